@@ -1,0 +1,87 @@
+//! Questions about a [`Model`]. Answers that take a walk over the graph are worked out once, when first needed.
+
+pub mod attrs;
+pub mod interface;
+pub mod overview;
+pub mod parameters;
+pub mod roles;
+pub mod shapes;
+pub mod structure;
+pub mod variables;
+
+use std::sync::OnceLock;
+
+use crate::model::Model;
+use interface::Interface;
+use parameters::Parameters;
+use roles::Roles;
+use shapes::Shapes;
+use variables::Variables;
+
+/// A model and what is known about it so far. It can be shared between threads: one of them asks the slow
+/// questions, and another uses [`Analysis::ready`] so that it never waits.
+pub struct Analysis {
+    model: Model,
+    roles: OnceLock<Roles>,
+    variables: OnceLock<Variables>,
+    parameters: OnceLock<Parameters>,
+    interface: OnceLock<Interface>,
+    shapes: OnceLock<Shapes>,
+}
+
+/// The answers that have been worked out by now.
+#[derive(Clone, Copy)]
+pub struct Ready<'a> {
+    pub roles: Option<&'a Roles>,
+    pub variables: Option<&'a Variables>,
+    pub parameters: Option<&'a Parameters>,
+    pub interface: Option<&'a Interface>,
+    pub shapes: Option<&'a Shapes>,
+}
+
+impl Analysis {
+    pub fn new(model: Model) -> Self {
+        Self {
+            model,
+            roles: OnceLock::new(),
+            variables: OnceLock::new(),
+            parameters: OnceLock::new(),
+            interface: OnceLock::new(),
+            shapes: OnceLock::new(),
+        }
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    pub fn roles(&self) -> &Roles {
+        self.roles.get_or_init(|| Roles::classify(&self.model))
+    }
+
+    pub fn variables(&self) -> &Variables {
+        self.variables.get_or_init(|| Variables::bind(&self.model))
+    }
+
+    pub fn parameters(&self) -> &Parameters {
+        self.parameters.get_or_init(|| Parameters::collect(self))
+    }
+
+    pub fn interface(&self) -> &Interface {
+        self.interface.get_or_init(|| Interface::detect(self))
+    }
+
+    pub fn shapes(&self) -> &Shapes {
+        self.shapes.get_or_init(|| Shapes::infer(self))
+    }
+
+    pub fn ready(&self) -> Ready<'_> {
+        Ready {
+            roles: self.roles.get(),
+            variables: self.variables.get(),
+            parameters: self.parameters.get(),
+            interface: self.interface.get(),
+            shapes: self.shapes.get(),
+        }
+    }
+}

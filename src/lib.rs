@@ -1,0 +1,16 @@
+//! A terminal explorer for TensorFlow models. This crate is the `tftui` program; its only public item is [`main`].
+
+// In dependency order: a module imports only from those above it.
+mod closest;
+mod error;
+mod text;
+
+mod proto;
+
+mod tensor;
+
+mod model;
+
+mod analysis;
+
+pub fn main() {}

@@ -1,0 +1,81 @@
+//! Building a graph from descriptions, for formats that state their edges and tensors outright.
+
+use prost::Message;
+
+use super::{Edge, Function, Graph, GraphId, WeightId};
+use crate::proto::NodeDef;
+use crate::tensor::{DType, Shape};
+
+#[derive(Clone, Default)]
+pub struct NodeSpec {
+    /// The name, op and attributes. Its `input` strings are only shown; `edges` has one entry for each.
+    pub def: NodeDef,
+    pub edges: Vec<Edge>,
+    pub declared: Declared,
+}
+
+/// What a TensorFlow node would leave to its op's signature.
+#[derive(Clone, Default)]
+pub struct Declared {
+    pub outputs: Vec<DeclaredOutput>,
+    /// What each input is to the op, such as `filter`. May be shorter than the inputs.
+    pub input_names: Vec<String>,
+    /// The stored value that this node stands for.
+    pub weight: Option<WeightId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct DeclaredOutput {
+    /// As the model's runtime spells it.
+    pub name: String,
+    pub dtype: Option<DType>,
+    pub shape: Shape,
+}
+
+impl NodeSpec {
+    /// A node with no inputs and one output that goes by the node's own name.
+    pub fn source(name: &str, op: &str, dtype: Option<DType>, shape: Shape) -> Self {
+        let outputs = vec![DeclaredOutput { name: name.to_owned(), dtype, shape }];
+        let def = NodeDef { name: name.to_owned(), op: op.to_owned(), ..Default::default() };
+        Self { def, edges: Vec::new(), declared: Declared { outputs, ..Default::default() } }
+    }
+}
+
+impl Graph {
+    /// Node ids count through `listed` and then `implied`. Every edge must name one of them, or none.
+    pub fn assemble(id: GraphId, name: &str, listed: Vec<NodeSpec>, implied: Vec<NodeSpec>) -> Self {
+        let mut graph = Self::named(id, name);
+        graph.listed_bytes = graph.push_specs(listed, true).into();
+        graph.implied_bytes = graph.push_specs(implied, false).into();
+        graph.index_names();
+        graph
+    }
+
+    pub fn with_function(mut self, function: Function) -> Self {
+        self.function = Some(function);
+        self
+    }
+
+    pub(super) fn named(id: GraphId, name: &str) -> Self {
+        let mut graph = Self::default();
+        (graph.id, graph.name) = (id, name.to_owned());
+        graph
+    }
+
+    /// Returns the buffer that the new nodes' byte ranges refer to.
+    pub(super) fn push_specs(&mut self, specs: Vec<NodeSpec>, listed: bool) -> Vec<u8> {
+        let mut buffer = Vec::new();
+        for NodeSpec { def, edges, declared } in specs {
+            let (id, start, first_edge) = (self.records.len(), buffer.len() as u32, self.edges.len() as u32);
+            buffer.extend(def.encode_to_vec());
+            self.push(&def.name, &def.op, start..buffer.len() as u32, listed);
+            self.edges.extend(edges);
+            self.records[id].edges = first_edge..self.edges.len() as u32;
+            for (port, output) in declared.outputs.iter().enumerate() {
+                self.declared_names.entry_ref(&output.name).or_insert((id, port));
+            }
+            self.declared.insert(id, declared);
+        }
+        buffer
+    }
+}

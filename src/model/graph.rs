@@ -1,0 +1,200 @@
+//! One graph, indexed for size: names, ops and edges in flat arrays, and each node's bytes left where they are.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use hashbrown::hash_table::Entry;
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+
+use super::consumers::Consumers;
+use super::order::Order;
+use super::{Declared, GraphId, Node, NodeId};
+use crate::proto::OpDef;
+
+/// *Listed* nodes are those that the file lists. *Implied* ones follow them and stand for things that are browsed
+/// like nodes but are not counted as such: a function's arguments, a checkpoint's keys, a layer's weights.
+#[derive(Default)]
+pub struct Graph {
+    pub(super) id: GraphId,
+    pub(super) name: String,
+    pub(super) producer: i32,
+    pub(super) listed_bytes: Bytes,
+    pub(super) implied_bytes: Bytes,
+    pub(super) listed: usize,
+    pub(super) records: Vec<Record>,
+    pub(super) names: String,
+    pub(super) ops: Vec<Op>,
+    pub(super) edges: Vec<Edge>,
+    pub(super) declared: HashMap<NodeId, Declared>,
+    pub(super) declared_names: HashMap<String, (NodeId, usize)>,
+    pub(super) function: Option<Function>,
+    pub(super) consumers: OnceLock<Consumers>,
+    pub(super) order: OnceLock<Order>,
+    op_ids: HashMap<String, u32>,
+    hasher: DefaultHashBuilder,
+    by_name: HashTable<u32>,
+    duplicates: Vec<NodeId>,
+}
+
+pub(super) struct Record {
+    /// The encoded NodeDef, within `listed_bytes` or `implied_bytes`.
+    pub bytes: Range<u32>,
+    pub name: Range<u32>,
+    pub edges: Range<u32>,
+    pub op: u32,
+}
+
+pub(super) struct Op {
+    pub name: String,
+    pub def: Option<Arc<OpDef>>,
+    pub listed_count: usize,
+}
+
+/// One input of a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Edge {
+    source: u32,
+    port: u32,
+}
+
+/// What a graph has when it can be called.
+pub struct Function {
+    pub signature: Arc<OpDef>,
+    /// The nodes that stand for the arguments, in order.
+    pub arguments: Vec<NodeId>,
+    /// In the order of the signature's outputs.
+    pub results: Vec<FunctionResult>,
+    /// Nodes that must run although no result depends on them.
+    pub control_results: Vec<NodeId>,
+}
+
+pub struct FunctionResult {
+    pub name: String,
+    pub edge: Edge,
+}
+
+impl Edge {
+    const ABSENT: u32 = u32::MAX;
+
+    /// No `source` is an input that names no node; no `port` is a control input.
+    pub fn new(source: Option<NodeId>, port: Option<usize>) -> Self {
+        let narrow = |value: usize| u32::try_from(value).unwrap_or(u32::MAX).min(Self::ABSENT - 1);
+        Self { source: source.map_or(Self::ABSENT, narrow), port: port.map_or(Self::ABSENT, narrow) }
+    }
+
+    pub fn source(self) -> Option<NodeId> {
+        (self.source != Self::ABSENT).then_some(self.source as usize)
+    }
+
+    pub fn port(self) -> Option<usize> {
+        (self.port != Self::ABSENT).then_some(self.port as usize)
+    }
+
+    pub fn is_control(self) -> bool {
+        self.port == Self::ABSENT
+    }
+}
+
+pub(super) fn wide(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
+}
+
+impl Graph {
+    pub fn id(&self) -> GraphId {
+        self.id
+    }
+
+    /// The function's name. Empty for the main graph.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The GraphDef's `versions.producer`, on which the meaning of some nodes depends.
+    pub fn producer(&self) -> i32 {
+        self.producer
+    }
+
+    /// Listed and implied nodes together: the size of an array indexed by [`NodeId`].
+    pub fn node_count(&self) -> usize {
+        self.records.len()
+    }
+
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        Node { graph: self, id }
+    }
+
+    /// Listed and implied nodes.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + ExactSizeIterator + Clone {
+        (0..self.records.len()).map(|id| self.node(id))
+    }
+
+    /// The nodes that the file lists, in its order.
+    pub fn listed_nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + ExactSizeIterator + Clone {
+        (0..self.listed).map(|id| self.node(id))
+    }
+
+    /// The first node with exactly this name.
+    pub fn find(&self, name: &str) -> Option<Node<'_>> {
+        let found = self.by_name.find(self.hasher.hash_one(name), |&id| self.node(id as usize).name() == name);
+        found.map(|&id| self.node(id as usize))
+    }
+
+    /// Listed nodes whose name an earlier node has too.
+    pub fn duplicates(&self) -> &[NodeId] {
+        &self.duplicates
+    }
+
+    /// The distinct ops, in the order that [`Node::op_index`] counts. Use it to decide once per op, not per node.
+    pub fn op_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.ops.iter().map(|op| op.name.as_str())
+    }
+
+    /// How many listed nodes have each op, the most frequent first.
+    pub fn op_counts(&self) -> Vec<(&str, usize)> {
+        let listed = self.ops.iter().filter(|op| op.listed_count > 0);
+        let mut counts: Vec<_> = listed.map(|op| (op.name.as_str(), op.listed_count)).collect();
+        counts.sort_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0)));
+        counts
+    }
+
+    /// Listed and implied nodes with one of these ops.
+    pub fn nodes_of(&self, ops: &[&str]) -> impl Iterator<Item = Node<'_>> + use<'_> {
+        let wanted: Vec<bool> = self.op_names().map(|op| ops.contains(&op)).collect();
+        let end = if wanted.contains(&true) { self.records.len() } else { 0 };
+        self.nodes().take(end).filter(move |node| wanted[node.op_index()])
+    }
+
+    pub fn function(&self) -> Option<&Function> {
+        self.function.as_ref()
+    }
+
+    /// Adds a node with no edges yet. All listed nodes come before the first implied one.
+    pub(super) fn push(&mut self, name: &str, op: &str, bytes: Range<u32>, listed: bool) {
+        let op = self.op_ids.get(op).copied().unwrap_or_else(|| {
+            self.op_ids.insert(op.to_owned(), self.ops.len() as u32);
+            self.ops.push(Op { name: op.to_owned(), def: None, listed_count: 0 });
+            self.ops.len() as u32 - 1
+        });
+        self.ops[op as usize].listed_count += usize::from(listed);
+        self.listed += usize::from(listed);
+        let start = self.names.len() as u32;
+        self.names.push_str(name);
+        self.records.push(Record { bytes, name: start..self.names.len() as u32, edges: 0..0, op });
+    }
+
+    /// Makes the names findable, once every node is there.
+    pub(super) fn index_names(&mut self) {
+        let name = |id: u32| &self.names[wide(&self.records[id as usize].name)];
+        let hash = |id: &u32| self.hasher.hash_one(name(*id));
+        self.by_name = HashTable::with_capacity(self.records.len());
+        for id in 0..self.records.len() as u32 {
+            match self.by_name.entry(hash(&id), |&other| name(other) == name(id), hash) {
+                Entry::Vacant(slot) => drop(slot.insert(id)),
+                Entry::Occupied(_) if (id as usize) < self.listed => self.duplicates.push(id as usize),
+                Entry::Occupied(_) => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Indexing an encoded GraphDef: one walk for names and ops, one for edges. Attributes stay encoded.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use hashbrown::HashMap;
+use prost::Message;
+use rayon::prelude::*;
+
+use super::graph::wide;
+use super::node::{INPUT, NAME, OP, map_value};
+use super::{Edge, Function, FunctionResult, Graph, GraphId, MAIN, NodeSpec, Reference};
+use crate::proto::wire::{self, Fault};
+use crate::proto::{ArgAttrs, AttrValue, OpDef, VersionDef, ops};
+use crate::tensor::{DType, Shape};
+use crate::text::counted;
+
+const GRAPH_NODE: u32 = 1;
+const GRAPH_LIBRARY: u32 = 2;
+const GRAPH_VERSIONS: u32 = 4;
+const LIBRARY_FUNCTION: u32 = 1;
+const FUNCTION_SIGNATURE: u32 = 1;
+const FUNCTION_NODE: u32 = 3;
+const FUNCTION_RET: u32 = 4;
+const FUNCTION_ATTR: u32 = 5;
+const FUNCTION_CONTROL_RET: u32 = 6;
+const FUNCTION_ARG_ATTR: u32 = 7;
+
+/// Below this many nodes, starting threads costs more than it saves.
+const PARALLEL_NODES: usize = 20_000;
+
+pub struct IndexedGraphs {
+    pub graphs: Vec<Graph>,
+    /// Why the rest of the GraphDef could not be read. The graphs hold what came before.
+    pub partial: Option<String>,
+}
+
+type OpDefs = HashMap<String, Arc<OpDef>>;
+
+/// Indexes a GraphDef of less than 4 GiB. `custom_ops` describes ops that stock TensorFlow may lack.
+pub fn index_graph_def(encoded: &Bytes, custom_ops: Vec<OpDef>) -> IndexedGraphs {
+    let mut main = Graph::named(MAIN, "");
+    main.listed_bytes = encoded.clone();
+    let (mut libraries, mut damaged) = (Vec::new(), false);
+    let mut walk = wire::fields(encoded);
+    for field in walk.by_ref() {
+        match (field.number, field.bytes()) {
+            (GRAPH_NODE, Some(node)) => damaged = main.push_encoded(node).is_none(),
+            (GRAPH_LIBRARY, Some(library)) => libraries.push(library),
+            (GRAPH_VERSIONS, Some(versions)) => {
+                main.producer = VersionDef::decode(versions).unwrap_or_default().producer
+            }
+            (GRAPH_NODE, None) => damaged = true,
+            _ => {}
+        }
+        if damaged {
+            break;
+        }
+    }
+    let cut = matches!(walk.fault(), Some(Fault::Cut { .. }));
+    damaged |= walk.fault() == Some(Fault::Malformed);
+    if let Some(Fault::Cut { number: GRAPH_LIBRARY, present }) = walk.fault() {
+        libraries.push(present);
+    }
+
+    let mut graphs = vec![main];
+    for library in libraries {
+        let mut walk = wire::fields(library);
+        for function in walk.by_ref().filter(|field| field.number == LIBRARY_FUNCTION).filter_map(|field| field.bytes())
+        {
+            let graph = read_function(graphs.len(), encoded.slice_ref(function), graphs[MAIN].producer);
+            damaged |= graph.is_none();
+            graphs.extend(graph);
+        }
+        damaged |= walk.fault().is_some();
+    }
+
+    let custom = custom_ops.into_iter().filter(|op| ops::stock(&op.name).is_none()).map(Arc::new);
+    let signatures = graphs.iter().rev().filter_map(|graph| Some(graph.function()?.signature.clone()));
+    let op_defs: OpDefs = custom.chain(signatures).map(|def| (def.name.clone(), def)).collect();
+    graphs.iter_mut().for_each(|graph| graph.connect(&op_defs));
+
+    let read = || format!("{} and {}", counted(graphs[MAIN].listed, "node"), counted(graphs.len() - 1, "function"));
+    let partial = match (cut, damaged) {
+        (true, _) => Some(format!("the graph is cut short after {}", read())),
+        (_, true) => Some(format!("the graph is damaged, and only {} could be read", read())),
+        _ => None,
+    };
+    IndexedGraphs { graphs, partial }
+}
+
+fn read_function(id: GraphId, encoded: Bytes, producer: i32) -> Option<Graph> {
+    let signature = OpDef::decode(encoded.slice_ref(wire::single(&encoded, FUNCTION_SIGNATURE)?)).ok()?;
+    let mut graph = Graph::named(id, &signature.name);
+    (graph.listed_bytes, graph.producer) = (encoded.clone(), producer);
+    let mut walk = wire::fields(&encoded);
+    for field in walk.by_ref().filter(|field| field.number == FUNCTION_NODE) {
+        graph.push_encoded(field.bytes()?)?;
+    }
+    if walk.fault().is_some() {
+        return None;
+    }
+    graph.implied_bytes = graph.push_specs(argument_nodes(&signature, &encoded), false).into();
+    let arguments = (graph.listed..graph.node_count()).collect();
+    let (results, control_results) = (Vec::new(), Vec::new());
+    Some(graph.with_function(Function { signature: Arc::new(signature), arguments, results, control_results }))
+}
+
+fn argument_nodes(signature: &OpDef, function: &[u8]) -> Vec<NodeSpec> {
+    let shapes_in = |value: Option<AttrValue>| value.and_then(AttrValue::into_list).unwrap_or_default().shape;
+    let listed = map_value(function, FUNCTION_ATTR, "_input_shapes").and_then(|value| AttrValue::decode(value).ok());
+    let mut shapes: Vec<Shape> = shapes_in(listed).iter().map(Shape::from).collect();
+    shapes.resize(signature.input_arg.len(), Shape::UNKNOWN);
+    for entry in wire::repeated(function, FUNCTION_ARG_ATTR) {
+        let index = wire::fields(entry).find_map(|field| field.varint()).unwrap_or(0);
+        let mut attrs = wire::single(entry, 2).and_then(|value| ArgAttrs::decode(value).ok()).unwrap_or_default();
+        if let (Some(slot), [shape]) =
+            (shapes.get_mut(index as usize), &shapes_in(attrs.attr.remove("_output_shapes"))[..])
+        {
+            *slot = shape.into();
+        }
+    }
+    let arguments = signature.input_arg.iter().zip(shapes).map(|(argument, shape)| {
+        let dtype = DType::from_code(argument.r#type);
+        // Some writers store the variable's shape here, but the handle itself is a scalar.
+        NodeSpec::source(
+            &argument.name,
+            "Argument",
+            dtype,
+            if dtype == Some(DType::Resource) { Shape::scalar() } else { shape },
+        )
+    });
+    arguments.collect()
+}
+
+fn string_map(message: &[u8], number: u32) -> BTreeMap<&[u8], &[u8]> {
+    let part = |entry, number| wire::single(entry, number).unwrap_or_default();
+    wire::repeated(message, number).map(|entry| (part(entry, 1), part(entry, 2))).collect()
+}
+
+impl Graph {
+    /// `node` must lie within `listed_bytes`. Fails if it is not a NodeDef.
+    fn push_encoded(&mut self, node: &[u8]) -> Option<()> {
+        let (mut name, mut op) = (&[][..], &[][..]);
+        let mut walk = wire::fields(node);
+        for field in walk.by_ref() {
+            match field.number {
+                NAME => name = field.bytes()?,
+                OP => op = field.bytes()?,
+                _ => {}
+            }
+        }
+        let (name, op) = (str::from_utf8(name).ok()?, str::from_utf8(op).ok()?);
+        let start = (node.as_ptr().addr() - self.listed_bytes.as_ptr().addr()) as u32;
+        walk.fault().is_none().then(|| self.push(name, op, start..start + node.len() as u32, true))
+    }
+
+    fn connect(&mut self, op_defs: &OpDefs) {
+        self.index_names();
+        for op in &mut self.ops {
+            op.def = op_defs.get(&op.name).or_else(|| ops::stock(&op.name)).cloned();
+        }
+        let listed = &self.records[..self.listed];
+        let resolve_all = |records: &[super::graph::Record]| {
+            let (mut edges, mut counts) = (Vec::new(), Vec::with_capacity(records.len()));
+            for record in records {
+                let before = edges.len();
+                edges.extend(
+                    wire::repeated(&self.listed_bytes[wide(&record.bytes)], INPUT).map(|input| self.resolve(input)),
+                );
+                counts.push((edges.len() - before) as u32);
+            }
+            (edges, counts)
+        };
+        let batches: Vec<_> = match listed.len() < PARALLEL_NODES {
+            true => vec![resolve_all(listed)],
+            false => listed.par_chunks(PARALLEL_NODES / 4).map(resolve_all).collect(),
+        };
+        let mut end = 0;
+        for (record, count) in self.records.iter_mut().zip(batches.iter().flat_map(|batch| &batch.1)) {
+            record.edges = end..end + count;
+            end += count;
+        }
+        self.edges = batches.into_iter().flat_map(|batch| batch.0).collect();
+        self.connect_results();
+    }
+
+    fn connect_results(&mut self) {
+        let Some(function) = &self.function else { return };
+        let returned = string_map(&self.listed_bytes, FUNCTION_RET);
+        let results = function.signature.output_arg.iter().map(|output| {
+            let edge =
+                returned.get(output.name.as_bytes()).map_or(Edge::new(None, Some(0)), |input| self.resolve(input));
+            FunctionResult { name: output.name.clone(), edge }
+        });
+        let results = results.collect();
+        let required = string_map(&self.listed_bytes, FUNCTION_CONTROL_RET).into_values();
+        let control_results = required.filter_map(|name| Some(self.find(str::from_utf8(name).ok()?)?.id())).collect();
+        if let Some(function) = &mut self.function {
+            (function.results, function.control_results) = (results, control_results);
+        }
+    }
+
+    fn resolve(&self, input: &[u8]) -> Edge {
+        let Ok(input) = str::from_utf8(input) else { return Edge::new(None, Some(0)) };
+        if self.function.is_some() && !input.starts_with('^') {
+            return self.resolve_in_function(input).unwrap_or(Edge::new(None, Some(0)));
+        }
+        let reference = Reference::parse(input);
+        let port = (!reference.control).then_some(reference.port.unwrap_or(0));
+        Edge::new(self.find(reference.node).map(|node| node.id()), port)
+    }
+
+    /// In a function an input is `argument` or `node:output:index`.
+    fn resolve_in_function(&self, input: &str) -> Option<Edge> {
+        let mut parts = input.splitn(3, ':');
+        let (name, output, index) = (parts.next()?, parts.next(), parts.next());
+        let Some(output) = output.filter(|output| index.is_some() || output.parse::<usize>().is_err()) else {
+            let node = self.declared_names.get(name).map(|argument| argument.0).or_else(|| Some(self.find(name)?.id()));
+            return Some(Edge::new(node, Some(output.map_or(Some(0), |port| port.parse().ok())?)));
+        };
+        let node = self.find(name)?;
+        let index: usize = index.map_or(Some(0), |index| index.parse().ok())?;
+        Some(Edge::new(Some(node.id()), Some(node.first_port_of(output)?.checked_add(index)?)))
+    }
+}

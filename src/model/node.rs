@@ -1,0 +1,251 @@
+//! Cheap views of one node and of one of its outputs. Attributes are decoded each time they are asked for.
+
+use bytes::Bytes;
+use prost::Message;
+
+use super::graph::{Record, wide};
+use super::{Declared, Edge, Graph, NodeId, NodeRef, OutputRef, WeightId};
+use crate::error::{Error, Result};
+use crate::proto::{AttrList, AttrValue, NodeDef, OpDef, wire};
+use crate::tensor::{DType, Shape, Tensor};
+
+pub(super) const NAME: u32 = 1;
+pub(super) const OP: u32 = 2;
+pub(super) const INPUT: u32 = 3;
+const DEVICE: u32 = 4;
+const ATTR: u32 = 5;
+const VALUE_LIST: u32 = 1;
+const VALUE_TENSOR: u32 = 8;
+const VALUE_FUNC: u32 = 10;
+const LIST_FUNC: u32 = 9;
+
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    pub(super) graph: &'a Graph,
+    pub(super) id: NodeId,
+}
+
+/// A tensor in the graph. The port comes from the file, so the node may have no such output.
+#[derive(Clone, Copy)]
+pub struct Output<'a> {
+    pub node: Node<'a>,
+    pub port: usize,
+}
+
+fn map_entries(message: &[u8], number: u32) -> impl Iterator<Item = (&[u8], &[u8])> {
+    wire::repeated(message, number).map(|entry| {
+        let (mut key, mut value) = (&entry[..0], &entry[..0]);
+        for field in wire::fields(entry) {
+            match (field.number, field.bytes()) {
+                (1, Some(bytes)) => key = bytes,
+                (2, Some(bytes)) => value = bytes,
+                _ => {}
+            }
+        }
+        (key, value)
+    })
+}
+
+/// The encoded value under a string key in the map field `number`. The last of a repeated key wins.
+pub(super) fn map_value<'a>(message: &'a [u8], number: u32, key: &str) -> Option<&'a [u8]> {
+    map_entries(message, number).filter(|entry| entry.0 == key.as_bytes()).last().map(|entry| entry.1)
+}
+
+impl<'a> Node<'a> {
+    pub fn id(self) -> NodeId {
+        self.id
+    }
+
+    pub fn key(self) -> NodeRef {
+        NodeRef { graph: self.graph.id, node: self.id }
+    }
+
+    pub fn graph(self) -> &'a Graph {
+        self.graph
+    }
+
+    pub fn name(self) -> &'a str {
+        &self.graph.names[wide(&self.record().name)]
+    }
+
+    pub fn op(self) -> &'a str {
+        &self.graph.ops[self.op_index()].name
+    }
+
+    /// The op's position in [`Graph::op_names`].
+    pub fn op_index(self) -> usize {
+        self.record().op as usize
+    }
+
+    /// From stock TensorFlow, the model's own list of ops, or the function that the op names.
+    pub fn op_def(self) -> Option<&'a OpDef> {
+        self.graph.ops[self.op_index()].def.as_deref().filter(|_| self.declared().is_none())
+    }
+
+    /// See [`Graph`].
+    pub fn is_implied(self) -> bool {
+        self.id >= self.graph.listed
+    }
+
+    pub fn device(self) -> String {
+        String::from_utf8_lossy(wire::single(self.encoded(), DEVICE).unwrap_or_default()).into_owned()
+    }
+
+    /// The NodeDef as stored, with any fields that tftui does not know.
+    pub fn encoded(self) -> &'a [u8] {
+        &self.buffer()[wide(&self.record().bytes)]
+    }
+
+    /// The whole node. `tensor_content` is shared with the file, but values in typed fields are copied.
+    pub fn def(self) -> Result<NodeDef> {
+        NodeDef::decode(self.share(self.encoded()))
+            .map_err(|_| Error::new("its attributes are damaged").about(self.name()))
+    }
+
+    /// A part of [`Node::encoded`] as bytes of its own, without a copy.
+    pub fn share(self, part: &[u8]) -> Bytes {
+        self.buffer().slice_ref(part)
+    }
+
+    /// Data and control inputs, as stored.
+    pub fn edges(self) -> &'a [Edge] {
+        &self.graph.edges[wide(&self.record().edges)]
+    }
+
+    /// The spelling of each of [`Node::edges`].
+    pub fn stored_inputs(self) -> impl Iterator<Item = std::borrow::Cow<'a, str>> {
+        wire::repeated(self.encoded(), INPUT).map(String::from_utf8_lossy)
+    }
+
+    /// The data inputs in order, with `None` for one that names no node.
+    pub fn inputs(self) -> impl Iterator<Item = Option<Output<'a>>> + Clone {
+        self.edges().iter().filter(|edge| !edge.is_control()).map(move |&edge| self.graph.follow(edge))
+    }
+
+    pub fn input(self, index: usize) -> Option<Output<'a>> {
+        // Control inputs come last, so the edge at that index is the one wanted.
+        self.graph.follow(*self.edges().get(index)?)
+    }
+
+    /// The node behind each data or control input.
+    pub fn sources(self) -> impl Iterator<Item = Node<'a>> + Clone {
+        self.edges().iter().filter_map(move |edge| Some(self.graph.node(edge.source()?)))
+    }
+
+    pub fn output(self, port: usize) -> Output<'a> {
+        Output { node: self, port }
+    }
+
+    /// The name and encoded value of each stored attribute, in file order.
+    pub fn encoded_attrs(self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        map_entries(self.encoded(), ATTR)
+    }
+
+    /// The stored attribute or, failing that, the op's default. For tensors use [`Node::attr_tensor`].
+    pub fn attr(self, name: &str) -> Option<AttrValue> {
+        match map_value(self.encoded(), ATTR, name) {
+            Some(value) => AttrValue::decode(value).ok(),
+            None => self.op_def()?.attr.iter().find(|attr| attr.name == name)?.default_value.clone(),
+        }
+    }
+
+    pub fn attr_int(self, name: &str) -> Option<i64> {
+        self.attr(name)?.int()
+    }
+
+    pub fn attr_bool(self, name: &str) -> Option<bool> {
+        self.attr(name)?.bool()
+    }
+
+    pub fn attr_text(self, name: &str) -> Option<String> {
+        self.attr(name)?.text().map(str::to_owned)
+    }
+
+    pub fn attr_dtype(self, name: &str) -> Option<DType> {
+        DType::from_code(self.attr(name)?.type_code()?)
+    }
+
+    pub fn attr_shape(self, name: &str) -> Option<Shape> {
+        self.attr(name)?.shape().map(Shape::from)
+    }
+
+    pub fn attr_list(self, name: &str) -> Option<AttrList> {
+        self.attr(name)?.into_list()
+    }
+
+    /// A tensor attribute, whose values are neither copied nor read.
+    pub fn attr_tensor(self, name: &str) -> Option<Result<Tensor>> {
+        self.tensor_in(map_value(self.encoded(), ATTR, name)?)
+    }
+
+    /// The tensor in a value from [`Node::encoded_attrs`], if it holds one.
+    pub fn tensor_in(self, value: &[u8]) -> Option<Result<Tensor>> {
+        Some(Tensor::from_proto(self.share(wire::single(value, VALUE_TENSOR)?)))
+    }
+
+    /// The value of a `Const`.
+    pub fn constant(self) -> Option<Result<Tensor>> {
+        matches!(self.op(), "Const" | "HostConst").then(|| self.attr_tensor("value"))?
+    }
+
+    /// The entry of `Model::weights` that the format says this node is. Variables are bound by analysis instead.
+    pub fn weight(self) -> Option<WeightId> {
+        self.declared()?.weight
+    }
+
+    /// The nodes that `_class` says this one must be placed with.
+    pub fn colocated_with(self) -> Vec<String> {
+        let classes = self.attr_list("_class").unwrap_or_default().s;
+        classes.iter().filter_map(|class| Some(str::from_utf8(class).ok()?.strip_prefix("loc:@")?.to_owned())).collect()
+    }
+
+    /// Each attribute that names a function, with that name.
+    pub(super) fn function_attrs(self) -> Vec<(String, String)> {
+        let names_functions = |value: &[u8]| match wire::fields(value).next() {
+            Some(field) if field.number == VALUE_LIST => {
+                wire::single(field.bytes().unwrap_or_default(), LIST_FUNC).is_some()
+            }
+            field => field.is_some_and(|field| field.number == VALUE_FUNC),
+        };
+        let mut named = Vec::new();
+        for (attr, value) in self.encoded_attrs().filter(|entry| names_functions(entry.1)) {
+            let (attr, value) = (String::from_utf8_lossy(attr), AttrValue::decode(value).unwrap_or_default());
+            named.extend(value.function_names().map(|name| (attr.to_string(), name.to_owned())));
+        }
+        named.sort_by(|a, b| a.0.cmp(&b.0));
+        named
+    }
+
+    pub(super) fn declared(self) -> Option<&'a Declared> {
+        self.graph.declared.get(&self.id)
+    }
+
+    fn record(self) -> &'a Record {
+        &self.graph.records[self.id]
+    }
+
+    fn buffer(self) -> &'a Bytes {
+        if self.is_implied() { &self.graph.implied_bytes } else { &self.graph.listed_bytes }
+    }
+}
+
+impl Output<'_> {
+    pub fn key(self) -> OutputRef {
+        OutputRef { node: self.node.key(), port: self.port }
+    }
+
+    /// The name that the model's runtime wants: `node:0` in a TensorFlow graph.
+    pub fn name(self) -> String {
+        match self.node.declared().and_then(|declared| declared.outputs.get(self.port)) {
+            Some(output) => output.name.clone(),
+            None => format!("{}:{}", self.node.name(), self.port),
+        }
+    }
+}
+
+impl Graph {
+    /// The tensor that a data edge carries.
+    pub fn follow(&self, edge: Edge) -> Option<Output<'_>> {
+        Some(self.node(edge.source()?).output(edge.port()?))
+    }
+}

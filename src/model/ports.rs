@@ -1,0 +1,136 @@
+//! A node's outputs and the names of its inputs, which a NodeDef leaves to the signature of its op.
+
+use super::{Node, Output};
+use crate::proto::ArgDef;
+use crate::tensor::{DType, Shape};
+
+/// A count in an attribute costs the file nothing, so one above this is not believed.
+const MAX_PORTS: usize = 1 << 17;
+
+/// Before this GraphDef version, a placeholder's empty shape meant "any shape".
+const SCALAR_PLACEHOLDERS_SINCE: i32 = 22;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Port {
+    pub dtype: Option<DType>,
+    /// The tensor is a mutable reference to a variable.
+    pub is_ref: bool,
+}
+
+impl<'a> Node<'a> {
+    /// One entry per output. For an unknown op the dtypes are unknown, and the count is as much as the file shows.
+    pub fn ports(self) -> Vec<Port> {
+        if let Some(declared) = self.declared() {
+            return declared.outputs.iter().map(|output| Port { dtype: output.dtype, is_ref: false }).collect();
+        }
+        self.ports_by_signature().unwrap_or_else(|| vec![Port::default(); self.ports_in_evidence()])
+    }
+
+    pub fn outputs(self) -> impl ExactSizeIterator<Item = Output<'a>> {
+        (0..self.ports().len()).map(move |port| self.output(port))
+    }
+
+    /// The shapes that the file states, with nothing inferred. Ports past the end of the list have none.
+    pub fn stored_shapes(self) -> Vec<Shape> {
+        if let Some(declared) = self.declared() {
+            return declared.outputs.iter().map(|output| output.shape.clone()).collect();
+        }
+        let own = match self.op() {
+            "Const" => self.constant().and_then(Result::ok).map(|tensor| tensor.shape()),
+            "VarHandleOp" => Some(Shape::scalar()),
+            "Placeholder" if self.graph.producer < SCALAR_PLACEHOLDERS_SINCE => self.nonscalar_shape_attr(),
+            "Variable" => self.nonscalar_shape_attr(),
+            "Placeholder" | "PlaceholderV2" | "PlaceholderWithDefault" | "VariableV2" => self.attr_shape("shape"),
+            _ => None,
+        };
+        let noted =
+            || self.attr_list("_output_shapes").unwrap_or_default().shape.iter().map(Shape::from).collect::<Vec<_>>();
+        match own {
+            Some(shape) if shape.count().is_some() => vec![shape],
+            Some(shape) => vec![noted().into_iter().next().filter(|noted| noted.refines(&shape)).unwrap_or(shape)],
+            None => noted(),
+        }
+    }
+
+    /// What each data input is to the op: `input`, `filter`, or `values[2]`. Shorter than the inputs where unknown.
+    pub fn input_names(self) -> Vec<String> {
+        if let Some(declared) = self.declared() {
+            return declared.input_names.clone();
+        }
+        let is_list = |arg: &ArgDef| !arg.number_attr.is_empty() || !arg.type_list_attr.is_empty();
+        let name = |(arg, index): (&ArgDef, usize)| {
+            if is_list(arg) { format!("{}[{index}]", arg.name) } else { arg.name.clone() }
+        };
+        self.input_args().into_iter().map(name).collect()
+    }
+
+    /// For each data input, the op's argument that it belongs to and its index within that argument.
+    pub fn input_args(self) -> Vec<(&'a ArgDef, usize)> {
+        let args = self.op_def().map_or(&[][..], |def| &def.input_arg);
+        let counted = args.iter().map_while(|arg| Some((arg, self.arg_count(arg)?)));
+        counted.flat_map(|(arg, count)| (0..count).map(move |index| (arg, index))).take(self.inputs().count()).collect()
+    }
+
+    /// The port at which the output argument `name` starts. An unknown op is taken to have just that argument.
+    pub(super) fn first_port_of(self, name: &str) -> Option<usize> {
+        let Some(def) = self.op_def() else { return Some(0) };
+        let position = def.output_arg.iter().position(|arg| arg.name == name)?;
+        def.output_arg[..position].iter().map(|arg| self.arg_count(arg)).sum()
+    }
+
+    fn ports_by_signature(self) -> Option<Vec<Port>> {
+        let mut ports = Vec::new();
+        for arg in &self.op_def()?.output_arg {
+            let port = |code: i32| Port { dtype: DType::from_code(code), is_ref: arg.is_ref };
+            if arg.type_list_attr.is_empty() {
+                let code = if arg.type_attr.is_empty() {
+                    Some(arg.r#type)
+                } else {
+                    self.attr(&arg.type_attr).and_then(|attr| attr.type_code())
+                };
+                ports.extend(std::iter::repeat_n(port(code.unwrap_or(0)), self.arg_count(arg)?));
+            } else {
+                ports.extend(self.attr_list(&arg.type_list_attr)?.r#type.into_iter().map(port));
+            }
+            if ports.len() > MAX_PORTS {
+                return None;
+            }
+        }
+        Some(ports)
+    }
+
+    fn arg_count(self, arg: &ArgDef) -> Option<usize> {
+        if !arg.type_list_attr.is_empty() {
+            Some(self.attr_list(&arg.type_list_attr)?.r#type.len())
+        } else if !arg.number_attr.is_empty() {
+            usize::try_from(self.attr_int(&arg.number_attr)?).ok().filter(|&count| count <= MAX_PORTS)
+        } else {
+            Some(1)
+        }
+    }
+
+    /// Nearly every op has an output, so one is assumed when the file shows nothing either way.
+    fn ports_in_evidence(self) -> usize {
+        let noted = self.attr_list("_output_shapes").map_or(1, |list| list.shape.len());
+        let results =
+            self.graph.function().into_iter().flat_map(|function| &function.results).map(|result| result.edge);
+        let returned = results.filter(|edge| edge.source() == Some(self.id)).filter_map(|edge| edge.port());
+        let used = self.uses().filter_map(|used| used.port).chain(returned).filter(|&port| port < MAX_PORTS);
+        used.map(|port| port + 1).fold(noted, usize::max)
+    }
+
+    fn nonscalar_shape_attr(self) -> Option<Shape> {
+        self.attr_shape("shape").filter(|shape| shape.dims().is_some_and(|dims| !dims.is_empty()))
+    }
+}
+
+impl Output<'_> {
+    /// To get the dtypes of all of a node's outputs, call [`Node::ports`] once instead.
+    pub fn dtype(self) -> Option<DType> {
+        self.node.ports().get(self.port)?.dtype
+    }
+
+    pub fn stored_shape(self) -> Shape {
+        self.node.stored_shapes().get(self.port).cloned().unwrap_or_default()
+    }
+}

@@ -1,0 +1,39 @@
+//! Values that a model stores apart from its nodes.
+
+use crate::tensor::Tensor;
+
+#[derive(Clone)]
+pub struct Weight {
+    /// The checkpoint key, or the name that the format's own tools use.
+    pub name: String,
+    pub source: WeightSource,
+    pub kind: WeightKind,
+    pub tensor: Tensor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WeightSource {
+    Constant,
+    Checkpoint,
+    Keras,
+}
+
+impl WeightSource {
+    /// The spelling in JSON.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Constant => "constant",
+            Self::Checkpoint => "checkpoint",
+            Self::Keras => "keras",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WeightKind {
+    /// What inference needs, batch-norm statistics included.
+    Parameter,
+    Optimizer,
+    /// Step counters, metrics, object graphs, and constants that only give a shape or an axis.
+    Bookkeeping,
+}

@@ -1,0 +1,55 @@
+//! Dtypes, shapes, and lazy views of stored values.
+
+mod dtype;
+mod element;
+mod from_proto;
+mod shape;
+mod values;
+
+use std::sync::Arc;
+
+pub use dtype::{DType, Number};
+pub use element::Element;
+pub use from_proto::{split_strings, storage_of_proto};
+pub use shape::Shape;
+pub use values::{Piece, Storage, Values};
+
+use crate::error::Result;
+
+type Loader = dyn Fn() -> Result<Storage> + Send + Sync;
+
+/// A stored tensor. Its dtype and shape are known; its bytes are not looked at until [`Tensor::values`].
+#[derive(Clone)]
+pub struct Tensor {
+    pub dtype: DType,
+    pub dims: Vec<u64>,
+    loader: Arc<Loader>,
+}
+
+impl Tensor {
+    pub fn new(dtype: DType, dims: Vec<u64>, loader: impl Fn() -> Result<Storage> + Send + Sync + 'static) -> Self {
+        Self { dtype, dims, loader: Arc::new(loader) }
+    }
+
+    pub fn shape(&self) -> Shape {
+        Shape::of_sizes(&self.dims)
+    }
+
+    /// The number of elements, saturating.
+    pub fn count(&self) -> u64 {
+        values::element_count(&self.dims).unwrap_or(u64::MAX)
+    }
+
+    /// The size of all elements in memory. Strings have to be loaded to tell.
+    pub fn byte_size(&self) -> u64 {
+        match self.dtype.width() {
+            Some(width) => self.count().saturating_mul(width as u64),
+            None => self.values().map_or(0, |values| values.string_bytes()),
+        }
+    }
+
+    /// Finds the values and checks them against the shape. Plain numbers are neither copied nor read.
+    pub fn values(&self) -> Result<Values> {
+        Values::new(self.dtype, self.dims.clone(), (self.loader)()?)
+    }
+}
