@@ -7,6 +7,7 @@ pub mod parameters;
 pub mod roles;
 pub mod shapes;
 pub mod structure;
+pub mod trace;
 pub mod variables;
 
 use std::sync::OnceLock;

@@ -42,6 +42,11 @@ impl Roles {
     pub fn of(&self, node: NodeRef) -> Role {
         self.0[node.graph][node.node]
     }
+
+    /// Whether inference can do without the node.
+    pub fn only_for_training(&self, node: NodeRef) -> bool {
+        !matches!(self.of(node), Role::Model | Role::InputPipeline)
+    }
 }
 
 fn role_by_name(node: Node<'_>) -> Role {
