@@ -3,7 +3,13 @@
 mod dtype;
 mod element;
 mod from_proto;
+mod quantization;
+#[cfg(test)]
+pub mod samples;
+mod select;
 mod shape;
+mod slice;
+mod stream;
 mod values;
 
 use std::sync::Arc;
@@ -11,8 +17,11 @@ use std::sync::Arc;
 pub use dtype::{DType, Number};
 pub use element::Element;
 pub use from_proto::{split_strings, storage_of_proto};
+pub use quantization::Quantization;
+pub use select::Span;
 pub use shape::Shape;
-pub use values::{Piece, Storage, Values};
+pub use slice::parse_slice;
+pub use values::{Piece, Storage, Values, View};
 
 use crate::error::Result;
 
@@ -23,12 +32,14 @@ type Loader = dyn Fn() -> Result<Storage> + Send + Sync;
 pub struct Tensor {
     pub dtype: DType,
     pub dims: Vec<u64>,
+    /// What its integers stand for, where the format says.
+    pub quantization: Option<Arc<Quantization>>,
     loader: Arc<Loader>,
 }
 
 impl Tensor {
     pub fn new(dtype: DType, dims: Vec<u64>, loader: impl Fn() -> Result<Storage> + Send + Sync + 'static) -> Self {
-        Self { dtype, dims, loader: Arc::new(loader) }
+        Self { dtype, dims, quantization: None, loader: Arc::new(loader) }
     }
 
     pub fn shape(&self) -> Shape {

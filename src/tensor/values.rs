@@ -1,5 +1,8 @@
 //! Random access to a tensor's elements, however they are stored.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use bytes::Bytes;
 
 use super::{DType, Element, Shape};
@@ -15,6 +18,17 @@ pub enum Storage {
     Strings(Vec<Bytes>),
     /// Blocks that together cover the tensor, as a partitioned variable is stored.
     Pieces(Vec<Piece>),
+    /// Elements that are worked out as they are read.
+    View(Arc<dyn View>),
+}
+
+/// A slice, or dequantised values. Indices are row-major, and within the tensor.
+pub trait View: Send + Sync {
+    fn get(&self, index: u64) -> Element;
+    /// Adds these elements to `out` as little-endian numbers.
+    fn append(&self, range: Range<u64>, out: &mut Vec<u8>);
+    /// Checks the checksums of what the view reads in full.
+    fn verify(&self) -> Result<()>;
 }
 
 #[derive(Clone)]
@@ -52,7 +66,7 @@ impl Values {
             Storage::Dense { bytes, .. } if width == 0 || bytes.len() as u64 != needed => {
                 return Err(damaged(format!("{} needs {needed} bytes, but {} are stored", described(), bytes.len())));
             }
-            Storage::Dense { .. } => {}
+            Storage::Dense { .. } | Storage::View(_) => {}
             Storage::Leading(bytes) => {
                 let whole = bytes.len() as u64 / width.max(1) * width;
                 bytes.truncate(whole.min(needed) as usize);
@@ -100,6 +114,7 @@ impl Values {
                 let found = pieces.iter().find_map(|piece| Some(piece.values.get(piece.local_index(&position)?)));
                 found.unwrap_or_else(|| Element::decode(self.dtype, &[]))
             }
+            Storage::View(view) => view.get(index),
         }
     }
 
@@ -127,6 +142,9 @@ impl Values {
             Storage::Pieces(pieces) => {
                 pieces.iter().fold(0, |sum, piece| piece.values.string_bytes().saturating_add(sum))
             }
+            Storage::View(_) => {
+                self.iter().map(|element| if let Element::String(text) = element { text.len() as u64 } else { 0 }).sum()
+            }
             Storage::Dense { .. } | Storage::Leading(_) => 0,
         }
     }
@@ -134,7 +152,7 @@ impl Values {
 
 impl Piece {
     /// Where the whole tensor's `position` lies in this block, if it does.
-    fn local_index(&self, position: &[u64]) -> Option<u64> {
+    pub(super) fn local_index(&self, position: &[u64]) -> Option<u64> {
         position.iter().zip(&self.origin).zip(self.values.dims()).try_fold(0, |index, ((along, start), &size)| {
             along.checked_sub(*start).filter(|&offset| offset < size).map(|offset| index * size + offset)
         })

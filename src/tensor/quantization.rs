@@ -1,0 +1,124 @@
+//! Integers that stand for real numbers: `scale × (stored − zero point)`.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::values::{damaged, element_count};
+use super::{DType, Element, Number, Storage, Tensor, Values, View};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct Quantization {
+    /// One for the whole tensor, or one for each index along `axis`.
+    pub scales: Vec<f32>,
+    /// One for each scale, one for all of them, or none for zero.
+    pub zero_points: Vec<i64>,
+    pub axis: usize,
+}
+
+impl Quantization {
+    fn real(&self, stored: &Element, channel: usize) -> f32 {
+        let zero_point = self.zero_points.get(channel).or(self.zero_points.first()).copied().unwrap_or(0);
+        (f64::from(self.scales[channel]) * (stored.real().unwrap_or(f64::NAN) - zero_point as f64)) as f32
+    }
+}
+
+/// `scale 0.5, zero point 128`, or the ranges of both when each channel has its own.
+impl fmt::Display for Quantization {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn span<T: Copy + Default + PartialOrd + fmt::Debug>(numbers: &[T]) -> String {
+            let least = numbers.iter().copied().reduce(|a, b| if b < a { b } else { a }).unwrap_or_default();
+            let most = numbers.iter().copied().fold(least, |a, b| if b > a { b } else { a });
+            if least < most { format!("{least:?} to {most:?}") } else { format!("{least:?}") }
+        }
+        write!(out, "scale {}, zero point {}", span(&self.scales), span(&self.zero_points))?;
+        match self.scales.len() {
+            0 | 1 => Ok(()),
+            channels => write!(out, ", for {channels} channels along axis {}", self.axis),
+        }
+    }
+}
+
+impl Tensor {
+    pub fn with_quantization(self, quantization: Quantization) -> Self {
+        Self { quantization: Some(Arc::new(quantization)), ..self }
+    }
+
+    /// The real numbers that a quantised tensor stands for, as float32, worked out as they are read.
+    pub fn dequantized(&self) -> Result<Self> {
+        let integers = matches!(self.dtype.number(), Number::Signed | Number::Unsigned);
+        let Some(quantization) = self.quantization.clone().filter(|_| integers) else {
+            return Err(Error::new(format!("this {} tensor has no scale and zero point", self.dtype)));
+        };
+        let Quantization { scales, zero_points, axis } = &*quantization;
+        let fits = scales.len() == 1 || (!scales.is_empty() && self.dims.get(*axis) == Some(&(scales.len() as u64)));
+        if !fits || (zero_points.len() > 1 && zero_points.len() != scales.len()) {
+            let (scales, zero_points, shape) = (scales.len(), zero_points.len(), self.shape());
+            return Err(damaged(format!(
+                "{scales} scales and {zero_points} zero points do not fit axis {axis} of {shape}"
+            )));
+        }
+        let run = self.dims.get(axis.saturating_add(1)..).and_then(element_count).unwrap_or(1).max(1);
+        let stored = self.clone();
+        Ok(Self::new(DType::Float32, self.dims.clone(), move || {
+            Ok(Storage::View(Arc::new(Dequantized {
+                stored: stored.values()?,
+                quantization: quantization.clone(),
+                run,
+            })))
+        }))
+    }
+}
+
+struct Dequantized {
+    stored: Values,
+    quantization: Arc<Quantization>,
+    /// How many neighbouring elements share a channel.
+    run: u64,
+}
+
+impl Dequantized {
+    fn real(&self, index: u64) -> f32 {
+        let channel = index / self.run % self.quantization.scales.len() as u64;
+        self.quantization.real(&self.stored.get(index), channel as usize)
+    }
+}
+
+impl View for Dequantized {
+    fn get(&self, index: u64) -> Element {
+        Element::Float(self.real(index))
+    }
+
+    fn append(&self, range: Range<u64>, out: &mut Vec<u8>) {
+        out.extend(range.flat_map(|index| self.real(index).to_le_bytes()));
+    }
+
+    fn verify(&self) -> Result<()> {
+        self.stored.verify()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn real(scales: &[f32], zero_points: &[i64], axis: usize) -> Result<Vec<f64>> {
+        let stored = Tensor::new(DType::Int8, vec![2, 2], || Ok(Storage::Leading(vec![0xfe, 0, 2, 4].into())));
+        let quantization = Quantization { scales: scales.to_vec(), zero_points: zero_points.to_vec(), axis };
+        Ok(stored.with_quantization(quantization).dequantized()?.values()?.iter().filter_map(|x| x.real()).collect())
+    }
+
+    #[test]
+    fn scales_apply_to_the_whole_or_along_their_axis() {
+        assert_eq!(real(&[0.5], &[2], 7).unwrap(), [-2.0, -1.0, 0.0, 1.0]);
+        assert_eq!(real(&[1.0, 10.0], &[], 0).unwrap(), [-2.0, 0.0, 20.0, 40.0]);
+        assert_eq!(real(&[1.0, 10.0], &[0, 1], 1).unwrap(), [-2.0, -10.0, 2.0, 30.0]);
+    }
+
+    #[test]
+    fn scales_that_do_not_fit_the_shape_are_an_error() {
+        assert!(real(&[], &[], 0).is_err() && real(&[1.0; 3], &[], 0).is_err() && real(&[1.0; 2], &[], 2).is_err());
+        assert!(real(&[1.0; 2], &[0; 3], 0).is_err());
+    }
+}
