@@ -1,10 +1,12 @@
 //! Building a graph from descriptions, for formats that state their edges and tensors outright.
 
+use std::sync::Arc;
+
 use prost::Message;
 
 use super::{Edge, Function, Graph, GraphId, WeightId};
 use crate::proto::NodeDef;
-use crate::tensor::{DType, Shape};
+use crate::tensor::{DType, Quantization, Shape};
 
 #[derive(Clone, Default)]
 pub struct NodeSpec {
@@ -22,20 +24,25 @@ pub struct Declared {
     pub input_names: Vec<String>,
     /// The stored value that this node stands for.
     pub weight: Option<WeightId>,
+    /// The file holds a program for this node, which the model's own loader would run. tftui never does.
+    pub carries_code: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct DeclaredOutput {
-    /// As the model's runtime spells it.
+    /// As the model's runtime spells it. It may be empty, or shared with another tensor.
     pub name: String,
     pub dtype: Option<DType>,
     pub shape: Shape,
+    /// The number by which the runtime knows the tensor, if it numbers them.
+    pub index: Option<usize>,
+    pub quantization: Option<Arc<Quantization>>,
 }
 
 impl NodeSpec {
     /// A node with no inputs and one output that goes by the node's own name.
     pub fn source(name: &str, op: &str, dtype: Option<DType>, shape: Shape) -> Self {
-        let outputs = vec![DeclaredOutput { name: name.to_owned(), dtype, shape }];
+        let outputs = vec![DeclaredOutput { name: name.to_owned(), dtype, shape, ..Default::default() }];
         let def = NodeDef { name: name.to_owned(), op: op.to_owned(), ..Default::default() };
         Self { def, edges: Vec::new(), declared: Declared { outputs, ..Default::default() } }
     }
@@ -71,7 +78,7 @@ impl Graph {
             self.push(&def.name, &def.op, start..buffer.len() as u32, listed);
             self.edges.extend(edges);
             self.records[id].edges = first_edge..self.edges.len() as u32;
-            for (port, output) in declared.outputs.iter().enumerate() {
+            for (port, output) in declared.outputs.iter().enumerate().filter(|(_, output)| !output.name.is_empty()) {
                 self.declared_names.entry_ref(&output.name).or_insert((id, port));
             }
             self.declared.insert(id, declared);

@@ -4,10 +4,10 @@ use bytes::Bytes;
 use prost::Message;
 
 use super::graph::{Record, wide};
-use super::{Declared, Edge, Graph, NodeId, NodeRef, OutputRef, WeightId};
+use super::{Declared, DeclaredOutput, Edge, Graph, NodeId, NodeRef, OutputRef, WeightId};
 use crate::error::{Error, Result};
 use crate::proto::{AttrList, AttrValue, NodeDef, OpDef, wire};
-use crate::tensor::{DType, Shape, Tensor};
+use crate::tensor::{DType, Quantization, Shape, Tensor};
 
 pub(super) const NAME: u32 = 1;
 pub(super) const OP: u32 = 2;
@@ -193,6 +193,11 @@ impl<'a> Node<'a> {
         self.declared()?.weight
     }
 
+    /// Whether loading the model in its own framework would run code that the file holds for this node.
+    pub fn carries_code(self) -> bool {
+        self.declared().is_some_and(|declared| declared.carries_code)
+    }
+
     /// The nodes that `_class` says this one must be placed with.
     pub fn colocated_with(self) -> Vec<String> {
         let classes = self.attr_list("_class").unwrap_or_default().s;
@@ -229,17 +234,46 @@ impl<'a> Node<'a> {
     }
 }
 
-impl Output<'_> {
+impl<'a> Output<'a> {
     pub fn key(self) -> OutputRef {
         OutputRef { node: self.node.key(), port: self.port }
     }
 
     /// The name that the model's runtime wants: `node:0` in a TensorFlow graph.
     pub fn name(self) -> String {
-        match self.node.declared().and_then(|declared| declared.outputs.get(self.port)) {
+        match self.declared() {
             Some(output) => output.name.clone(),
             None => format!("{}:{}", self.node.name(), self.port),
         }
+    }
+
+    /// What to call the tensor on screen: its name or, if it has none, one by which [`Graph::lookup`] finds it.
+    pub fn label(self) -> String {
+        match (self.name(), self.port) {
+            (name, _) if !name.is_empty() => name,
+            (_, 0) => self.node.name().to_owned(),
+            (_, port) => format!("{}:{port}", self.node.name()),
+        }
+    }
+
+    /// The number by which the model's runtime knows the tensor, if it numbers them.
+    pub fn index(self) -> Option<usize> {
+        self.declared()?.index
+    }
+
+    pub fn quantization(self) -> Option<&'a Quantization> {
+        self.declared()?.quantization.as_deref()
+    }
+
+    /// `index 3, scale 0.5, zero point -128`: what there is to know besides dtype and shape, if anything.
+    pub fn remarks(self) -> Option<String> {
+        let index = self.index().map(|index| format!("index {index}"));
+        let parts: Vec<_> = index.into_iter().chain(self.quantization().map(ToString::to_string)).collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
+    }
+
+    fn declared(self) -> Option<&'a DeclaredOutput> {
+        self.node.declared()?.outputs.get(self.port)
     }
 }
 
