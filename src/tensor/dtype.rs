@@ -87,6 +87,11 @@ impl DType {
         Some(TABLE[self as usize - 1].2).filter(|&width| width > 0)
     }
 
+    /// Whether it is an integer or a float.
+    pub fn is_real(self) -> bool {
+        matches!(self.number(), Number::Float | Number::Signed | Number::Unsigned)
+    }
+
     pub fn number(self) -> Number {
         TABLE[self as usize - 1].3
     }

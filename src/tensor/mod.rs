@@ -3,9 +3,11 @@
 mod dtype;
 mod element;
 mod from_proto;
+mod npy;
 mod quantization;
 #[cfg(test)]
 pub mod samples;
+mod scan;
 mod select;
 mod shape;
 mod slice;
@@ -17,7 +19,9 @@ use std::sync::Arc;
 pub use dtype::{DType, Number};
 pub use element::Element;
 pub use from_proto::{split_strings, storage_of_proto};
+pub use npy::Npy;
 pub use quantization::Quantization;
+pub use scan::{Histogram, Statistics, Wanted, fraction};
 pub use select::Span;
 pub use shape::Shape;
 pub use slice::parse_slice;

@@ -12,6 +12,11 @@ pub fn leading(dtype: DType, dims: &[u64], bytes: &[u8]) -> Values {
     Values::new(dtype, dims.to_vec(), Storage::Leading(Bytes::copy_from_slice(bytes))).unwrap()
 }
 
+pub fn vector<const WIDTH: usize>(dtype: DType, numbers: impl IntoIterator<Item = [u8; WIDTH]>) -> Values {
+    let numbers: Vec<_> = numbers.into_iter().collect();
+    dense(dtype, &[numbers.len() as u64], numbers.as_flattened())
+}
+
 /// Bytes that hold their own row-major index.
 pub fn counting(dims: &[u64]) -> Values {
     dense(DType::Uint8, dims, &(0..dims.iter().product()).map(|index: u64| index as u8).collect::<Vec<_>>())

@@ -133,19 +133,33 @@ impl Values {
     }
 
     pub(super) fn string_bytes(&self) -> u64 {
+        let mut sum = 0u64;
+        self.string_lengths(&mut |length, times| sum = sum.saturating_add(times.saturating_mul(length as u64)));
+        sum
+    }
+
+    pub fn longest_string(&self) -> usize {
+        let mut longest = 0;
+        self.string_lengths(&mut |length, _| longest = longest.max(length));
+        longest
+    }
+
+    /// Visits the length of each string, with the number of times that it repeats.
+    fn string_lengths(&self, visit: &mut dyn FnMut(usize, u64)) {
         match &self.storage {
             Storage::Strings(strings) => {
-                let repeats =
-                    (self.count - strings.len() as u64).saturating_mul(strings.last().map_or(0, Bytes::len) as u64);
-                repeats.saturating_add(strings.iter().map(|string| string.len() as u64).sum())
+                strings.iter().for_each(|string| visit(string.len(), 1));
+                visit(strings.last().map_or(0, Bytes::len), self.count - strings.len() as u64);
             }
-            Storage::Pieces(pieces) => {
-                pieces.iter().fold(0, |sum, piece| piece.values.string_bytes().saturating_add(sum))
+            Storage::Pieces(pieces) => pieces.iter().for_each(|piece| piece.values.string_lengths(visit)),
+            Storage::View(_) if self.dtype == DType::String => {
+                for element in self.iter() {
+                    if let Element::String(string) = element {
+                        visit(string.len(), 1);
+                    }
+                }
             }
-            Storage::View(_) => {
-                self.iter().map(|element| if let Element::String(text) = element { text.len() as u64 } else { 0 }).sum()
-            }
-            Storage::Dense { .. } | Storage::Leading(_) => 0,
+            Storage::View(_) | Storage::Dense { .. } | Storage::Leading(_) => {}
         }
     }
 }

@@ -1,0 +1,125 @@
+//! Count, range, mean and spread of a block of numbers, in a form that merges without losing digits.
+
+use super::numbers::{Pass, Precise, Real};
+
+/// Independent accumulators, which the compiler keeps in vector registers.
+const LANES: usize = 16;
+/// Squares of differences in this range neither overflow nor vanish. Only doubles can leave it.
+const SAFE_SPREAD: std::ops::Range<f64> = 1e-100..1e100;
+
+/// Range, mean and standard deviation are those of the finite numbers, and mean nothing if there are none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moments {
+    pub finite: u64,
+    pub nan: u64,
+    pub inf: u64,
+    pub zeros: u64,
+    pub min: Precise,
+    pub max: Precise,
+    pub mean: Precise,
+    pub std: f64,
+}
+
+impl Moments {
+    /// The moments of the same numbers, each of them `times` over.
+    pub fn repeated(self, times: u64) -> Self {
+        let [finite, nan, inf, zeros] = [self.finite, self.nan, self.inf, self.zeros].map(|n| n.saturating_mul(times));
+        Self { finite, nan, inf, zeros, ..self }
+    }
+
+    pub fn merge(self, other: Self) -> Self {
+        let (larger, smaller) = if self.finite >= other.finite { (self, other) } else { (other, self) };
+        let counted = Self {
+            finite: self.finite + other.finite,
+            nan: self.nan + other.nan,
+            inf: self.inf + other.inf,
+            zeros: self.zeros + other.zeros,
+            ..larger
+        };
+        if smaller.finite == 0 {
+            return counted;
+        }
+        let [most, rest] = [larger.finite, smaller.finite].map(|count| count as f64 / counted.finite as f64);
+        // Means near the two ends of the doubles are further apart than a double can say.
+        let share_of_gap = |share: f64| match smaller.mean.minus(larger.mean) {
+            gap if gap.is_finite() => gap * share,
+            _ => smaller.mean.0 * share - larger.mean.0 * share,
+        };
+        Self {
+            min: if smaller.min < larger.min { smaller.min } else { larger.min },
+            max: if smaller.max > larger.max { smaller.max } else { larger.max },
+            mean: larger.mean.plus(share_of_gap(rest)),
+            std: (larger.std * most.sqrt()).hypot(smaller.std * rest.sqrt()).hypot(share_of_gap((most * rest).sqrt())),
+            ..counted
+        }
+    }
+}
+
+/// Finds the [`Moments`] of a block of at most some thousands of numbers.
+pub struct Measure;
+
+impl Pass for Measure {
+    type Output = Moments;
+
+    #[inline(always)]
+    fn run<S: Copy, T: Real>(self, stored: &[S], decode: impl Fn(S) -> T + Copy) -> Moments {
+        let moments = of_ordinary(stored, decode);
+        let spread = moments.max.minus(moments.min);
+        if moments.mean.0.is_finite() && (spread == 0.0 || SAFE_SPREAD.contains(&spread)) {
+            return moments;
+        }
+        of_any(stored.iter().map(|&number| decode(number).precise().0).collect())
+    }
+}
+
+/// One pass, which assumes finite numbers of a safe spread. Sums are taken around the first number, so that a
+/// large mean cannot swamp a small spread.
+#[inline(always)]
+fn of_ordinary<S: Copy, T: Real>(stored: &[S], decode: impl Fn(S) -> T + Copy) -> Moments {
+    let Some(&first) = stored.first() else { return Moments::default() };
+    let pivot = decode(first);
+    let (rows, rest) = stored.as_chunks::<LANES>();
+    // Padding with the pivot changes no sum and no extreme.
+    let last_row: [S; LANES] = std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(first));
+    let (mut least, mut most, mut zeros) = ([pivot; LANES], [pivot; LANES], [0u32; LANES]);
+    let (mut sums, mut squares) = ([0.0; LANES], [0.0; LANES]);
+    for rows in [rows, &[last_row]] {
+        for row in rows {
+            for lane in 0..LANES {
+                let number = decode(row[lane]);
+                let offset = number.minus(pivot);
+                least[lane] = if least[lane] < number { least[lane] } else { number };
+                most[lane] = if most[lane] > number { most[lane] } else { number };
+                zeros[lane] += u32::from(number == T::default());
+                sums[lane] += offset;
+                squares[lane] += offset * offset;
+            }
+        }
+    }
+    let padded_zeros = if pivot == T::default() { LANES - rest.len() } else { 0 };
+    let [offset, square] = [sums, squares].map(|lanes| lanes.iter().sum::<f64>() / stored.len() as f64);
+    Moments {
+        finite: stored.len() as u64,
+        zeros: u64::from(zeros.iter().sum::<u32>()) - padded_zeros as u64,
+        min: least.into_iter().fold(pivot, |a, b| if b < a { b } else { a }).precise(),
+        max: most.into_iter().fold(pivot, |a, b| if b > a { b } else { a }).precise(),
+        mean: pivot.precise().plus(offset),
+        std: (square - offset * offset).max(0.0).sqrt(),
+        ..Moments::default()
+    }
+}
+
+#[cold]
+fn of_any(mut numbers: Vec<f64>) -> Moments {
+    let (all, nan) = (numbers.len() as u64, numbers.iter().filter(|number| number.is_nan()).count() as u64);
+    numbers.retain(|number| number.is_finite());
+    let plain = of_ordinary(&numbers, |number| number);
+    let counted = Moments { nan, inf: all - nan - plain.finite, ..plain };
+    // A power of two, so that scaling by it is exact.
+    let scale = match plain.max.minus(plain.min) {
+        spread if spread == 0.0 || SAFE_SPREAD.contains(&spread) => return counted,
+        spread => 2f64.powi(if spread > 1.0 { -600 } else { 600 }),
+    };
+    let Moments { mean, std, .. } = of_ordinary(&numbers, |number| number * scale);
+    Moments { mean: Precise(mean.0 / scale, mean.1 / scale), std: (std / scale).min(f64::MAX), ..counted }
+}
