@@ -21,7 +21,7 @@ impl Values {
     /// `min` and `max` are those of the statistics. `progress` advances by the tensor's size in bytes.
     pub fn histogram(&self, (min, max): (f64, f64), progress: &Progress) -> Result<Histogram> {
         let whole_numbers = !matches!(self.dtype().number(), Number::Float | Number::Complex) || min == max;
-        let bins = if whole_numbers { ((max - min + 1.0) as usize).min(MAX_BINS) } else { MAX_BINS };
+        let bins = if whole_numbers { ((max - min + 1.0) as usize).clamp(1, MAX_BINS) } else { MAX_BINS };
         self.tally(&Histogram { min, max, counts: vec![0; bins] }, progress)
     }
 }
@@ -56,9 +56,21 @@ impl Pass for Count<'_> {
     #[inline(always)]
     fn run<S: Copy, T: Real>(self, stored: &[S], decode: impl Fn(S) -> T + Copy) {
         let (range, counts) = ((self.histogram.min, self.histogram.max), &mut self.histogram.counts[..]);
-        let bins = counts.len() as u32;
-        for number in stored.iter().map(|&number| decode(number).precise().0).filter(|number| number.is_finite()) {
-            counts[((fraction(number, range) * f64::from(bins)) as u32).min(bins - 1) as usize] += self.times;
+        let (bins, last) = (counts.len() as f64, (counts.len() - 1) as f64);
+        // Bins are found apart from being counted, since only the finding can be vectorised.
+        let mut found = [0u32; 64];
+        for row in stored.chunks(found.len()) {
+            for (bin, &number) in found.iter_mut().zip(row) {
+                let number = decode(number).precise().0;
+                let place = if number.is_finite() { (fraction(number, range) * bins).min(last).max(0.0) } else { bins };
+                // SAFETY: `min` and `max` leave no NaN, so `place` is from 0 to the number of bins.
+                *bin = unsafe { place.to_int_unchecked::<i32>() } as u32;
+            }
+            for &bin in &found[..row.len()] {
+                if let Some(count) = counts.get_mut(bin as usize) {
+                    *count += self.times;
+                }
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Count, range, mean and spread of a block of numbers, in a form that merges without losing digits.
 
-use super::numbers::{Pass, Precise, Real};
+use super::numbers::{Pass, Precise, Real, prefetch_after};
 
 /// Independent accumulators, which the compiler keeps in vector registers.
 const LANES: usize = 16;
@@ -85,6 +85,7 @@ fn of_ordinary<S: Copy, T: Real>(stored: &[S], decode: impl Fn(S) -> T + Copy) -
     let (mut sums, mut squares) = ([0.0; LANES], [0.0; LANES]);
     for rows in [rows, &[last_row]] {
         for row in rows {
+            prefetch_after(row);
             for lane in 0..LANES {
                 let number = decode(row[lane]);
                 let offset = number.minus(pivot);

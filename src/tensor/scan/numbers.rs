@@ -122,6 +122,20 @@ fn decoded<P: Pass>(dtype: DType, bytes: &[u8], pass: P) -> P::Output {
     }
 }
 
+/// Asks for the memory some pages after `place`, so that it arrives while the numbers before it are worked on.
+/// The processor's own prefetching stops at the end of each page.
+#[inline(always)]
+pub fn prefetch_after<T>(place: &T) {
+    let ahead = std::ptr::from_ref(place).cast::<i8>().wrapping_add(8 << 10);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint, which is valid for any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(ahead, std::arch::x86_64::_MM_HINT_T1);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = ahead;
+}
+
 /// Unlike the `half` crate's conversion, this has no branch or call, so a loop of it is vectorised.
 #[inline(always)]
 fn half_to_float(bits: u16) -> f32 {
