@@ -12,6 +12,8 @@ mod tensor;
 
 mod model;
 
+mod format;
+
 mod analysis;
 
 pub fn main() {}

@@ -39,6 +39,9 @@ pub type WeightId = usize;
 
 pub const MAIN: GraphId = 0;
 
+/// The ops whose values are in a checkpoint rather than in the graph.
+pub const VARIABLE_OPS: &[&str] = &["Variable", "VariableV2", "VarHandleOp"];
+
 /// Names a node without borrowing the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeRef {

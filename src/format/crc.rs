@@ -1,0 +1,24 @@
+//! The masked CRC-32C of checkpoints and record files.
+
+const MASK: u32 = 0xa282_ead8;
+
+/// The checksum of `bytes`, as files store it.
+pub fn masked(bytes: &[u8]) -> u32 {
+    crc32c::crc32c(bytes).rotate_right(15).wrapping_add(MASK)
+}
+
+/// The plain CRC-32C behind a stored checksum.
+pub fn unmask(stored: u32) -> u32 {
+    stored.wrapping_sub(MASK).rotate_left(15)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_standard_check_string() {
+        assert_eq!(masked(b"123456789"), 0xc78a_b0e5);
+        assert_eq!(unmask(0xc78a_b0e5), 0xe306_9283);
+    }
+}

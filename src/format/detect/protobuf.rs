@@ -1,0 +1,91 @@
+//! Telling binary messages apart. That a parse succeeds proves nothing, so this looks at the shape of what is there.
+
+use super::{Container, Lookalike};
+use crate::proto::wire::{self, Fault, Value};
+
+/// Enough fields to get past a damaged first node, and few enough to leave a large file's pages untouched.
+const FIELDS_LOOKED_AT: usize = 8;
+
+pub fn container(bytes: &[u8]) -> Result<Container, Lookalike> {
+    let fields = first_fields(bytes);
+    let has = |number| fields.iter().any(|field| field.0 == number);
+    let starts_with_number = matches!(fields.first(), Some((1, Value::Varint(_))));
+    if is_graph(bytes)
+        && !starts_with_number
+        && (has(1) || !payloads(bytes, 2).any(|inner| is_graph(inner) || is_meta_graph(inner)))
+    {
+        Ok(Container::GraphDef)
+    } else if !has(7) && payloads(bytes, 2).any(is_meta_graph) && payloads(bytes, 1).next().is_none() {
+        Ok(Container::SavedModel)
+    } else if !starts_with_number && is_meta_graph(bytes) {
+        Ok(Container::MetaGraph)
+    } else if starts_with_number && (has(7) || has(8)) && payloads(bytes, 2).all(is_plain_text) {
+        Err(Lookalike::Onnx)
+    } else if has(100) || has(2) && payloads(bytes, 1).any(|name| !name.is_empty() && is_plain_text(name)) {
+        Err(Lookalike::Caffe)
+    } else if is_cut_before_its_graph(bytes) {
+        Err(Lookalike::CutShort)
+    } else {
+        Err(Lookalike::OtherBinary)
+    }
+}
+
+/// A field that the data ends in counts, with as much of it as there is.
+fn first_fields(message: &[u8]) -> Vec<(u32, Value<'_>)> {
+    let mut walk = wire::fields(message);
+    let mut fields: Vec<_> = walk.by_ref().take(FIELDS_LOOKED_AT).map(|field| (field.number, field.value)).collect();
+    if let Some(Fault::Cut { number, present }) = walk.fault() {
+        fields.push((number, Value::Bytes(present)));
+    }
+    fields
+}
+
+fn payloads(message: &[u8], wanted: u32) -> impl Iterator<Item = &[u8]> {
+    first_fields(message).into_iter().filter_map(move |field| match field {
+        (number, Value::Bytes(payload)) if number == wanted => Some(payload),
+        _ => None,
+    })
+}
+
+fn is_plain_text(bytes: &[u8]) -> bool {
+    bytes.iter().take(256).all(|byte| (b' '..=b'~').contains(byte))
+}
+
+fn is_identifier(bytes: &[u8]) -> bool {
+    let allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b"_>.-:".contains(byte);
+    (1..256).contains(&bytes.len()) && bytes.iter().all(allowed)
+}
+
+fn is_node(message: &[u8]) -> bool {
+    payloads(message, 2).any(is_identifier) && payloads(message, 1).all(|name| str::from_utf8(name).is_ok())
+}
+
+/// It has a node or, if it has no field where nodes go, functions or a version.
+fn is_graph(message: &[u8]) -> bool {
+    let is_function = |function| payloads(function, 1).any(|signature| payloads(signature, 1).any(is_identifier));
+    let is_versions = |versions| {
+        matches!(first_fields(versions)[..], [(1, Value::Varint(_))] | [(1, Value::Varint(_)), (2, Value::Varint(_))])
+    };
+    match payloads(message, 1).next() {
+        Some(_) => payloads(message, 1).any(is_node),
+        None => {
+            payloads(message, 4).any(is_versions)
+                || payloads(message, 2).any(|library| payloads(library, 1).any(is_function))
+        }
+    }
+}
+
+fn is_meta_graph(message: &[u8]) -> bool {
+    payloads(message, 2).any(is_graph)
+}
+
+/// A meta graph starts with its list of ops, which can run to many kilobytes.
+fn is_cut_before_its_graph(bytes: &[u8]) -> bool {
+    let lists_ops = |meta| {
+        let ops = payloads(meta, 1).flat_map(|info| payloads(info, 2)).flat_map(|list| payloads(list, 1));
+        ops.flat_map(|op| payloads(op, 1)).any(is_identifier)
+    };
+    let mut walk = wire::fields(bytes);
+    walk.by_ref().take(FIELDS_LOOKED_AT).for_each(drop);
+    matches!(walk.fault(), Some(Fault::Cut { .. })) && (lists_ops(bytes) || payloads(bytes, 2).any(lists_ops))
+}

@@ -1,0 +1,64 @@
+//! From a path to a [`Model`]: locate the file, detect its format by content, then hand it to that format's reader.
+
+pub mod crc;
+mod detect;
+pub mod file;
+mod graph;
+mod gzip;
+pub mod limits;
+mod locate;
+pub mod output;
+pub mod text;
+pub mod watch;
+
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+
+use crate::error::{Error, Result};
+use crate::model::{Format, Model, Origin};
+use detect::Kind;
+
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions {
+    /// Picks a meta graph. By default `serve`, or else the first.
+    pub tags: Option<Vec<String>>,
+    /// Where the variables' values are, in place of the checkpoint beside the graph.
+    pub checkpoint: Option<PathBuf>,
+}
+
+/// Opens whatever a person typed. A model that is cut short or damaged opens as far as it can, with
+/// `origin.partial` saying why; whether that will do is for the caller to decide.
+pub fn open(typed: &Path, options: &OpenOptions) -> Result<Model> {
+    let located = locate::model(typed)?;
+    let mut model =
+        read(file::map(&located.file)?, &located.file, options).map_err(|error| error.in_file(&located.file))?;
+    model.origin.notes.splice(..0, located.notes);
+    if options.tags.is_some() && model.meta.is_none() {
+        model.origin.warnings.push("--tags has no effect, since this file holds no meta graph".into());
+    }
+    let prefix = match &options.checkpoint {
+        Some(typed) => Some(locate::checkpoint(typed, &mut model.origin.notes)?),
+        None => located.checkpoint.or_else(|| locate::checkpoint_beside(&mut model)),
+    };
+    // The checkpoint reader goes here: fill model.weights from `prefix`.
+    model.origin.checkpoint = prefix;
+    Ok(model)
+}
+
+/// Reads one file's content, and looks at no other file. `path` is only recorded.
+pub fn read(bytes: Bytes, path: &Path, options: &OpenOptions) -> Result<Model> {
+    let inflated = gzip::inflate_all(&bytes)?;
+    let unpacked = inflated.is_some();
+    let bytes = inflated.unwrap_or(bytes);
+    let origin = |format| Origin { unpacked, ..Origin::new(format, path.to_owned()) };
+    match detect::kind(&bytes)? {
+        Kind::Binary(container) => graph::read(container, bytes, origin(container.format()), options),
+        Kind::Text(container) => graph::read_text(container, &bytes, origin(container.format()), options),
+        Kind::Table => Ok(Model::new(origin(Format::Checkpoint), Vec::new())),
+        // The readers of these formats go here.
+        Kind::Tflite | Kind::Hdf5 | Kind::Zip | Kind::Events => Err(Error::new("this format cannot be read yet")),
+        Kind::CheckpointState => Err(Error::new("this is a checkpoint's state file, which only names other files")
+            .advise("Give the path of the folder that holds the checkpoint.")),
+    }
+}

@@ -1,0 +1,111 @@
+//! Noticing that a model's files changed while they were open, as they do during training.
+
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::SystemTime;
+
+use crate::model::Origin;
+
+static SURVIVE: AtomicBool = AtomicBool::new(false);
+static FAULTS: AtomicUsize = AtomicUsize::new(0);
+
+/// The state of a model's files just after it was opened.
+pub struct Watch {
+    stamps: Vec<(PathBuf, Option<Stamp>)>,
+    faults: usize,
+}
+
+#[derive(PartialEq)]
+struct Stamp {
+    length: u64,
+    modified: Option<SystemTime>,
+    created: Option<SystemTime>,
+}
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    let metadata = std::fs::metadata(path).ok().filter(Metadata::is_file)?;
+    Some(Stamp { length: metadata.len(), modified: metadata.modified().ok(), created: metadata.created().ok() })
+}
+
+impl Watch {
+    pub fn new(origin: &Origin) -> Self {
+        let stamps = origin.files.iter().map(|path| (path.clone(), stamp(path))).collect();
+        Self { stamps, faults: FAULTS.load(Ordering::Relaxed) }
+    }
+
+    /// A file that has been written to, replaced or removed since. Attributes and values read after that may be
+    /// wrong. Costs one `stat` a file.
+    pub fn changed(&self) -> Option<&Path> {
+        let differing = self.stamps.iter().find(|(path, before)| stamp(path) != *before);
+        let faulted = self.stamps.first().filter(|_| FAULTS.load(Ordering::Relaxed) != self.faults);
+        differing.or(faulted).map(|(path, _)| path.as_path())
+    }
+}
+
+/// By default, reading past the new end of a truncated file ends the program with a message and status 2. After
+/// this call it reads zeros instead, and [`Watch::changed`] reports it.
+pub fn survive_truncation() {
+    SURVIVE.store(true, Ordering::Relaxed);
+}
+
+/// Windows does not let a mapped file be truncated.
+#[cfg(not(unix))]
+pub(super) fn guard_against_truncation() {}
+
+#[cfg(unix)]
+pub(super) fn guard_against_truncation() {
+    static PAGE: AtomicUsize = AtomicUsize::new(0);
+
+    extern "C" fn on_bus_error(signal: libc::c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+        const MESSAGE: &[u8] =
+            b"error: a file of the model was cut short while it was being read. Run the command again.\n";
+        // SAFETY: the kernel passes a valid `info`, and only plain system calls are made. The page that is replaced
+        // belongs to a read-only file mapping, whose owner unmaps it along with the rest.
+        unsafe {
+            if (*info).si_code != libc::BUS_ADRERR {
+                libc::signal(signal, libc::SIG_DFL);
+                libc::raise(signal);
+                return;
+            }
+            let page = PAGE.load(Ordering::Relaxed);
+            let start = (*info).si_addr().map_addr(|address| address & !(page - 1));
+            let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED;
+            FAULTS.fetch_add(1, Ordering::Relaxed);
+            if !SURVIVE.load(Ordering::Relaxed)
+                || libc::mmap(start, page, libc::PROT_READ, flags, -1, 0) == libc::MAP_FAILED
+            {
+                libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+                libc::_exit(2);
+            }
+        }
+    }
+
+    static INSTALL: std::sync::Once = std::sync::Once::new();
+    // SAFETY: a zeroed `sigaction` is valid, and the handler has the signature that SA_SIGINFO asks for.
+    INSTALL.call_once(|| unsafe {
+        PAGE.store(libc::sysconf(libc::_SC_PAGESIZE) as usize, Ordering::Relaxed);
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_bus_error as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO;
+        libc::sigaction(libc::SIGBUS, &action, std::ptr::null_mut());
+    });
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::model::Format;
+
+    #[test]
+    fn a_truncated_mapping_reads_zeros_and_is_reported() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), vec![7; 1 << 20]).unwrap();
+        let bytes = crate::format::file::map(file.path()).unwrap();
+        let watch = Watch::new(&Origin::new(Format::GraphDef, file.path().to_owned()));
+        survive_truncation();
+        file.as_file().set_len(0).unwrap();
+        assert_eq!(std::hint::black_box(&bytes)[1 << 19], 0);
+        assert_eq!(watch.changed(), Some(file.path()));
+    }
+}
