@@ -2,8 +2,12 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use crate::error::{Error, Result};
+
+const TICK: Duration = Duration::from_millis(100);
 
 /// Shared between the threads that work and the one that watches.
 #[derive(Debug, Default)]
@@ -13,6 +17,21 @@ pub struct Progress {
 }
 
 impl Progress {
+    /// Runs `work`, and meanwhile calls `tick` ten times a second from another thread. Quick work gets no tick.
+    pub fn watch<T>(mut tick: impl FnMut(&Self) + Send, work: impl FnOnce(&Self) -> T) -> T {
+        let progress = &Self::default();
+        std::thread::scope(|scope| {
+            let (_working, ended) = mpsc::channel::<()>();
+            // With no thread to spare, the work goes unwatched.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
+                while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                    tick(progress);
+                }
+            });
+            work(progress)
+        })
+    }
+
     /// Counts more bytes as done. Fails once the work has been cancelled.
     pub fn advance(&self, bytes: u64) -> Result<()> {
         self.done.fetch_add(bytes, Relaxed);

@@ -6,6 +6,7 @@ pub mod overview;
 pub mod parameters;
 pub mod roles;
 pub mod shapes;
+pub mod stored;
 pub mod structure;
 pub mod trace;
 pub mod variables;

@@ -1,6 +1,6 @@
 //! NumPy's `.npy` format, written so that `numpy.load` needs neither pickle nor another package.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use super::{DType, Element, Number, Shape, Values};
 use crate::error::{Error, Result};
@@ -53,10 +53,18 @@ impl Npy {
     }
 
     /// Checks the checksums, then streams the file. `progress` advances by [`Npy::data_size`].
-    pub fn write(&self, out: &mut dyn Write, progress: &Progress) -> Result<()> {
-        let mut put = |bytes: &[u8]| out.write_all(bytes).map_err(|error| Error::new(error.to_string()));
-        put(&self.header())?;
-        let mut put = |bytes: &[u8]| put(bytes).and_then(|()| progress.advance(bytes.len() as u64));
+    /// A failure that is not the writer's comes wrapped by [`io::Error::other`].
+    pub fn write(&self, out: &mut dyn Write, progress: &Progress) -> io::Result<()> {
+        out.write_all(&self.header())?;
+        let mut written = Ok(());
+        let read = self.for_each_chunk(|bytes| {
+            written = out.write_all(bytes);
+            written.as_ref().map_err(|_| Error::new("cannot write")).and_then(|()| progress.advance(bytes.len() as u64))
+        });
+        written.and(read.map_err(io::Error::other))
+    }
+
+    fn for_each_chunk(&self, mut put: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let (stored, mut converted) = (self.values.dtype(), Vec::new());
         let Some(stored_width) = stored.width() else {
             return self.values.iter().try_for_each(|element| {

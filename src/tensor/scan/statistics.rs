@@ -5,7 +5,8 @@ use super::moments::{Measure, Moments};
 use super::numbers::{self, Precise};
 use crate::error::Result;
 use crate::progress::Progress;
-use crate::tensor::{DType, Element, Number, Values};
+use crate::tensor::{DType, Element, Number, Values, brief};
+use crate::text::grouped;
 
 /// The first four are taken over the finite values, and are `None` if there are none.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -24,6 +25,20 @@ impl Statistics {
     /// The least and the greatest finite value.
     pub fn range(&self) -> Option<(f64, f64)> {
         Some((self.min.as_ref()?.real()?, self.max.as_ref()?.real()?))
+    }
+
+    /// The greatest absolute finite value.
+    pub fn magnitude(&self) -> Option<f64> {
+        self.range().map(|(min, max)| min.abs().max(max.abs()))
+    }
+
+    /// Each figure that there is, with its label, for people.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let extremes = [("min", &self.min), ("max", &self.max)].map(|(name, x)| (name, x.as_ref().map(Element::brief)));
+        let moments = [("mean", self.mean), ("std", self.std)].map(|(name, x)| (name, x.map(brief)));
+        let counts = [("zeros", self.zeros), ("NaN", self.nan), ("Inf", self.inf)].map(|(name, n)| (name, grouped(n)));
+        let known = extremes.into_iter().chain(moments).filter_map(|(name, text)| Some((name, text?)));
+        known.chain(counts).collect()
     }
 }
 

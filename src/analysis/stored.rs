@@ -1,0 +1,96 @@
+//! Finding a stored tensor by the name that a person types, and measuring many of them.
+
+use rayon::prelude::*;
+
+use super::Analysis;
+use super::parameters::{Entry, stored_tensors};
+use crate::error::{Error, Result};
+use crate::model::{Reference, Weight};
+use crate::progress::Progress;
+use crate::tensor::{DType, Statistics, Tensor};
+
+/// What an object checkpoint puts after a variable's path. It may be left out of a name.
+const OBJECT_KEY_SUFFIX: &str = "/.ATTRIBUTES/VARIABLE_VALUE";
+
+pub struct Named {
+    pub name: String,
+    /// As [`Value::source`](super::variables::Value::source).
+    pub source: &'static str,
+    /// The key or constant that holds the values, if that has another name.
+    pub stored_as: Option<String>,
+    pub tensor: Tensor,
+}
+
+impl Analysis {
+    /// The value of the node called `typed`, or else that of the checkpoint key.
+    pub fn tensor_named(&self, typed: &str, function: Option<&str>) -> Result<Named> {
+        let graph = self.model.require_graph(function)?;
+        let key = || self.weight_named(typed).filter(|_| function.is_none()).map(Named::from);
+        let Some(found) = graph.lookup(typed) else {
+            return key().ok_or_else(|| match function {
+                Some(_) => graph.require(typed).err().unwrap_or_else(|| Error::new("no such node")),
+                None => {
+                    let stored: Vec<_> = stored_tensors(self).map(|entry| entry.name).collect();
+                    let variables = graph.nodes_of(super::variables::VARIABLE_OPS).map(|node| node.name());
+                    let mut names: Vec<&str> = stored.iter().map(String::as_str).chain(variables).collect();
+                    names.sort_unstable();
+                    names.dedup();
+                    Error::new(format!("no constant, variable or checkpoint key is named {typed}"))
+                        .suggest(typed, names)
+                }
+            });
+        };
+        let node = found.node;
+        let Some(value) = self.value_of(graph.require(typed)?.node) else {
+            return key().ok_or_else(|| {
+                Error::new(format!("{} holds no stored value: its op is {}", node.name(), node.op()))
+                    .advise("Only constants, variables and their reads have one. `tftui weights` lists them.")
+            });
+        };
+        let tensor = value.tensor.map_err(|error| match key() {
+            Some(_) => error.advise("The checkpoint has a key of the same name, which --key reads.").about(node.name()),
+            None => error.about(node.name()),
+        })?;
+        let stored_as = Some(value.name).filter(|name| name != node.name());
+        Ok(Named { name: node.name().to_owned(), source: value.source, stored_as, tensor })
+    }
+
+    /// The value of the checkpoint key `typed`, whatever nodes there are.
+    pub fn tensor_keyed(&self, typed: &str) -> Result<Named> {
+        self.weight_named(typed).map(Named::from).ok_or_else(|| {
+            let error = Error::new(format!("no checkpoint key is named {typed}"));
+            match &self.model.weights[..] {
+                [] => error.advise("No checkpoint was found with this model; name one with --checkpoint."),
+                weights => error.suggest(typed, weights.iter().map(|weight| &*weight.name)),
+            }
+        })
+    }
+
+    fn weight_named(&self, typed: &str) -> Option<&Weight> {
+        let bare = Reference::parse(typed).node;
+        let spellings = [typed, bare, bare.trim_start_matches("import/"), &format!("{bare}{OBJECT_KEY_SUFFIX}")];
+        spellings.into_iter().find_map(|name| self.model.weights.iter().find(|weight| weight.name == name))
+    }
+}
+
+impl From<&Weight> for Named {
+    fn from(weight: &Weight) -> Self {
+        Self { name: weight.name.clone(), source: weight.source.key(), stored_as: None, tensor: weight.tensor.clone() }
+    }
+}
+
+/// A tensor's statistics, none if its elements are not real numbers, or why it cannot be read.
+pub type Measured = Result<Option<Statistics>>;
+
+/// Reads each tensor in full, on all cores. `progress` advances by their sizes in bytes.
+pub fn measure_all(entries: &[Entry], progress: &Progress) -> Vec<Measured> {
+    entries.par_iter().map(|entry| measure(&entry.tensor, progress)).collect()
+}
+
+fn measure(tensor: &Tensor, progress: &Progress) -> Measured {
+    progress.advance(0)?;
+    match tensor.dtype {
+        DType::Resource | DType::Variant => Ok(None),
+        dtype => Ok(tensor.values()?.statistics(progress)?.filter(|_| dtype.is_real())),
+    }
+}
