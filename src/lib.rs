@@ -16,4 +16,12 @@ mod format;
 
 mod analysis;
 
-pub fn main() {}
+mod cli;
+
+#[cfg(test)]
+mod testing;
+
+/// Runs the program on the arguments of this process.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -2,6 +2,7 @@
 
 use super::{Graph, Model, Node, Output};
 use crate::error::{Error, Result};
+use crate::text::first_few;
 
 /// `node`, `node:1` or `^node`, taken apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +82,21 @@ impl Graph {
 }
 
 impl Model {
+    /// As [`Graph::require`], in a function or else in the main graph. If the name is only in functions, says which.
+    pub fn require_node(&self, typed: &str, function: Option<&str>) -> Result<Found<'_>> {
+        let graph = self.require_graph(function)?;
+        graph.require(typed).map_err(|error| {
+            let holders: Vec<_> =
+                self.functions().iter().filter(|other| other.lookup(typed).is_some()).map(Graph::name).collect();
+            match holders.len() {
+                count if count == 0 || graph.lookup(typed).is_some() => error,
+                count => {
+                    error.advise(format!("It is inside a function. Add --function with {}.", first_few(holders, count)))
+                }
+            }
+        })
+    }
+
     /// The function of that name, or the main graph for `None`.
     pub fn require_graph(&self, function: Option<&str>) -> Result<&Graph> {
         let Some(name) = function else { return Ok(self.main()) };

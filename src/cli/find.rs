@@ -1,0 +1,83 @@
+//! `tftui find`
+
+use std::sync::atomic::AtomicBool;
+
+use serde::Serialize;
+
+use super::model_args::ModelArgs;
+use super::out::{self, DIM, OP, PLAIN};
+use super::{Out, Status};
+use crate::analysis::search::{Hit, Query, Searcher};
+use crate::error::Result;
+use crate::model::{MAIN, Model};
+use crate::text::grouped;
+
+/// Search node names as the explorer does, the best match first
+#[derive(clap::Args)]
+#[command(after_help = "\
+Words combine, and op:OP, dtype:TYPE, upstream:NODE and downstream:NODE filter.
+With no match the exit status is 1.
+
+Examples:
+  tftui find model.pb softmax
+  tftui find model.pb output --limit 1 --json
+  tftui find model.pb block3 op:Conv2D upstream:logits")]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// Words and filters
+    #[arg(required = true)]
+    query: Vec<String>,
+    /// Print at most this many; 0 prints all
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    limit: usize,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: &'a str,
+    op: &'a str,
+    function: Option<&'a str>,
+    /// The output that was typed, or that a signature or the detection names.
+    tensor: Option<String>,
+    reason: Option<&'a str>,
+}
+
+impl<'a> Row<'a> {
+    fn of(hit: &'a Hit, model: &'a Model) -> Self {
+        let node = model.node(hit.node);
+        let function = (hit.node.graph != MAIN).then(|| node.graph().name());
+        let tensor = hit.port.filter(|&port| port < node.ports().len()).map(|port| node.output(port).name());
+        Self { name: node.name(), op: node.op(), function, tensor, reason: hit.reason.as_deref() }
+    }
+}
+
+pub fn run(args: Args, out: &mut Out) -> Result<Status> {
+    let (analysis, text) = (args.model.open()?, args.query.join(" "));
+    let limit = if args.limit == 0 { usize::MAX } else { args.limit };
+    let searched = Searcher::default().search(analysis, &Query::parse(&text), limit, &AtomicBool::new(false));
+    let results = searched.transpose().map_err(|error| error.in_file(args.model.path()))?.unwrap_or_default();
+    let rows: Vec<_> = results.hits.iter().map(|hit| Row::of(hit, analysis.model())).collect();
+    if args.json {
+        out.json(&rows)?;
+    } else {
+        let cells = |row: &Row<'_>| {
+            let place = row.function.map(|function| format!("in {function}"));
+            let reason = row.reason.zip(row.tensor.as_ref()).map(|(reason, tensor)| format!("{reason}: {tensor}"));
+            [row.name.to_owned(), row.op.to_owned(), reason.or(place).unwrap_or_default()]
+        };
+        out.table("", [PLAIN, OP, DIM], rows.iter().map(cells))?;
+        out.finish()?;
+        match results.total {
+            0 => out::note(&format!("nothing matches {text}")),
+            total if total > rows.len() => {
+                out::note(&format!("{} of {} matches; --limit 0 prints all", rows.len(), grouped(total as u64)))
+            }
+            _ => {}
+        }
+    }
+    Ok(if rows.is_empty() { Status::Finding } else { Status::Fine })
+}

@@ -1,0 +1,92 @@
+//! The command line: one module per command, each with its arguments, its text and its JSON.
+
+mod explore;
+mod find;
+mod json;
+mod model_args;
+mod node;
+mod nodes;
+mod out;
+mod summary;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Result;
+use out::Out;
+
+/// A terminal explorer for TensorFlow models
+#[derive(Parser)]
+#[command(name = "tftui", version, arg_required_else_help = true, args_conflicts_with_subcommands = true)]
+#[command(
+    subcommand_negates_reqs = true,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  tftui model.pb                    Explore a model: / searches, y copies a name, ? lists the keys
+  tftui io export/                  Print its inputs and outputs
+  name=$(tftui model.pb --pick)     Choose a tensor for a script
+
+Exit status: 0 fine, 1 a finding (no match, an error found, a difference), 2 could not be carried out"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    explore: explore::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Summary(summary::Args),
+    Nodes(nodes::Args),
+    Node(node::Args),
+    Find(find::Args),
+}
+
+/// How a command that was carried out ended. As with grep and diff, a finding is status 1.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Fine,
+    Finding,
+}
+
+pub fn main() -> ExitCode {
+    let (cli, mut out) = (Cli::parse(), Out::new());
+    let outcome = run(cli, &mut out);
+    let finished = out.finish().and_then(|()| model_args::confirm_unchanged());
+    match finished.and(outcome) {
+        Ok(Status::Fine) => ExitCode::SUCCESS,
+        Ok(Status::Finding) => ExitCode::from(1),
+        Err(error) => {
+            out::error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(cli: Cli, out: &mut Out) -> Result<Status> {
+    let Some(command) = cli.command else { return explore::run(cli.explore, out) };
+    match command {
+        Command::Summary(args) => summary::run(args, out),
+        Command::Nodes(args) => nodes::run(args, out),
+        Command::Node(args) => node::run(args, out),
+        Command::Find(args) => find::run(args, out),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_command_has_examples() {
+        let cli = super::Cli::command();
+        for command in cli.get_subcommands() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(help.contains(&format!("tftui {}", command.get_name())), "{}", command.get_name());
+        }
+        cli.debug_assert();
+    }
+}

@@ -1,0 +1,80 @@
+//! The arguments that say which model to open, and opening it for a command.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use super::out;
+use crate::analysis::Analysis;
+use crate::error::{Error, Result};
+use crate::format::watch::Watch;
+use crate::format::{self, OpenOptions};
+use crate::model::Model;
+
+/// The files of every model that the command has opened.
+static OPENED: Mutex<Vec<Watch>> = Mutex::new(Vec::new());
+
+#[derive(clap::Args, Clone, Default)]
+pub struct ModelArgs {
+    /// A model file, a checkpoint prefix, a folder that holds one, or - for standard input
+    #[arg(value_name = "MODEL", required = true, value_hint = clap::ValueHint::AnyPath)]
+    model: Option<PathBuf>,
+    /// The meta graph to open [default: serve, else the first]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Opening")]
+    pub tags: Option<Vec<String>>,
+    /// The variables' values, when they are not beside the graph
+    #[arg(long, value_name = "PATH", help_heading = "Opening")]
+    pub checkpoint: Option<PathBuf>,
+    /// Go on with what can be read of a file that is cut short or damaged
+    #[arg(long, help_heading = "Opening")]
+    pub partial: bool,
+}
+
+impl ModelArgs {
+    pub fn of(path: PathBuf) -> Self {
+        Self { model: Some(path), ..Self::default() }
+    }
+
+    /// As typed. It is absent only when clap has found a subcommand, which has a `ModelArgs` of its own.
+    pub fn path(&self) -> &Path {
+        self.model.as_deref().unwrap_or(Path::new(""))
+    }
+
+    /// Opens the model, partial or not, and prints nothing.
+    pub fn read(&self) -> Result<Model> {
+        format::open(self.path(), &OpenOptions { tags: self.tags.clone(), checkpoint: self.checkpoint.clone() })
+    }
+
+    /// Opens the model for a command, and prints the reader's notes and warnings. The model is never freed: taking
+    /// a million nodes apart would only delay the exit.
+    pub fn open(&self) -> Result<&'static Analysis> {
+        let model = self.read()?;
+        let origin = &model.origin;
+        if let Some(reason) = &origin.partial {
+            if !self.partial {
+                return Err(Error::new(reason)
+                    .advise(
+                        "Download or copy it again. To use what is there, add --partial or open it in the explorer.",
+                    )
+                    .in_file(&origin.path));
+            }
+            out::warning(&format!("this is only part of the model: {reason}"));
+        }
+        origin.notes.iter().for_each(|note| out::note(note));
+        origin.warnings.iter().for_each(|warning| out::warning(warning));
+        if let Ok(mut opened) = OPENED.lock() {
+            opened.push(Watch::new(origin));
+        }
+        Ok(Box::leak(Box::new(Analysis::new(model))))
+    }
+}
+
+/// Fails if a model's file was overwritten while the command ran, since the answer may then mix two versions.
+pub fn confirm_unchanged() -> Result<()> {
+    let Ok(opened) = OPENED.lock() else { return Ok(()) };
+    match opened.iter().find_map(Watch::changed) {
+        Some(path) => {
+            Err(Error::new("it changed while it was being read").advise("Run the command again.").in_file(path))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,135 @@
+//! Standard output and standard error: escaped, aligned, and coloured only on a terminal.
+
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::path::Path;
+
+use clap::builder::styling::{AnsiColor, Style};
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::error::{Error, Result};
+use crate::text::{escape, is_unprintable};
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const OP: Style = AnsiColor::Cyan.on_default();
+pub const TYPE: Style = AnsiColor::Green.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
+
+/// One long name must not push every other row's columns off the screen.
+const MAX_PADDED_WIDTH: usize = 64;
+
+pub struct Out {
+    writer: BufWriter<Stdout>,
+    coloured: bool,
+}
+
+fn wants_colour(stream: &impl IsTerminal) -> bool {
+    let variable = |name| std::env::var_os(name).unwrap_or_default();
+    stream.is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb"
+}
+
+/// A reader that has gone away, as `head` does, has had all it wanted.
+fn checked(written: io::Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        _ => written.map_err(|error| {
+            error.downcast::<Error>().unwrap_or_else(|error| Error::io(Path::new("standard output"), &error))
+        }),
+    }
+}
+
+impl Out {
+    pub fn new() -> Self {
+        Self { writer: BufWriter::with_capacity(1 << 16, io::stdout()), coloured: wants_colour(&io::stdout()) }
+    }
+
+    /// Writes whatever `fill` writes, unescaped.
+    pub fn raw(&mut self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        checked(fill(&mut self.writer))
+    }
+
+    pub fn line(&mut self, style: Style, text: &str) -> Result<()> {
+        self.table("", [style], [[text]])
+    }
+
+    /// A blank line and a title.
+    pub fn heading(&mut self, title: &str) -> Result<()> {
+        self.line(PLAIN, "").and_then(|()| self.line(STRONG, title))
+    }
+
+    /// Aligned columns, each with its style. A column that is empty in every row takes no room.
+    pub fn table<const N: usize>(
+        &mut self,
+        indent: &str,
+        styles: [Style; N],
+        rows: impl IntoIterator<Item = [impl AsRef<str>; N]>,
+    ) -> Result<()> {
+        let rows: Vec<_> = rows.into_iter().collect();
+        let width_of = |column: usize| {
+            rows.iter().map(|row| escape(row[column].as_ref()).width()).max().unwrap_or(0).min(MAX_PADDED_WIDTH)
+        };
+        let widths: [usize; N] = std::array::from_fn(width_of);
+        let styles = if self.coloured { styles } else { [PLAIN; N] };
+        checked(rows.iter().try_for_each(|row| {
+            // Padding is owed until more text follows, so that no line ends in blanks.
+            let mut owed = indent.len();
+            for ((cell, style), width) in row.iter().zip(styles).zip(widths).filter(|(_, width)| *width > 0) {
+                let text = escape(cell.as_ref());
+                if !text.is_empty() {
+                    write!(self.writer, "{:owed$}{style}{text}{style:#}", "")?;
+                    owed = 0;
+                }
+                owed += width.saturating_sub(text.width()) + 2;
+            }
+            writeln!(self.writer)
+        }))
+    }
+
+    /// One line of JSON. To stream a long list, pass a [`super::json::List`].
+    pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        let written = value.serialize(&mut serde_json::Serializer::with_formatter(&mut self.writer, EscapeUnprintable));
+        checked(written.map_err(io::Error::from).and_then(|()| writeln!(self.writer)))
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        checked(self.writer.flush())
+    }
+}
+
+/// JSON itself escapes only the ASCII control characters, but a terminal also obeys others.
+struct EscapeUnprintable;
+
+impl serde_json::ser::Formatter for EscapeUnprintable {
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+        if fragment.bytes().all(|byte| byte < 0x7f) {
+            return writer.write_all(fragment.as_bytes());
+        }
+        fragment.chars().try_for_each(|letter| {
+            if is_unprintable(letter) { write!(writer, "\\u{:04x}", letter as u32) } else { write!(writer, "{letter}") }
+        })
+    }
+}
+
+pub fn note(text: &str) {
+    tell(DIM, "note", text);
+}
+
+pub fn warning(text: &str) {
+    tell(WARN, "warning", text);
+}
+
+pub fn error(error: &Error) {
+    tell(BAD, "error", &error.cause);
+    if let Some(advice) = &error.advice {
+        let _ = writeln!(io::stderr(), "  {}", escape(advice));
+    }
+}
+
+fn tell(style: Style, label: &str, text: &str) {
+    let style = if wants_colour(&io::stderr()) { style } else { PLAIN };
+    // With standard error closed there is nowhere left to complain.
+    let _ = writeln!(io::stderr(), "{style}{label}:{style:#} {}", escape(text));
+}

@@ -1,0 +1,109 @@
+//! `tftui summary`
+
+use serde::Serialize;
+
+use super::json::Object;
+use super::model_args::ModelArgs;
+use super::out::{self, DIM, OP, PLAIN, TYPE};
+use super::{Out, Status};
+use crate::analysis::interface::End;
+use crate::analysis::{Analysis, overview, structure};
+use crate::error::Result;
+use crate::tensor::DType;
+use crate::text::grouped;
+
+/// Longer lists are left to `io` and `--json`.
+const SHOWN_ROWS: usize = 10;
+
+/// Print a model's format, size, likely inputs and outputs, and most used ops
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tftui summary model.pb
+  tftui summary export/ --tags serve --json")]
+pub struct Args {
+    #[command(flatten)]
+    pub model: ModelArgs,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    format: &'static str,
+    nodes: usize,
+    functions: usize,
+    ops: Object<&'a str, usize>,
+    parameters: u64,
+    parameter_bytes: u64,
+    function_names: Vec<&'a str>,
+    partial: bool,
+}
+
+pub fn run(args: Args, out: &mut Out) -> Result<Status> {
+    let analysis = args.model.open()?;
+    let (model, parameters) = (analysis.model(), analysis.parameters());
+    structure::warnings(model).iter().skip(model.origin.warnings.len()).for_each(|warning| out::warning(warning));
+    let ops = model.main().op_counts();
+    if args.json {
+        out.json(&Summary {
+            format: model.origin.format.key(),
+            nodes: model.main().listed_nodes().len(),
+            functions: model.functions().len(),
+            ops: Object(ops),
+            parameters: parameters.count,
+            parameter_bytes: parameters.bytes,
+            function_names: model.functions().iter().map(|function| function.name()).collect(),
+            partial: model.origin.partial.is_some(),
+        })?;
+        return Ok(Status::Fine);
+    }
+    let mut facts = overview::facts(model, Some(parameters));
+    let keys: Vec<_> = model.signatures.iter().map(|signature| signature.key.as_str()).collect();
+    facts.extend((!keys.is_empty()).then(|| ("Signatures", keys.join(", "))));
+    out.table("", [DIM, PLAIN], facts.iter().map(|(label, value)| [*label, value]))?;
+    print_ends(out, analysis, "Inputs", &analysis.interface().inputs)?;
+    print_ends(
+        out,
+        analysis,
+        if model.ends.is_some() { "Outputs" } else { "Likely outputs" },
+        &analysis.interface().outputs,
+    )?;
+    if let Some(widest) = ops.first().map(|(_, count)| grouped(*count as u64).len()) {
+        out.heading("Ops")?;
+        out.table(
+            "  ",
+            [PLAIN, OP],
+            ops.iter()
+                .take(SHOWN_ROWS)
+                .map(|(op, count)| [format!("{:>widest$}", grouped(*count as u64)), op.to_string()]),
+        )?;
+        print_rest(out, ops.len(), "--json")?;
+    }
+    Ok(Status::Fine)
+}
+
+fn print_ends(out: &mut Out, analysis: &Analysis, title: &str, ends: &[End]) -> Result<()> {
+    if ends.is_empty() {
+        return Ok(());
+    }
+    out.heading(title)?;
+    let row = |end: &End| {
+        let output = analysis.model().output(end.tensor);
+        [
+            output.name(),
+            format!("{} {}", output.dtype().map_or("?", DType::name), output.stored_shape()),
+            end.reason.clone(),
+        ]
+    };
+    out.table("  ", [PLAIN, TYPE, DIM], ends.iter().take(SHOWN_ROWS).map(row))?;
+    print_rest(out, ends.len(), "`tftui io`")
+}
+
+fn print_rest(out: &mut Out, total: usize, lister: &str) -> Result<()> {
+    match total.saturating_sub(SHOWN_ROWS) {
+        0 => Ok(()),
+        rest => out.line(DIM, &format!("  and {} more, which {lister} lists", grouped(rest as u64))),
+    }
+}
