@@ -134,6 +134,12 @@ mod tests {
     }
 
     #[test]
+    fn fields_may_come_in_any_order() {
+        let meta = [&b"\x2a\x00".repeat(20)[..], b"\x12\x0b\x0a\x09\x12\x04NoOp\x0a\x01a"].concat();
+        assert_eq!(kind(&[b"\x12\x35", &meta[..], b"\x08\x01"].concat()), Ok(Kind::Binary(Container::SavedModel)));
+    }
+
+    #[test]
     fn other_files_are_named() {
         let files: [(&[u8], &str); 13] = [
             (b"", "empty"),

@@ -3,13 +3,14 @@
 use super::{Container, Lookalike};
 use crate::proto::wire::{self, Fault, Value};
 
-/// Enough fields to get past a damaged first node, and few enough to leave a large file's pages untouched.
-const FIELDS_LOOKED_AT: usize = 8;
+/// Writers may put fields in any order, so a meta graph's graph can follow many signatures and collections.
+const FIELDS_PASSED_OVER: usize = 4096;
+/// Enough to get past a damaged first node, and few enough to leave a large file's pages untouched.
+const REPEATS_LOOKED_AT: usize = 8;
 
 pub fn container(bytes: &[u8]) -> Result<Container, Lookalike> {
-    let fields = first_fields(bytes);
-    let has = |number| fields.iter().any(|field| field.0 == number);
-    let starts_with_number = matches!(fields.first(), Some((1, Value::Varint(_))));
+    let has = |number| first_fields(bytes).any(|field| field.0 == number);
+    let starts_with_number = matches!(first_fields(bytes).next(), Some((1, Value::Varint(_))));
     if is_graph(bytes)
         && !starts_with_number
         && (has(1) || !payloads(bytes, 2).any(|inner| is_graph(inner) || is_meta_graph(inner)))
@@ -31,20 +32,24 @@ pub fn container(bytes: &[u8]) -> Result<Container, Lookalike> {
 }
 
 /// A field that the data ends in counts, with as much of it as there is.
-fn first_fields(message: &[u8]) -> Vec<(u32, Value<'_>)> {
-    let mut walk = wire::fields(message);
-    let mut fields: Vec<_> = walk.by_ref().take(FIELDS_LOOKED_AT).map(|field| (field.number, field.value)).collect();
-    if let Some(Fault::Cut { number, present }) = walk.fault() {
-        fields.push((number, Value::Bytes(present)));
-    }
-    fields
+fn first_fields(message: &[u8]) -> impl Iterator<Item = (u32, Value<'_>)> {
+    let mut walk = Some(wire::fields(message));
+    let next = move || match walk.as_mut()?.next() {
+        Some(field) => Some((field.number, field.value)),
+        None => match walk.take()?.fault()? {
+            Fault::Cut { number, present } => Some((number, Value::Bytes(present))),
+            Fault::Malformed => None,
+        },
+    };
+    std::iter::from_fn(next).take(FIELDS_PASSED_OVER)
 }
 
 fn payloads(message: &[u8], wanted: u32) -> impl Iterator<Item = &[u8]> {
-    first_fields(message).into_iter().filter_map(move |field| match field {
+    let payloads = first_fields(message).filter_map(move |field| match field {
         (number, Value::Bytes(payload)) if number == wanted => Some(payload),
         _ => None,
-    })
+    });
+    payloads.take(REPEATS_LOOKED_AT)
 }
 
 fn is_plain_text(bytes: &[u8]) -> bool {
@@ -63,9 +68,7 @@ fn is_node(message: &[u8]) -> bool {
 /// It has a node or, if it has no field where nodes go, functions or a version.
 fn is_graph(message: &[u8]) -> bool {
     let is_function = |function| payloads(function, 1).any(|signature| payloads(signature, 1).any(is_identifier));
-    let is_versions = |versions| {
-        matches!(first_fields(versions)[..], [(1, Value::Varint(_))] | [(1, Value::Varint(_)), (2, Value::Varint(_))])
-    };
+    let is_versions = |versions| matches!(first_fields(versions).next(), Some((1, Value::Varint(_))));
     match payloads(message, 1).next() {
         Some(_) => payloads(message, 1).any(is_node),
         None => {
@@ -86,6 +89,6 @@ fn is_cut_before_its_graph(bytes: &[u8]) -> bool {
         ops.flat_map(|op| payloads(op, 1)).any(is_identifier)
     };
     let mut walk = wire::fields(bytes);
-    walk.by_ref().take(FIELDS_LOOKED_AT).for_each(drop);
+    walk.by_ref().take(FIELDS_PASSED_OVER).for_each(drop);
     matches!(walk.fault(), Some(Fault::Cut { .. })) && (lists_ops(bytes) || payloads(bytes, 2).any(lists_ops))
 }
