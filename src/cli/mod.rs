@@ -1,8 +1,10 @@
 //! The command line: one module per command, each with its arguments, its text and its JSON.
 
+mod completions;
 mod explore;
 mod find;
 mod json;
+mod man;
 mod model_args;
 mod node;
 mod nodes;
@@ -43,6 +45,10 @@ enum Command {
     Nodes(nodes::Args),
     Node(node::Args),
     Find(find::Args),
+    #[command(display_order = 100)]
+    Completions(completions::Args),
+    #[command(display_order = 101)]
+    Man(man::Args),
 }
 
 /// How a command that was carried out ended. As with grep and diff, a finding is status 1.
@@ -73,6 +79,8 @@ fn run(cli: Cli, out: &mut Out) -> Result<Status> {
         Command::Nodes(args) => nodes::run(args, out),
         Command::Node(args) => node::run(args, out),
         Command::Find(args) => find::run(args, out),
+        Command::Completions(args) => completions::run(args, out),
+        Command::Man(args) => man::run(args, out),
     }
 }
 
