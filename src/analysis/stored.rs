@@ -16,6 +16,8 @@ pub struct Named {
     pub name: String,
     /// As [`Value::source`](super::variables::Value::source).
     pub source: &'static str,
+    /// The same, in a few words for people.
+    pub origin: String,
     /// The key or constant that holds the values, if that has another name.
     pub stored_as: Option<String>,
     pub tensor: Tensor,
@@ -47,12 +49,13 @@ impl Analysis {
                     .advise("Only constants, variables and their reads have one. `tftui weights` lists them.")
             });
         };
+        let origin = value.source.to_owned();
         let tensor = value.tensor.map_err(|error| match key() {
             Some(_) => error.advise("The checkpoint has a key of the same name, which --key reads.").about(node.name()),
             None => error.about(node.name()),
         })?;
         let stored_as = Some(value.name).filter(|name| name != node.name());
-        Ok(Named { name: node.name().to_owned(), source: value.source, stored_as, tensor })
+        Ok(Named { name: node.name().to_owned(), source: value.source, origin, stored_as, tensor })
     }
 
     /// The value of the checkpoint key `typed`, whatever nodes there are.
@@ -75,7 +78,8 @@ impl Analysis {
 
 impl From<&Weight> for Named {
     fn from(weight: &Weight) -> Self {
-        Self { name: weight.name.clone(), source: weight.source.key(), stored_as: None, tensor: weight.tensor.clone() }
+        let (name, source) = (weight.name.clone(), weight.source.key());
+        Self { name, source, origin: source.to_owned(), stored_as: None, tensor: weight.tensor.clone() }
     }
 }
 

@@ -9,7 +9,10 @@ mod model_args;
 mod node;
 mod nodes;
 mod out;
+mod progress;
 mod summary;
+mod tensor;
+mod weights;
 
 use std::process::ExitCode;
 
@@ -45,6 +48,8 @@ enum Command {
     Nodes(nodes::Args),
     Node(node::Args),
     Find(find::Args),
+    Weights(weights::Args),
+    Tensor(tensor::Args),
     #[command(display_order = 100)]
     Completions(completions::Args),
     #[command(display_order = 101)]
@@ -79,6 +84,8 @@ fn run(cli: Cli, out: &mut Out) -> Result<Status> {
         Command::Nodes(args) => nodes::run(args, out),
         Command::Node(args) => node::run(args, out),
         Command::Find(args) => find::run(args, out),
+        Command::Weights(args) => weights::run(args, out),
+        Command::Tensor(args) => tensor::run(args, out),
         Command::Completions(args) => completions::run(args, out),
         Command::Man(args) => man::run(args, out),
     }

@@ -37,3 +37,14 @@ pub enum WeightKind {
     /// Step counters, metrics, object graphs, and constants that only give a shape or an axis.
     Bookkeeping,
 }
+
+impl WeightKind {
+    /// The spelling in JSON.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Parameter => "parameter",
+            Self::Optimizer => "optimizer",
+            Self::Bookkeeping => "bookkeeping",
+        }
+    }
+}

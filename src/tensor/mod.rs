@@ -61,7 +61,7 @@ impl Tensor {
     pub fn byte_size(&self) -> u64 {
         match self.dtype.width() {
             Some(width) => self.count().saturating_mul(width as u64),
-            None => self.values().map_or(0, |values| values.string_bytes()),
+            None => self.values().map_or(0, |values| values.byte_size()),
         }
     }
 

@@ -7,8 +7,8 @@ use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::text::byte_size;
 
-/// Above any real tensor. A few stored bytes can describe far more, which would only fill the disk.
-const MAX_BYTES: u64 = 64 << 30;
+/// Every string takes the room of the longest, so a small tensor could otherwise fill the disk.
+const MAX_STRING_BYTES: u64 = 16 << 30;
 /// NumPy's own limit.
 const MAX_RANK: usize = 64;
 
@@ -22,17 +22,22 @@ pub struct Npy {
 
 impl Npy {
     pub fn new(values: Values) -> Result<Self> {
+        values.limit_expansion(values.count())?;
         let dtype = numpy_equivalent(values.dtype());
-        let npy = Self { width: dtype.width().unwrap_or_else(|| string_width(&values)), dtype, values };
-        if npy.values.dims().len() > MAX_RANK {
-            return Err(Error::new(format!("NumPy allows at most {MAX_RANK} axes")).advise("Take a slice of it."));
-        } else if npy.data_size() > MAX_BYTES {
-            let (shape, size, limit) =
-                (Shape::of_sizes(npy.values.dims()), byte_size(npy.data_size()), byte_size(MAX_BYTES));
-            let cause = format!("{} {shape} would take {size}, over the limit of {limit}", npy.values.dtype());
-            return Err(Error::new(cause).advise("Take a slice of it."));
-        }
-        Ok(npy)
+        let npy = Self { width: dtype.width().unwrap_or_else(|| values.longest_string().max(1)), dtype, values };
+        let cause = if npy.values.dims().len() > MAX_RANK {
+            format!("NumPy allows at most {MAX_RANK} axes")
+        } else if dtype == DType::String && npy.data_size() > MAX_STRING_BYTES {
+            format!("padded to the longest of them, the strings would take {}", byte_size(npy.data_size()))
+        } else {
+            return Ok(npy);
+        };
+        Err(Error::new(cause).advise("Take a slice of it."))
+    }
+
+    /// `float32 [3, 4] (48 B)`
+    pub fn describe(&self) -> String {
+        format!("{} {} ({})", self.dtype, Shape::of_sizes(self.values.dims()), byte_size(self.data_size()))
     }
 
     /// The size of the file without its header.
@@ -40,15 +45,15 @@ impl Npy {
         self.values.count().saturating_mul(self.width as u64)
     }
 
-    /// A sentence on what the elements become, if NumPy lacks their dtype.
+    /// A clause on what the elements become, if NumPy lacks their dtype.
     pub fn conversion(&self) -> Option<String> {
         match self.values.dtype() {
             DType::String => Some(format!(
-                "Strings are saved as bytes of one width (S{}), from which NumPy drops trailing zero bytes.",
+                "strings are saved as bytes of one width (S{}), from which NumPy drops trailing zero bytes",
                 self.width
             )),
             stored if stored == self.dtype => None,
-            stored => Some(format!("NumPy has no {stored}, so the same values are saved as {}.", self.dtype)),
+            stored => Some(format!("NumPy has no {stored}, so the same values are saved as {}", self.dtype)),
         }
     }
 
@@ -113,11 +118,6 @@ impl Npy {
     }
 }
 
-fn string_width(values: &Values) -> usize {
-    // So many are too large at any width, and measuring them could take hours.
-    if values.count() > MAX_BYTES { 1 } else { values.longest_string().max(1) }
-}
-
 /// The dtype itself, or one of NumPy's that holds all its values exactly.
 fn numpy_equivalent(dtype: DType) -> DType {
     use DType::*;
@@ -167,6 +167,6 @@ mod tests {
 
     #[test]
     fn terabytes_are_refused() {
-        assert!(Npy::new(leading(DType::Float32, &[1 << 40], &[])).err().unwrap().cause.contains("4.00 TiB"));
+        assert!(Npy::new(leading(DType::Float32, &[1 << 40], &[])).err().unwrap().cause.contains("too many"));
     }
 }

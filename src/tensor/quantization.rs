@@ -94,6 +94,10 @@ impl View for Dequantized {
         out.extend(range.flat_map(|index| self.real(index).to_le_bytes()));
     }
 
+    fn stored_count(&self) -> u64 {
+        self.stored.stored_count()
+    }
+
     fn verify(&self) -> Result<()> {
         self.stored.verify()
     }

@@ -142,6 +142,10 @@ impl View for Strided {
         }
     }
 
+    fn stored_count(&self) -> u64 {
+        self.source.stored_count()
+    }
+
     fn verify(&self) -> Result<()> {
         let count: u64 = self.axes.iter().map(|axis| axis.count).product();
         if count == self.source.count() { self.source.verify() } else { Ok(()) }

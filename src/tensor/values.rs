@@ -7,6 +7,10 @@ use bytes::Bytes;
 
 use super::{DType, Element, Shape};
 use crate::error::{Error, Result};
+use crate::text::grouped;
+
+/// The most repeats of a fill that are printed or saved.
+const MAX_EXPANDED: u64 = 100_000_000;
 
 #[derive(Clone)]
 pub enum Storage {
@@ -29,6 +33,10 @@ pub trait View: Send + Sync {
     fn append(&self, range: Range<u64>, out: &mut Vec<u8>);
     /// Checks the checksums of what the view reads in full.
     fn verify(&self) -> Result<()>;
+    /// At most how many of its elements the file holds. The others are repeats.
+    fn stored_count(&self) -> u64 {
+        u64::MAX
+    }
 }
 
 #[derive(Clone)]
@@ -132,8 +140,29 @@ impl Values {
         position
     }
 
-    pub(super) fn string_bytes(&self) -> u64 {
-        let mut sum = 0u64;
+    /// Refuses to write out `wanted` elements if far fewer are stored: a few bytes can describe terabytes.
+    pub fn limit_expansion(&self, wanted: u64) -> Result<()> {
+        if wanted.saturating_sub(self.stored_count()) <= MAX_EXPANDED {
+            return Ok(());
+        }
+        let cause = format!("{} values are too many to write out when nearly all are repeats", grouped(wanted));
+        Err(Error::new(cause).advise(format!("Take a slice of at most {}.", grouped(MAX_EXPANDED))))
+    }
+
+    /// How many of the elements the file holds. The others are repeats.
+    pub fn stored_count(&self) -> u64 {
+        match &self.storage {
+            Storage::Dense { .. } => self.count,
+            Storage::Leading(bytes) => (bytes.len() / self.dtype.width().unwrap_or(1)) as u64,
+            Storage::Strings(strings) => strings.len() as u64,
+            Storage::Pieces(pieces) => pieces.iter().map(|piece| piece.values.stored_count()).sum(),
+            Storage::View(view) => view.stored_count().min(self.count),
+        }
+    }
+
+    /// The size of all elements in memory, saturating.
+    pub fn byte_size(&self) -> u64 {
+        let mut sum = self.count.saturating_mul(self.dtype.width().unwrap_or(0) as u64);
         self.string_lengths(&mut |length, times| sum = sum.saturating_add(times.saturating_mul(length as u64)));
         sum
     }

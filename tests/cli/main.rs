@@ -3,6 +3,7 @@
 mod help;
 mod nodes;
 mod opening;
+mod weights;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

@@ -33,9 +33,9 @@ impl Values {
     }
 
     fn find_in(&self, matcher: Matcher, mut range: Range<u64>, progress: &Progress) -> Result<Option<u64>> {
-        if let Storage::Leading(stored) = self.storage() {
+        if let Storage::Leading(_) = self.storage() {
             // Past what is stored, one element speaks for all.
-            range.end = range.end.min(range.start.max(stored.len() as u64) + 1);
+            range.end = range.end.min(range.start.max(self.stored_count()) + 1);
         }
         let parts = if self.dtype().number() == Number::Complex { 2 } else { 1 };
         let mut buffer = Vec::new();

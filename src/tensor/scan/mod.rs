@@ -40,7 +40,7 @@ impl Values {
                 return Ok(each.collect::<Result<Vec<_>>>()?.into_iter().fold(empty.clone(), T::merge));
             }
             Storage::Dense { checksum, .. } => (self.count(), *checksum),
-            Storage::Leading(bytes) => (bytes.len() as u64 / width, None),
+            Storage::Leading(_) => (self.stored_count(), None),
             Storage::View(_) | Storage::Strings(_) => self.verify().map(|()| (self.count(), None))?,
         };
         let (mut total, mut computed) = (empty.clone(), None);

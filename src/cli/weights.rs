@@ -1,0 +1,144 @@
+//! `tftui weights`
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::json::List;
+use super::model_args::ModelArgs;
+use super::out::{self, BAD, DIM, PLAIN, STRONG, TYPE};
+use super::progress::with_progress;
+use super::{Out, Status};
+use crate::analysis::parameters::{Entry, stored_tensors};
+use crate::analysis::stored::{Measured, measure_all};
+use crate::error::{Error, Result};
+use crate::model::{MAIN, Model, WeightKind};
+use crate::tensor::{DType, Quantization, Shape, Statistics};
+use crate::text::{byte_size, counted, first_few, grouped};
+
+/// List the stored weights, with their sizes and statistics
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tftui weights model.ckpt-100
+  tftui weights export/ --stats
+  tftui weights model.pb --all --json")]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// Add what is not a parameter: small constants, optimizer slots, bookkeeping
+    #[arg(long)]
+    all: bool,
+    /// Read every value: min, max, mean, std, and counts of zeros, NaN and Inf. Checks the checksums
+    #[arg(long)]
+    stats: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: &'a str,
+    source: &'static str,
+    dtype: DType,
+    shape: &'a [u64],
+    bytes: u64,
+    stats: Option<&'a Statistics>,
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    function: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quantization: Option<&'a Quantization>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
+}
+
+impl<'a> Row<'a> {
+    fn new(model: &'a Model, entry: &'a Entry, bytes: u64, measured: Option<&'a Measured>) -> Self {
+        Self {
+            name: &entry.name,
+            source: entry.source.key(),
+            dtype: entry.tensor.dtype,
+            shape: &entry.tensor.dims,
+            bytes,
+            stats: measured.and_then(|measured| measured.as_ref().ok()?.as_ref()),
+            kind: entry.kind.key(),
+            function: entry.node.filter(|node| node.graph != MAIN).map(|node| model.graph(node.graph).name()),
+            quantization: entry.tensor.quantization.as_deref(),
+            error: measured.and_then(|measured| Some(&*measured.as_ref().err()?.cause)),
+        }
+    }
+}
+
+pub fn run(args: Args, out: &mut Out) -> Result<Status> {
+    let analysis = args.model.open()?;
+    let entries = if args.all { stored_tensors(analysis).collect() } else { analysis.parameters().entries.clone() };
+    let sizes: Vec<u64> = entries.iter().map(|entry| entry.tensor.byte_size()).collect();
+    let total = sizes.iter().copied().fold(0, u64::saturating_add);
+    let measured = match args.stats {
+        true => with_progress("Reading the weights", total, |progress| measure_all(&entries, progress)),
+        false => Vec::new(),
+    };
+    let rows = entries.iter().enumerate();
+    let rows = rows.map(|(index, entry)| Row::new(analysis.model(), entry, sizes[index], measured.get(index)));
+    if args.json {
+        out.json(&List(rows))?;
+    } else if entries.is_empty() {
+        out::note(if args.all {
+            "this model stores no tensors"
+        } else {
+            "no parameters are stored; --all lists every tensor"
+        });
+    } else {
+        let count = entries.iter().map(|entry| entry.tensor.count()).fold(0, u64::saturating_add);
+        write_table(out, rows.collect())?;
+        let (tensors, noun) = (counted(entries.len(), "tensor"), if args.all { "values" } else { "parameters" });
+        out.line(STRONG, &format!("{tensors}, {} {noun}, {}", grouped(count), byte_size(total)))?;
+    }
+    out.finish()?;
+    warn_of_failures(&entries, &measured);
+    Ok(Status::Fine)
+}
+
+fn write_table(out: &mut Out, rows: Vec<Row<'_>>) -> Result<()> {
+    const FIGURES: [&str; 7] = ["min", "max", "mean", "std", "zeros", "NaN", "Inf"];
+    let cells = |row: &Row<'_>| {
+        let facts = row.stats.map(Statistics::facts).unwrap_or_default();
+        let figure = |label| facts.iter().find(|fact| fact.0 == label).map(|fact| fact.1.clone()).unwrap_or_default();
+        let [min, max, mean, std, zeros, nan, inf] = FIGURES.map(figure);
+        let kind = if row.kind == WeightKind::Parameter.key() { String::new() } else { format!(", {}", row.kind) };
+        let place = row.function.map(|function| format!(" in {function}")).unwrap_or_default();
+        let (shape, size) = (Shape::of_sizes(row.shape).to_string(), byte_size(row.bytes));
+        let (source, error) = (format!("{}{kind}{place}", row.source), row.error.unwrap_or_default().to_owned());
+        [row.name.to_owned(), row.dtype.to_string(), shape, size, min, max, mean, std, zeros, nan, inf, source, error]
+    };
+    let mut table: Vec<_> = rows.iter().map(cells).collect();
+    let [min, max, mean, std, zeros, nan, inf] =
+        if rows.iter().any(|row| row.stats.is_some()) { FIGURES } else { [""; 7] };
+    let titles = ["name", "dtype", "shape", "size", min, max, mean, std, zeros, nan, inf, "source", ""];
+    table.insert(0, titles.map(str::to_uppercase));
+    for column in 3..4 + FIGURES.len() {
+        let width = table.iter().map(|row| row[column].len()).max().unwrap_or(0);
+        table
+            .iter_mut()
+            .filter(|row| !row[column].is_empty())
+            .for_each(|row| row[column] = format!("{:>width$}", row[column]));
+    }
+    let mut styles = [PLAIN; 13];
+    (styles[1], styles[11], styles[12]) = (TYPE, DIM, BAD);
+    out.table("", styles, table)
+}
+
+/// One warning for each cause, since a missing shard fails every tensor in it.
+fn warn_of_failures(entries: &[Entry], measured: &[Measured]) {
+    let mut by_cause: BTreeMap<&str, (&Error, Vec<&str>)> = BTreeMap::new();
+    for (entry, error) in
+        entries.iter().zip(measured).filter_map(|(entry, result)| Some((entry, result.as_ref().err()?)))
+    {
+        by_cause.entry(&error.cause).or_insert((error, Vec::new())).1.push(&entry.name);
+    }
+    for (error, names) in by_cause.into_values() {
+        out::warning(&error.clone().about(first_few(&names, names.len())).to_string());
+    }
+}
