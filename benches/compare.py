@@ -1,0 +1,122 @@
+"""Measures tftui beside TensorFlow, and prints the tables of docs/performance.md.
+
+Usage: python benches/compare.py target/release/tftui FOLDER [peers] [explorer] [scaling]
+
+FOLDER comes from benches/make_workloads.py. Needs Linux and GNU time, and tensorflow for `peers`.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from terminal import Terminal
+
+RUNS, PEER_RUNS = 9, 3
+Command = Sequence[str | Path]
+
+
+def median(measure: Callable[[], float], runs: int) -> float:
+    return statistics.median(measure() for _ in range(runs))
+
+
+def seconds(command: Command) -> float:
+    start = time.perf_counter()
+    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    if done.returncode not in (0, 1):
+        raise RuntimeError(f"{command}: {done.stderr}")
+    return time.perf_counter() - start
+
+
+def output(command: Command) -> bytes:
+    return subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def peak_mib(run: Callable[[list[str]], object], command: Command) -> float:
+    """Through GNU time: a child of Python would inherit Python's own peak."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        run(["/usr/bin/time", "--quiet", "-f", "%M", "-o", report.name, *map(str, command)])
+        return int(report.read()) / 1024
+
+
+def shown(duration: float) -> str:
+    return f"{duration:.2f} s" if duration >= 1 else f"{duration * 1000:.{int(duration < 0.1)}f} ms"
+
+
+def print_row(*cells: str, heading: bool = False) -> None:
+    print("\n" * heading + "| " + " | ".join(cells) + " |" + ("\n|" + "---|" * len(cells)) * heading, flush=True)
+
+
+def copy_name(command: Command) -> float:
+    terminal = Terminal([str(word) for word in command])
+    terminal.type("/output\ry")
+    elapsed = terminal.seconds_until(b"\x1b]52;")
+    terminal.quit()
+    return elapsed
+
+
+def peers(tftui: Path, folder: Path) -> None:
+    def report(job: str, run: Callable[[Command], float], command: Command, peer: Callable[[], float]) -> None:
+        memory = peak_mib(run, command)  # which also brings the files into the page cache
+        ours, theirs = median(lambda: run(command), RUNS), median(peer, PEER_RUNS)
+        print_row(job, shown(ours), shown(theirs), f"{theirs / ours:.1f}x", f"{memory:.0f} MiB")
+
+    def beside(job: str, recipe: str, verb: str, file: str, *rest: str) -> None:
+        script: Command = [sys.executable, Path(__file__).parent / "peers.py", recipe, folder / file]
+        report(job, seconds, [tftui, verb, folder / file, *rest], lambda: float(output(script)))
+
+    print_row("Job", "tftui", "Peer", "Ratio", "tftui's peak memory", heading=True)
+    show: Command = [Path(sys.executable).parent / "saved_model_cli", "show", "--dir", folder / "mobilenet"]
+    show = [*show, "--tag_set", "serve", "--signature_def", "serving_default"]
+    report("Launch to name on the clipboard", copy_name, [tftui, folder / "mobilenet"], lambda: seconds(show))
+    beside("`summary`, 1 GB frozen graph", "parse", "summary", "frozen-1gb.pb")
+    beside("`find`, 1M nodes", "find", "find", "nodes-1m.pb", "MatMul")
+    beside("`summary`, 100k nodes as text", "parse_text", "summary", "nodes-100k.pbtxt")
+    beside("`weights --stats`, 1 GB checkpoint", "statistics", "weights", "weights-1gb", "--stats")
+
+
+def explorer(tftui: Path, folder: Path) -> None:
+    print_row("Graph", "Key, median", "Key, worst", "Search, median", "Search, worst", heading=True)
+    for file, query in (("nodes-100k", "matmul"), ("nodes-1m", "matmul"), ("chain-1m", "n4321"), ("fan-100k", "n0")):
+        terminal = Terminal([str(tftui), str(folder / f"{file}.pb")])
+        terminal.respond("", quiet=6)
+        keys = [terminal.respond(key, quiet=0.3)[0] for key in "jjjjGlljjjGkkkg"]
+        terminal.respond("/", quiet=0.5)
+        letters = [terminal.respond(letter, quiet=0.6)[1] for letter in query + "\x7f" + query[-1]]
+        keys += [terminal.respond(key, quiet=0.3)[0] for key in "\r\tjjGg\tjk"]
+        terminal.quit()
+        keys = [elapsed for elapsed in keys if elapsed]  # a key that changes nothing draws nothing
+        figures = statistics.median(keys), max(keys), statistics.median(letters), max(letters)
+        print_row(f"`{file}.pb`", *map(shown, figures))
+
+
+def scaling(tftui: Path, folder: Path) -> None:
+    small, large = folder / "nodes-100k.pb", folder / "nodes-1m.pb"
+    name = json.loads(output([tftui, "io", small, "--json"]))["outputs"][0]["name"]
+    print_row("Command", "100k nodes", "1M nodes", "Ratio", heading=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        write = ["-o", f"{scratch}/out.pb", "--force"]
+        commands = [["summary"], ["nodes", "--json"], ["node", name], ["find", "MatMul"], ["io"], ["weights"]]
+        commands += [["check"], ["diff", "{}"], ["snippet", "--for", "tf2onnx"], ["convert", *write]]
+        commands += [["prune", *write], ["extract", "--outputs", name, *write]]
+        for verb, *rest in commands:
+            runs: list[Command] = [
+                [tftui, verb, file, *(word.format(file) for word in rest)] for file in (small, large)
+            ]
+            times = [median(partial(seconds, run), 3) for run in runs]
+            print_row(f"`{verb}`", *map(shown, times), f"{times[1] / times[0]:.1f}")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (peers, explorer, scaling)}
+    for name in sys.argv[3:] or parts:
+        parts[name](Path(sys.argv[1]).resolve(), Path(sys.argv[2]))
+
+
+if __name__ == "__main__":
+    main()
