@@ -1,5 +1,6 @@
 //! From a path to a [`Model`]: locate the file, detect its format by content, then hand it to that format's reader.
 
+pub mod checkpoint;
 pub mod crc;
 mod detect;
 pub mod file;
@@ -31,18 +32,23 @@ pub struct OpenOptions {
 /// `origin.partial` saying why; whether that will do is for the caller to decide.
 pub fn open(typed: &Path, options: &OpenOptions) -> Result<Model> {
     let located = locate::model(typed)?;
-    let mut model =
-        read(file::map(&located.file)?, &located.file, options).map_err(|error| error.in_file(&located.file))?;
+    let bare = located.checkpoint.as_ref().filter(|prefix| locate::table_of(prefix).as_ref() == Some(&located.file));
+    let mut model = match bare {
+        Some(prefix) => checkpoint::open(prefix, &located.file)?,
+        None => {
+            read(file::map(&located.file)?, &located.file, options).map_err(|error| error.in_file(&located.file))?
+        }
+    };
     model.origin.notes.splice(..0, located.notes);
     if options.tags.is_some() && model.meta.is_none() {
         model.origin.warnings.push("--tags has no effect, since this file holds no meta graph".into());
     }
     let prefix = match &options.checkpoint {
         Some(typed) => Some(locate::checkpoint(typed, &mut model.origin.notes)?),
+        None if bare.is_some() => return Ok(model),
         None => located.checkpoint.or_else(|| locate::checkpoint_beside(&mut model)),
     };
-    // The checkpoint reader goes here: fill model.weights from `prefix`.
-    model.origin.checkpoint = prefix;
+    checkpoint::attach(&mut model, prefix);
     Ok(model)
 }
 
@@ -55,7 +61,7 @@ pub fn read(bytes: Bytes, path: &Path, options: &OpenOptions) -> Result<Model> {
     match detect::kind(&bytes)? {
         Kind::Binary(container) => graph::read(container, bytes, origin(container.format()), options),
         Kind::Text(container) => graph::read_text(container, &bytes, origin(container.format()), options),
-        Kind::Table => Ok(Model::new(origin(Format::Checkpoint), Vec::new())),
+        Kind::Table => checkpoint::read(bytes, None, origin(Format::Checkpoint)),
         // The readers of these formats go here.
         Kind::Tflite | Kind::Hdf5 | Kind::Zip | Kind::Events => Err(Error::new("this format cannot be read yet")),
         Kind::CheckpointState => Err(Error::new("this is a checkpoint's state file, which only names other files")

@@ -87,6 +87,16 @@ impl<'a> Node<'a> {
         self.id >= self.graph.listed
     }
 
+    /// Which of its function's arguments the node stands for, if it is one.
+    pub fn argument_position(self) -> Option<usize> {
+        let arguments = &self.graph.function.as_ref()?.arguments;
+        let in_order = self.id.checked_sub(self.graph.listed)?;
+        match arguments.get(in_order) == Some(&self.id) {
+            true => Some(in_order),
+            false => arguments.iter().position(|&argument| argument == self.id),
+        }
+    }
+
     pub fn device(self) -> String {
         String::from_utf8_lossy(wire::single(self.encoded(), DEVICE).unwrap_or_default()).into_owned()
     }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::error::Error;
+
 /// For naming the format to the user. Code asks the model what it holds, not which of these it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -60,6 +62,8 @@ pub struct Origin {
     /// Choices made for the user, such as which of several versions was opened.
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
+    /// Parts of the checkpoint that are missing or damaged. `warnings` mentions them too.
+    pub unreadable: Vec<Error>,
     /// Why only the start of the model could be read.
     pub partial: Option<String>,
 }
@@ -76,6 +80,7 @@ impl Origin {
             facts: Vec::new(),
             notes: Vec::new(),
             warnings: Vec::new(),
+            unreadable: Vec::new(),
             partial: None,
         }
     }

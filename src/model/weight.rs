@@ -16,6 +16,10 @@ pub enum WeightSource {
     Constant,
     Checkpoint,
     Keras,
+    /// What a variable holds before training, where no checkpoint has it.
+    InitialValue,
+    /// A variable of which the graph gives only the dtype and shape.
+    Declared,
 }
 
 impl WeightSource {
@@ -25,6 +29,8 @@ impl WeightSource {
             Self::Constant => "constant",
             Self::Checkpoint => "checkpoint",
             Self::Keras => "keras",
+            Self::InitialValue => "initial_value",
+            Self::Declared => "declared",
         }
     }
 }

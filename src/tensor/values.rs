@@ -55,7 +55,7 @@ pub struct Values {
     storage: Storage,
 }
 
-pub(super) fn element_count(dims: &[u64]) -> Option<u64> {
+pub fn element_count(dims: &[u64]) -> Option<u64> {
     if dims.contains(&0) { Some(0) } else { dims.iter().try_fold(1u64, |count, &size| count.checked_mul(size)) }
 }
 

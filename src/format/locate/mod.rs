@@ -9,7 +9,8 @@ use super::detect::{self, Kind};
 use super::{file, gzip};
 use crate::error::{Error, Result};
 use crate::model::{Format, Model};
-use checkpoints::{prefix_of_file, table_of};
+use checkpoints::prefix_of_file;
+pub use checkpoints::{table_of, with_suffix};
 
 const SAVED_MODEL_FILES: [&str; 4] =
     ["saved_model.pb", "saved_model.pbtxt", "saved_model.pb.gz", "saved_model.pbtxt.gz"];
