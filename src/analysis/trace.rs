@@ -48,7 +48,7 @@ fn step_back<'a>(model: &'a Model, tensor: Output<'a>, calls: &mut Vec<Node<'a>>
         "Identity" if port == 0 => node.input(0),
         "IdentityN" => node.input(port),
         _ if node.is_implied() => {
-            let position = node.graph().function()?.arguments.iter().position(|&argument| argument == node.id())?;
+            let position = node.argument_position()?;
             let passed = calls.last()?.input(position)?;
             calls.pop();
             Some(passed)

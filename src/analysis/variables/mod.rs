@@ -1,63 +1,78 @@
-//! Which stored value each variable holds.
+//! Which stored value each variable holds, and which value stands behind any tensor.
+
+mod bind;
+mod captures;
+mod initial;
+mod restore;
+mod value;
+
+use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
-use super::Analysis;
-use crate::error::{Error, Result};
-use crate::model::{Model, Node, NodeRef, WeightId};
-use crate::tensor::Tensor;
+pub use restore::Part;
+pub use value::{UsedWeight, Value};
 
-pub const VARIABLE_OPS: &[&str] = &["Variable", "VariableV2", "VarHandleOp"];
+pub use crate::model::VARIABLE_OPS;
+use crate::model::{NodeRef, WeightId};
+use crate::proto::VariableDef;
+use crate::tensor::{DType, Shape};
+use captures::Captures;
 
+#[derive(Default)]
 pub struct Variables {
-    bound: HashMap<NodeRef, WeightId>,
+    /// In file order, one for each variable, however many handles it has.
+    list: Vec<Variable>,
+    by_node: HashMap<NodeRef, usize>,
+    /// Only questions about function bodies need it.
+    captures: OnceLock<Captures>,
 }
 
-/// The value behind a node.
+pub struct Variable {
+    pub node: NodeRef,
+    pub dtype: Option<DType>,
+    /// As the node declares it.
+    pub shape: Shape,
+    pub binding: Option<Binding>,
+    /// What the meta graph's collections say of it.
+    def: Option<Box<VariableDef>>,
+    /// It is in the collection of trainable variables.
+    pub trainable: bool,
+    /// It is in a collection of variables that are never saved, such as those of metrics.
+    pub local: bool,
+}
+
+/// Where a variable's trained value is kept.
 #[derive(Clone)]
-pub struct Value {
-    /// The constant or variable that holds it.
-    pub holder: NodeRef,
-    /// The checkpoint key, or the name of the constant or weight.
-    pub name: String,
-    /// `constant`, `checkpoint`, `initial_value` or `keras`.
-    pub source: &'static str,
-    /// The tensor, or why none is stored.
-    pub tensor: Result<Tensor>,
+pub struct Binding {
+    pub key: String,
+    /// Which block of the stored tensor, if the variable is one partition.
+    pub part: Option<Part>,
+    pub route: Route,
+    /// `None` if the key is not in the checkpoint, or there is no checkpoint.
+    pub weight: Option<WeightId>,
+}
+
+/// How a binding was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// The graph's restore operation assigns it.
+    Saver,
+    ObjectGraph,
+    /// Nothing restores the variable, but a key has its name.
+    Name,
 }
 
 impl Variables {
-    pub(super) fn bind(model: &Model) -> Self {
-        let keys: HashMap<&str, WeightId> =
-            model.weights.iter().enumerate().map(|(id, weight)| (&*weight.name, id)).collect();
-        Self {
-            bound: model
-                .main()
-                .nodes_of(VARIABLE_OPS)
-                .filter_map(|node| Some((node.key(), *keys.get(node.name())?)))
-                .collect(),
-        }
+    pub fn all(&self) -> &[Variable] {
+        &self.list
+    }
+
+    /// The variable that a node of [`VARIABLE_OPS`] is.
+    pub fn get(&self, node: NodeRef) -> Option<&Variable> {
+        self.by_node.get(&node).map(|&index| &self.list[index])
     }
 }
 
-impl Analysis {
-    /// The value that a constant, variable or weight holds, or that a read of one passes on.
-    pub fn value_of(&self, node: Node<'_>) -> Option<Value> {
-        let value =
-            |name: &str, source, tensor| Some(Value { holder: node.key(), name: name.to_owned(), source, tensor });
-        if let Some(tensor) = node.constant() {
-            return value(node.name(), "constant", tensor);
-        }
-        match node
-            .weight()
-            .or_else(|| self.variables().bound.get(&node.key()).copied())
-            .map(|id| &self.model.weights[id])
-        {
-            Some(weight) => value(&weight.name, weight.source.key(), Ok(weight.tensor.clone())),
-            None if VARIABLE_OPS.contains(&node.op()) => {
-                value(node.name(), "checkpoint", Err(Error::new("no value is stored")))
-            }
-            None => None,
-        }
-    }
-}
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,62 @@
+use crate::testing::{analysis, checkpoint_answers, open};
+
+fn constant(name: &str, dtype: &str, values: &str) -> String {
+    format!(
+        "node {{ name: '{name}' op: 'Const' attr {{ key: 'value' value {{ tensor {{
+           dtype: {dtype} tensor_shape {{ dim {{ size: 3 }} }} {values} }} }} }} }}"
+    )
+}
+
+fn names(text: &str) -> Vec<String> {
+    analysis(text).parameters().entries.iter().map(|entry| entry.name.clone()).collect()
+}
+
+#[test]
+fn counts_are_those_of_the_models_own_variables() {
+    let metas = ["v1-sharded/model.meta", "v2-sharded/model.meta", "averages/model.meta", "averages/eval.meta"];
+    for path in metas.into_iter().chain(["keras2", "keras3", "namesakes", "initial/graph.pb"]) {
+        let model = open(&format!("tests/fixtures/checkpoints/{path}"));
+        assert_eq!(
+            model.parameters().count,
+            checkpoint_answers(path.split('/').next().unwrap())["parameters"],
+            "{path}"
+        );
+        assert!(model.parameters().entries.iter().all(|entry| entry.node.is_some()), "{path}");
+    }
+}
+
+#[test]
+fn declared_shapes_give_the_same_count_with_no_checkpoint() {
+    for path in ["v2-sharded/model.meta", "averages/model.meta", "keras2/saved_model.pb", "keras3/saved_model.pb"] {
+        let (folder, alone) = (path.split('/').next().unwrap(), tempfile::TempDir::new().unwrap());
+        let copy = alone.path().join("graph");
+        std::fs::copy(format!("{}/tests/fixtures/checkpoints/{path}", env!("CARGO_MANIFEST_DIR")), &copy).unwrap();
+        assert_eq!(open(copy.to_str().unwrap()).parameters().count, checkpoint_answers(folder)["parameters"], "{path}");
+    }
+}
+
+#[test]
+fn only_constants_that_training_could_have_made_count() {
+    let float = |name| constant(name, "DT_FLOAT", "float_val: [1, 2, 3]");
+    let graph = [
+        float("kernel"),
+        constant("quantised", "DT_QUINT8", "int_val: [1, 2, 3]"),
+        constant("shape", "DT_INT32", "int_val: [1, 2, 3]"),
+        constant("zero_state", "DT_FLOAT", "float_val: 0"),
+        constant("bias", "DT_FLOAT", "float_val: 0") + "node { name: 'bias/read' op: 'Identity' input: 'bias' }",
+        float("gradients/weights"),
+        float("examples") + "node { name: 'data' op: 'TensorSliceDataset' input: 'examples' }",
+    ];
+    assert_eq!(names(&graph.concat()), ["kernel", "quantised", "bias"]);
+}
+
+#[test]
+fn a_constant_that_tracing_copied_into_several_functions_counts_once() {
+    let function = |name: &str, values: &str| {
+        let body = constant("w", "DT_FLOAT", values).replacen("node", "node_def", 1);
+        format!("function {{ signature {{ name: '{name}' }} {body} }}")
+    };
+    let bodies = [("f", "float_val: [1, 2, 3]"), ("g", "float_val: [1, 2, 3]"), ("h", "float_val: [1, 2, 4]")];
+    let library = bodies.map(|(name, values)| function(name, values)).concat();
+    assert_eq!(names(&format!("node {{ name: 'x' op: 'f' }} library {{ {library} }}")), ["w@f", "w@h"]);
+}

@@ -1,0 +1,163 @@
+//! The stored value behind a node, and the weights that a node computes with.
+
+use super::captures::{Captures, holds_value, source};
+use super::initial::initial_value;
+use super::{Binding, Part, Variable};
+use crate::analysis::Analysis;
+use crate::analysis::parameters::could_be_weight;
+use crate::error::{Error, Result};
+use crate::model::{Model, Node, NodeRef, Output, WeightKind, WeightSource};
+use crate::tensor::{Shape, Tensor};
+
+/// Ops that only change how a weight, their first input, is stored or laid out.
+const ADAPTERS: &[&str] = &[
+    "Cast",
+    "Dequantize",
+    "DEQUANTIZE",
+    "DENSIFY",
+    "ExpandDims",
+    "FakeQuantWithMinMaxArgs",
+    "FakeQuantWithMinMaxVars",
+    "FakeQuantWithMinMaxVarsPerChannel",
+    "Reshape",
+    "Squeeze",
+    "Transpose",
+];
+const MAX_ADAPTERS: usize = 4;
+
+/// The value behind a node.
+#[derive(Clone)]
+pub struct Value {
+    /// The constant or variable that holds it.
+    pub holder: NodeRef,
+    /// The checkpoint key, or the name of the constant or weight, or of the node that gives an initial value.
+    pub name: String,
+    /// `constant`, `checkpoint`, `initial_value` or `keras`.
+    pub source: &'static str,
+    /// The block of the key that `tensor` is, for one partition of a variable.
+    pub part: Option<Part>,
+    /// The tensor, or why none is stored.
+    pub tensor: Result<Tensor>,
+}
+
+/// A weight that reaches one of a node's inputs.
+pub struct UsedWeight {
+    /// The position among the node's data inputs.
+    pub input: usize,
+    /// As it is stored, before any cast, dequantisation or reshaping on the way.
+    pub value: Value,
+}
+
+impl Value {
+    /// Whether this is what a variable starts from, and not what training left in it.
+    pub fn is_initial(&self) -> bool {
+        self.source == WeightSource::InitialValue.key()
+    }
+
+    /// Where it comes from, in a few words for people.
+    pub fn describe(&self) -> String {
+        if self.is_initial() {
+            "initial value, not trained".to_owned()
+        } else if self.source == WeightSource::Checkpoint.key() {
+            format!("checkpoint key {}{}", self.name, self.part.as_ref().map(Part::describe).unwrap_or_default())
+        } else {
+            self.source.to_owned()
+        }
+    }
+}
+
+impl Analysis {
+    /// The value that a constant, variable or weight holds, or that a read of one or a captured argument passes on.
+    pub fn value_of(&self, node: Node<'_>) -> Option<Value> {
+        let (model, holder) = (self.model(), self.holder_of(node.output(0))?);
+        let value = |name: &str, source: WeightSource, tensor| Value {
+            holder: holder.key(),
+            name: name.to_owned(),
+            source: source.key(),
+            part: None,
+            tensor,
+        };
+        if let Some(weight) = holder.weight().and_then(|id| model.weights.get(id)) {
+            return Some(value(&weight.name, weight.source, Ok(weight.tensor.clone())));
+        }
+        match holder.constant() {
+            Some(tensor) => Some(value(holder.name(), WeightSource::Constant, tensor)),
+            None => Some(self.variables().get(holder.key())?.value(model)),
+        }
+    }
+
+    /// The constant, variable or weight whose value, or handle, a tensor is. In a function, only if all callers agree.
+    pub fn holder_of(&self, tensor: Output<'_>) -> Option<Node<'_>> {
+        let (model, node) = (self.model(), source(tensor)?);
+        let holder = match node.argument_position() {
+            Some(_) if model.graph_def.is_some() => {
+                self.variables().captures.get_or_init(|| Captures::trace(model)).holder(node.key())?
+            }
+            _ => holds_value(node).then(|| node.key())?,
+        };
+        Some(model.node(holder))
+    }
+
+    /// The variables and weights among a node's inputs, such as a convolution's filter. Not shapes or axes.
+    pub fn weights_used_by<'a>(&'a self, node: Node<'a>) -> impl Iterator<Item = UsedWeight> {
+        node.inputs().enumerate().filter_map(|(input, tensor)| {
+            let adapted = |tensor: &Output<'a>| source(*tensor).filter(|from| ADAPTERS.contains(&from.op()))?.input(0);
+            let mut steps = std::iter::successors(tensor, adapted).take(1 + MAX_ADAPTERS);
+            let holder = steps.find_map(|tensor| self.holder_of(tensor))?;
+            let wanted = match (holder.weight().and_then(|id| self.model().weights.get(id)), holder.constant()) {
+                (Some(weight), _) => weight.kind != WeightKind::Bookkeeping,
+                (None, Some(tensor)) => tensor.is_ok_and(|tensor| could_be_weight(holder, &tensor)),
+                (None, None) => true,
+            };
+            Some(UsedWeight { input, value: self.value_of(holder).filter(|_| wanted)? })
+        })
+    }
+}
+
+impl Variable {
+    pub fn value(&self, model: &Model) -> Value {
+        let has_checkpoint = model.origin.checkpoint.is_some() && !model.weights.is_empty();
+        if let Some(binding) = self.binding.as_ref().filter(|_| has_checkpoint) {
+            let (name, part, tensor) = (binding.key.clone(), binding.part.clone(), self.restored(model, binding));
+            return Value { holder: self.node, name, source: WeightSource::Checkpoint.key(), part, tensor };
+        }
+        let (name, tensor) = match initial_value(model, self) {
+            Ok((name, tensor)) => (name, Ok(tensor)),
+            Err(why) => {
+                let advice = match (has_checkpoint, model.origin.unreadable.first()) {
+                    (true, _) => "The checkpoint does not have this variable.".to_owned(),
+                    (false, Some(fault)) => format!("The checkpoint could not be read: {fault}"),
+                    (false, None) => "No checkpoint was found beside the graph. Name one with --checkpoint.".to_owned(),
+                };
+                (model.node(self.node).name(), Err(why.about("no value is stored").advise(advice)))
+            }
+        };
+        Value { holder: self.node, name: name.to_owned(), source: WeightSource::InitialValue.key(), part: None, tensor }
+    }
+
+    /// The tensor that `binding` names, if the checkpoint has it and it fits.
+    pub fn restored(&self, model: &Model, Binding { key, part, weight, .. }: &Binding) -> Result<Tensor> {
+        let wrong = |cause: String| {
+            Error::new(cause)
+                .advise("The checkpoint may belong to another graph. Name the right one with --checkpoint.")
+        };
+        let Some(stored) = weight.map(|id| &model.weights[id].tensor) else {
+            let lacking = wrong(format!("the checkpoint has no key {key}"));
+            return Err(match model.origin.unreadable.first() {
+                Some(fault) => lacking.advise(format!("Part of it could not be read: {fault}")),
+                None => lacking,
+            });
+        };
+        let whole = part.as_ref().map_or_else(|| self.shape.clone(), |part| Shape::of_sizes(&part.whole));
+        let tensor =
+            part.as_ref().map_or_else(|| stored.clone(), |part| stored.block(part.origin.clone(), part.sizes.clone()));
+        if self.dtype.is_none_or(|dtype| dtype == stored.dtype)
+            && stored.shape().refines(&whole)
+            && tensor.shape().refines(&self.shape)
+        {
+            return Ok(tensor);
+        }
+        let (dtype, stored) = (self.dtype.unwrap_or(stored.dtype), format!("{} {}", stored.dtype, stored.shape()));
+        Err(wrong(format!("the graph wants {dtype} {whole}, but the checkpoint's {key} is {stored}")))
+    }
+}
