@@ -3,6 +3,7 @@
 mod completions;
 mod explore;
 mod find;
+mod io;
 mod json;
 mod man;
 mod model_args;
@@ -10,6 +11,7 @@ mod node;
 mod nodes;
 mod out;
 mod progress;
+mod show;
 mod summary;
 mod tensor;
 mod weights;
@@ -45,6 +47,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Summary(summary::Args),
+    Io(io::Args),
+    Show(show::Args),
     Nodes(nodes::Args),
     Node(node::Args),
     Find(find::Args),
@@ -81,6 +85,8 @@ fn run(cli: Cli, out: &mut Out) -> Result<Status> {
     let Some(command) = cli.command else { return explore::run(cli.explore, out) };
     match command {
         Command::Summary(args) => summary::run(args, out),
+        Command::Io(args) => io::run(args, out),
+        Command::Show(args) => show::run(args, out),
         Command::Nodes(args) => nodes::run(args, out),
         Command::Node(args) => node::run(args, out),
         Command::Find(args) => find::run(args, out),

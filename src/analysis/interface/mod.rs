@@ -1,38 +1,78 @@
 //! What to feed a model and what to fetch from it.
 
+mod feeds;
+mod results;
+
 use super::Analysis;
-use super::roles::Role;
-use crate::model::{Node, OutputRef};
+use super::roles::Switch;
+use crate::model::{Model, Output, OutputRef};
 
 #[derive(Default)]
 pub struct Interface {
-    /// What inference needs.
+    /// What the main outputs need: data first, then switches and whatever has a default.
     pub inputs: Vec<End>,
-    /// What only training feeds.
+    /// What the main outputs can do without: labels, a learning rate, a pipeline's file names.
     pub training_inputs: Vec<End>,
-    /// The most likely first.
+    /// The most likely first. Those with `is_main` come before the alternatives to them.
     pub outputs: Vec<End>,
 }
 
 #[derive(Clone, Debug)]
 pub struct End {
     pub tensor: OutputRef,
-    /// A few words on why it is listed. May be empty for an input.
+    /// A few words on why it is listed. May be empty.
     pub reason: String,
+    /// Inference uses it: an input that must be fed, or one of the outputs to fetch.
+    pub is_main: bool,
+    pub switch: Option<Switch>,
+    /// For an output that only passes a value on, the tensor that it comes from.
+    pub producer: Option<OutputRef>,
+}
+
+impl End {
+    fn new(tensor: OutputRef, reason: impl Into<String>, is_main: bool) -> Self {
+        Self { tensor, reason: reason.into(), is_main, switch: None, producer: None }
+    }
 }
 
 impl Interface {
     pub(super) fn detect(analysis: &Analysis) -> Self {
-        let (graph, roles) = (analysis.model().main(), analysis.roles());
-        let of_model = |node: &Node<'_>| roles.of(node.key()) == Role::Model;
-        let end = |node: Node<'_>, reason: &str| End { tensor: node.output(0).key(), reason: reason.to_owned() };
-        let inputs = graph.nodes_of(&["Placeholder", "PlaceholderWithDefault"]).filter(of_model);
-        let sinks = graph.listed_nodes().filter(|node| node.uses().len() == 0 && !node.edges().is_empty());
-        let outputs = sinks.filter(of_model).filter(|node| !node.ports().is_empty());
-        Self {
-            inputs: inputs.map(|node| end(node, "")).collect(),
-            training_inputs: Vec::new(),
-            outputs: outputs.map(|node| end(node, "nothing consumes it")).collect(),
+        let model = analysis.model();
+        let outputs = results::ranked(analysis);
+        if let Some(ends) = &model.ends {
+            let inputs = ends.inputs.iter().map(|&tensor| End::new(tensor, remarks(model, tensor), true)).collect();
+            return Self { inputs, training_inputs: Vec::new(), outputs };
         }
+        let mut interface = Self { outputs, ..Self::default() };
+        interface.inputs = inputs_for(analysis, interface.main_outputs());
+        interface.training_inputs = feeds::others(analysis, &mut interface.inputs);
+        interface
     }
+
+    /// The outputs to fetch, freeze or convert when nobody has chosen any.
+    pub fn main_outputs(&self) -> impl Iterator<Item = OutputRef> + Clone {
+        self.outputs.iter().filter(|end| end.is_main).map(|end| end.tensor)
+    }
+}
+
+/// What has to be fed, or may be, to compute these tensors of a TensorFlow graph.
+pub fn inputs_for(analysis: &Analysis, outputs: impl Iterator<Item = OutputRef> + Clone) -> Vec<End> {
+    feeds::upstream_of(analysis.model(), outputs)
+}
+
+/// What to call the list of outputs: they are only likely unless the model states them.
+pub fn outputs_title(model: &Model) -> &'static str {
+    if model.ends.is_some() || !model.signatures.is_empty() { "Outputs" } else { "Likely outputs" }
+}
+
+/// `sequential/dense/Softmax in __inference_call_57`.
+pub fn describe_producer(producer: Output<'_>) -> String {
+    match producer.node.graph().name() {
+        "" => producer.node.name().to_owned(),
+        function => format!("{} in {function}", producer.node.name()),
+    }
+}
+
+fn remarks(model: &Model, tensor: OutputRef) -> String {
+    model.output(tensor).remarks().unwrap_or_default()
 }

@@ -1,0 +1,144 @@
+//! The inputs: the places where a walk back from the outputs has to stop.
+
+use hashbrown::HashSet;
+
+use super::End;
+use crate::analysis::Analysis;
+use crate::analysis::roles::{Kind, Role, Switch, has_chosen_name, is_embedded_input};
+use crate::model::{MAIN, Model, Node, Output, OutputRef, Signature};
+
+/// An author names a pipeline's batch with one or two `Identity` nodes, never with a long chain.
+const MAX_RENAMINGS: usize = 4;
+
+pub fn upstream_of(model: &Model, outputs: impl Iterator<Item = OutputRef> + Clone) -> Vec<End> {
+    let (graph, kinds) = (model.main(), Kind::of_nodes(model.main()));
+    let outputs = outputs.filter(|output| output.node.graph == MAIN);
+    let mut inputs = signature_for(model, outputs.clone()).map(of_signature).unwrap_or_default();
+    let stated: HashSet<_> = inputs.iter().map(|end| end.tensor.node.node).collect();
+
+    let batches = graph.nodes().filter(|node| kinds[node.id()] == Kind::Batch).map(Node::id);
+    let piped = graph.reachable(batches, |node| node.consumers().filter(|user| kinds[user.id()] != Kind::Product));
+    let is_end = |node: Node<'_>| match kinds[node.id()] {
+        // One with a default may stand in the middle of a model, unless that default is the pipeline's.
+        Kind::Feed => piped[node.id()] || stated.contains(&node.id()),
+        kind => kind == Kind::Batch || !stated.is_empty() && stated.contains(&node.id()),
+    };
+    let starts = outputs.clone().map(|output| output.node.node);
+    let needed = graph.reachable(starts, |node| (!is_end(node)).then(|| node.sources()).into_iter().flatten());
+
+    let has_feeds = kinds.contains(&Kind::Feed);
+    for node in graph.nodes().filter(|node| needed[node.id()] && !stated.contains(&node.id())) {
+        match kinds[node.id()] {
+            Kind::Feed => inputs.push(of_placeholder(model, node, piped[node.id()])),
+            Kind::Batch => {
+                let used = node.uses().filter(|used| needed[used.consumer.id()]).filter_map(|used| used.port);
+                let fetched = outputs.clone().filter(|output| output.node == node.key()).map(|output| output.port);
+                inputs.extend(distinct(used.chain(fetched)).map(|port| of_batch(node.output(port))));
+            }
+            Kind::Const if !has_feeds && is_embedded_input(node) => {
+                inputs.push(End::new(node.output(0).key(), "holds a sample file; feed your own in its place", true));
+            }
+            _ => {}
+        }
+    }
+    inputs.sort_by_key(|end| (end.switch.is_some(), !end.is_main));
+    inputs
+}
+
+/// Whatever else can be fed. In a graph that does no training, those that nothing uses are added to `inputs`.
+pub fn others(analysis: &Analysis, inputs: &mut Vec<End>) -> Vec<End> {
+    let (model, roles) = (analysis.model(), analysis.roles());
+    let (graph, kinds) = (model.main(), Kind::of_nodes(model.main()));
+    let mut listed: HashSet<_> = inputs.iter().map(|end| end.tensor).collect();
+    listed.extend(model.signatures.iter().flat_map(of_signature).map(|end| end.tensor));
+    let is_frozen = !kinds.contains(&Kind::Variable) && model.signatures.is_empty();
+    let mut others = Vec::new();
+    for node in graph.listed_nodes() {
+        match (kinds[node.id()], roles.of(node.key())) {
+            (Kind::Feed, Role::Saver | Role::Initializer) => {}
+            (Kind::Feed, _) if listed.contains(&node.output(0).key()) => {}
+            (Kind::Feed, _) if node.uses().len() == 0 => {
+                let list = if is_frozen { &mut *inputs } else { &mut others };
+                list.push(End::new(node.output(0).key(), "nothing uses it", false));
+            }
+            (Kind::Feed, role) => {
+                let end = of_placeholder(model, node, false);
+                let reason = if end.switch.is_some() { end.reason } else { purpose(role).to_owned() };
+                others.push(End { reason, is_main: false, ..end });
+            }
+            (Kind::Batch, _) => others.extend(spare_batch_ports(analysis, node, &listed)),
+            _ => {}
+        }
+    }
+    others
+}
+
+/// The signature that has all of `outputs`, the main one before any other.
+fn signature_for(model: &Model, outputs: impl Iterator<Item = OutputRef> + Clone) -> Option<&Signature> {
+    model.main_signature().into_iter().chain(&model.signatures).find(|signature| {
+        let parts = signature.outputs.iter().flat_map(|whole| whole.parts());
+        let own: HashSet<_> = parts.filter_map(|part| part.output).collect();
+        outputs.clone().all(|output| own.contains(&output))
+    })
+}
+
+fn of_signature(signature: &Signature) -> Vec<End> {
+    let parts = signature.inputs.iter().flat_map(|whole| whole.parts().map(move |part| (&whole.key, part.output)));
+    parts.filter_map(|(key, tensor)| Some(End::new(tensor?, format!("{key} of {}", signature.key), true))).collect()
+}
+
+fn of_placeholder(model: &Model, node: Node<'_>, replaces_pipeline: bool) -> End {
+    let (tensor, has_default) = (node.output(0).key(), node.op() == "PlaceholderWithDefault");
+    let Some(switch) = Switch::of(model, node) else {
+        return match (has_default, replaces_pipeline) {
+            (true, true) => End::new(tensor, "comes from the input pipeline unless it is fed", true),
+            (true, false) => End::new(tensor, "optional: it has a default", false),
+            (false, _) => End::new(tensor, "", true),
+        };
+    };
+    let is_right_already = has_default && (switch.for_inference.is_none() || switch.default == switch.for_inference);
+    End { switch: Some(switch), ..End::new(tensor, switch.to_string(), !is_right_already) }
+}
+
+/// The tensor to feed in place of a queue or an iterator: the batch, under the last name that its author gave it.
+fn of_batch(batch: Output<'_>) -> End {
+    let renamed = |tensor: &Output<'_>| {
+        let mut users = tensor.node.uses().filter(|used| used.port == Some(tensor.port)).map(|used| used.consumer);
+        let only = users.next().filter(|_| users.next().is_none())?;
+        (only.op() == "Identity" && has_chosen_name(only)).then(|| only.id())
+    };
+    let graph = batch.node.graph();
+    let chain = std::iter::successors(Some(batch), |tensor| renamed(tensor).map(|id| graph.node(id).output(0)));
+    let source = match batch.node.op() {
+        op if op.starts_with("Queue") => "a queue",
+        op if op.starts_with("Reader") => "a file reader",
+        op if op.contains("Iterator") => "an iterator",
+        _ => "the input pipeline",
+    };
+    let tensor = chain.take(MAX_RENAMINGS).last().unwrap_or(batch);
+    End::new(tensor.key(), format!("feed it in place of {source}"), true)
+}
+
+/// The parts of a batch that only a loss or a metric takes.
+fn spare_batch_ports(analysis: &Analysis, batch: Node<'_>, listed: &HashSet<OutputRef>) -> Vec<End> {
+    let role = |node: Node<'_>| analysis.roles().of(node.key());
+    let scored = batch.uses().filter(|used| matches!(role(used.consumer), Role::Loss | Role::Metric));
+    let ends = distinct(scored.filter_map(|used| used.port)).map(|port| of_batch(batch.output(port)).tensor);
+    let fresh = ends.filter(|tensor| !listed.contains(tensor));
+    fresh.map(|tensor| End::new(tensor, "labels from the input pipeline", false)).collect()
+}
+
+fn distinct(ports: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
+    ports.collect::<std::collections::BTreeSet<_>>().into_iter()
+}
+
+fn purpose(role: Role) -> &'static str {
+    match role {
+        Role::Loss => "feeds the loss",
+        Role::Metric => "feeds a metric",
+        Role::Gradient | Role::Optimizer => "feeds the optimizer",
+        Role::Summary => "feeds a summary",
+        Role::InputPipeline => "feeds the input pipeline",
+        Role::Model | Role::Saver | Role::Initializer => "the main outputs do not need it",
+    }
+}
