@@ -2,10 +2,10 @@
 
 pub mod checkpoint;
 pub mod crc;
-mod detect;
+pub mod detect;
 pub mod file;
 mod graph;
-mod gzip;
+pub mod gzip;
 pub mod limits;
 mod locate;
 pub mod output;

@@ -1,6 +1,6 @@
 //! Protobuf's text format. Text is translated to wire bytes, which then take the same path as a binary file.
 
-pub(super) mod encoding;
+pub mod encoding;
 mod scalar;
 mod scanner;
 mod translate;

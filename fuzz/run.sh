@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Fuzzes one target, starting from the project's own models and those in any further folders.
+# Usage: fuzz/run.sh TARGET [SECONDS] [FOLDER...]    (needs `cargo install cargo-fuzz`)
+set -euo pipefail
+target=$1 seconds=${2:-600}
+seeds=()
+for folder in "${@:3}"; do seeds+=("$(realpath "$folder")"); done
+cd "$(dirname "$0")/.."
+
+mkdir -p "fuzz/corpus/$target"
+# With no sanitizer this runs on stable Rust. Overflow checks and debug assertions are on.
+cargo fuzz run --sanitizer none "$target" "fuzz/corpus/$target" tests/fixtures assets/sample "${seeds[@]}" -- \
+    -max_total_time="$seconds" -max_len=65536 -timeout=10 -rss_limit_mb=2048 -print_final_stats=1

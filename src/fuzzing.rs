@@ -1,0 +1,119 @@
+//! Entry points for the targets in `fuzz/`. Each takes only its own kind of file, and then asks what a user would.
+
+use std::hint::black_box;
+use std::path::Path;
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
+
+use bytes::Bytes;
+
+use crate::analysis::search::{Query, Searcher};
+use crate::analysis::{Analysis, attrs, overview, parameters, structure};
+use crate::format::detect::{self, Kind};
+use crate::format::{self, OpenOptions};
+use crate::model::{Format, Model, Origin};
+use crate::progress::Progress;
+use crate::proto::schema;
+use crate::tensor::{Tensor, Values};
+
+/// Binary GraphDefs, meta graphs and SavedModels, and everything that is no model at all.
+pub fn graph(data: &[u8]) {
+    open_if(data, |kind| matches!(kind, Kind::Binary(_)));
+}
+
+/// The same as text, and a checkpoint's state file.
+pub fn text(data: &[u8]) {
+    open_if(data, |kind| matches!(kind, Kind::Text(_)));
+    black_box(format::text::translate(&format::text::encoding::decode(data).0, &schema::CHECKPOINT_STATE).ok());
+}
+
+/// V1 files and V2 indexes. The input is its own data shard.
+pub fn checkpoint(data: &[u8]) {
+    let bytes = Bytes::copy_from_slice(data);
+    let origin = Origin::new(Format::Checkpoint, "input".into());
+    format::checkpoint::read(bytes.clone(), Some(bytes), origin).into_iter().for_each(question);
+}
+
+pub fn tflite(data: &[u8]) {
+    open_if(data, |kind| kind == Kind::Tflite);
+}
+
+pub fn hdf5(data: &[u8]) {
+    open_if(data, |kind| kind == Kind::Hdf5);
+}
+
+/// `.keras` archives and gzip.
+pub fn archive(data: &[u8]) {
+    if format::gzip::is_gzip(data) || detect::kind(data).is_ok_and(|kind| kind == Kind::Zip) {
+        open(data);
+    }
+}
+
+pub fn events(data: &[u8]) {
+    open_if(data, |kind| kind == Kind::Events);
+}
+
+/// What a person types: searches, names and slices.
+pub fn typed(data: &[u8]) {
+    static MODEL: LazyLock<Option<Analysis>> = LazyLock::new(|| {
+        let graph = br#"
+            node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+            node { name: "a/w" op: "Const" attr { key: "value" value { tensor {
+                dtype: DT_FLOAT float_val: [1, 2, 3] tensor_shape { dim { size: 2 } dim { size: 3 } dim { size: 4 } }
+            } } } }
+            node { name: "a/MatMul" op: "MatMul" input: ["x", "a/w"] }"#;
+        read(graph).map(Analysis::new)
+    });
+    let (analysis, typed) = (MODEL.as_ref().expect("the graph is valid"), String::from_utf8_lossy(data));
+    search(analysis, &typed);
+    black_box(analysis.tensor_named(&typed, None).ok());
+    let weight = analysis.model().main().node(1).constant().and_then(|tensor| tensor.ok()?.values().ok());
+    weight.expect("the constant is valid").slice(&typed).iter().for_each(look_at);
+}
+
+fn read(data: &[u8]) -> Option<Model> {
+    format::read(Bytes::copy_from_slice(data), Path::new("input"), &OpenOptions::default()).ok()
+}
+
+fn open(data: &[u8]) {
+    read(data).into_iter().for_each(question);
+}
+
+fn open_if(data: &[u8], wanted: fn(Kind) -> bool) {
+    if detect::kind(data).is_ok_and(wanted) {
+        open(data);
+    }
+}
+
+fn question(model: Model) {
+    let analysis = Analysis::new(model);
+    let model = analysis.model();
+    black_box((overview::facts(model, Some(analysis.parameters())), structure::warnings(model), analysis.interface()));
+    for node in model.graphs().iter().flat_map(|graph| graph.nodes()) {
+        black_box((attrs::attributes(node), model.callees(node), analysis.value_of(node)));
+        for output in (0..node.ports().len().min(4)).map(|port| node.output(port)) {
+            black_box((output.label(), output.dtype(), output.remarks(), analysis.shapes().of(output.key())));
+        }
+    }
+    parameters::stored_tensors(&analysis).for_each(|entry| read_values(&entry.tensor));
+    search(&analysis, "output");
+}
+
+fn search(analysis: &Analysis, typed: &str) {
+    let query = Query::parse(typed);
+    black_box(Searcher::default().search(analysis, &query, 10, &AtomicBool::new(false)));
+    black_box(query.highlights("a/MatMul"));
+}
+
+fn read_values(tensor: &Tensor) {
+    let dequantized = tensor.dequantized().and_then(|real| real.values());
+    tensor.values().iter().chain(&dequantized).for_each(look_at);
+}
+
+fn look_at(values: &Values) {
+    black_box(values.print(&mut std::io::sink(), Some(1)).ok());
+    // A small file may rightly describe a huge tensor, which would only slow the fuzzer down.
+    if values.count() < 1 << 16 {
+        black_box((values.verify().ok(), values.statistics(&Progress::default()).ok()));
+    }
+}
