@@ -16,6 +16,8 @@ mod format;
 
 mod analysis;
 
+mod tui;
+
 mod cli;
 
 #[cfg(feature = "fuzzing")]

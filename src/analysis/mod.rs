@@ -5,6 +5,7 @@ pub mod interface;
 pub mod overview;
 pub mod parameters;
 pub mod roles;
+pub mod scope;
 pub mod search;
 pub mod shapes;
 pub mod stored;

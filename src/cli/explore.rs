@@ -1,16 +1,52 @@
 //! `tftui MODEL`
 
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+
 use super::model_args::ModelArgs;
+use super::out::{self, PLAIN};
 use super::{Out, Status, summary};
+use crate::analysis::Analysis;
 use crate::error::Result;
+use crate::text::escape;
+use crate::tui::{self, Options, Outcome};
+
+/// A copy that is longer than this would only flood the shell.
+const LONGEST_ECHO: usize = 8192;
 
 #[derive(clap::Args)]
 #[group(id = "explore")]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
+    /// Start on this node or tensor
+    #[arg(long, value_name = "NAME")]
+    node: Option<String>,
+    /// Print the name that is chosen with Enter, y or Y, and quit. With no choice the exit status is 1
+    #[arg(long)]
+    pick: bool,
 }
 
-pub fn run(args: Args, out: &mut Out) -> Result<Status> {
-    summary::run(summary::Args { model: args.model, json: false }, out)
+pub fn run(Args { model, node, pick }: Args, out: &mut Out) -> Result<Status> {
+    let can_draw = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+    if !can_draw && !pick {
+        return summary::run(summary::Args { model, json: false }, out);
+    }
+    let path = model.path().to_owned();
+    let open = Arc::new(move || model.read().map(Analysis::new));
+    let Outcome { picked, last_copied } = tui::run(Options { path, open, node, picking: pick })?;
+    last_copied.iter().filter(|text| text.len() <= LONGEST_ECHO).for_each(|text| echo(text));
+    let Some((text, caveat)) = picked else { return Ok(if pick { Status::Finding } else { Status::Fine }) };
+    caveat.iter().for_each(|caveat| out::warning(caveat));
+    match io::stdout().is_terminal() {
+        true => text.lines().try_for_each(|line| out.line(PLAIN, line))?,
+        false => out.raw(|writer| writeln!(writer, "{text}"))?,
+    }
+    Ok(Status::Fine)
+}
+
+/// Some terminals ignore a request to set the clipboard and do not say so. This leaves the text to be selected by hand.
+fn echo(copied: &str) {
+    let lines: Vec<_> = copied.lines().map(escape).collect();
+    let _ = writeln!(io::stderr(), "Last copied:{}{}", if lines.len() > 1 { "\n" } else { " " }, lines.join("\n"));
 }

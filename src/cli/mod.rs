@@ -68,6 +68,9 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(status) = crate::tui::serve_clipboard_if_asked() {
+        return status;
+    }
     let (cli, mut out) = (Cli::parse(), Out::new());
     let outcome = run(cli, &mut out);
     let finished = out.finish().and_then(|()| model_args::confirm_unchanged());

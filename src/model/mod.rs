@@ -9,6 +9,7 @@ mod node;
 mod order;
 mod origin;
 mod ports;
+mod scopes;
 mod signature;
 mod weight;
 
@@ -25,6 +26,7 @@ pub use lookup::{Found, Reference};
 pub use node::{Node, Output};
 pub use origin::{Format, Origin};
 pub use ports::Port;
+pub use scopes::{Scope, ScopeId, ScopeKind, ScopeTree, Sorting, natural_order};
 pub use signature::{Ends, Signature, SignatureTensor};
 pub use weight::{Weight, WeightKind, WeightSource};
 

@@ -1,0 +1,291 @@
+//! The update step: inputs go in, and a screen and requests come out. It knows no terminal.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use ratatui::buffer::Buffer;
+
+use super::chrome::{self, Status};
+use super::explorer::Explorer;
+use super::help::Help;
+use super::input::{Input, typed_text};
+use super::job::{Job, Workers};
+use super::keymap::{Action, Context, binding_of};
+use super::state::{State, Subject};
+use super::totals::{self, Answer, Totals};
+use super::view::{Effect, Tone, View};
+use super::widgets::TextInput;
+use crate::analysis::Analysis;
+use crate::model::{MAIN, Model, OutputRef, ScopeTree};
+
+/// A model with everything that the first screen cannot do without.
+pub struct Loaded {
+    analysis: Arc<Analysis>,
+    tree: Arc<ScopeTree>,
+}
+
+impl Loaded {
+    /// Takes time in proportion to the model, so it belongs on the thread that reads the file.
+    pub fn new(analysis: Analysis) -> Self {
+        let model = analysis.model();
+        // The first question about a node's uses builds those of its whole graph.
+        model.graphs().iter().filter_map(|graph| graph.nodes().next()).for_each(|node| _ = node.uses());
+        Self { tree: Arc::new(ScopeTree::new(model)), analysis: Arc::new(analysis) }
+    }
+
+    pub fn model(&self) -> &Model {
+        self.analysis.model()
+    }
+}
+
+/// What only the owner of the terminal can do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Request {
+    Copy(String),
+    /// Quit, printing the text, and the note as a warning.
+    Pick(String, Option<String>),
+    Quit,
+    Suspend,
+    Redraw,
+    ToggleMouse,
+    Reload,
+}
+
+pub struct App {
+    pub state: State,
+    explorer: Explorer,
+    views: Vec<Box<dyn View>>,
+    answers: Job<Answer>,
+    /// Inputs that have yet to act, since the first of them waits for background work.
+    held: VecDeque<Input>,
+    was_drawn: bool,
+    /// Keys came before the first screen did, so they are meant for the screen as it will be once it is complete.
+    typed_blind: bool,
+    status: Option<Status>,
+    /// The files are no longer those that were read.
+    pub is_stale: bool,
+    requests: VecDeque<Request>,
+}
+
+impl App {
+    pub fn new(Loaded { analysis, tree }: Loaded, workers: Workers, picking: bool) -> Self {
+        let mut answers = Job::default();
+        let asked = (analysis.clone(), tree.clone());
+        answers.start(&workers, move |job| totals::work_out(&asked.0, &asked.1, job));
+        let (subject, marked, totals, warnings) = (Subject::Overview, Vec::new(), Totals::default(), Vec::new());
+        let state = State { analysis, tree, workers, subject, marked, row_marks: None, totals, warnings, picking };
+        Self {
+            explorer: Explorer::new(&state),
+            state,
+            views: Vec::new(),
+            answers,
+            held: VecDeque::new(),
+            was_drawn: false,
+            typed_blind: false,
+            status: None,
+            is_stale: false,
+            requests: VecDeque::new(),
+        }
+    }
+
+    pub fn input(&mut self, input: Input) {
+        if input.is_key("Ctrl-C") {
+            return self.requests.push_back(Request::Quit);
+        }
+        self.typed_blind |= !self.was_drawn;
+        self.held.push_back(input);
+        self.release();
+    }
+
+    /// Looks at the results of background work.
+    pub fn poll(&mut self) {
+        while let Some(answer) = self.answers.take() {
+            if let Some(warnings) = self.state.totals.accept(answer) {
+                self.state.warnings = warnings;
+            }
+        }
+        self.explorer.poll(&mut self.state);
+        for index in (0..self.views.len()).rev() {
+            let effects = self.views.get_mut(index).map(|view| view.poll(&self.state));
+            self.apply(index, effects.unwrap_or_default());
+        }
+        self.release();
+    }
+
+    /// Whether answers are still to come that will change the screen.
+    pub fn is_analysing(&self) -> bool {
+        self.answers.is_running()
+    }
+
+    /// Inputs wait behind a request, so call this until it gives `None`.
+    pub fn next_request(&mut self) -> Option<Request> {
+        self.release();
+        self.requests.pop_front()
+    }
+
+    /// The inputs that have yet to act, for the model that replaces this one.
+    pub fn take_held(&mut self) -> VecDeque<Input> {
+        std::mem::take(&mut self.held)
+    }
+
+    /// Carries the selection and the marks over from the model that this one replaces, as far as their names remain.
+    pub fn resume(&mut self, old: &State) {
+        let model = self.state.model();
+        let again = |key: OutputRef| {
+            let node = old.model().node(key.node);
+            let graph = if key.node.graph == MAIN { model.main() } else { model.function(node.graph().name())? };
+            Some(graph.find(node.name())?.output(key.port).key())
+        };
+        let selected = old.subject.output(old.model()).and_then(again);
+        self.state.marked = old.marked.iter().copied().filter_map(again).collect();
+        selected.into_iter().for_each(|output| self.go(Subject::Node(output)));
+    }
+
+    pub fn go(&mut self, subject: Subject) {
+        self.views.clear();
+        self.explorer.go(subject, &mut self.state);
+    }
+
+    pub fn say(&mut self, tone: Tone, text: impl Into<String>) {
+        self.status = Some(Status::Message(tone, text.into()));
+    }
+
+    /// A clipboard is known to have taken `copied`.
+    pub fn confirm_copy(&mut self, copied: &str) {
+        if let Some(Status::Copy { text, arrived, .. }) = &mut self.status {
+            *arrived |= text == copied;
+        }
+    }
+
+    pub fn draw(&mut self, screen: &mut Buffer) {
+        self.was_drawn = true;
+        let [header, body, status, footer] = chrome::areas(screen.area);
+        let lowest_shown = self.views.iter().rposition(|view| !view.is_overlay());
+        if lowest_shown.is_none() {
+            self.explorer.draw(body, screen, &self.state);
+        }
+        self.views[lowest_shown.unwrap_or(0)..].iter_mut().for_each(|view| view.draw(body, screen, &self.state));
+
+        chrome::header(header, screen, &self.state, self.is_analysing());
+        let (typing, layers) = (self.text_input().is_some(), self.layers());
+        chrome::footer(footer, screen, &layers, typing, |action, usual| match self.views.last() {
+            Some(view) => view.hint(action, usual, &self.state),
+            None => self.explorer.hint(action, usual, &self.state),
+        });
+        let standing = match (self.held.is_empty(), self.is_stale) {
+            (false, _) => Some(Status::Tip("Working… your keys will follow. Ctrl-C quits.".to_owned())),
+            (_, true) => Some(Status::Stale),
+            _ => self.views.is_empty().then(|| Status::Tip(self.explorer.tip(&self.state))),
+        };
+        if let Some(shown) = self.status.as_ref().or(standing.as_ref()) {
+            shown.draw(status, body, screen);
+        }
+    }
+
+    fn release(&mut self) {
+        while self.requests.is_empty()
+            && let Some(input) = self.held.pop_front()
+        {
+            let too_early =
+                self.typed_blind && self.is_analysing() && !self.explorer.is_complete() && !input.is_key("q");
+            if too_early || !self.dispatch(&input) {
+                return self.held.push_front(input);
+            }
+        }
+    }
+
+    /// Returns false if the input has to wait.
+    fn dispatch(&mut self, input: &Input) -> bool {
+        self.status = None;
+        let effects = match input {
+            Input::Key(key) => self.press(key),
+            Input::Paste(text) => {
+                if self.views.is_empty() && self.text_input().is_none() {
+                    self.act(Action::Search);
+                }
+                self.edit(|input| input.insert(text))
+            }
+            Input::Click(at) => match self.views.last_mut() {
+                Some(view) => view.click(*at, &self.state),
+                None => self.explorer.click(*at, &mut self.state),
+            },
+            Input::Wheel(at, rows) if self.views.is_empty() => {
+                self.explorer.wheel(*at, *rows, &mut self.state);
+                Vec::new()
+            }
+            Input::Wheel(_, rows) => {
+                let step = if *rows < 0 { Action::Up } else { Action::Down };
+                (0..rows.abs()).flat_map(|_| self.act(step)).collect()
+            }
+        };
+        let waits = effects.iter().any(|effect| matches!(effect, Effect::Wait));
+        self.apply(self.views.len().saturating_sub(1), effects);
+        !waits
+    }
+
+    fn press(&mut self, key: &str) -> Vec<Effect> {
+        if let Some(text) = typed_text(key).filter(|_| self.text_input().is_some()) {
+            return self.edit(|input| input.insert(text));
+        }
+        let layers = self.layers();
+        let request = match binding_of(&layers, key).map(|binding| binding.action) {
+            Some(Action::Quit) => Request::Quit,
+            Some(Action::Suspend) => Request::Suspend,
+            Some(Action::Redraw) => Request::Redraw,
+            Some(Action::ToggleMouse) => Request::ToggleMouse,
+            Some(Action::Reload) => Request::Reload,
+            Some(Action::Help) if layers.contains(&Context::Help) => return vec![Effect::Close],
+            Some(Action::Help) => return vec![Effect::open(Help::new(&layers))],
+            Some(Action::Edit(edit)) => return self.edit(|input| input.edit(edit)),
+            Some(action) => return self.act(action),
+            None => return Vec::new(),
+        };
+        self.requests.push_back(request);
+        Vec::new()
+    }
+
+    fn act(&mut self, action: Action) -> Vec<Effect> {
+        match self.views.last_mut() {
+            Some(view) => view.act(action, &self.state),
+            None => self.explorer.act(action, &mut self.state),
+        }
+    }
+
+    fn edit(&mut self, change: impl FnOnce(&mut TextInput)) -> Vec<Effect> {
+        let Some(input) = self.text_input() else { return Vec::new() };
+        let before = input.text().to_owned();
+        change(input);
+        if input.text() == before { Vec::new() } else { self.act(Action::Edited) }
+    }
+
+    fn text_input(&mut self) -> Option<&mut TextInput> {
+        match self.views.last_mut() {
+            Some(view) => view.input(),
+            None => self.explorer.input(),
+        }
+    }
+
+    fn layers(&mut self) -> Vec<Context> {
+        let context = self.views.last().map_or(self.explorer.context(), |view| view.context());
+        context.layers(self.text_input().is_some())
+    }
+
+    /// `asker` is the place in the stack of the view that asked.
+    fn apply(&mut self, asker: usize, effects: Vec<Effect>) {
+        for effect in effects {
+            match effect {
+                Effect::Open(view) => self.views.push(view),
+                Effect::Close if asker < self.views.len() => drop(self.views.remove(asker)),
+                Effect::Go(subject) => self.go(subject),
+                Effect::Copy { text, note } if self.state.picking => self.requests.push_back(Request::Pick(text, note)),
+                Effect::Copy { text, note } => {
+                    self.requests.push_back(Request::Copy(text.clone()));
+                    self.status = Some(Status::Copy { text, note, arrived: false });
+                }
+                Effect::Say(tone, text) => self.say(tone, text),
+                Effect::MarkRows(marks) => self.state.row_marks = marks,
+                Effect::Close | Effect::Wait => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The detail pane: a page that each [`Section`] adds to, and a cursor over its rows.
+
+mod node;
+mod overview;
+mod page;
+mod scope;
+mod signature;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+pub use page::{Item, Page, Row};
+
+use super::keymap::Action;
+use super::state::{State, Subject};
+use super::widgets::{List, pane, row_area};
+use crate::model::{MAIN, ScopeKind};
+
+/// The width of a page that keys act on before it has been drawn.
+const USUAL_WIDTH: usize = 60;
+
+/// A part of the page. A function will do, and a struct can keep a `Job`: start it when the subject is new, and take
+/// its result on a later call. A section writes nothing for a subject that it has nothing to say about.
+pub trait Section {
+    /// Called when the subject or the width changes, and when any background work reports. It must not block.
+    fn write(&mut self, page: &mut Page, state: &State);
+}
+
+impl<F: FnMut(&mut Page, &State)> Section for F {
+    fn write(&mut self, page: &mut Page, state: &State) {
+        self(page, state);
+    }
+}
+
+/// From the top of the page down.
+fn sections() -> Vec<Box<dyn Section>> {
+    vec![
+        Box::new(overview::write),
+        Box::new(signature::write),
+        Box::new(node::identity),
+        Box::new(node::outputs),
+        Box::new(node::calls),
+        Box::new(node::inputs),
+        Box::new(node::attributes),
+        Box::new(scope::Contents::default()),
+        // Last, since it can be a hundred thousand rows long.
+        Box::new(node::consumers),
+    ]
+}
+
+pub struct Detail {
+    sections: Vec<Box<dyn Section>>,
+    page: Page,
+    /// What the page is about.
+    subject: Option<Subject>,
+    is_stale: bool,
+    width: usize,
+    list: List,
+}
+
+impl Default for Detail {
+    fn default() -> Self {
+        let (page, list) = Default::default();
+        Self { sections: sections(), page, subject: None, is_stale: true, width: USUAL_WIDTH, list }
+    }
+}
+
+impl Detail {
+    pub fn invalidate(&mut self) {
+        self.is_stale = true;
+    }
+
+    pub fn position(&self) -> List {
+        self.list.clone()
+    }
+
+    pub fn restore(&mut self, position: List, state: &State) {
+        self.refresh(state);
+        self.list = position;
+    }
+
+    pub fn link(&self, state: &State) -> Option<Subject> {
+        self.page.get(self.list.cursor, state).link.filter(|_| self.subject == Some(state.subject))
+    }
+
+    /// The title of the part that the cursor is in.
+    pub fn heading(&self) -> Option<String> {
+        self.page.headings().iter().rfind(|heading| heading.0 <= self.list.cursor).map(|heading| heading.1.clone())
+    }
+
+    /// Readies the cursor for keys, on the first row under `heading` if the page has it.
+    pub fn enter(&mut self, heading: Option<&str>, state: &State) {
+        self.refresh(state);
+        if let Some((row, _)) = self.page.headings().iter().find(|other| Some(other.1.as_str()) == heading) {
+            self.list.cursor = *row;
+        }
+        self.skip_passive(Action::Down, state);
+    }
+
+    pub fn act(&mut self, action: Action, state: &State) {
+        self.refresh(state);
+        if self.list.act(action, self.page.row_count()) && matches!(action, Action::Up | Action::Down) {
+            self.skip_passive(action, state);
+        }
+    }
+
+    pub fn scroll(&mut self, rows: isize, state: &State) {
+        self.refresh(state);
+        self.list.scroll(rows, self.page.row_count());
+    }
+
+    /// Moves the cursor there, and returns the link if there is one.
+    pub fn click(&mut self, at: Position, state: &State) -> Option<Subject> {
+        self.refresh(state);
+        self.list.click(at, self.page.row_count()).then(|| self.link(state))?
+    }
+
+    pub fn draw(&mut self, area: Rect, screen: &mut Buffer, state: &State, focused: bool) {
+        let inside = pane(area, screen, title(state), "", focused);
+        self.width = row_area(inside).width.into();
+        self.refresh(state);
+        self.list.draw(inside, screen, self.page.row_count(), focused, |index, _| self.page.get(index, state).line);
+    }
+
+    fn skip_passive(&mut self, direction: Action, state: &State) {
+        while self.page.get(self.list.cursor, state).is_passive {
+            let before = self.list.cursor;
+            self.list.act(direction, self.page.row_count());
+            if self.list.cursor == before {
+                break;
+            }
+        }
+    }
+
+    fn refresh(&mut self, state: &State) {
+        let is_new = self.subject != Some(state.subject);
+        if is_new {
+            self.list.act(Action::First, 0);
+        }
+        if is_new || self.is_stale || self.page.width() != self.width {
+            self.page = Page::new(self.width);
+            self.sections.iter_mut().for_each(|section| section.write(&mut self.page, state));
+            (self.subject, self.is_stale) = (Some(state.subject), false);
+        }
+    }
+}
+
+fn title(state: &State) -> &str {
+    let model = state.model();
+    match state.subject {
+        Subject::Overview => "Overview",
+        Subject::Node(output) => model.node(output.node).name(),
+        Subject::Signature(index) => &model.signatures[index].key,
+        Subject::Keyed(key) => &key.tensor(model).key,
+        Subject::Scope(id) => match state.tree.scope(id) {
+            scope if scope.kind == ScopeKind::Library => "Functions",
+            scope if scope.kind == ScopeKind::Graph && scope.graph() == MAIN => "Main graph",
+            scope => scope.path(model),
+        },
+    }
+}

@@ -1,0 +1,159 @@
+//! The sections about a node.
+
+use ratatui::text::Span;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Item, Page, Row};
+use crate::analysis::attrs;
+use crate::analysis::roles::Role;
+use crate::model::{Edge, MAIN, Node, NodeRef};
+use crate::text::{counted, grouped};
+use crate::tui::outline::groups;
+use crate::tui::state::{State, Subject};
+use crate::tui::theme;
+use crate::tui::widgets::{Columns, span, tensor_type};
+
+/// A heading gives the number of its rows from this many on.
+const COUNTED_FROM: usize = 6;
+
+pub fn count_note(count: usize) -> String {
+    if count >= COUNTED_FROM { grouped(count as u64) } else { String::new() }
+}
+
+/// A link to a node, with its op.
+pub fn node_item(node: Node<'_>) -> Item {
+    let (name, facts) = (node.name().to_owned(), vec![span(node.op(), theme::OP)]);
+    Item { name, facts, link: Some(Subject::node(node.key())), ..Item::default() }
+}
+
+pub fn identity(page: &mut Page, state: &State) {
+    let Some(node) = state.node() else { return };
+    if matches!(state.subject, Subject::Keyed(_)) {
+        page.heading("Node", "");
+        page.items(vec![node_item(node)], state);
+    } else {
+        let role = state.ready().roles.map(|roles| roles.of(node.key())).filter(|&role| role != Role::Model);
+        let op = Columns::new(page.width()).name(node.op(), theme::OP.patch(theme::STRONG));
+        let line = op.fact(0, role.map(|role| span(role.label(), theme::FAINT)).into_iter().collect()).line();
+        page.row(Row { line, ..Row::default() });
+        if node.name().width() > page.width() {
+            page.wrapped(Span::default(), node.name(), theme::PLAIN);
+        }
+    }
+    let ends = state.ready().interface.into_iter().flat_map(|interface| groups(state.model(), interface));
+    for (title, ends) in ends {
+        if let Some(end) = ends.iter().find(|end| end.tensor.node == node.key() && !end.reason.is_empty()) {
+            let text = format!("{}: {}", title.trim_end_matches('s'), end.reason);
+            page.wrapped(Span::default(), &text, theme::DTYPE);
+        }
+    }
+    if !node.device().is_empty() {
+        page.wrapped(span("Device  ", theme::FAINT), &node.device(), theme::PLAIN);
+    }
+    if node.graph().id() != MAIN {
+        page.heading("Inside", "");
+        let link = Some(Subject::Scope(state.tree.root(node.graph().id())));
+        page.items(vec![Item { name: node.graph().name().to_owned(), link, ..Item::default() }], state);
+    }
+}
+
+pub fn outputs(page: &mut Page, state: &State) {
+    let Some(chosen) = state.output().filter(|_| matches!(state.subject, Subject::Node(_))) else { return };
+    let (node, chosen, ports) = (chosen.node.key(), chosen.port, chosen.node.ports());
+    let note = match ports.len() {
+        0 => "none".to_owned(),
+        1 => String::new(),
+        count => format!("{}, p chooses", grouped(count as u64)),
+    };
+    page.heading("Outputs", &note);
+    page.links(ports.len(), state, move |port, state| {
+        let output = state.model().node(node).output(port);
+        let mut facts = tensor_type(ports[port].dtype, &state.shape(output));
+        facts.extend(ports[port].is_ref.then(|| span(" ref", theme::FAINT)));
+        let label = if ports.len() > 1 && port == chosen { "▸" } else { "" }.to_owned();
+        Item { label, name: output.name(), facts, link: Some(Subject::Node(output.key())) }
+    });
+}
+
+pub fn calls(page: &mut Page, state: &State) {
+    let Some(node) = state.node() else { return };
+    let callees = state.model().callees(node).into_iter().map(|(label, name, graph)| {
+        let facts = match graph {
+            Some(graph) => span(counted(graph.listed_nodes().len(), "node"), theme::FAINT),
+            None => span("not in the file", theme::ERROR),
+        };
+        Item { label, name, facts: vec![facts], link: graph.map(|graph| Subject::Scope(state.tree.root(graph.id()))) }
+    });
+    let callees: Vec<_> = callees.collect();
+    if !callees.is_empty() {
+        page.heading("Calls", "");
+        page.items(callees, state);
+    }
+}
+
+pub fn inputs(page: &mut Page, state: &State) {
+    let Some(node) = state.node() else { return };
+    let key = node.key();
+    let (control, data): (Vec<usize>, Vec<usize>) =
+        (0..node.edges().len()).partition(|&slot| node.edges()[slot].is_control());
+    for (title, slots, labels) in [("Inputs", data, node.input_names()), ("Control inputs", control, Vec::new())] {
+        if !slots.is_empty() {
+            page.heading(title, &count_note(slots.len()));
+            page.links(slots.len(), state, move |index, state| Item {
+                label: labels.get(index).cloned().unwrap_or_default(),
+                ..input_item(state.model().node(key), slots[index], state)
+            });
+        }
+    }
+}
+
+fn input_item(node: Node<'_>, slot: usize, state: &State) -> Item {
+    edge_item(node.graph().id(), node.edges()[slot], state).unwrap_or_else(|| Item {
+        name: node.stored_inputs().nth(slot).unwrap_or_default().into_owned(),
+        facts: vec![span("no such node", theme::ERROR)],
+        ..Item::default()
+    })
+}
+
+/// A link to where an edge of `graph` comes from, unless it names no node.
+pub fn edge_item(graph: usize, edge: Edge, state: &State) -> Option<Item> {
+    let source = state.model().node(NodeRef { graph, node: edge.source()? });
+    Some(edge.port().map_or_else(|| node_item(source), |port| Item::tensor("", source.output(port).key(), state)))
+}
+
+pub fn attributes(page: &mut Page, state: &State) {
+    let Some(node) = state.node() else { return };
+    let field = |attribute: attrs::Attribute| match attribute.is_default {
+        true => (attribute.name, format!("{} (default)", attribute.value), theme::FAINT),
+        false => (attribute.name, attribute.value.to_string(), theme::PLAIN),
+    };
+    let fields: Vec<_> = attrs::attributes(node).into_iter().map(field).collect();
+    if !fields.is_empty() {
+        page.heading("Attributes", "");
+        page.fields(&fields);
+    }
+}
+
+pub fn consumers(page: &mut Page, state: &State) {
+    let Some(node) = state.node() else { return };
+    let results = node.graph().function().into_iter().flat_map(|function| &function.results);
+    let returned: Vec<_> = results.filter(|result| result.edge.source() == Some(node.id())).collect();
+    if !returned.is_empty() {
+        page.heading("Returned as", "");
+        returned.iter().for_each(|result| page.text(&result.name, theme::PLAIN));
+    }
+    let uses: Vec<_> = node.uses().map(|used| (used.consumer.key(), used.port)).collect();
+    if uses.is_empty() {
+        return;
+    }
+    let has_several = node.ports().len() > 1;
+    page.heading("Used by", &count_note(uses.len()));
+    page.links(uses.len(), state, move |index, state| {
+        let label = match uses[index].1 {
+            None => "^".to_owned(),
+            Some(port) if has_several => format!(":{port}"),
+            Some(_) => String::new(),
+        };
+        Item { label, ..node_item(state.model().node(uses[index].0)) }
+    });
+}

@@ -1,0 +1,177 @@
+//! What the sections of the detail pane write on. Long runs of rows are kept as recipes and built when in sight.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use crate::model::OutputRef;
+use crate::text::{elide_middle, escape};
+use crate::tui::state::{State, Subject};
+use crate::tui::theme;
+use crate::tui::widgets::{Columns, span, tensor_type, wrap};
+
+const INDENT: &str = "  ";
+/// A list is laid out to suit this many of its first items.
+const SAMPLED: usize = 32;
+
+#[derive(Clone, Default)]
+pub struct Row {
+    pub line: Line<'static>,
+    /// Where `Enter` and a click lead, and what `y` copies.
+    pub link: Option<Subject>,
+    /// The cursor passes over it.
+    pub is_passive: bool,
+}
+
+/// An entry of [`Page::links`]: `label  name  facts`.
+#[derive(Clone, Default)]
+pub struct Item {
+    pub label: String,
+    pub name: String,
+    pub facts: Vec<Span<'static>>,
+    pub link: Option<Subject>,
+}
+
+type Recipe = Box<dyn Fn(usize, &State) -> Row>;
+
+#[derive(Default)]
+pub struct Page {
+    width: usize,
+    row_count: usize,
+    /// Each with the index of its first row.
+    runs: Vec<(usize, Recipe)>,
+    headings: Vec<(usize, String)>,
+}
+
+impl Item {
+    /// A link to a tensor, with its dtype and shape.
+    pub fn tensor(label: impl Into<String>, key: OutputRef, state: &State) -> Self {
+        let output = state.model().output(key);
+        let facts = tensor_type(output.dtype(), &state.shape(output));
+        Self { label: label.into(), name: output.name(), facts, link: Some(Subject::Node(key)) }
+    }
+
+    fn facts_width(&self) -> usize {
+        self.facts.iter().map(Span::width).sum()
+    }
+}
+
+impl Page {
+    pub(super) fn new(width: usize) -> Self {
+        Self { width, ..Self::default() }
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Starts a part of the page. `note` follows the title, faintly.
+    pub fn heading(&mut self, title: &str, note: &str) {
+        let passive = |line| Row { line, link: None, is_passive: true };
+        if self.row_count > 0 {
+            self.row(passive(Line::default()));
+        }
+        self.headings.push((self.row_count, title.to_owned()));
+        let title = Columns::new(self.width).name(title, theme::HEADING);
+        self.row(passive(title.fact(0, vec![span(note, theme::FAINT)]).line()));
+    }
+
+    /// One indented row, which is cut if it is too long.
+    pub fn line(&mut self, spans: impl IntoIterator<Item = Span<'static>>) {
+        self.row(Row { line: [Span::raw(INDENT)].into_iter().chain(spans).collect(), ..Row::default() });
+    }
+
+    /// Indented text of any length, escaped and wrapped.
+    pub fn text(&mut self, text: &str, style: Style) {
+        self.wrapped(Span::raw(INDENT), text, style);
+    }
+
+    /// Labels in a column, and their values wrapped beside them, or under them where that reads better.
+    pub fn fields<Label: AsRef<str>>(&mut self, fields: &[(Label, String, Style)]) {
+        let widths = fields.iter().map(|field| escape(field.0.as_ref()).width());
+        let column = widths.filter(|&width| width <= self.width * 45 / 100).max().unwrap_or(0);
+        for (label, value, style) in fields {
+            let label = escape(label.as_ref());
+            let padding = column.saturating_sub(label.width());
+            let lead = span(format!("{INDENT}{label}{:padding$}  ", ""), theme::FAINT);
+            let room = self.width.saturating_sub(lead.width());
+            if room >= value.width().min(self.width * 55 / 100) {
+                self.wrapped(lead, value, *style);
+            } else {
+                self.text(&label, theme::FAINT);
+                self.wrapped(Span::raw(INDENT.repeat(2)), value, *style);
+            }
+        }
+    }
+
+    /// A list of any length, in columns, with the facts on a second line where one is too narrow.
+    pub fn links(&mut self, count: usize, state: &State, item: impl Fn(usize, &State) -> Item + 'static) {
+        let sample: Vec<Item> = (0..count.min(SAMPLED)).map(|index| item(index, state)).collect();
+        let widest = |measure: fn(&Item) -> usize| sample.iter().map(measure).max().unwrap_or(0);
+        let width = self.width;
+        let label_width = widest(|item| escape(&item.label).width()).min(width / 3);
+        let name_column = INDENT.len() + if label_width > 0 { label_width + 2 } else { 0 };
+        let (name_width, facts_width) = (widest(|item| escape(&item.name).width()), widest(Item::facts_width));
+        let lines = if facts_width == 0 || name_column + name_width + 2 + facts_width <= width { 1 } else { 2 };
+        self.rows(count * lines, move |index, state| {
+            let Item { label, name, facts, link } = item(index / lines, state);
+            let is_second = index % lines == 1;
+            let line = if is_second {
+                let needed: usize = facts.iter().map(Span::width).sum();
+                let indent = (name_column + 2).min(width.saturating_sub(needed)).max(INDENT.len());
+                Columns::new(width).text(" ".repeat(indent), theme::PLAIN).spans(facts)
+            } else {
+                let label = format!("{INDENT}{}", elide_middle(&escape(&label), label_width));
+                let padding = " ".repeat(name_column.saturating_sub(label.width()));
+                let style = if link.is_some() { theme::LINK } else { theme::PLAIN };
+                let named = Columns::new(width).text(label + &padding, theme::FAINT).name(&name, style);
+                if lines == 1 { named.fact(name_column + name_width + 2, facts) } else { named }
+            };
+            Row { line: line.line(), link, is_passive: is_second }
+        });
+    }
+
+    /// As [`Page::links`], for a list that is known to be short.
+    pub fn items(&mut self, items: Vec<Item>, state: &State) {
+        self.links(items.len(), state, move |index, _| items[index].clone());
+    }
+
+    pub fn row(&mut self, row: Row) {
+        self.rows(1, move |_, _| row.clone());
+    }
+
+    /// `row` is called only for the rows in sight, with an index below `count`.
+    pub fn rows(&mut self, count: usize, row: impl Fn(usize, &State) -> Row + 'static) {
+        if count > 0 {
+            self.runs.push((self.row_count, Box::new(row)));
+            self.row_count += count;
+        }
+    }
+
+    /// Text after `lead`, whose width indents the lines after the first.
+    pub fn wrapped(&mut self, lead: Span<'static>, text: &str, style: Style) {
+        let text = escape(text).into_owned();
+        let lines = wrap(&text, self.width.saturating_sub(lead.width()));
+        self.rows(lines.len(), move |index, _| {
+            let lead = if index == 0 { lead.clone() } else { Span::raw(" ".repeat(lead.width())) };
+            let line = Line::from(vec![lead, Span::styled(text[lines[index].clone()].to_owned(), style)]);
+            Row { line, ..Row::default() }
+        });
+    }
+
+    pub(super) fn row_count(&self) -> usize {
+        self.row_count
+    }
+
+    /// A blank row for an index past the end.
+    pub(super) fn get(&self, index: usize, state: &State) -> Row {
+        let run =
+            self.runs[..self.runs.partition_point(|run| run.0 <= index)].last().filter(|_| index < self.row_count);
+        run.map_or_else(Row::default, |(start, row)| row(index - start, state))
+    }
+
+    /// Each title with the index of its row.
+    pub(super) fn headings(&self) -> &[(usize, String)] {
+        &self.headings
+    }
+}

@@ -1,0 +1,97 @@
+//! Everything that can wake the explorer, brought to one channel by threads that sleep until it happens.
+
+use std::cell::RefCell;
+use std::io;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::mpsc::Sender;
+use std::thread;
+
+use super::input::Input;
+use super::job::{Task, Workers};
+use super::terminal;
+
+pub enum Event {
+    Input(Input),
+    /// A job has a result.
+    Wake,
+    Resized,
+    /// The program was stopped and goes on, so the shell may have reset the terminal.
+    #[cfg(unix)]
+    Continued,
+    /// A clipboard has confirmed that it holds this text.
+    Copied(String),
+    /// A job panicked, with this message.
+    Crashed(String),
+    Disconnected,
+}
+
+thread_local! {
+    static LAST_PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Each job gets a thread. One that panics is reported, and the explorer goes on without its answer.
+pub fn workers(events: &Sender<Event>) -> Workers {
+    let (failures, wakes) = (events.clone(), events.clone());
+    let spawn = move |task: Task| {
+        let crashes = failures.clone();
+        let spawned = thread::Builder::new().spawn(move || {
+            if panic::catch_unwind(AssertUnwindSafe(task)).is_err() {
+                let _ = crashes.send(Event::Crashed(LAST_PANIC.take().unwrap_or_else(|| "it panicked".to_owned())));
+            }
+        });
+        if let Err(error) = spawned {
+            let _ = failures.send(Event::Crashed(error.to_string()));
+        }
+    };
+    Workers::new(spawn, move || _ = wakes.send(Event::Wake))
+}
+
+/// A panic on this thread is printed on a restored terminal. One on another is kept off the screen for [`workers`].
+pub fn catch_panics() {
+    let (usual, drawing) = (panic::take_hook(), thread::current().id());
+    panic::set_hook(Box::new(move |panic| {
+        if thread::current().id() == drawing {
+            terminal::restore();
+            usual(panic);
+        } else {
+            LAST_PANIC.set(Some(panic.to_string().replace('\n', " ")));
+        }
+    }));
+}
+
+pub fn read_keys(events: Sender<Event>) -> io::Result<()> {
+    let read = move || {
+        while let Ok(event) = crossterm::event::read() {
+            if matches!(event, crossterm::event::Event::Resize(..)) {
+                let _ = events.send(Event::Resized);
+            }
+            Input::from_event(event).into_iter().for_each(|input| _ = events.send(Event::Input(input)));
+        }
+        let _ = events.send(Event::Disconnected);
+    };
+    thread::Builder::new().spawn(read).map(drop)
+}
+
+/// A signal that ends the program restores the terminal first, even if the thread that draws is busy.
+#[cfg(unix)]
+pub fn catch_signals(events: Sender<Event>) -> io::Result<()> {
+    use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+    let mut signals = signal_hook::iterator::Signals::new([SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    let wait = move || {
+        for signal in signals.forever() {
+            if signal == SIGCONT {
+                let _ = events.send(Event::Continued);
+            } else {
+                terminal::restore();
+                let _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
+        }
+    };
+    thread::Builder::new().spawn(wait).map(drop)
+}
+
+#[cfg(not(unix))]
+pub fn catch_signals(_: Sender<Event>) -> io::Result<()> {
+    Ok(())
+}

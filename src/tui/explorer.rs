@@ -1,0 +1,383 @@
+//! The main screen: the tree or the search results beside the details, and the path taken through them.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::detail::Detail;
+use super::keymap::{Action, Context};
+use super::names;
+use super::outline::{Outline, Row};
+use super::search::Search;
+use super::state::{State, Subject};
+use super::view::Effect;
+use super::widgets::{List, TextInput};
+use crate::analysis::search::Direction;
+use crate::model::{MAIN, NodeRef, OutputRef};
+use crate::text::counted;
+
+/// Narrower than this, the panes are stacked.
+const SIDE_BY_SIDE_WIDTH: u16 = 70;
+/// Narrow and lower than this, only the pane that has the keys is shown.
+const STACKED_HEIGHT: u16 = 16;
+const WIDEST_TREE: u16 = 84;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Focus {
+    Tree,
+    Detail,
+}
+
+/// Somewhere to come back to.
+struct Place {
+    row: Row,
+    subject: Subject,
+    focus: Focus,
+    scroll: List,
+}
+
+pub struct Explorer {
+    outline: Outline,
+    detail: Detail,
+    search: Option<Search>,
+    /// What the tree has selected, with the port that was chosen. A search shows its own result instead.
+    selected: Subject,
+    focus: Focus,
+    behind: Vec<Place>,
+    ahead: Vec<Place>,
+    detail_area: Rect,
+}
+
+impl Explorer {
+    pub fn new(state: &State) -> Self {
+        Self {
+            outline: Outline::new(state),
+            detail: Detail::default(),
+            search: None,
+            selected: Subject::Overview,
+            focus: Focus::Tree,
+            behind: Vec::new(),
+            ahead: Vec::new(),
+            detail_area: Rect::ZERO,
+        }
+    }
+
+    pub fn context(&self) -> Context {
+        match (&self.search, self.focus) {
+            (Some(_), _) => Context::Search,
+            (None, Focus::Tree) => Context::Tree,
+            (None, Focus::Detail) => Context::Detail,
+        }
+    }
+
+    pub fn input(&mut self) -> Option<&mut TextInput> {
+        self.search.as_mut().map(Search::input)
+    }
+
+    /// Whether the tree has all the rows that it is going to have.
+    pub fn is_complete(&self) -> bool {
+        self.outline.is_complete()
+    }
+
+    pub fn poll(&mut self, state: &mut State) {
+        self.outline.poll(state);
+        self.detail.invalidate();
+        self.search.iter_mut().for_each(Search::poll);
+        self.publish(state);
+    }
+
+    pub fn act(&mut self, action: Action, state: &mut State) -> Vec<Effect> {
+        let effect = match action {
+            _ if self.search.is_some() => self.act_in_search(action, state),
+            Action::Search => self.start_search(None, state),
+            Action::SearchUpstream => self.search_around(Direction::Upstream, state),
+            Action::SearchDownstream => self.search_around(Direction::Downstream, state),
+            Action::CopyTensor | Action::CopyNode | Action::CopyKey => {
+                Some(names::copy(action, self.target(state), state))
+            }
+            Action::Mark => self.toggle_mark(state),
+            Action::ClearMarks => {
+                Some(Effect::say(format!("Cleared {}.", counted(std::mem::take(&mut state.marked).len(), "mark"))))
+            }
+            Action::NextPort | Action::PreviousPort => self.step_port(action == Action::NextPort, state),
+            Action::Back | Action::Forward => self.retrace(action == Action::Back, state),
+            Action::NextRowMark | Action::PreviousRowMark => self.step_row_mark(action == Action::NextRowMark, state),
+            Action::SwitchPane if self.focus == Focus::Tree => self.focus_detail(state),
+            Action::ToggleTraining | Action::ToggleSorting => self.act_in_tree(action, state),
+            _ if self.focus == Focus::Tree => self.act_in_tree(action, state),
+            _ => self.act_in_detail(action, state),
+        };
+        self.publish(state);
+        effect.into_iter().collect()
+    }
+
+    /// Selects `subject` in the tree, in a way that going back undoes.
+    pub fn go(&mut self, subject: Subject, state: &mut State) {
+        self.search = None;
+        let here = self.place();
+        self.outline.reveal(subject, state);
+        if (here.row, here.subject) != (self.outline.cursor(), subject) {
+            self.behind.push(here);
+            self.ahead.clear();
+        }
+        self.selected = subject;
+        self.publish(state);
+    }
+
+    pub fn click(&mut self, at: Position, state: &mut State) -> Vec<Effect> {
+        if self.detail_area.contains(at) {
+            if let Some(link) = self.detail.click(at, state) {
+                self.go(link, state);
+            } else if self.search.is_none() {
+                self.focus = Focus::Detail;
+            }
+        } else if let Some(search) = &mut self.search {
+            if search.click(at) {
+                return self.act(Action::Accept, state);
+            }
+        } else {
+            self.focus = Focus::Tree;
+            self.move_in_tree(state, |outline, state| outline.click(at, state));
+        }
+        self.publish(state);
+        Vec::new()
+    }
+
+    pub fn wheel(&mut self, at: Position, rows: isize, state: &mut State) {
+        match &mut self.search {
+            _ if self.detail_area.contains(at) => self.detail.scroll(rows, state),
+            Some(search) => search.scroll(rows),
+            None => self.move_in_tree(state, |outline, state| outline.scroll(rows, state)),
+        }
+        self.publish(state);
+    }
+
+    pub fn draw(&mut self, area: Rect, screen: &mut Buffer, state: &State) {
+        let in_detail = self.context() == Context::Detail;
+        let (left, right) = if area.width >= SIDE_BY_SIDE_WIDTH {
+            let width = (area.width / 2).min(WIDEST_TREE);
+            (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })
+        } else if area.height >= STACKED_HEIGHT {
+            let height = area.height.div_ceil(2);
+            (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
+        } else if in_detail {
+            (Rect::ZERO, area)
+        } else {
+            (area, Rect::ZERO)
+        };
+        match &mut self.search {
+            Some(search) => search.draw(left, screen, state),
+            None => self.outline.draw(left, screen, state, !in_detail),
+        }
+        self.detail_area = right;
+        if !right.is_empty() {
+            self.detail.draw(right, screen, state, in_detail);
+        }
+    }
+
+    pub fn hint(&self, action: Action, usual: &str, state: &State) -> Option<String> {
+        let target = self.target(state);
+        let applies = match action {
+            Action::CopyTensor => {
+                let Effect::Copy { text, .. } = names::copy(action, target, state) else { return None };
+                return Some(format!("{} {text}", if state.picking { "pick" } else { usual }));
+            }
+            _ if self.search.is_some() => action != Action::Quit,
+            Action::Accept => {
+                return self.accept(state).map(|accept| accept.0.to_owned()).filter(|words| !words.is_empty());
+            }
+            Action::SwitchPane if self.focus == Focus::Detail => return Some("tree".to_owned()),
+            Action::ToggleTraining if self.outline.hides_training() => return Some("show training".to_owned()),
+            Action::Mark => target.output(state.model()).is_some(),
+            Action::CopyKey => matches!(target, Subject::Keyed(_)),
+            Action::NextPort => {
+                matches!(self.selected, Subject::Node(at) if state.model().node(at.node).ports().len() > 1)
+            }
+            Action::Back => !self.behind.is_empty(),
+            Action::Forward => !self.ahead.is_empty(),
+            Action::NextRowMark => state.row_marks.is_some(),
+            Action::Cancel => false,
+            _ => true,
+        };
+        applies.then(|| usual.to_owned())
+    }
+
+    pub fn tip(&self, state: &State) -> String {
+        self.search.as_ref().map_or_else(|| names::tip(self.target(state), state), Search::tip)
+    }
+
+    fn publish(&mut self, state: &mut State) {
+        state.subject = self.search.as_ref().and_then(Search::selected).unwrap_or(self.selected);
+    }
+
+    /// What copying and marking act on: the link under the cursor of the details, or else the selection.
+    fn target(&self, state: &State) -> Subject {
+        (self.context() == Context::Detail).then(|| self.detail.link(state)).flatten().unwrap_or(state.subject)
+    }
+
+    fn place(&self) -> Place {
+        let (row, scroll) = (self.outline.cursor(), self.detail.position());
+        Place { row, subject: self.selected, focus: self.focus, scroll }
+    }
+
+    fn retrace(&mut self, backwards: bool, state: &mut State) -> Option<Effect> {
+        let here = self.place();
+        let (from, to) =
+            if backwards { (&mut self.behind, &mut self.ahead) } else { (&mut self.ahead, &mut self.behind) };
+        let Some(Place { row, subject, focus, scroll }) = from.pop() else {
+            return Some(Effect::say(format!(
+                "There is nowhere to go {}.",
+                if backwards { "back to" } else { "forward to" }
+            )));
+        };
+        to.push(here);
+        self.outline.select(row, state);
+        (self.selected, self.focus) = (subject, focus);
+        self.publish(state);
+        self.detail.restore(scroll, state);
+        None
+    }
+
+    fn move_in_tree<T>(&mut self, state: &State, change: impl FnOnce(&mut Outline, &State) -> T) -> T {
+        let before = self.outline.cursor();
+        let result = change(&mut self.outline, state);
+        if self.outline.cursor() != before {
+            self.selected = self.outline.subject(state);
+        }
+        result
+    }
+
+    fn act_in_tree(&mut self, action: Action, state: &mut State) -> Option<Effect> {
+        match action {
+            Action::Accept => match self.accept(state)?.1 {
+                Accepted::Go(subject) => self.go(subject, state),
+                Accepted::Act(action) => return self.act(action, state).pop(),
+            },
+            Action::Right if !self.outline.can_fold(state) => return self.focus_detail(state),
+            _ => return self.move_in_tree(state, |outline, state| outline.act(action, state)),
+        }
+        None
+    }
+
+    /// What `Enter` does here, in the footer's words and in fact.
+    fn accept(&self, state: &State) -> Option<(&'static str, Accepted)> {
+        if self.focus == Focus::Detail {
+            return self.detail.link(state).map(|link| ("follow", Accepted::Go(link)));
+        }
+        let model = state.model();
+        let callee = state.node().and_then(|node| model.callees(node).into_iter().find_map(|callee| callee.2));
+        Some(match (self.selected.output(model), callee) {
+            (Some(_), _) if state.picking => ("pick", Accepted::Act(Action::CopyTensor)),
+            (Some(output), _) if matches!(self.outline.cursor(), Row::Pin(_)) => {
+                ("go to", Accepted::Go(Subject::Node(output)))
+            }
+            (_, Some(callee)) => ("step in", Accepted::Go(Subject::Scope(state.tree.root(callee.id())))),
+            _ if self.outline.can_fold(state) => ("fold", Accepted::Act(Action::Fold)),
+            _ => ("", Accepted::Act(Action::SwitchPane)),
+        })
+    }
+
+    fn focus_detail(&mut self, state: &State) -> Option<Effect> {
+        self.focus = Focus::Detail;
+        self.detail.enter(None, state);
+        None
+    }
+
+    fn act_in_detail(&mut self, action: Action, state: &mut State) -> Option<Effect> {
+        match action {
+            Action::SwitchPane | Action::Left | Action::Cancel => self.focus = Focus::Tree,
+            Action::Accept | Action::Right => {
+                let (link, heading) = (self.detail.link(state)?, self.detail.heading());
+                self.go(link, state);
+                if matches!(link, Subject::Scope(_)) {
+                    self.focus = Focus::Tree;
+                }
+                // Staying under the same heading lets a run of Enter walk up or down the graph.
+                self.detail.enter(heading.as_deref(), state);
+            }
+            _ => self.detail.act(action, state),
+        }
+        None
+    }
+
+    fn start_search(&mut self, reach: Option<(Direction, NodeRef)>, state: &State) -> Option<Effect> {
+        self.search = Some(Search::new(reach, state));
+        None
+    }
+
+    fn search_around(&mut self, direction: Direction, state: &State) -> Option<Effect> {
+        match self.target(state).output(state.model()) {
+            Some(output) => self.start_search(Some((direction, output.node)), state),
+            None => Some(Effect::say("Select a node first, to search upstream or downstream of it.")),
+        }
+    }
+
+    fn act_in_search(&mut self, action: Action, state: &mut State) -> Option<Effect> {
+        let search = self.search.as_mut()?;
+        match (action, search.selected()) {
+            (Action::Edited, _) => search.restart(state),
+            (Action::Cancel, _) => self.search = None,
+            _ if !search.is_current() => return Some(Effect::Wait),
+            (Action::Accept, Some(subject)) => {
+                self.go(subject, state);
+                self.focus = Focus::Tree;
+            }
+            (Action::CopyTensor, Some(subject)) => return Some(names::copy(action, subject, state)),
+            (Action::Accept, None) if search.input().text().trim().is_empty() => self.search = None,
+            (Action::Accept | Action::CopyTensor, None) => {
+                return Some(Effect::say("Nothing matches. Esc leaves the search."));
+            }
+            _ => search.act(action),
+        }
+        None
+    }
+
+    fn step_port(&mut self, forwards: bool, state: &mut State) -> Option<Effect> {
+        let Subject::Node(OutputRef { node, port }) = self.selected else {
+            return Some(Effect::say("Select a node to choose among its outputs."));
+        };
+        let count = state.model().node(node).ports().len();
+        if count < 2 {
+            return Some(Effect::say(format!("The node has {}.", counted(count, "output"))));
+        }
+        self.selected = Subject::Node(OutputRef { node, port: (port + if forwards { 1 } else { count - 1 }) % count });
+        // A pinned row stands for one tensor, and a link in the details would be copied instead.
+        if matches!(self.outline.cursor(), Row::Pin(_)) {
+            self.outline.reveal(self.selected, state);
+        }
+        self.focus = Focus::Tree;
+        None
+    }
+
+    fn step_row_mark(&mut self, forwards: bool, state: &mut State) -> Option<Effect> {
+        if state.row_marks.is_none() {
+            return Some(Effect::say("No differences are shown. Open the model with --diff OTHER to compare."));
+        }
+        let Some(node) = self.outline.next_row_mark(forwards, state) else {
+            return Some(Effect::say("No node differs."));
+        };
+        self.go(Subject::node(node), state);
+        None
+    }
+
+    fn toggle_mark(&mut self, state: &mut State) -> Option<Effect> {
+        let Some(output) = self.target(state).output(state.model()) else {
+            return Some(Effect::say("Select a node to mark it as an output."));
+        };
+        if output.node.graph != MAIN {
+            return Some(Effect::say("Only a node of the main graph can be an output."));
+        }
+        let known = state.marked.iter().position(|&marked| marked == output);
+        match known {
+            Some(index) => _ = state.marked.remove(index),
+            None => state.marked.push(output),
+        }
+        let (name, count) = (state.model().node(output.node).name(), counted(state.marked.len(), "output"));
+        let done = if known.is_some() { "Unmarked" } else { "Marked" };
+        Some(Effect::say(format!("{done} {name}. {count} marked; marks replace the detected outputs.")))
+    }
+}
+
+enum Accepted {
+    Go(Subject),
+    Act(Action),
+}

@@ -1,0 +1,97 @@
+//! The list of keys.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+
+use super::keymap::{Action, Context};
+use super::state::State;
+use super::theme;
+use super::view::{Effect, View};
+use super::widgets::{List, popup, row_area, span, wrap};
+
+const WIDTH: usize = 92;
+const KEYS_WIDTH: usize = 22;
+
+const NAMES: &[(&str, &str)] = &[
+    ("node:0", "Output 0 of a node. For Session.run, get_tensor_by_name, tf2onnx and OpenVINO"),
+    ("node", "For freezing, tflite_convert, OpenCV and ML.NET"),
+    ("signature key", "For TensorFlow Serving and model.signatures"),
+];
+
+const SEARCH: &[(&str, &str)] = &[
+    ("conv relu", "Every word must match"),
+    ("op:Conv2D dtype:int64", "Only nodes of an op, or with an output of a dtype"),
+    ("upstream:NAME", "Only what a node depends on. Also downstream:NAME"),
+    ("input, output", "Also finds the detected ones, whatever their names"),
+];
+
+pub struct Help {
+    /// Those that applied when it was opened come first.
+    contexts: Vec<Context>,
+    list: List,
+    line_count: usize,
+}
+
+impl Help {
+    pub fn new(layers: &[Context]) -> Self {
+        let mut contexts = Context::all();
+        contexts.sort_by_key(|context| !layers.contains(context));
+        let mut help = Self { contexts, list: List::default(), line_count: 0 };
+        help.line_count = help.lines(WIDTH).len();
+        help
+    }
+
+    fn lines(&self, width: usize) -> Vec<Line<'static>> {
+        let owned = |rows: &[(&str, &'static str)]| rows.iter().map(|row| (row.0.to_owned(), row.1)).collect();
+        let keys_of = |context: Context| context.bindings().map(|row| (row.keys.join(" "), row.help)).collect();
+        let mut tables: Vec<(&str, Vec<(String, &str)>)> =
+            self.contexts.iter().map(|&context| (context.title(), keys_of(context))).collect();
+        tables.extend([("What to search for", owned(SEARCH)), ("Which name goes where", owned(NAMES))]);
+
+        let (mut lines, keys_width) = (Vec::new(), KEYS_WIDTH.min(width / 3));
+        for (title, rows) in tables {
+            lines.extend([Line::default(), span(title, theme::HEADING).into()]);
+            for (keys, help) in rows {
+                let (left, right) = (wrap(&keys, keys_width), wrap(help, width.saturating_sub(keys_width + 3)));
+                lines.extend((0..left.len().max(right.len())).map(|index| {
+                    let keys = left.get(index).map_or("", |part| &keys[part.clone()]);
+                    let help = right.get(index).map_or("", |part| &help[part.clone()]);
+                    Line::from(vec![span(format!("  {keys:keys_width$} "), theme::KEY), span(help, theme::PLAIN)])
+                }));
+            }
+        }
+        lines.split_off(1)
+    }
+}
+
+impl View for Help {
+    fn context(&self) -> Context {
+        Context::Help
+    }
+
+    fn act(&mut self, action: Action, _: &State) -> Vec<Effect> {
+        match action {
+            Action::Cancel | Action::Accept => return vec![Effect::Close],
+            Action::Up => self.list.scroll(-1, self.line_count),
+            Action::Down => self.list.scroll(1, self.line_count),
+            _ => _ = self.list.act(action, self.line_count),
+        }
+        Vec::new()
+    }
+
+    fn draw(&mut self, area: Rect, screen: &mut Buffer, _: &State) {
+        let inside = popup(area, screen, "Keys", WIDTH, usize::MAX);
+        let lines = self.lines(row_area(inside).width.into());
+        self.line_count = lines.len();
+        self.list.draw(inside, screen, lines.len(), false, |index, _| lines[index].clone());
+    }
+
+    fn is_overlay(&self) -> bool {
+        true
+    }
+
+    fn click(&mut self, _: Position, _: &State) -> Vec<Effect> {
+        vec![Effect::Close]
+    }
+}

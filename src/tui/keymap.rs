@@ -1,0 +1,221 @@
+//! The one table of keys. It drives dispatch, the footer, the help screen and the end of `docs/explorer.md`.
+//!
+//! After changing it, run `UPDATE_DOCS=1 cargo test --lib keymap` to write that part again.
+
+use super::widgets::Edit;
+
+/// Where a key applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Context {
+    /// The tree and the detail pane alike.
+    Explorer,
+    Tree,
+    Detail,
+    Search,
+    Help,
+    /// Any text input.
+    Typing,
+    Everywhere,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Up,
+    Down,
+    Left,
+    Right,
+    PageUp,
+    PageDown,
+    First,
+    Last,
+    Accept,
+    Cancel,
+    Help,
+    Quit,
+    Suspend,
+    Redraw,
+    ToggleMouse,
+    Reload,
+
+    Edit(Edit),
+    /// Bound to no key: the view's text input has changed.
+    Edited,
+
+    Search,
+    SearchUpstream,
+    SearchDownstream,
+    CopyTensor,
+    CopyNode,
+    CopyKey,
+    NextPort,
+    PreviousPort,
+    SwitchPane,
+    Back,
+    Forward,
+    Mark,
+    ClearMarks,
+    NextRowMark,
+    PreviousRowMark,
+    ToggleTraining,
+    ToggleSorting,
+    Fold,
+    UnfoldAll,
+    FoldAll,
+}
+
+pub struct Binding {
+    pub context: Context,
+    /// Names as `input.rs` gives them. The footer shows the first.
+    pub keys: &'static [&'static str],
+    pub action: Action,
+    /// A word or two for the footer, where earlier rows win when room is short. Empty to stay out of it.
+    pub hint: &'static str,
+    pub help: &'static str,
+}
+
+type Keys = &'static [&'static str];
+
+const fn bind(context: Context, keys: Keys, action: Action, hint: &'static str, help: &'static str) -> Binding {
+    Binding { context, keys, action, hint, help }
+}
+
+/// The rows of one context stay together.
+#[rustfmt::skip]
+pub const BINDINGS: &[Binding] = {
+    use {Action as A, Context::*};
+    &[
+        bind(Explorer, &["/"], A::Search, "search", "Search nodes, function bodies and signature keys"),
+        bind(Explorer, &["y"], A::CopyTensor, "copy", "Copy the tensor name, such as scope/node:0"),
+        bind(Explorer, &["Y"], A::CopyNode, "", "Copy the node name"),
+        bind(Explorer, &["K"], A::CopyKey, "copy key", "Copy the signature key"),
+        bind(Explorer, &["p"], A::NextPort, "port", "Choose the node's next output"),
+        bind(Explorer, &["P"], A::PreviousPort, "", "Choose its previous output"),
+        bind(Explorer, &["Enter"], A::Accept, "open", "Follow a link, step into a function, or fold a scope"),
+        bind(Explorer, &["Tab", "Shift-Tab"], A::SwitchPane, "details", "Switch between the tree and the details"),
+        bind(Explorer, &["b", "Backspace", "Ctrl-O"], A::Back, "back", "Go back to where you jumped from"),
+        bind(Explorer, &["f"], A::Forward, "forward", "Go forward again"),
+
+        bind(Explorer, &["]"], A::NextRowMark, "next difference", "Go to the next node that differs"),
+        bind(Explorer, &["["], A::PreviousRowMark, "", "Go to the previous node that differs"),
+        bind(Explorer, &["m"], A::Mark, "mark", "Mark the tensor as an output, or unmark it"),
+        bind(Explorer, &["M"], A::ClearMarks, "", "Unmark everything"),
+        bind(Explorer, &["<"], A::SearchUpstream, "", "Search among what the node depends on"),
+        bind(Explorer, &[">"], A::SearchDownstream, "", "Search among what depends on the node"),
+        bind(Explorer, &["t"], A::ToggleTraining, "hide training", "Hide or show what is only for training"),
+        bind(Explorer, &["o"], A::ToggleSorting, "", "Sort by name, or in graph order"),
+        bind(Explorer, &["r"], A::Reload, "", "Read the model again"),
+
+        bind(Tree, &["Right", "l"], A::Right, "", "Unfold, or go to the first child or the details"),
+        bind(Tree, &["Left", "h"], A::Left, "", "Fold, or go to the parent"),
+        bind(Tree, &["Space"], A::Fold, "", "Fold or unfold"),
+        bind(Tree, &["e"], A::UnfoldAll, "", "Unfold everything under the row"),
+        bind(Tree, &["E"], A::FoldAll, "", "Fold every scope"),
+
+        bind(Detail, &["Right", "l"], A::Right, "", "Follow the link"),
+        bind(Detail, &["Left", "h"], A::Left, "", "Return to the tree"),
+
+        bind(Search, &["Enter"], A::Accept, "go to", "Go to the result"),
+        bind(Search, &["Down", "Ctrl-N", "Tab"], A::Down, "next", "Next result"),
+        bind(Search, &["Up", "Ctrl-P", "Shift-Tab"], A::Up, "", "Previous result"),
+        bind(Search, &["Ctrl-Y"], A::CopyTensor, "copy", "Copy the result's tensor name"),
+
+        bind(Typing, &["Left"], A::Edit(Edit::Left), "", "Move left"),
+        bind(Typing, &["Right"], A::Edit(Edit::Right), "", "Move right"),
+        bind(Typing, &["Home", "Ctrl-A"], A::Edit(Edit::Start), "", "Move to the start"),
+        bind(Typing, &["End", "Ctrl-E"], A::Edit(Edit::End), "", "Move to the end"),
+        bind(Typing, &["Backspace"], A::Edit(Edit::Backspace), "", "Delete the letter before the cursor"),
+        bind(Typing, &["Delete"], A::Edit(Edit::Delete), "", "Delete the letter under it"),
+        bind(Typing, &["Ctrl-W"], A::Edit(Edit::DeleteWord), "", "Delete the word before it"),
+        bind(Typing, &["Ctrl-U"], A::Edit(Edit::DeleteToStart), "", "Delete everything before it"),
+
+        bind(Everywhere, &["Down", "j"], A::Down, "", "Move down"),
+        bind(Everywhere, &["Up", "k"], A::Up, "", "Move up"),
+        bind(Everywhere, &["Left", "h"], A::Left, "", "Move left"),
+        bind(Everywhere, &["Right", "l"], A::Right, "", "Move right"),
+        bind(Everywhere, &["PgDn", "Ctrl-F", "Ctrl-D"], A::PageDown, "", "Move down a page"),
+        bind(Everywhere, &["PgUp", "Ctrl-B", "Ctrl-U"], A::PageUp, "", "Move up a page"),
+        bind(Everywhere, &["Home", "g"], A::First, "", "Move to the top"),
+        bind(Everywhere, &["End", "G"], A::Last, "", "Move to the bottom"),
+        bind(Everywhere, &["Enter"], A::Accept, "", "Accept"),
+        bind(Everywhere, &["Esc"], A::Cancel, "back", "Back out"),
+        bind(Everywhere, &["F2"], A::ToggleMouse, "", "Leave the mouse to the terminal, to select text, or take it back"),
+        bind(Everywhere, &["Ctrl-L"], A::Redraw, "", "Draw the screen again"),
+        bind(Everywhere, &["Ctrl-Z"], A::Suspend, "", "Suspend to the shell"),
+        bind(Everywhere, &["?", "F1"], A::Help, "help", "Show the keys"),
+        bind(Everywhere, &["q", "Ctrl-C"], A::Quit, "quit", "Quit"),
+    ]
+};
+
+impl Context {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Explorer => "Explorer",
+            Self::Tree => "Tree",
+            Self::Detail => "Details",
+            Self::Search => "Search",
+            Self::Help => "Help",
+            Self::Typing => "Typing",
+            Self::Everywhere => "Everywhere",
+        }
+    }
+
+    /// The contexts whose keys apply in this one. Of two that bind a key, the earlier wins.
+    pub fn layers(self, typing: bool) -> Vec<Self> {
+        let explorer = matches!(self, Self::Tree | Self::Detail).then_some(Self::Explorer);
+        [Some(self), explorer, typing.then_some(Self::Typing), Some(Self::Everywhere)].into_iter().flatten().collect()
+    }
+
+    pub fn bindings(self) -> impl Iterator<Item = &'static Binding> {
+        BINDINGS.iter().filter(move |binding| binding.context == self)
+    }
+
+    /// Every context that has keys, in the order of the table.
+    pub fn all() -> Vec<Self> {
+        let mut all = Vec::new();
+        for binding in BINDINGS {
+            if !all.contains(&binding.context) {
+                all.push(binding.context);
+            }
+        }
+        all
+    }
+}
+
+pub fn binding_of(layers: &[Context], key: &str) -> Option<&'static Binding> {
+    layers.iter().flat_map(|layer| layer.bindings()).find(|binding| binding.keys.contains(&key))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_key_has_two_meanings_in_one_place() {
+        for binding in BINDINGS {
+            let places = match binding.context {
+                Context::Explorer => vec![Context::Tree, Context::Detail, Context::Explorer],
+                context => vec![context],
+            };
+            for key in binding.keys {
+                assert!(std::ptr::eq(binding_of(&places, key).unwrap().help, binding.help), "{key} is bound twice");
+            }
+        }
+    }
+
+    #[test]
+    fn the_docs_list_every_key() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/explorer.md");
+        let written = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+        let mut page = written[..written.find("\n### Explorer\n").unwrap()].to_owned();
+        for context in Context::all() {
+            page += &format!("\n### {}\n\n| Key | Action |\n|---|---|\n", context.title());
+            for binding in context.bindings() {
+                page += &format!("| `{}` | {} |\n", binding.keys.join("` `"), binding.help);
+            }
+        }
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            return std::fs::write(path, &page).unwrap();
+        }
+        assert!(written == page, "docs/explorer.md is out of date: run UPDATE_DOCS=1 cargo test --lib keymap");
+    }
+}

@@ -1,0 +1,81 @@
+//! Fitting a drawn screen to what the terminal can show. Views draw in Unicode and colour, and leave the rest to this.
+
+use ratatui::buffer::Buffer;
+use ratatui::style::Color;
+
+use crate::text::is_unprintable;
+
+/// Each of the glyphs on the left becomes the character on the right. Any other becomes `?`.
+const ASCII: &[(&str, &str)] = &[
+    ("╭╮╰╯┌┐└┘├┤┬┴┼┏┓┗┛╔╗╚╝±", "+"),
+    ("─━═╌┄–—−▃", "-"),
+    ("│║╎┆", "|"),
+    ("▸▶►→›»❯▌", ">"),
+    ("◂◀◄←‹«", "<"),
+    ("▾▼↓", "v"),
+    ("▴▲↑", "^"),
+    ("●◆★•✓▆", "*"),
+    ("○◇", "o"),
+    ("…≈", "~"),
+    ("·░▂", "."),
+    ("▁", "_"),
+    ("▄▒", ":"),
+    ("▅▓", "="),
+    ("┃▇█▉▊▋▍▎▏▀", "#"),
+    ("×✗", "x"),
+    ("⚠", "!"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Look {
+    pub unicode: bool,
+    pub color: bool,
+}
+
+impl Look {
+    /// `variable` reads the environment, and gives `None` for a variable that is unset or empty.
+    pub fn detect(variable: impl Fn(&str) -> Option<String>) -> Self {
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(&variable);
+        let unicode = locale.map_or(cfg!(windows), |locale| locale.to_lowercase().replace('-', "").contains("utf8"));
+        Self { unicode, color: variable("NO_COLOR").is_none() }
+    }
+
+    pub fn apply(self, screen: &mut Buffer) {
+        for cell in &mut screen.content {
+            let symbol = cell.symbol();
+            // Text is escaped before it is drawn. This keeps the terminal safe if a view forgets to.
+            if symbol.contains(is_unprintable) {
+                cell.set_symbol("?");
+            } else if !self.unicode && !symbol.is_ascii() {
+                let plain = ASCII.iter().find(|(glyphs, _)| glyphs.contains(symbol)).map_or("?", |entry| entry.1);
+                cell.set_symbol(plain);
+            }
+            if !self.color {
+                (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn detect(variables: &[(&str, &str)]) -> Look {
+        Look::detect(|name| variables.iter().find(|entry| entry.0 == name).map(|entry| entry.1.to_owned()))
+    }
+
+    #[test]
+    fn the_first_locale_variable_that_is_set_decides() {
+        assert_eq!(detect(&[("LANG", "en_GB.UTF-8")]), Look { unicode: true, color: true });
+        assert_eq!(detect(&[("LC_CTYPE", "C.utf8"), ("NO_COLOR", "1")]), Look { unicode: true, color: false });
+        assert!(!detect(&[("LC_ALL", "C"), ("LANG", "en_GB.UTF-8")]).unicode);
+    }
+
+    #[test]
+    fn a_plain_terminal_gets_ascii_without_colour() {
+        let mut screen = Buffer::with_lines([ratatui::text::Line::styled("╭─ ▸ é…", Color::Red)]);
+        Look { unicode: false, color: false }.apply(&mut screen);
+        assert_eq!(screen, Buffer::with_lines(["+- > ?~"]));
+    }
+}

@@ -1,0 +1,49 @@
+//! The explorer. `session` owns the terminal and the clipboard; `app` turns inputs into a screen and knows neither,
+//! so tests drive it directly. Every pane and view reads one [`state::State`].
+//!
+//! To add something:
+//!
+//! - **A screen or a popup.** Implement [`view::View`] (`help.rs` is a small one). In `keymap.rs` add a `Context` for
+//!   it, an `Action` that opens it, and rows for that action and for its own keys: help, the footer and the manual
+//!   follow from those rows. In `Explorer::act`, answer the action with `Effect::open`.
+//! - **A part of the detail pane.** Write a [`detail::Section`] and list it in `detail::sections`.
+//! - **Slow work.** Keep a [`job::Job`], start it with `state.workers`, and take its results in `View::poll` or
+//!   `Section::write`. Starting it again cancels the earlier run, so the newest wins.
+//! - **Copying, a message, going to a node.** Return a [`view::Effect`].
+//! - **A text prompt.** Return a [`widgets::TextInput`] from `View::input`, and draw it.
+//! - **The marked outputs** are `State::marked`.
+//! - **A sign beside rows of the tree.** Build [`row_marks::RowMarks`] in a job, and return `Effect::MarkRows`.
+//!   `]` and `[` then step through them.
+//! - **A test.** `harness::Harness` presses keys and returns the drawn screen.
+//!
+//! Draw with `widgets` and `theme`, in Unicode and colour: `look` adapts the result to the terminal.
+
+mod app;
+mod chrome;
+mod clipboard;
+mod detail;
+mod events;
+mod explorer;
+#[cfg(test)]
+mod harness;
+mod help;
+mod input;
+mod job;
+mod keymap;
+mod look;
+mod names;
+mod outline;
+mod row_marks;
+mod search;
+mod session;
+mod state;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod theme;
+mod totals;
+mod view;
+mod widgets;
+
+pub use clipboard::serve_clipboard_if_asked;
+pub use session::{Options, Outcome, run};

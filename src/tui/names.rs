@@ -1,0 +1,91 @@
+//! What the copy keys give for a selection, and what the user should know about it.
+
+use super::keymap::Action;
+use super::state::{State, Subject};
+use super::view::Effect;
+use crate::model::{MAIN, Output, ScopeKind};
+use crate::text::elide_middle;
+
+/// Of a name within a tip, which has to fit in 80 columns.
+const TIP_NAME_WIDTH: usize = 11;
+
+/// The answer to `CopyTensor`, `CopyNode` or `CopyKey`.
+pub fn copy(action: Action, subject: Subject, state: &State) -> Effect {
+    let model = state.model();
+    match (action, subject) {
+        (Action::CopyKey, Subject::Keyed(key)) => Effect::copy(&key.tensor(model).key),
+        (_, Subject::Signature(index)) => Effect::copy(&model.signatures[index].key),
+        (Action::CopyKey, _) => Effect::say("Only a signature and its inputs and outputs have keys."),
+        (_, Subject::Overview) => match likeliest_output(state) {
+            Some(output) => copy(action, output, state),
+            None if state.ready().interface.is_none() => Effect::Wait,
+            None => Effect::say("No output was found. Select a node to copy its name."),
+        },
+        (_, Subject::Scope(id)) => match (state.tree.scope(id).path(model), state.tree.scope(id).kind) {
+            ("", _) => Effect::say("Select a node to copy its name."),
+            (name, ScopeKind::Name) => noted(name, "It is a scope, so it cannot be fed or fetched."),
+            (name, _) => Effect::copy(name),
+        },
+        (_, Subject::Keyed(key)) => match key.tensor(model) {
+            tensor if !tensor.components.is_empty() => {
+                Effect::say("It is made of several tensors. The details list them, and K copies its key.")
+            }
+            tensor => match tensor.output {
+                Some(_) if action == Action::CopyTensor => Effect::copy(&tensor.name),
+                Some(output) => copy_node(action, model.output(output), state),
+                None => noted(&tensor.name, "The signature names it, but the graph has no such tensor."),
+            },
+        },
+        (_, Subject::Node(output)) => copy_node(action, model.output(output), state),
+    }
+}
+
+fn noted(text: &str, note: &str) -> Effect {
+    Effect::Copy { text: text.to_owned(), note: Some(note.to_owned()) }
+}
+
+fn copy_node(action: Action, output: Output<'_>, state: &State) -> Effect {
+    let (node, ports) = (output.node, output.node.ports().len());
+    let wants_tensor = action == Action::CopyTensor;
+    let name = if wants_tensor && ports > 0 { output.name() } else { node.name().to_owned() };
+    if node.graph().id() != MAIN && state.model().graph_def.is_some() {
+        noted(&name, "It is inside a function, so it cannot be fetched by name. Use an output of the call.")
+    } else if wants_tensor && ports == 0 {
+        noted(&name, "The node has no output, so this is the node's name.")
+    } else if wants_tensor && output.port >= ports {
+        noted(&name, "The node has no such output.")
+    } else {
+        Effect::copy(name)
+    }
+}
+
+fn likeliest_output(state: &State) -> Option<Subject> {
+    Some(Subject::Node(state.ready().interface?.outputs.first()?.tensor))
+}
+
+/// A line on what the selection's names mean and where each goes.
+pub fn tip(subject: Subject, state: &State) -> String {
+    let model = state.model();
+    if let Some(partial) = model.origin.partial.as_ref().filter(|_| subject == Subject::Overview) {
+        return format!("Only part of the model could be read: {partial}.");
+    }
+    let subject = if subject == Subject::Overview { likeliest_output(state).unwrap_or(subject) } else { subject };
+    match subject {
+        Subject::Signature(_) => "Serving and model.signatures[...] want the signature's key (y).".to_owned(),
+        Subject::Keyed(_) => "Serving and model.signatures want the key (K), Session.run the tensor (y).".to_owned(),
+        Subject::Node(output) if model.graph_def.is_some() => {
+            let (node, port) = (model.node(output.node), output.port);
+            let name = elide_middle(node.name().rsplit('/').next().unwrap_or_default(), TIP_NAME_WIDTH);
+            if node.graph().id() != MAIN {
+                "Inside a function: it cannot be fetched by name. Use an output of the call.".to_owned()
+            } else if node.ports().is_empty() {
+                format!("{name} has no output, so it has no :0. It is run by its node name.")
+            } else if node.is_implied() {
+                String::new()
+            } else {
+                format!(":{port} is the node's output {port}. Session.run wants it (y); freezing does not (Y).")
+            }
+        }
+        _ => String::new(),
+    }
+}

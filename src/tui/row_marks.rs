@@ -1,0 +1,64 @@
+//! A sign beside rows of the tree, such as what differs from another model or what a rewrite would drop.
+
+use ratatui::style::Style;
+
+use super::theme;
+use crate::model::{NodeRef, ScopeId, ScopeTree};
+
+/// For a scope whose nodes do not all have the same sign.
+const MIXED: Sign = Sign { glyph: "~", style: theme::WARNING, dims: false };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sign {
+    /// One column wide.
+    pub glyph: &'static str,
+    pub style: Style,
+    /// The rest of the row is drawn faintly.
+    pub dims: bool,
+}
+
+pub struct RowMarks {
+    /// A few words for the frame of the tree, such as `- dropped`.
+    pub legend: String,
+    signs: &'static [Sign],
+    /// For each entry of the tree, a bit for the sign of its own node.
+    own: Vec<u8>,
+    /// The bits of its whole subtree, and how many nodes there have one.
+    within: Vec<(u8, u32)>,
+    node_counts: Vec<u32>,
+}
+
+impl RowMarks {
+    /// `marked` gives nodes, each once, with an index into `signs`, of which there are at most eight. It takes time in
+    /// proportion to the model.
+    pub fn new(
+        tree: &ScopeTree,
+        legend: impl Into<String>,
+        signs: &'static [Sign],
+        marked: impl IntoIterator<Item = (NodeRef, usize)>,
+    ) -> Self {
+        let mut own = vec![0; tree.count()];
+        let bits = marked.into_iter().map(|(node, sign)| {
+            own[tree.home(node)] = 1 << sign;
+            (node, (1u8 << sign, 1u32))
+        });
+        let within = tree.totals(bits, |a, b| (a.0 | b.0, a.1 + b.1));
+        let node_counts = (0..tree.count()).map(|id| (tree.scope(id).listed() + tree.scope(id).implied()) as u32);
+        Self { legend: legend.into(), signs, own, within, node_counts: node_counts.collect() }
+    }
+
+    pub fn has_own(&self, id: ScopeId) -> bool {
+        self.own[id] != 0
+    }
+
+    /// An open row that has a sign of its own shows that. Any other speaks for everything under it.
+    pub fn sign(&self, id: ScopeId, is_open: bool) -> Option<Sign> {
+        let of = |bits: u8| self.signs.get(bits.trailing_zeros() as usize).copied();
+        match self.within[id] {
+            _ if is_open && self.has_own(id) => of(self.own[id]),
+            (0, _) => None,
+            (bits, count) if bits.is_power_of_two() && count >= self.node_counts[id] => of(bits),
+            _ => Some(MIXED),
+        }
+    }
+}

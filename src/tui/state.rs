@@ -1,0 +1,113 @@
+//! What every pane and view can read.
+
+use std::sync::Arc;
+
+use super::job::Workers;
+use super::row_marks::RowMarks;
+use super::totals::Totals;
+use crate::analysis::{Analysis, Ready};
+use crate::model::{Model, Node, NodeRef, Output, OutputRef, ScopeId, ScopeTree, SignatureTensor};
+use crate::tensor::Shape;
+
+/// Something that can be selected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Overview,
+    /// A scope that is not also a node, a whole graph, or the library of functions.
+    Scope(ScopeId),
+    /// A node, and the port that is chosen. That is 0 for a node with no outputs.
+    Node(OutputRef),
+    /// An index into `Model::signatures`.
+    Signature(usize),
+    Keyed(KeyRef),
+}
+
+/// Names an input or an output of a signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KeyRef {
+    pub signature: usize,
+    pub is_output: bool,
+    pub index: usize,
+}
+
+pub struct State {
+    /// Drawing must not wait, so ask it slow questions only in a `Job`, or once [`State::ready`] has the answer.
+    /// Every answer is worked out in the background from the start.
+    pub analysis: Arc<Analysis>,
+    pub tree: Arc<ScopeTree>,
+    pub workers: Workers,
+    pub subject: Subject,
+    /// The outputs that the user has marked, each once, in the order of marking.
+    pub marked: Vec<OutputRef>,
+    pub row_marks: Option<RowMarks>,
+    pub totals: Totals,
+    /// What is wrong with the model, once that has been worked out.
+    pub warnings: Vec<String>,
+    /// Copying prints the text and quits.
+    pub picking: bool,
+}
+
+impl Subject {
+    pub fn node(node: NodeRef) -> Self {
+        Self::Node(OutputRef { node, port: 0 })
+    }
+
+    /// The tensor that it stands for, if the graph has one.
+    pub fn output(self, model: &Model) -> Option<OutputRef> {
+        match self {
+            Self::Node(output) => Some(output),
+            Self::Keyed(key) => key.tensor(model).output,
+            Self::Overview | Self::Scope(_) | Self::Signature(_) => None,
+        }
+    }
+}
+
+impl KeyRef {
+    /// The inputs or the outputs of a signature.
+    pub fn all(model: &Model, signature: usize, is_output: bool) -> impl ExactSizeIterator<Item = Self> + use<> {
+        let count = Self { signature, is_output, index: 0 }.side(model).len();
+        (0..count).map(move |index| Self { signature, is_output, index })
+    }
+
+    pub fn tensor(self, model: &Model) -> &SignatureTensor {
+        &self.side(model)[self.index]
+    }
+
+    fn side(self, model: &Model) -> &[SignatureTensor] {
+        let signature = &model.signatures[self.signature];
+        if self.is_output { &signature.outputs } else { &signature.inputs }
+    }
+}
+
+impl State {
+    pub fn model(&self) -> &Model {
+        self.analysis.model()
+    }
+
+    pub fn ready(&self) -> Ready<'_> {
+        self.analysis.ready()
+    }
+
+    /// The selected node with its chosen port, which it may lack.
+    pub fn output(&self) -> Option<Output<'_>> {
+        self.subject.output(self.model()).map(|output| self.model().output(output))
+    }
+
+    pub fn node(&self) -> Option<Node<'_>> {
+        self.output().map(|output| output.node)
+    }
+
+    /// The selected scope, which may also be a node.
+    pub fn scope(&self) -> Option<ScopeId> {
+        match self.subject {
+            Subject::Scope(id) => Some(id),
+            Subject::Node(output) => Some(self.tree.home(output.node)).filter(|&id| self.tree.scope(id).has_children()),
+            _ => None,
+        }
+    }
+
+    /// The inferred shape, or the stored one until inference is done.
+    pub fn shape(&self, output: Output<'_>) -> Shape {
+        self.ready().shapes.map_or_else(|| output.stored_shape(), |shapes| shapes.of(output.key()))
+    }
+}

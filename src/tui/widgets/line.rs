@@ -1,0 +1,147 @@
+//! Building and drawing one line of text.
+
+use std::ops::Range;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::tensor::{DType, Shape};
+use crate::text::{elide_middle, escape};
+use crate::tui::theme;
+
+const GAP: usize = 2;
+
+/// Text with its control characters spelled out. Everything from a model goes through here.
+pub fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
+    Span::styled(escape(text.as_ref()).into_owned(), style)
+}
+
+/// Draws on the first row of `area`, ending with `…` if the line is too long.
+pub fn put(area: Rect, screen: &mut Buffer, line: &Line<'_>) {
+    let area = area.intersection(screen.area);
+    if !area.is_empty() {
+        screen.set_line(area.x, area.y, line, area.width);
+        if line.width() > area.width.into() {
+            screen[(area.right() - 1, area.y)].set_symbol("…");
+        }
+    }
+}
+
+/// `float32 [?, 784]`, leaving out what is unknown.
+pub fn tensor_type(dtype: Option<DType>, shape: &Shape) -> Vec<Span<'static>> {
+    let shape = shape.dims().map(|_| format!("{}{shape}", if dtype.is_some() { " " } else { "" }));
+    dtype.map(|dtype| span(dtype.name(), theme::DTYPE)).into_iter().chain(shape.map(Span::raw)).collect()
+}
+
+/// The byte ranges of the lines that escaped `text` takes in `width` columns, broken after a space or a slash
+/// where one is near. There is always at least one.
+pub fn wrap(text: &str, width: usize) -> Vec<Range<usize>> {
+    let (mut lines, mut start, mut used) = (Vec::new(), 0, 0);
+    let (mut after_space, mut after_slash) = (0, 0);
+    for (at, letter) in text.char_indices() {
+        let columns = letter.width().unwrap_or(1);
+        if used + columns > width && at > start && (letter != ' ' || used > width) {
+            let near = |end: &usize| *end > start + (at - start) / 3;
+            let end = [after_space, after_slash].into_iter().find(near).unwrap_or(at);
+            lines.push(start..start + text[start..end].trim_end_matches(' ').len());
+            (start, used) = (end, text[end..at].width());
+        }
+        used += columns;
+        match letter {
+            ' ' => after_space = at + 1,
+            '/' => after_slash = at + 1,
+            _ => {}
+        }
+    }
+    lines.push(start..start + text[start..].trim_end_matches(' ').len());
+    lines
+}
+
+/// A row that is a name and then facts about it. The name comes first: facts that leave it no room are dropped,
+/// and only then does it lose its middle.
+pub struct Columns {
+    line: Line<'static>,
+    used: usize,
+    width: usize,
+}
+
+impl Columns {
+    pub fn new(width: usize) -> Self {
+        Self { line: Line::default(), used: 0, width }
+    }
+
+    pub fn room(&self) -> usize {
+        self.width.saturating_sub(self.used)
+    }
+
+    pub fn span_count(&self) -> usize {
+        self.line.spans.len()
+    }
+
+    /// Adds spans as they are.
+    pub fn spans(mut self, spans: impl IntoIterator<Item = Span<'static>>) -> Self {
+        for span in spans {
+            self.used += span.width();
+            self.line.push_span(span);
+        }
+        self
+    }
+
+    pub fn text(self, text: impl AsRef<str>, style: Style) -> Self {
+        self.spans([span(text, style)])
+    }
+
+    pub fn name(self, name: &str, style: Style) -> Self {
+        let name = elide_middle(&escape(name), self.room()).into_owned();
+        self.spans([Span::styled(name, style)])
+    }
+
+    /// Adds a fact at `column`, or as near to it as it fits, or not at all.
+    pub fn fact(self, column: usize, fact: Vec<Span<'static>>) -> Self {
+        let needed: usize = fact.iter().map(Span::width).sum();
+        if needed == 0 || needed + GAP > self.room() {
+            return self;
+        }
+        let padding = column.clamp(self.used + GAP, self.width - needed) - self.used;
+        self.spans([Span::raw(" ".repeat(padding))]).spans(fact)
+    }
+
+    /// Adds a fact at the right edge, if it fits.
+    pub fn last_fact(self, fact: Vec<Span<'static>>) -> Self {
+        self.fact(usize::MAX, fact)
+    }
+
+    pub fn line(self) -> Line<'static> {
+        self.line
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wrapped(text: &str, width: usize) -> Vec<&str> {
+        wrap(text, width).into_iter().map(|line| &text[line]).collect()
+    }
+
+    #[test]
+    fn text_breaks_at_spaces_then_slashes_then_anywhere() {
+        assert_eq!(wrapped("one two three", 7), ["one two", "three"]);
+        assert_eq!(wrapped("scope/inner/node", 13), ["scope/inner/", "node"]);
+        assert_eq!(wrapped("日本語abc", 4), ["日本", "語ab", "c"]);
+        assert_eq!(wrapped("ab", 0), ["a", "b"]);
+        assert_eq!(wrapped("", 5), [""]);
+    }
+
+    #[test]
+    fn facts_give_way_to_the_name() {
+        let row = |name| Columns::new(14).name(name, theme::PLAIN).fact(6, vec!["Relu".into()]).line().to_string();
+        assert_eq!(row("a"), "a     Relu");
+        assert_eq!(row("a/longer"), "a/longer  Relu");
+        assert_eq!(row("a/longer/one"), "a/longer/one");
+        assert_eq!(row("a/very/much/longer/one"), "a/ve…onger/one");
+    }
+}
