@@ -71,10 +71,5 @@ impl ModelArgs {
 /// Fails if a model's file was overwritten while the command ran, since the answer may then mix two versions.
 pub fn confirm_unchanged() -> Result<()> {
     let Ok(opened) = OPENED.lock() else { return Ok(()) };
-    match opened.iter().find_map(Watch::changed) {
-        Some(path) => {
-            Err(Error::new("it changed while it was being read").advise("Run the command again.").in_file(path))
-        }
-        None => Ok(()),
-    }
+    opened.iter().try_for_each(Watch::require_unchanged)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::SystemTime;
 
+use crate::error::{Error, Result};
 use crate::model::Origin;
 
 static SURVIVE: AtomicBool = AtomicBool::new(false);
@@ -40,6 +41,11 @@ impl Watch {
         let differing = self.stamps.iter().find(|(path, before)| stamp(path) != *before);
         let faulted = self.stamps.first().filter(|_| FAULTS.load(Ordering::Relaxed) != self.faults);
         differing.or(faulted).map(|(path, _)| path.as_path())
+    }
+
+    pub fn require_unchanged(&self) -> Result<()> {
+        let refusal = |path| Error::new("it changed while it was being read").advise("Try again.").in_file(path);
+        self.changed().map(refusal).map_or(Ok(()), Err)
     }
 }
 

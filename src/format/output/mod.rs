@@ -1,14 +1,32 @@
 //! Writing a file so that it appears whole or not at all.
 
+mod unfinished;
+
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use same_file::Handle;
+
+use super::file::is_stdin;
 use crate::error::{Error, Result};
 use crate::model::Origin;
+use unfinished::Unfinished;
+
+/// Also through a symbolic or a hard link, or as the file that standard input comes from.
+fn is_an_input(target: &Path, origin: &Origin) -> bool {
+    // Opening a pipe could wait for ever.
+    let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let mut inputs =
+        origin.files.iter().filter_map(|path| if is_stdin(path) { Handle::stdin().ok() } else { open(path) });
+    open(target).is_some_and(|target| inputs.any(|input| input == target))
+}
 
 /// Refuses a target that is one of the model's files, or that exists when `force` is not given.
 pub fn check_target(target: &Path, force: bool, origin: &Origin) -> Result<()> {
-    if origin.files.iter().any(|input| same_file::is_same_file(input, target).unwrap_or(false)) {
+    if is_stdin(target) {
+        return Err(Error::new("standard output cannot be written to").advise("Give the name of a file to write."));
+    }
+    if is_an_input(target, origin) {
         return Err(Error::new("it is a file of the model being read").advise("Choose another name.").in_file(target));
     }
     match target.symlink_metadata() {
@@ -31,13 +49,17 @@ pub fn write_file(
     check_target(target, force, origin)?;
     let write = || {
         let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let create = |path: &Path| std::fs::File::create_new(path);
-        let mut temporary = tempfile::Builder::new().prefix(".tftui-").suffix(".part").make_in(folder, create)?;
-        let mut writer = BufWriter::with_capacity(1 << 18, temporary.as_file_mut());
+        let unfinished = Unfinished::create(folder)?;
+        if let Ok(replaced) = target.metadata() {
+            // A private file stays private. Some file systems have no permissions to set.
+            let _ = unfinished.file().set_permissions(replaced.permissions());
+        }
+        let mut writer = BufWriter::with_capacity(1 << 18, unfinished.file());
         fill(&mut writer)?;
-        writer.into_inner()?.sync_all()?;
+        writer.into_inner()?;
+        let temporary = unfinished.finish(folder)?;
         let renamed = if force { temporary.persist(target) } else { temporary.persist_noclobber(target) };
-        renamed.map(drop).map_err(io::Error::from)
+        renamed.map_err(io::Error::from)
     };
     write().map_err(|error| error.downcast::<Error>().unwrap_or_else(|error| Error::io(target, &error)))
 }
