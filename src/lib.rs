@@ -16,6 +16,8 @@ mod format;
 
 mod analysis;
 
+mod rewrite;
+
 mod tui;
 
 mod cli;

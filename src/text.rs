@@ -40,6 +40,20 @@ pub fn quote_bytes(bytes: &[u8]) -> String {
     quoted + "\""
 }
 
+/// One word for a POSIX shell that means exactly `text`, and that is safe to show.
+pub fn shell_word(text: &str) -> Cow<'_, str> {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-./:,=+@".contains(letter);
+    if !text.is_empty() && !text.starts_with('=') && text.chars().all(is_plain) {
+        Cow::Borrowed(text)
+    } else if text.contains(is_unprintable) {
+        // With no quote inside, it stays one word even in a shell that lacks this form.
+        let spell = |byte: u8| if is_plain(byte.into()) { char::from(byte).into() } else { format!("\\{byte:03o}") };
+        Cow::Owned(format!("$'{}'", text.bytes().map(spell).collect::<String>()))
+    } else {
+        Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
+    }
+}
+
 /// Fits `text` into `width` columns by dropping its middle: the end of a name says the most.
 pub fn elide_middle(text: &str, width: usize) -> Cow<'_, str> {
     if text.width() <= width {
@@ -114,6 +128,12 @@ mod tests {
     fn control_and_direction_characters_are_spelled_out() {
         assert_eq!(escape("a\x1b[2J\n\u{9b}\u{202e}é"), "a\\x1b[2J\\n\\u{9b}\\u{202e}é");
         assert_eq!(quote_bytes(b"a\"\\\xff"), r#""a\"\\\xff""#);
+    }
+
+    #[test]
+    fn shell_words_stay_text() {
+        let words = ["a/b:0,c", "", "a b", "$(x)'`y`", "a\n'\x1b"].map(shell_word);
+        assert_eq!(words, ["a/b:0,c", "''", "'a b'", r"'$(x)'\''`y`'", r"$'a\012\047\033'"]);
     }
 
     #[test]

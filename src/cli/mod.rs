@@ -1,8 +1,11 @@
 //! The command line: one module per command, each with its arguments, its text and its JSON.
 
 mod completions;
+mod convert;
 mod explore;
+mod extract;
 mod find;
+mod freeze;
 mod io;
 mod json;
 mod man;
@@ -11,10 +14,13 @@ mod node;
 mod nodes;
 mod out;
 mod progress;
+mod prune;
 mod show;
 mod summary;
 mod tensor;
+mod tensorboard;
 mod weights;
+mod writing;
 
 use std::process::ExitCode;
 
@@ -54,6 +60,11 @@ enum Command {
     Find(find::Args),
     Weights(weights::Args),
     Tensor(tensor::Args),
+    Freeze(freeze::Args),
+    Extract(extract::Args),
+    Prune(prune::Args),
+    Convert(convert::Args),
+    Tensorboard(tensorboard::Args),
     #[command(display_order = 100)]
     Completions(completions::Args),
     #[command(display_order = 101)]
@@ -95,6 +106,11 @@ fn run(cli: Cli, out: &mut Out) -> Result<Status> {
         Command::Find(args) => find::run(args, out),
         Command::Weights(args) => weights::run(args, out),
         Command::Tensor(args) => tensor::run(args, out),
+        Command::Freeze(args) => freeze::run(args, out),
+        Command::Extract(args) => extract::run(args, out),
+        Command::Prune(args) => prune::run(args, out),
+        Command::Convert(args) => convert::run(args, out),
+        Command::Tensorboard(args) => tensorboard::run(args, out),
         Command::Completions(args) => completions::run(args, out),
         Command::Man(args) => man::run(args, out),
     }

@@ -11,6 +11,21 @@ const QUIET_TICKS: u32 = 3;
 
 /// Runs `work`, which advances its [`Progress`] up to `total`, and erases the bar when it ends.
 pub fn with_progress<T>(label: &'static str, total: u64, work: impl FnOnce(&Progress) -> T) -> T {
+    watched(|| new_bar(label, total), |bar, progress| bar.set_position(progress.done().min(total)), work)
+}
+
+/// For work that cannot tell how far it has got.
+pub fn with_spinner<T>(label: &'static str, work: impl FnOnce() -> T) -> T {
+    let style = || ProgressStyle::with_template("{msg} {spinner}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let start = || ProgressBar::new_spinner().with_style(style().tick_chars("-\\|/ ")).with_message(label);
+    watched(start, |spinner, _| spinner.tick(), |_| work())
+}
+
+fn watched<T>(
+    start: impl Fn() -> ProgressBar + Sync,
+    update: impl Fn(&ProgressBar, &Progress) + Sync,
+    work: impl FnOnce(&Progress) -> T,
+) -> T {
     if !io::stderr().is_terminal() {
         return work(&Progress::default());
     }
@@ -18,7 +33,7 @@ pub fn with_progress<T>(label: &'static str, total: u64, work: impl FnOnce(&Prog
     let tick = |progress: &Progress| {
         ticks += 1;
         if ticks >= QUIET_TICKS {
-            bar.get_or_insert_with(|| new_bar(label, total)).set_position(progress.done().min(total));
+            update(bar.get_or_insert_with(&start), progress);
         }
     };
     let result = Progress::watch(tick, work);

@@ -4,7 +4,12 @@ const MASK: u32 = 0xa282_ead8;
 
 /// The checksum of `bytes`, as files store it.
 pub fn masked(bytes: &[u8]) -> u32 {
-    crc32c::crc32c(bytes).rotate_right(15).wrapping_add(MASK)
+    mask(crc32c::crc32c(bytes))
+}
+
+/// A plain CRC-32C, as files store it.
+pub fn mask(plain: u32) -> u32 {
+    plain.rotate_right(15).wrapping_add(MASK)
 }
 
 /// The plain CRC-32C behind a stored checksum.

@@ -166,6 +166,11 @@ impl Graph {
         self.nodes().take(end).filter(move |node| wanted[node.op_index()])
     }
 
+    /// The GraphDef or FunctionDef as stored, if this is one of TensorFlow's own graphs.
+    pub fn encoded(&self) -> &[u8] {
+        &self.listed_bytes
+    }
+
     pub fn function(&self) -> Option<&Function> {
         self.function.as_ref()
     }

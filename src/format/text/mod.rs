@@ -1,6 +1,7 @@
 //! Protobuf's text format. Text is translated to wire bytes, which then take the same path as a binary file.
 
 pub mod encoding;
+pub mod print;
 mod scalar;
 mod scanner;
 mod translate;

@@ -1,0 +1,128 @@
+//! What the commands that write a graph have in common: their arguments, their steps and their report.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::Status;
+use super::json::List;
+use super::model_args::ModelArgs;
+use super::out::{self, DIM, Out, PLAIN, STRONG};
+use super::progress::{with_progress, with_spinner};
+use crate::analysis::Analysis;
+use crate::error::Result;
+use crate::format::output::check_target;
+use crate::model::Graph;
+use crate::rewrite::{self, Rename, Report, Request, Rewritten, Written};
+use crate::text::{byte_size, grouped};
+
+/// Inputs or outputs past this many are only counted, except in JSON.
+const MOST_LISTED: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Common {
+    #[command(flatten)]
+    pub model: ModelArgs,
+    /// Give a node or tensor of the result another name; may be repeated
+    #[arg(long, value_name = "OLD=NEW", value_delimiter = ',', display_order = 50)]
+    pub rename: Vec<Rename>,
+    /// Print the report as JSON, with the name of every node that went
+    #[arg(long, display_order = 60)]
+    pub json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The file to write: text if it ends in .pbtxt, else binary
+    #[arg(short, long, value_name = "FILE", value_hint = clap::ValueHint::FilePath, display_order = 40)]
+    output: PathBuf,
+    /// Replace the file if it exists
+    #[arg(long, display_order = 41)]
+    force: bool,
+}
+
+/// Where a graph is cut.
+#[derive(clap::Args)]
+pub struct Ends {
+    /// The nodes or tensors to compute [default: the detected outputs]
+    #[arg(long, value_name = "A,B")]
+    outputs: Vec<String>,
+    /// Tensors to replace by placeholders, dropping what only they need
+    #[arg(long, value_name = "C,D")]
+    inputs: Vec<String>,
+}
+
+impl Ends {
+    pub fn request(self, operation: rewrite::Operation) -> Request {
+        Request { operation, outputs: self.outputs, inputs: self.inputs, ..Request::default() }
+    }
+}
+
+#[derive(Serialize)]
+struct Answer<'a, Names> {
+    path: &'a str,
+    bytes: u64,
+    #[serde(flatten)]
+    report: &'a Report,
+    removed: Names,
+}
+
+/// Splits at commas, except within the name of a node.
+fn split_names(graph: &Graph, lists: &[String]) -> Vec<String> {
+    let split = |list: &String| match graph.lookup(list) {
+        Some(_) => vec![list.clone()],
+        None => list.split(',').map(str::trim).map(str::to_owned).collect(),
+    };
+    lists.iter().flat_map(split).collect()
+}
+
+impl Common {
+    /// Carries out a request whose names are still lists as they were typed.
+    pub fn write(self, target: Target, request: Request, out: &mut Out) -> Result<Status> {
+        let analysis = self.model.open()?;
+        rewrite::require_graph(analysis.model())?;
+        check_target(&target.output, target.force, &analysis.model().origin)?;
+        let result = self.plan(analysis, request)?;
+        result.report.notes.iter().for_each(|note| out::note(note));
+        let write = |progress: &_| result.write(&target.output, target.force, progress);
+        let written = with_progress("Writing", result.report.bytes, write)?;
+        self.report(analysis, result, &target.output, written, out)
+    }
+
+    pub fn plan<'a>(&self, analysis: &'a Analysis, request: Request) -> Result<Rewritten<'a>> {
+        let graph = analysis.model().main();
+        let (outputs, inputs) = (split_names(graph, &request.outputs), split_names(graph, &request.inputs));
+        let request = Request { outputs, inputs, renames: self.rename.clone(), ..request };
+        with_spinner("Planning", || rewrite::plan(analysis, &request))
+    }
+
+    pub fn report(
+        &self,
+        analysis: &Analysis,
+        mut result: Rewritten<'_>,
+        path: &Path,
+        written: Written,
+        out: &mut Out,
+    ) -> Result<Status> {
+        let (graph, mut report) = (analysis.model().main(), std::mem::take(&mut result.report));
+        // Taking a million nodes apart would only delay the exit.
+        std::mem::forget(result);
+        report.warnings.extend(written.warnings);
+        report.warnings.iter().for_each(|warning| out::warning(warning));
+        if self.json {
+            let removed = List(report.removed.iter().map(|&id| graph.node(id).name()));
+            out.json(&Answer { path: &path.to_string_lossy(), bytes: written.bytes, report: &report, removed })?;
+            return Ok(Status::Fine);
+        }
+        out.line(STRONG, &format!("Wrote {} ({})", path.display(), byte_size(written.bytes)))?;
+        let mut rows = report.changes(graph);
+        for (label, tensors) in report.ends() {
+            let labels = std::iter::once(label).chain(std::iter::repeat(""));
+            rows.extend(labels.zip(tensors.iter().take(MOST_LISTED).map(|tensor| tensor.describe())));
+            let unlisted = tensors.len().saturating_sub(MOST_LISTED);
+            rows.extend((unlisted > 0).then(|| ("", format!("and {} more", grouped(unlisted as u64)))));
+        }
+        out.table("  ", [DIM, PLAIN], rows.iter().map(|(label, text)| [*label, text.as_str()]))?;
+        Ok(Status::Fine)
+    }
+}

@@ -1,0 +1,109 @@
+//! Putting placeholders in place of tensors.
+
+use hashbrown::HashMap;
+
+use super::draft::{CLASS, Draft, Link, OUTPUT_SHAPES};
+use crate::analysis::Analysis;
+use crate::error::{Error, Result};
+use crate::model::{Node, NodeId, Output};
+use crate::proto::Attr;
+use crate::tensor::DType;
+
+/// Returns the placeholder of each tensor. That of a first output has the node's name and id; if other outputs of
+/// the node are still wanted, they come from a copy. `outputs` are moved along with the tensors they name.
+pub fn cut(
+    analysis: &Analysis,
+    draft: &mut Draft<'_>,
+    tensors: &[Output<'_>],
+    outputs: &mut [(NodeId, usize)],
+) -> Result<Vec<NodeId>> {
+    let in_loop = inside_loops(draft, tensors);
+    let (mut placeholders, mut copies) = (HashMap::new(), HashMap::new());
+    for &tensor in tensors {
+        let (node, key) = (tensor.node, (tensor.node.id(), tensor.port));
+        if node.op() == "Placeholder" || placeholders.contains_key(&key) {
+            placeholders.entry(key).or_insert(node.id());
+            continue;
+        }
+        let refuse = |cause: &str| Error::new(cause).about(tensor.name()).advise("Cut at another tensor.");
+        if in_loop.get(node.id()) == Some(&true) {
+            return Err(refuse("it is inside a loop, where nothing can be fed"));
+        }
+        let dtype = tensor.dtype().or_else(|| dtype_wanted_of(tensor));
+        let dtype = dtype.ok_or_else(|| refuse("its dtype is unknown, so no placeholder can stand for it"))?;
+        let id = match tensor.port {
+            0 => {
+                copies.insert(node.id(), move_aside(draft, node.id()));
+                node.id()
+            }
+            port => draft.add(&format!("{}_{port}", node.name()), "Placeholder", []),
+        };
+        draft.set_dtype(id, "dtype", dtype);
+        draft.set_attr(id, "shape", Attr::Shape((&analysis.shapes().of(tensor.key())).into()));
+        placeholders.insert(key, id);
+    }
+    let moved = |(id, port): (NodeId, usize)| match placeholders.get(&(id, port)) {
+        Some(&placeholder) => (placeholder != id).then_some((placeholder, 0)),
+        None => copies.get(&id).map(|&copy| (copy, port)),
+    };
+    if !tensors.is_empty() {
+        draft.redirect(|link| moved(link.tensor()?).map(|(id, port)| Link::data(id, port)));
+    }
+    outputs.iter_mut().for_each(|output| *output = moved(*output).unwrap_or(*output));
+    Ok(tensors.iter().filter_map(|tensor| placeholders.get(&(tensor.node.id(), tensor.port)).copied()).collect())
+}
+
+/// Refuses if a kept node would get a placeholder where it needs a variable to write to.
+pub fn require_no_reference(draft: &Draft<'_>, tensors: &[Output<'_>]) -> Result<()> {
+    for tensor in tensors {
+        let takes_references =
+            |node: Node<'_>| node.op_def().is_some_and(|def| def.input_arg.iter().any(|arg| arg.is_ref));
+        let uses = tensor.node.uses().filter(|used| used.port == Some(tensor.port) && takes_references(used.consumer));
+        for used in
+            uses.filter(|used| draft.is_kept(used.consumer.id()) && draft.op(used.consumer.id()) != "Placeholder")
+        {
+            if used.consumer.input_args().get(used.slot).is_some_and(|(argument, _)| argument.is_ref) {
+                let cause = format!("{} needs it to be a variable, not a placeholder", used.consumer.name());
+                return Err(Error::new(cause).about(tensor.name()).advise("Cut at another tensor."));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Makes the node a bare placeholder, and returns a copy of what it was.
+fn move_aside(draft: &mut Draft<'_>, id: NodeId) -> NodeId {
+    let copy = draft.add_copy(&format!("{}/source", draft.name(id)), draft.origin(id));
+    draft.set_links(copy, draft.links(id).to_vec());
+    draft.replace_op(id, "Placeholder");
+    draft.set_links(id, []);
+    draft.remove_attr(id, OUTPUT_SHAPES);
+    draft.remove_attr(id, CLASS);
+    copy
+}
+
+/// The output of an unknown op has the dtype that a known consumer asks for.
+fn dtype_wanted_of(tensor: Output<'_>) -> Option<DType> {
+    tensor.node.uses().filter(|used| used.port == Some(tensor.port)).find_map(|used| {
+        let (argument, index) = *used.consumer.input_args().get(used.slot)?;
+        let listed = || DType::from_code(*used.consumer.attr_list(&argument.type_list_attr)?.r#type.get(index)?);
+        DType::from_code(argument.r#type).or_else(|| used.consumer.attr_dtype(&argument.type_attr)).or_else(listed)
+    })
+}
+
+/// For each node, whether its outputs belong to a TensorFlow 1 loop. Empty if that does not matter.
+fn inside_loops(draft: &Draft<'_>, tensors: &[Output<'_>]) -> Vec<bool> {
+    if tensors.is_empty() || draft.graph.nodes_of(&["Enter", "RefEnter"]).next().is_none() {
+        return Vec::new();
+    }
+    let mut depths = vec![0u32; draft.graph.node_count()];
+    for node in draft.graph.sorted_nodes() {
+        let around = node.sources().map(Node::id).map(|source| depths[source]).max().unwrap_or(0);
+        depths[node.id()] = match node.op() {
+            "Enter" | "RefEnter" => around + 1,
+            "Exit" | "RefExit" => around.saturating_sub(1),
+            _ => around,
+        };
+    }
+    depths.into_iter().map(|depth| depth > 0).collect()
+}

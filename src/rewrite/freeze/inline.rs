@@ -1,0 +1,165 @@
+//! Replacing calls by the bodies of their functions.
+
+use hashbrown::HashMap;
+
+use super::effects::Effects;
+use super::{Budget, CALLS, MAX_CALL_DEPTH};
+use crate::error::Result;
+use crate::model::{Edge, Function, Graph, GraphId, Model, Node, NodeId};
+use crate::proto::{Attr, AttrList};
+use crate::rewrite::bypass::{Bypasses, bypass};
+use crate::rewrite::draft::{Draft, Link, Tie, colocations};
+
+/// TensorFlow 1's loops and branches. Among them, a node's inputs also decide where and whether it runs.
+const DATAFLOW_CONTROL: &[&str] = &["Switch", "RefSwitch", "Enter", "RefEnter"];
+
+struct Inliner<'a, 'd> {
+    model: &'a Model,
+    draft: &'d mut Draft<'a>,
+    /// For each call that has been inlined, the node that waits for its side effects.
+    done: HashMap<NodeId, NodeId>,
+    self_contained: HashMap<GraphId, bool>,
+    has_dataflow_control: bool,
+}
+
+/// Inlines the kept calls, and those within them. A call that is one of `roots`, or that has side effects, stays as
+/// an `IdentityN` of its results. Returns how many calls went; the rest are left for retyping.
+pub fn inline<'a>(model: &'a Model, draft: &mut Draft<'a>, roots: &[NodeId], budget: &mut Budget) -> Result<usize> {
+    if model.functions().is_empty() || !draft.kept_of(DATAFLOW_CONTROL).is_empty() {
+        return Ok(0);
+    }
+    let calls = draft.kept_of(CALLS);
+    let mut inliner =
+        Inliner { model, draft, done: HashMap::new(), self_contained: HashMap::new(), has_dataflow_control: false };
+    for call in calls {
+        inliner.expand(call, &mut Vec::new(), budget)?;
+    }
+    let Inliner { done, has_dataflow_control, .. } = inliner;
+    if done.is_empty() {
+        return Ok(0);
+    }
+    draft.redirect(|link| {
+        Some(Link::new(*done.get(&link.source().filter(|_| link.tie == Tie::Control)?)?, Tie::Control))
+    });
+    if !has_dataflow_control {
+        drop_idle_waits(model, draft);
+    }
+    let without_effects = done.keys().filter(|&&call| draft.tied(call, Tie::Control).next().is_none());
+    let results = |&call: &NodeId| draft.inputs(call).enumerate().map(move |(port, result)| ((call, port), result));
+    let bypasses: Bypasses<'a> = without_effects.flat_map(results).collect();
+    bypass(draft, bypasses);
+    draft.keep_needed(roots);
+    Ok(done.len())
+}
+
+/// A function waits for each read of a variable, in case a write follows. A constant needs no such care, and these
+/// control inputs would tie every output to every weight.
+fn drop_idle_waits(model: &Model, draft: &mut Draft<'_>) {
+    let effects = Effects::of(model);
+    let mut idle = vec![false; draft.id_count()];
+    for id in draft.sorted() {
+        draft.retain_links(id, |_, link| link.tie != Tie::Control || !link.source().is_some_and(|source| idle[source]));
+        let only_reads = draft.op(id) == "NoOp" || draft.origin(id).is_some_and(|node| effects.only_reads(node));
+        idle[id] = draft.is_added(id) && only_reads && draft.tied(id, Tie::Control).next().is_none();
+    }
+}
+
+impl<'a> Inliner<'a, '_> {
+    /// `callers` are the functions that the call lies within.
+    fn expand(&mut self, call: NodeId, callers: &mut Vec<GraphId>, budget: &mut Budget) -> Result<()> {
+        let Some((body, function)) = self.callee(call) else { return Ok(()) };
+        if callers.len() >= MAX_CALL_DEPTH || callers.contains(&body.id()) {
+            return Ok(());
+        }
+        let prefix = self.draft.name(call).to_owned();
+        budget.spend(body, prefix.len())?;
+        let first = self.copy_body(call, &prefix, body, function);
+        if body.nodes_of(DATAFLOW_CONTROL).next().is_some() {
+            self.has_dataflow_control = true;
+            self.separate_frames(&prefix, body, first);
+            return Ok(());
+        }
+        callers.push(body.id());
+        body.nodes_of(CALLS).try_for_each(|inner| self.expand(first + inner.id(), callers, budget))?;
+        callers.pop();
+        Ok(())
+    }
+
+    /// The function behind a call, if the call can be inlined.
+    fn callee(&mut self, call: NodeId) -> Option<(&'a Graph, &'a Function)> {
+        let node = self.draft.origin(call)?;
+        let body = self.model.function(node.attr("f")?.function_names().next()?)?;
+        let function = body.function()?;
+        // Some ops exist only inside a function that XLA compiles.
+        let inlines = node.attr_bool("_XlaMustCompile") != Some(true)
+            && function.arguments.len() == self.draft.inputs(call).count()
+            && function.results.len() == node.ports().len()
+            && *self.self_contained.entry(body.id()).or_insert_with(|| is_self_contained(body, function));
+        inlines.then_some((body, function))
+    }
+
+    /// Returns the id of the copy of the body's first node. The others follow in order.
+    fn copy_body(&mut self, call: NodeId, prefix: &str, body: &'a Graph, function: &Function) -> NodeId {
+        let draft = &mut *self.draft;
+        let arguments: Vec<Link<'a>> = draft.inputs(call).collect();
+        let controls: Vec<Link<'a>> = draft.tied(call, Tie::Control).collect();
+        let start = (!controls.is_empty())
+            .then(|| Link::new(draft.add(&format!("{prefix}/start"), "NoOp", controls), Tie::Control));
+        let (first, listed) = (draft.id_count(), body.listed_nodes().len());
+        let link_for = |edge: Edge| {
+            let source = edge.source()?;
+            match (source.checked_sub(listed), edge.port()) {
+                (None, Some(port)) => Some(Link::data(first + source, port)),
+                (None, None) => Some(Link::new(first + source, Tie::Control)),
+                (Some(argument), Some(_)) => arguments.get(argument).copied(),
+                (Some(argument), None) => Some(Link::new(arguments.get(argument)?.source()?, Tie::Control)),
+            }
+        };
+        for node in body.listed_nodes() {
+            let id = draft.add_copy(&format!("{prefix}/{}", node.name()), Some(node));
+            let inputs = node.edges().iter().filter_map(|&edge| link_for(edge));
+            let start = start.filter(|_| node.sources().all(Node::is_implied));
+            let beside =
+                colocations(node).flatten().filter(|other| !other.is_implied() && !CALLS.contains(&other.op()));
+            draft.set_links(
+                id,
+                inputs.chain(start).chain(beside.map(|other| Link::new(first + other.id(), Tie::Colocation))),
+            );
+        }
+
+        let effects = function.control_results.iter().filter_map(|&id| link_for(Edge::new(Some(id), None)));
+        let done = draft.add(&format!("{prefix}/done"), "NoOp", effects.chain(start));
+        self.done.insert(call, done);
+        let results = function.results.iter().filter_map(|result| link_for(result.edge));
+        // This wait for the call itself becomes one for `done`, along with everyone else's.
+        draft.set_links(call, results.chain([Link::new(call, Tie::Control)]));
+        draft.replace_op(call, if function.results.is_empty() { "NoOp" } else { "IdentityN" });
+        if !function.results.is_empty() {
+            let types = function.signature.output_arg.iter().map(|output| output.r#type).collect();
+            draft.set_attr(call, "T", Attr::List(AttrList { r#type: types, ..Default::default() }));
+        }
+        first
+    }
+
+    /// Two copies of a loop must not share the name of its frame.
+    fn separate_frames(&mut self, prefix: &str, body: &Graph, first: NodeId) {
+        for node in body.nodes_of(&["Enter", "RefEnter"]) {
+            let frame = format!("{prefix}/{}", node.attr_text("frame_name").unwrap_or_default());
+            self.draft.set_attr(first + node.id(), "frame_name", Attr::S(frame.into()));
+        }
+    }
+}
+
+/// Whether the body means the same in any graph: no attributes of its own to fill in, and every port known.
+fn is_self_contained(body: &Graph, function: &Function) -> bool {
+    let is_known =
+        |edge: &Edge| edge.source().is_some_and(|id| body.node(id).is_implied() || body.node(id).op_def().is_some());
+    function.signature.attr.is_empty()
+        && body.duplicates().is_empty()
+        && body.cyclic_nodes().is_empty()
+        && body
+            .listed_nodes()
+            .flat_map(Node::edges)
+            .chain(function.results.iter().map(|result| &result.edge))
+            .all(is_known)
+}

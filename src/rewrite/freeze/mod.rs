@@ -1,0 +1,174 @@
+//! Turning variables into constants: inline the calls, put in the values, then retype whatever the handles reached.
+
+mod effects;
+mod functions;
+mod inline;
+mod retype;
+pub mod tables;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::draft::{Draft, OUTPUT_SHAPES, Tie};
+use super::encode::Devices;
+use super::library::{Function, Library};
+use super::report::Report;
+use super::too_large;
+use crate::analysis::Analysis;
+use crate::error::{Error, Result};
+use crate::format::limits::MAX_MESSAGE_BYTES;
+use crate::model::{Graph, Node, NodeId, VARIABLE_OPS};
+use crate::tensor::{DType, Shape, Tensor};
+use crate::text::{counted, first_few};
+use retype::{Frozen, FrozenOutputs, Retyper, refusal};
+
+const CALLS: &[&str] = &["PartitionedCall", "StatefulPartitionedCall"];
+const BRANCHES: &[&str] = &["If", "StatelessIf", "Case", "StatelessCase"];
+const LOOPS: &[&str] = &["While", "StatelessWhile"];
+
+/// Real models nest about ten calls deep.
+const MAX_CALL_DEPTH: usize = 100;
+
+/// The memory that copies of functions may take. A few small functions that each call the next twice would
+/// otherwise expand without bound. It allows some three million nodes.
+const MAX_COPY_BYTES: usize = 1 << 30;
+const BYTES_PER_NODE: usize = 256;
+const BYTES_PER_LINK: usize = 32;
+
+struct Budget(usize);
+
+impl Budget {
+    /// Pays for one copy of `body` whose names grow by `prefix` bytes.
+    fn spend(&mut self, body: &Graph, prefix: usize) -> Result<()> {
+        let cost = |node: Node<'_>| BYTES_PER_NODE + prefix + node.name().len() + node.edges().len() * BYTES_PER_LINK;
+        let total = body.nodes().map(cost).fold(2 * (BYTES_PER_NODE + prefix), usize::saturating_add);
+        self.0 = self.0.checked_sub(total).ok_or_else(|| {
+            Error::new(format!("cannot freeze: the calls to {} expand to millions of nodes", body.name()))
+                .advise("Choose outputs that need less of the model.")
+        })?;
+        Ok(())
+    }
+}
+
+/// Freezes what is kept of the draft, and returns the functions that it calls afterwards.
+pub fn freeze<'a>(
+    analysis: &'a Analysis,
+    draft: &mut Draft<'a>,
+    roots: &[NodeId],
+    initial_values: bool,
+    report: &mut Report,
+) -> Result<Library<'a>> {
+    let model = analysis.model();
+    let mut budget = Budget(MAX_COPY_BYTES);
+    report.inlined_calls = inline::inline(model, draft, roots, &mut budget)?;
+    let filled = tables::fill_on_first_use(model, draft, roots)?;
+    if !filled.is_empty() {
+        draft.require_sound()?;
+        let names = first_few(filled.iter().map(|&id| draft.name(id)), filled.len());
+        report.notes.push(format!(
+            "{} will be filled from constants on first use: {names}",
+            counted(filled.len(), "lookup table")
+        ));
+    }
+    require_no_other_state(draft)?;
+
+    let mut frozen = put_in_values(analysis, draft, initial_values, report)?;
+    let mut functions: BTreeMap<Rc<str>, Function<'a>> = BTreeMap::new();
+    if !frozen.is_empty() {
+        let mut retyper = Retyper::new(model, budget);
+        retyper.retype(draft, &mut frozen)?;
+        functions = retyper.functions;
+    }
+    let library = Library::called_by(model, draft, functions, Devices::Cleared);
+    if let Some(variable) = library.origins().find_map(|function| function.nodes_of(VARIABLE_OPS).next()) {
+        let cause = format!(
+            "cannot freeze: {} is a variable that function {} opens by name",
+            variable.name(),
+            variable.graph().name()
+        );
+        return Err(Error::new(cause).advise("Choose outputs that do not call that function."));
+    }
+    Ok(library)
+}
+
+/// Forests and the like keep their contents in a resource, which a node that is not kept would have set up.
+fn require_no_other_state(draft: &Draft<'_>) -> Result<()> {
+    let harmless = ["Const", "Placeholder", "Var", "Table", "Iterator", "Queue", "Reader", "Mutex"];
+    let suspect: Vec<bool> = draft.graph.op_names().map(|op| !harmless.iter().any(|word| op.contains(word))).collect();
+    let is_set_up_elsewhere = |node: &Node<'_>| {
+        node.edges().is_empty()
+            && suspect[node.op_index()]
+            && draft.is_kept(node.id())
+            && draft.changes(node.id()).is_none()
+            && node.output(0).dtype() == Some(DType::Resource)
+            && node.consumers().any(|user| !draft.is_kept(user.id()) && draft.changes(user.id()).is_none())
+    };
+    match draft.graph.listed_nodes().find(is_set_up_elsewhere) {
+        Some(node) => {
+            Err(refusal(draft, node.id(), "is not a variable, and its contents are loaded from outside the graph"))
+        }
+        None => Ok(()),
+    }
+}
+
+fn put_in_values<'a>(
+    analysis: &'a Analysis,
+    draft: &mut Draft<'a>,
+    initial_values: bool,
+    report: &mut Report,
+) -> Result<FrozenOutputs<'a>> {
+    let mut untrained = Vec::new();
+    let mut frozen = FrozenOutputs::new();
+    for id in draft.kept_of(VARIABLE_OPS) {
+        let Some(node) = draft.origin(id) else { continue };
+        let about = |error: Error| error.about(format!("cannot freeze {}", node.name()));
+        let Some(variable) = analysis.variables().get(node.key()) else {
+            return Err(refusal(draft, id, "is a variable that a function opens by name, and no checkpoint restores"));
+        };
+        let value = variable.value(analysis.model());
+        let is_initial = value.is_initial();
+        let tensor = value.tensor.map_err(about)?;
+        if is_initial {
+            // No checkpoint ever holds a local variable, so its initial value is the one that TensorFlow uses.
+            if !initial_values && !variable.local {
+                let advice =
+                    "Give its trained value with --checkpoint, or accept the untrained one with --initial-values.";
+                return Err(about(Error::new("only its initial value is stored, from before training").advise(advice)));
+            }
+            untrained.push(node.name());
+        }
+        require_fit(node, &tensor).map_err(about)?;
+        // Each string takes two bytes at least, so this also bounds the work of measuring them.
+        report.frozen_bytes = report.frozen_bytes.saturating_add(tensor.byte_size().max(tensor.count()));
+        if report.frozen_bytes > MAX_MESSAGE_BYTES {
+            return Err(too_large(&format!("the variables up to {}", node.name()), report.frozen_bytes));
+        }
+        let values = tensor.values().map_err(about)?;
+        draft.replace_op(id, "Const");
+        draft.retain_links(id, |_, link| link.tie == Tie::Control);
+        draft.remove_attr(id, OUTPUT_SHAPES);
+        draft.set_dtype(id, "dtype", tensor.dtype);
+        draft.edit(id).value = Some(values);
+        let was_reference = node.op() != "VarHandleOp";
+        frozen.insert(id, vec![Some(Frozen { variable: node.name(), dtype: tensor.dtype, was_reference })]);
+    }
+    report.frozen_variables = frozen.len();
+    if !untrained.is_empty() {
+        let (count, names) = (counted(untrained.len(), "variable"), first_few(&untrained, untrained.len()));
+        report.warnings.push(format!("the initial value, not a trained one, is frozen for {count}: {names}"));
+    }
+    Ok(frozen)
+}
+
+fn require_fit(variable: Node<'_>, tensor: &Tensor) -> Result<()> {
+    let dtype = variable.attr_dtype("dtype").unwrap_or(tensor.dtype);
+    let shape = match variable.op() {
+        "VarHandleOp" => variable.attr_shape("shape").unwrap_or(Shape::UNKNOWN),
+        _ => variable.output(0).stored_shape(),
+    };
+    if dtype == tensor.dtype && tensor.shape().refines(&shape) {
+        return Ok(());
+    }
+    let cause = format!("it is {dtype} {shape}, but its stored value is {} {}", tensor.dtype, tensor.shape());
+    Err(Error::new(cause).advise("Name the checkpoint of this graph with --checkpoint."))
+}

@@ -1,0 +1,249 @@
+//! Following frozen variables through a graph, and changing each node that wanted a handle or a reference into one
+//! that takes the value.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+
+use super::functions::Copies;
+use super::{BRANCHES, Budget, CALLS, LOOPS};
+use crate::error::{Error, Result};
+use crate::model::{Model, NodeId};
+use crate::proto::{Attr, AttrValue, TensorProto, TensorShapeProto};
+use crate::rewrite::draft::{Draft, Link, OUTPUT_SHAPES, Tie};
+use crate::rewrite::library::Function;
+use crate::tensor::DType;
+
+/// A tensor that was a handle or a reference, and is now a variable's value.
+#[derive(Clone, Copy)]
+pub struct Frozen<'a> {
+    pub variable: &'a str,
+    pub dtype: DType,
+    pub was_reference: bool,
+}
+
+/// One entry for each input, or each output, of a node or function.
+pub type Slots<'a> = Vec<Slot<'a>>;
+pub type Slot<'a> = Option<Frozen<'a>>;
+
+/// The outputs of each node that has a frozen one.
+pub type FrozenOutputs<'a> = HashMap<NodeId, Slots<'a>>;
+
+pub struct Retyper<'a> {
+    pub(super) model: &'a Model,
+    pub(super) budget: Budget,
+    pub(super) copies: Copies<'a>,
+    pub(super) depth: usize,
+    pub functions: BTreeMap<Rc<str>, Function<'a>>,
+}
+
+pub fn dtypes(slots: &[Slot<'_>]) -> Vec<Option<DType>> {
+    slots.iter().map(|slot| slot.map(|frozen| frozen.dtype)).collect()
+}
+
+pub fn carried<'a>(frozen: &FrozenOutputs<'a>, link: Link<'_>) -> Option<Frozen<'a>> {
+    let (id, port) = link.tensor()?;
+    *frozen.get(&id)?.get(port)?
+}
+
+/// Names the node, and says why it stands in the way.
+pub fn refusal(draft: &Draft<'_>, id: NodeId, reason: &str) -> Error {
+    let place = match draft.graph.name() {
+        "" => String::new(),
+        function => format!(" in function {function}"),
+    };
+    Error::new(format!("cannot freeze: {} ({}){place} {reason}", draft.name(id), draft.op(id)))
+        .advise("Choose outputs that do not need it, or cut it off with --inputs.")
+}
+
+impl<'a> Retyper<'a> {
+    pub fn new(model: &'a Model, budget: Budget) -> Self {
+        Self { model, budget, copies: Copies::new(), depth: 0, functions: BTreeMap::new() }
+    }
+
+    /// `frozen` starts as the variables or arguments, and ends as every tensor that carries one of them.
+    pub fn retype(&mut self, draft: &mut Draft<'a>, frozen: &mut FrozenOutputs<'a>) -> Result<()> {
+        let inputs_of = |draft: &Draft<'a>, frozen: &FrozenOutputs<'a>, id| -> Slots<'a> {
+            draft.inputs(id).map(|link| carried(frozen, link)).collect()
+        };
+        let mut merges = Vec::new();
+        for id in draft.sorted() {
+            if matches!(draft.op(id), "Merge" | "RefMerge") {
+                merges.push(id);
+            }
+            let first = draft.inputs(id).find_map(|link| carried(frozen, link));
+            if let Some(first) = first {
+                let inputs = inputs_of(draft, frozen, id);
+                let outputs = match first.was_reference {
+                    true => take_for_reference(draft, id, first, &inputs)?,
+                    false => self.take_for_handle(draft, id, first, &inputs)?,
+                };
+                if outputs.iter().any(Option::is_some) {
+                    frozen.insert(id, outputs);
+                }
+            }
+        }
+        // What comes back around a loop is known only now.
+        for id in merges {
+            let inputs = inputs_of(draft, frozen, id);
+            let has_handle = inputs.iter().flatten().any(|input| !input.was_reference);
+            let is_mixed = has_handle && dtypes(&inputs).windows(2).any(|pair| pair[0] != pair[1]);
+            if is_mixed || (draft.op(id) == "RefMerge" && inputs.iter().any(Option::is_some)) {
+                return Err(refusal(draft, id, "chooses between a variable and something of another type"));
+            }
+        }
+        Ok(())
+    }
+
+    fn take_for_handle(
+        &mut self,
+        draft: &mut Draft<'a>,
+        id: NodeId,
+        first: Frozen<'a>,
+        inputs: &[Slot<'a>],
+    ) -> Result<Slots<'a>> {
+        let op = draft.op(id).to_owned();
+        let outputs = match &*op {
+            "ReadVariableOp" | "ResourceGather" | "ResourceGatherNd" | "VariableShape" => {
+                return convert_read(draft, id, first).map(|()| Vec::new());
+            }
+            "VarIsInitializedOp" => return Ok(make_true(draft, id, first)),
+            "Identity" | "Snapshot" | "StopGradient" | "Merge" | "Enter" | "Exit" | "NextIteration" | "Switch" => {
+                draft.set_dtype(id, "T", first.dtype);
+                vec![Some(first); if op == "Switch" { 2 } else { 1 }]
+            }
+            "IdentityN" => {
+                retype_list(draft, id, "T", inputs);
+                inputs.to_vec()
+            }
+            op if CALLS.contains(&op) || self.model.function(op).is_some() => self.retype_call(draft, id, inputs)?,
+            op if BRANCHES.contains(&op) => self.retype_call(draft, id, &inputs[1..])?,
+            op if LOOPS.contains(&op) => self.retype_loop(draft, id, inputs)?,
+            _ => return Err(cannot_take(draft, id, first)),
+        };
+        draft.remove_attr(id, "_read_only_resource_inputs");
+        if outputs.iter().any(Option::is_some) {
+            draft.edit(id).retyped = true;
+            [OUTPUT_SHAPES, "_handle_dtypes", "_handle_shapes"]
+                .into_iter()
+                .for_each(|attr| draft.remove_attr(id, attr));
+            forget_shapes(draft, id, &outputs);
+        }
+        Ok(outputs)
+    }
+}
+
+fn take_for_reference<'a>(
+    draft: &mut Draft<'a>,
+    id: NodeId,
+    first: Frozen<'a>,
+    inputs: &[Slot<'a>],
+) -> Result<Slots<'a>> {
+    let op = draft.op(id).to_owned();
+    if let Some(handle) = inputs.iter().flatten().find(|input| !input.was_reference) {
+        return Err(cannot_take(draft, id, *handle));
+    }
+    match op.strip_prefix("Ref") {
+        Some(plain @ ("Identity" | "Switch" | "Merge" | "Enter" | "Exit" | "NextIteration")) => {
+            draft.edit(id).op = Some(plain.into());
+            return Ok(vec![Some(first); if plain == "Switch" { 2 } else { 1 }]);
+        }
+        _ if op == "IsVariableInitialized" => return Ok(make_true(draft, id, first)),
+        _ => {}
+    }
+    let Some(node) = draft.origin(id) else { return Ok(Vec::new()) };
+    let wants_reference =
+        node.input_args().into_iter().zip(inputs).find_map(|((argument, _), input)| input.filter(|_| argument.is_ref));
+    match wants_reference.or(node.op_def().is_none().then_some(first)) {
+        Some(variable) => Err(cannot_take(draft, id, variable)),
+        None => Ok(Vec::new()),
+    }
+}
+
+fn cannot_take(draft: &Draft<'_>, id: NodeId, Frozen { variable, .. }: Frozen<'_>) -> Error {
+    let writes = ["Assign", "Scatter", "Apply", "CountUpTo"].iter().any(|word| draft.op(id).contains(word));
+    let reason = match draft.origin(id).and_then(|node| node.op_def()) {
+        _ if writes => format!("writes to the variable {variable}, and dropping the write could change the results"),
+        None => format!("is an unknown op, which may write to the variable {variable}"),
+        Some(_) => format!("needs {variable} to be a variable, and has no form that takes a constant"),
+    };
+    refusal(draft, id, &reason)
+}
+
+fn convert_read(draft: &mut Draft<'_>, id: NodeId, frozen: Frozen<'_>) -> Result<()> {
+    let stored = |name| draft.attr(id, name).and_then(|attr| attr.value);
+    let (index_type, out_type) = (stored("Tindices"), stored("out_type"));
+    let batch_dims = draft.attr(id, "batch_dims").and_then(|attr| attr.int()).unwrap_or(0);
+    let read_as = draft.attr(id, "dtype").and_then(|attr| DType::from_code(attr.type_code()?));
+    if let Some(read_as) = read_as.filter(|&dtype| dtype != frozen.dtype) {
+        return Err(refusal(draft, id, &format!("reads {} as {read_as}, but it is {}", frozen.variable, frozen.dtype)));
+    }
+    let (op, value_type) = match draft.op(id) {
+        "ResourceGather" => ("GatherV2", "Tparams"),
+        "ResourceGatherNd" => ("GatherNd", "Tparams"),
+        "VariableShape" => ("Shape", "T"),
+        _ => ("Identity", "T"),
+    };
+    draft.replace_op(id, op);
+    draft.set_dtype(id, value_type, frozen.dtype);
+    for (name, value) in [("Tindices", index_type), ("out_type", out_type)] {
+        value.into_iter().for_each(|value| draft.set_attr(id, name, value));
+    }
+    if op == "GatherV2" {
+        add_axis(draft, id, batch_dims);
+    }
+    Ok(())
+}
+
+fn add_axis(draft: &mut Draft<'_>, gather: NodeId, batch_dims: i64) {
+    // Inside a TensorFlow 1 loop, a constant has to wait for something in the loop to be part of it.
+    let indices = draft.inputs(gather).nth(1).and_then(Link::source);
+    let in_loops = draft.origin(gather).is_some_and(|node| node.graph().op_names().any(|op| op == "Enter"));
+    let anchor = indices.filter(|_| in_loops).map(|indices| Link::new(indices, Tie::Control));
+    let axis = draft.add(&format!("{}/axis", draft.name(gather)), "Const", anchor);
+    set_scalar(draft, axis, DType::Int32, TensorProto { int_val: vec![batch_dims as i32], ..Default::default() });
+    draft.add_link(gather, Link::data(axis, 0));
+    draft.set_dtype(gather, "Taxis", DType::Int32);
+    // TensorFlow before 1.14 rejects the attribute.
+    if batch_dims != 0 {
+        draft.set_attr(gather, "batch_dims", Attr::I(batch_dims));
+    }
+}
+
+/// A constant is always initialised. It still waits for the variable, so that it stays in its branch or loop.
+fn make_true<'a>(draft: &mut Draft<'a>, id: NodeId, frozen: Frozen<'a>) -> Slots<'a> {
+    let mut links = draft.links(id).to_vec();
+    for link in links.iter_mut().filter(|link| link.is_data()) {
+        let variable = draft.add_identity(&format!("{}/variable", draft.name(id)), *link, frozen.dtype);
+        *link = Link::new(variable, Tie::Control);
+    }
+    draft.replace_op(id, "Const");
+    draft.set_links(id, links);
+    set_scalar(draft, id, DType::Bool, TensorProto { bool_val: vec![true], ..Default::default() });
+    Vec::new()
+}
+
+fn set_scalar(draft: &mut Draft<'_>, id: NodeId, dtype: DType, value: TensorProto) {
+    draft.set_dtype(id, "dtype", dtype);
+    let tensor_shape = Some(TensorShapeProto::default());
+    draft.set_attr(id, "value", Attr::Tensor(TensorProto { dtype: dtype.code(), tensor_shape, ..value }));
+}
+
+/// Sets the frozen entries of an attribute that lists types.
+pub fn retype_list(draft: &mut Draft<'_>, id: NodeId, attr: &str, slots: &[Slot<'_>]) {
+    let Some(mut list) = draft.attr(id, attr).and_then(AttrValue::into_list) else { return };
+    for (code, slot) in list.r#type.iter_mut().zip(slots) {
+        *code = slot.map_or(*code, |frozen| frozen.dtype.code());
+    }
+    draft.set_attr(id, attr, Attr::List(list));
+}
+
+/// A loop or branch states the shapes of its outputs, and that of a handle was a scalar.
+fn forget_shapes(draft: &mut Draft<'_>, id: NodeId, outputs: &[Slot<'_>]) {
+    let Some(mut list) = draft.attr(id, "output_shapes").and_then(AttrValue::into_list) else { return };
+    for (shape, _) in list.shape.iter_mut().zip(outputs).filter(|(_, output)| output.is_some()) {
+        *shape = TensorShapeProto { dim: Vec::new(), unknown_rank: true };
+    }
+    draft.set_attr(id, "output_shapes", Attr::List(list));
+}

@@ -1,0 +1,90 @@
+//! Lookup tables are state, but not variables: a checkpoint does not fill them, an initialiser does.
+
+use hashbrown::HashMap;
+
+use super::CALLS;
+use super::retype::refusal;
+use crate::error::Result;
+use crate::model::{Model, Node, NodeId};
+use crate::rewrite::draft::{Draft, Link, Tie};
+
+const FIXED: &[&str] = &["HashTable", "HashTableV2"];
+const FROM_TENSORS: &[&str] = &["InitializeTable", "InitializeTableV2", "LookupTableImport", "LookupTableImportV2"];
+const FROM_OUTSIDE: &[&str] =
+    &["InitializeTableFromTextFile", "InitializeTableFromTextFileV2", "InitializeTableFromDataset"];
+
+/// The kept nodes that are tables.
+pub fn tables(draft: &Draft<'_>) -> Vec<NodeId> {
+    let is_table = |op: &str| FIXED.contains(&op) || (op.starts_with("Mutable") && op.contains("HashTable"));
+    draft.kept().filter(|&id| is_table(draft.op(id))).collect()
+}
+
+/// The consumers of a table that are one of `ops`, or that pass it straight to one in a function.
+fn fillers<'a>(model: &'a Model, table: Node<'a>, ops: &'static [&str]) -> impl Iterator<Item = Node<'a>> {
+    let fills = move |consumer: Node<'a>, slot: usize| {
+        let argument = || {
+            let body = model.callees(consumer).pop()?.2?;
+            Some(body.node(*body.function()?.arguments.get(slot)?))
+        };
+        ops.contains(&consumer.op())
+            || (CALLS.contains(&consumer.op())
+                && argument().is_some_and(|table| table.consumers().any(|user| ops.contains(&user.op()))))
+    };
+    table.uses().filter(move |used| used.port.is_some() && fills(used.consumer, used.slot)).map(|used| used.consumer)
+}
+
+/// The node that fills a table of the main graph.
+pub fn initializer<'a>(model: &'a Model, table: Node<'a>) -> Option<Node<'a>> {
+    fillers(model, table, FROM_TENSORS).chain(fillers(model, table, FROM_OUTSIDE)).next()
+}
+
+/// Makes the users of each table wait for the node that fills it from constants, which does nothing from the second
+/// run on. Returns those tables. Any other is refused, unless its initialiser is one of `roots`.
+pub fn fill_on_first_use(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId]) -> Result<Vec<NodeId>> {
+    let mut filled = HashMap::new();
+    let asked_for = draft
+        .graph
+        .upstream(roots.iter().copied().filter(|&id| !draft.is_added(id) && draft.graph.node(id).op() == "NoOp"));
+    for id in tables(draft) {
+        let Some(table) = draft.origin(id).filter(|table| FIXED.contains(&table.op())) else {
+            return Err(refusal(
+                draft,
+                id,
+                "is a lookup table whose contents can change, and are not part of the graph",
+            ));
+        };
+        let initializer = initializer(model, table).filter(|_| !draft.is_added(id));
+        if initializer.is_some_and(|node| roots.contains(&node.id()) || asked_for[node.id()]) {
+            continue;
+        }
+        match (fillers(model, table, FROM_TENSORS).next(), initializer) {
+            (Some(filler), Some(_)) => filled.insert(id, filler.id()),
+            (_, Some(initializer)) => {
+                let advice = format!(
+                    "Cut the lookup off with --inputs, or add {} to --outputs and run it once after loading.",
+                    initializer.name()
+                );
+                return Err(
+                    refusal(draft, id, "is a lookup table that is filled from outside the graph").advise(advice)
+                );
+            }
+            (_, None) => return Err(refusal(draft, id, "is a lookup table that nothing in the graph fills")),
+        };
+    }
+    if filled.is_empty() {
+        return Ok(Vec::new());
+    }
+    for id in draft.kept().collect::<Vec<_>>() {
+        let mut awaited: Vec<_> = draft.inputs(id).filter_map(|link| filled.get(&link.source()?).copied()).collect();
+        awaited.sort_unstable();
+        awaited.dedup();
+        if !awaited.is_empty() && !awaited.contains(&id) {
+            let waits = awaited.into_iter().map(|filler| Link::new(filler, Tie::Control));
+            draft.set_links(id, draft.links(id).iter().copied().chain(waits).collect::<Vec<_>>());
+        }
+    }
+    draft.keep_needed(roots);
+    let mut tables: Vec<_> = filled.into_keys().collect();
+    tables.sort_unstable();
+    Ok(tables)
+}

@@ -1,0 +1,138 @@
+//! The functions that go out with a graph.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use hashbrown::HashSet;
+
+use super::draft::Draft;
+use super::encode::{Devices, is_pinned};
+use super::part::{Part, Parts};
+use crate::model::{Graph, Model, NodeId};
+use crate::proto::wire;
+
+pub const GRAPH_LIBRARY: u32 = 2;
+pub const FUNCTION_NODE: u32 = 3;
+const FUNCTION: u32 = 1;
+const GRADIENT: u32 = 2;
+const REGISTERED_GRADIENT: u32 = 3;
+
+/// A function whose nodes may have changed.
+pub struct Function<'a> {
+    pub body: Draft<'a>,
+    /// The encoded FunctionDef without its nodes.
+    pub frame: Vec<u8>,
+}
+
+enum Member<'a> {
+    Stored(&'a Graph),
+    Changed(Box<Function<'a>>),
+}
+
+/// Just the functions that a graph calls, directly or not.
+pub struct Library<'a> {
+    members: BTreeMap<Rc<str>, Member<'a>>,
+    /// Functions that are called but that the model lacks.
+    pub missing: BTreeSet<Rc<str>>,
+}
+
+/// The fields of a stored function other than its nodes.
+pub fn frame_of(function: &Graph) -> Vec<u8> {
+    let fields = wire::fields(function.encoded()).filter(|field| field.number != FUNCTION_NODE);
+    fields.flat_map(|field| field.encoded).copied().collect()
+}
+
+/// The names of the functions that a node of a draft calls.
+pub fn callees(model: &Model, draft: &Draft<'_>, id: NodeId) -> Vec<Rc<str>> {
+    match (draft.changes(id).and_then(|edit| edit.callees.clone()), draft.origin(id)) {
+        (Some(names), _) => names,
+        (None, Some(node)) => model.callees(node).into_iter().map(|callee| callee.1.into()).collect(),
+        (None, None) => Vec::new(),
+    }
+}
+
+impl<'a> Library<'a> {
+    /// `made` holds new functions, by name, which are included if they are called.
+    pub fn called_by(
+        model: &'a Model,
+        main: &Draft<'a>,
+        mut made: BTreeMap<Rc<str>, Function<'a>>,
+        devices: Devices,
+    ) -> Self {
+        let mut library = Self { members: BTreeMap::new(), missing: BTreeSet::new() };
+        if model.functions().is_empty() {
+            return library;
+        }
+        let called_in = |draft: &Draft<'a>| draft.kept().flat_map(|id| callees(model, draft, id)).collect::<Vec<_>>();
+        let (mut pending, mut seen) = (called_in(main), HashSet::new());
+        while let Some(name) = pending.pop() {
+            if !seen.insert(name.clone()) {
+                continue;
+            }
+            let member = match (made.remove(&name), model.function(&name)) {
+                (Some(function), _) => Member::Changed(function.into()),
+                (None, Some(graph)) if devices == Devices::Cleared && graph.listed_nodes().any(is_pinned) => {
+                    Member::Changed(Function { body: Draft::new(graph), frame: frame_of(graph) }.into())
+                }
+                (None, Some(graph)) => Member::Stored(graph),
+                (None, None) => {
+                    library.missing.insert(name);
+                    continue;
+                }
+            };
+            match &member {
+                Member::Changed(function) => pending.extend(called_in(&function.body)),
+                Member::Stored(graph) => {
+                    let called = graph.listed_nodes().flat_map(|node| model.callees(node));
+                    pending.extend(called.map(|callee| Rc::from(callee.1)));
+                }
+            }
+            library.members.insert(name, member);
+        }
+        library
+    }
+
+    /// The stored function that each member is, or is made from.
+    pub fn origins(&self) -> impl ExactSizeIterator<Item = &'a Graph> {
+        self.members.values().map(|member| match member {
+            Member::Stored(graph) => *graph,
+            Member::Changed(function) => function.body.graph,
+        })
+    }
+
+    /// The `library` field of the result. `stored` is the contents of the model's own.
+    pub fn encode<'s>(&'s self, stored: &[&'s [u8]], devices: Devices) -> Part<'s> {
+        let mut library = Parts::default();
+        for member in self.members.values() {
+            library.push(match member {
+                Member::Stored(graph) => Part::Encoded(FUNCTION, graph.encoded()),
+                Member::Changed(function) => function.encode(devices),
+            });
+        }
+        for field in stored.iter().flat_map(|library| wire::fields(library)) {
+            let names_a_member = |number| {
+                let name = wire::single(field.bytes().unwrap_or_default(), number).unwrap_or_default();
+                str::from_utf8(name).is_ok_and(|name| self.members.contains_key(name))
+            };
+            let wanted = match field.number {
+                FUNCTION => false,
+                GRADIENT => names_a_member(1) && names_a_member(2),
+                REGISTERED_GRADIENT => names_a_member(1),
+                _ => true,
+            };
+            if wanted {
+                library.pass_on(field.encoded);
+            }
+        }
+        library.into_field(GRAPH_LIBRARY)
+    }
+}
+
+impl Function<'_> {
+    fn encode(&self, devices: Devices) -> Part<'_> {
+        let is_argument = |&id: &NodeId| self.body.origin(id).is_some_and(|node| node.is_implied());
+        let nodes = self.body.file_order().into_iter().filter(|id| !is_argument(id));
+        let nodes = nodes.map(|id| self.body.encode(id, FUNCTION_NODE, devices));
+        Part::Message(FUNCTION, std::iter::once(Part::Fields((&self.frame).into())).chain(nodes).collect())
+    }
+}

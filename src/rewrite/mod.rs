@@ -1,0 +1,215 @@
+//! Making a GraphDef from a model: as it is, pruned, cut down to some outputs, or frozen.
+//!
+//! [`plan`] decides everything and reads no tensor, so its result can be previewed, measured or refused before a
+//! byte is written.
+
+mod bypass;
+mod command;
+mod cut;
+mod draft;
+mod encode;
+mod ends;
+mod events;
+mod freeze;
+mod library;
+mod part;
+mod patch;
+mod prune;
+mod rename;
+mod report;
+mod write;
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashMap;
+
+pub use rename::Rename;
+pub use report::Report;
+pub use write::{Rewritten, Written};
+
+use crate::analysis::Analysis;
+use crate::error::{Error, Result};
+use crate::model::{Model, NodeId, VARIABLE_OPS};
+use crate::text::{byte_size, counted, first_few};
+use draft::Draft;
+use encode::{Devices, is_pinned};
+use ends::{End, Ends, likely_outputs};
+use library::Library;
+use report::Named;
+use write::Changes;
+
+/// Past this many nodes, inferring shapes only to show those of the outputs would be most of the work.
+const MAX_NODES_TO_INFER: usize = 50_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Operation {
+    #[default]
+    Convert,
+    Prune,
+    Extract,
+    Freeze,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    pub operation: Operation,
+    /// Names as typed; for a prune, what to protect. With none, the detected outputs.
+    pub outputs: Vec<String>,
+    /// Tensors to replace by placeholders.
+    pub inputs: Vec<String>,
+    pub signature: Option<String>,
+    /// A freeze may use a variable's initial value where no trained one is stored.
+    pub initial_values: bool,
+    pub renames: Vec<Rename>,
+}
+
+fn too_large(what: &str, bytes: u64) -> Error {
+    Error::new(format!("{what} would take {}, and protobuf cannot read more than 2 GiB", byte_size(bytes)))
+        .advise("Nothing was written. Take a part of the model with --outputs and --inputs, or keep the weights in a checkpoint.")
+}
+
+/// Refuses a model that has no complete TensorFlow graph.
+pub fn require_graph(model: &Model) -> Result<()> {
+    let origin = &model.origin;
+    let refusal = match (&model.graph_def, &origin.partial) {
+        (Some(_), None) => return Ok(()),
+        (Some(_), Some(why)) => Error::new(why).advise("A part of a graph is never rewritten. Fetch the file again."),
+        (None, _) if model.main().listed_nodes().len() == 0 && origin.checkpoint.is_some() => {
+            Error::new("this checkpoint has values but no graph to rewrite").advise(
+                "Open its .meta file or SavedModel, or a GraphDef with --checkpoint. On the checkpoint alone, weights, tensor, check and diff work.",
+            )
+        }
+        (None, _) => Error::new(format!("a {} model holds no TensorFlow graph to rewrite", origin.format.title())).advise(
+            "On this file, the explorer, io, weights, tensor, check, diff and snippet work. To freeze, prune or convert the model, use its SavedModel.",
+        ),
+    };
+    Err(refusal.in_file(&origin.path))
+}
+
+pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'a>> {
+    let model = analysis.model();
+    require_graph(model)?;
+    let mut report = Report::default();
+    if request.operation == Operation::Convert && request.renames.is_empty() {
+        report.note_variables(model.main().nodes_of(VARIABLE_OPS).count());
+        return Rewritten::new(model, None, report);
+    }
+
+    let mut draft = Draft::new(model.main());
+    let ends = match request.operation {
+        Operation::Convert => Ends { outputs: Vec::new(), inputs: Vec::new(), signature: None },
+        _ => Ends::choose(analysis, request)?,
+    };
+    match ends.signature {
+        Some(signature) => report.notes.push(format!("using the signature {}", signature.key)),
+        None if request.outputs.is_empty() && !ends.outputs.is_empty() => {
+            let names = first_few(ends.outputs.iter().map(|end| end.tensor.name()), ends.outputs.len());
+            report.notes.push(format!("using the detected outputs: {names}"));
+        }
+        None => {}
+    }
+    report.request = ends.spell_out(request);
+    let mut outputs: Vec<_> = ends.outputs.iter().map(End::at).collect();
+    let library = match request.operation {
+        Operation::Convert => None,
+        Operation::Prune => prune_reporting(analysis, &mut draft, &outputs, &mut report).map(|()| None)?,
+        Operation::Extract | Operation::Freeze => {
+            Some(trim(analysis, request, &ends, &mut draft, &mut outputs, &mut report)?)
+        }
+    };
+    rename::rename(&mut draft, &request.renames, &mut outputs)?;
+
+    describe_ends(analysis, &ends, &draft, &outputs, &mut report);
+    if library.is_some() {
+        let keys: HashMap<_, _> = ends.inputs.iter().filter_map(|end| Some((end.at().0, end.key.clone()?))).collect();
+        report.list_inputs(&draft, &keys);
+        report.add_hints(model, &draft);
+    }
+    report.note_variables(draft.kept_of(VARIABLE_OPS).len());
+    report.removed = (0..model.main().node_count()).filter(|&id| !draft.is_kept(id)).collect();
+    let devices = if request.operation == Operation::Freeze { Devices::Cleared } else { Devices::Kept };
+    if devices == Devices::Cleared {
+        let in_functions = library.iter().flat_map(Library::origins).flat_map(|function| function.listed_nodes());
+        let nodes = draft.kept().filter_map(|id| draft.origin(id)).chain(in_functions);
+        report.cleared_devices = nodes.filter(|&node| is_pinned(node)).count();
+    }
+    Rewritten::new(model, Some(Changes { draft, library, devices }), report)
+}
+
+fn prune_reporting(
+    analysis: &Analysis,
+    draft: &mut Draft<'_>,
+    protected: &[(NodeId, usize)],
+    report: &mut Report,
+) -> Result<()> {
+    prune::prune(draft, &protected.iter().map(|tensor| tensor.0).collect::<Vec<_>>());
+    draft.require_sound()?;
+    let lost: Vec<_> = likely_outputs(analysis).into_iter().filter(|output| !draft.is_kept(output.node.id())).collect();
+    if !lost.is_empty() {
+        let (count, names) =
+            (counted(lost.len(), "likely output"), first_few(lost.iter().map(|output| output.node.name()), lost.len()));
+        report.warnings.push(format!("removed {count} that --protect does not name: {names}"));
+    }
+    Ok(())
+}
+
+/// Cuts at the inputs, keeps what the outputs need, and freezes it if that is asked for.
+fn trim<'a>(
+    analysis: &'a Analysis,
+    request: &Request,
+    ends: &Ends<'a>,
+    draft: &mut Draft<'a>,
+    outputs: &mut [(NodeId, usize)],
+    report: &mut Report,
+) -> Result<Library<'a>> {
+    let model = analysis.model();
+    let cuts = request.inputs.iter().map(|name| ends::require_tensor(model, name)).collect::<Result<Vec<_>>>()?;
+    let placeholders = cut::cut(analysis, draft, &cuts, outputs)?;
+    let mut roots = Vec::new();
+    if ends.wrap_a_call() {
+        ends.name_by_keys(draft, outputs);
+        // Callers feed every input of a signature, whether or not the function looks at it.
+        roots.extend(ends.inputs.iter().filter(|_| request.outputs.is_empty()).map(|input| input.at().0));
+    }
+    roots.extend(outputs.iter().map(|output| output.0));
+    draft.keep_needed(&roots);
+    draft.require_sound()?;
+    cut::require_no_reference(draft, &cuts)?;
+
+    let library = match request.operation {
+        Operation::Freeze => freeze::freeze(analysis, draft, &roots, request.initial_values, report)?,
+        _ => Library::called_by(model, draft, BTreeMap::new(), Devices::Kept),
+    };
+    for (input, _) in cuts.iter().zip(placeholders).filter(|&(_, placeholder)| !draft.is_kept(placeholder)) {
+        report.warnings.push(format!("the outputs do not depend on {}, so it is not in the result", input.name()));
+    }
+    if !library.missing.is_empty() {
+        let names = first_few(&library.missing, library.missing.len());
+        report.warnings.push(format!(
+            "the result calls {} that the model lacks: {names}",
+            counted(library.missing.len(), "function")
+        ));
+    }
+    Ok(library)
+}
+
+fn describe_ends(
+    analysis: &Analysis,
+    ends: &Ends<'_>,
+    draft: &Draft<'_>,
+    outputs: &[(NodeId, usize)],
+    report: &mut Report,
+) {
+    let infers = !outputs.is_empty() && draft.graph.node_count() <= MAX_NODES_TO_INFER;
+    let shapes = if infers { Some(analysis.shapes()) } else { analysis.ready().shapes };
+    let named = |(end, &output): (&End<'_>, &(NodeId, usize))| {
+        let is_tensor = !end.tensor.node.ports().is_empty();
+        Named {
+            name: if is_tensor { draft.tensor_name(output) } else { draft.name(output.0).to_owned() },
+            dtype: end.tensor.dtype(),
+            shape: shapes.map_or_else(|| end.tensor.stored_shape(), |shapes| shapes.of(end.tensor.key())),
+            key: end.key.clone(),
+        }
+    };
+    report.outputs = ends.outputs.iter().zip(outputs).map(named).collect();
+}

@@ -1,0 +1,70 @@
+//! What TensorFlow's `remove_training_nodes` does, without the cases in which it breaks the graph.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::bypass::{Bypasses, bypass};
+use super::draft::{Draft, Link, Tie};
+use crate::model::NodeId;
+
+/// Takes out each `CheckNumerics`, `Identity` and `StopGradient` that can go.
+pub fn prune(draft: &mut Draft<'_>, protected: &[NodeId]) {
+    let mut stays = vec![false; draft.id_count()];
+    // With one node of each cycle in place, every chain of removed nodes has an end.
+    protected.iter().chain(draft.graph.cyclic_nodes()).for_each(|&id| stays[id] = true);
+    remove_checks(draft, &stays);
+
+    for id in draft.kept() {
+        for link in draft.links(id).iter().filter(|link| !link.is_data()) {
+            stays[id] |= link.tie == Tie::Control;
+            link.source().into_iter().for_each(|source| stays[source] = true);
+        }
+    }
+    let spliced = remove(draft, &["Identity", "StopGradient"], &stays);
+    bypass(draft, spliced);
+}
+
+/// Removes the nodes, and returns what each of them passed on.
+fn remove<'a>(draft: &mut Draft<'a>, ops: &[&str], stays: &[bool]) -> Bypasses<'a> {
+    // A port that the op lacks cannot be rewired, and must not be left dangling.
+    let sound = |id: NodeId| draft.graph.node(id).uses().all(|used| used.port.unwrap_or(0) == 0);
+    let going = draft.graph.nodes_of(ops).map(|node| node.id()).filter(|&id| !stays[id] && sound(id));
+    let passed: Bypasses<'a> = going.filter_map(|id| Some(((id, 0), draft.inputs(id).next()?))).collect();
+    passed.keys().for_each(|&(id, _)| draft.set_kept(id, false));
+    passed
+}
+
+fn remove_checks(draft: &mut Draft<'_>, stays: &[bool]) {
+    let checks = remove(draft, &["CheckNumerics"], stays);
+    if checks.is_empty() {
+        return;
+    }
+    for id in 0..draft.id_count() {
+        draft.retain_links(id, |draft, link| link.is_data() || link.source().is_none_or(|id| draft.is_kept(id)));
+    }
+    let (ordered, plain): (Bypasses<'_>, _) =
+        checks.into_iter().partition(|&((id, _), _)| draft.tied(id, Tie::Control).next().is_some());
+    bypass(draft, plain);
+    pass_on_controls(draft, &ordered);
+}
+
+/// Rewires the consumers of checks that have control inputs, which the consumers inherit.
+fn pass_on_controls<'a>(draft: &mut Draft<'a>, checks: &HashMap<(NodeId, usize), Link<'a>>) {
+    let check_behind =
+        |link: &Link<'_>| link.tensor().filter(|tensor| checks.contains_key(tensor)).map(|tensor| tensor.0);
+    let consumers: Vec<_> =
+        draft.kept().filter(|&id| draft.links(id).iter().any(|link| check_behind(link).is_some())).collect();
+    for id in consumers {
+        let mut links = draft.links(id).to_vec();
+        let mut awaited: HashSet<_> = draft.tied(id, Tie::Control).map(Link::source).collect();
+        let mut inherited = Vec::new();
+        for link in &mut links {
+            while let Some((check, input)) =
+                check_behind(link).and_then(|check| Some((check, draft.inputs(check).next()?)))
+            {
+                inherited.extend(draft.tied(check, Tie::Control).filter(|control| awaited.insert(control.source())));
+                *link = input;
+            }
+        }
+        draft.set_links(id, links.into_iter().chain(inherited));
+    }
+}

@@ -1,0 +1,165 @@
+//! What a rewrite keeps, what goes, and what the user should know before running the result.
+
+use hashbrown::HashMap;
+use serde::Serialize;
+
+use super::draft::Draft;
+use super::freeze::tables;
+use super::{Operation, Request};
+use crate::model::{Graph, Model, NodeId};
+use crate::proto::tensor_info::Encoding;
+use crate::tensor::{DType, Shape};
+use crate::text::{byte_size, counted, first_few, grouped, shell_word};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    /// What was asked for, with the signature or the outputs that were chosen for the user spelled out.
+    #[serde(skip)]
+    pub request: Request,
+    /// The placeholders of the result.
+    pub inputs: Vec<Named>,
+    /// For a prune, what was protected.
+    pub outputs: Vec<Named>,
+    pub nodes: usize,
+    pub functions: usize,
+    /// The size of the result in binary.
+    #[serde(skip)]
+    pub bytes: u64,
+    /// The nodes of the model's main graph that are not in the result.
+    #[serde(skip)]
+    pub removed: Vec<NodeId>,
+    pub removed_functions: usize,
+    pub frozen_variables: usize,
+    pub frozen_bytes: u64,
+    pub inlined_calls: usize,
+    pub cleared_devices: usize,
+    /// Choices made for the user, and hints.
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// A tensor under the name that it has in the result.
+#[derive(Clone, Debug, Serialize)]
+pub struct Named {
+    pub name: String,
+    pub dtype: Option<DType>,
+    pub shape: Shape,
+    /// The signature's key for it.
+    pub key: Option<String>,
+}
+
+impl Named {
+    /// `x:0  float32 [?, 784]`, with the key if the name does not show it.
+    pub fn describe(&self) -> String {
+        let dtype = self.dtype.map(|dtype| format!("  {dtype}")).unwrap_or_default();
+        let shape = self.shape.dims().map(|_| format!(" {}", self.shape)).unwrap_or_default();
+        let key = self.key.as_ref().filter(|key| self.name.strip_suffix(":0") != Some(key));
+        format!("{}{dtype}{shape}{}", self.name, key.map(|key| format!("  (key {key})")).unwrap_or_default())
+    }
+}
+
+impl Report {
+    /// Labelled lines on what was done. Their strings come from the model, unescaped.
+    pub fn changes(&self, graph: &Graph) -> Vec<(&'static str, String)> {
+        let with_functions = |nodes, functions| match functions {
+            0 => counted(nodes, "node"),
+            _ => format!("{} and {}", counted(nodes, "node"), counted(functions, "function")),
+        };
+        let mut lines = vec![("Result", with_functions(self.nodes, self.functions))];
+        if !self.removed.is_empty() || self.removed_functions > 0 {
+            lines.push(("Removed", with_functions(self.removed.len(), self.removed_functions)));
+        }
+        if !self.removed.is_empty() {
+            let ops = self.removed_ops(graph);
+            let shown: Vec<_> =
+                ops.iter().take(5).map(|(op, count)| format!("{} {op}", grouped(*count as u64))).collect();
+            let others = if ops.len() > shown.len() { " and other ops" } else { "" };
+            lines.push(("", format!("{}{others}", shown.join(", "))));
+            lines.push(("", first_few(self.removed.iter().map(|&id| graph.node(id).name()), self.removed.len())));
+        }
+        let counts = [
+            ("Frozen", self.frozen_variables, "variable", format!(", {}", byte_size(self.frozen_bytes))),
+            ("Inlined", self.inlined_calls, "call", String::new()),
+            ("Cleared", self.cleared_devices, "device pin", String::new()),
+        ];
+        let done = counts.into_iter().filter(|line| line.1 > 0);
+        lines.extend(done.map(|(label, count, noun, rest)| (label, counted(count, noun) + &rest)));
+        lines
+    }
+
+    /// The tensors to feed and to fetch, under their titles.
+    pub fn ends(&self) -> [(&'static str, &[Named]); 2] {
+        let outputs = if self.request.operation == Operation::Prune { "Protected" } else { "Outputs" };
+        [("Inputs", &self.inputs), (outputs, &self.outputs)]
+    }
+
+    /// The most frequent first.
+    fn removed_ops<'g>(&self, graph: &'g Graph) -> Vec<(&'g str, usize)> {
+        let mut counts: Vec<_> = graph.op_names().map(|op| (op, 0)).collect();
+        self.removed.iter().for_each(|&id| counts[graph.node(id).op_index()].1 += 1);
+        counts.retain(|count| count.1 > 0);
+        counts.sort_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0)));
+        counts
+    }
+
+    /// Lists the placeholders. `keys` has the signature's key for some of them.
+    pub(super) fn list_inputs(&mut self, draft: &Draft<'_>, keys: &HashMap<NodeId, String>) {
+        let placeholders = draft.kept_of(&["Placeholder", "PlaceholderV2", "PlaceholderWithDefault"]);
+        let named = |id: NodeId| {
+            let stored = draft.origin(id).filter(|node| node.op() == draft.op(id));
+            let declared =
+                || draft.attr(id, "shape").and_then(|attr| attr.shape().map(Shape::from)).unwrap_or_default();
+            Named {
+                name: draft.tensor_name((id, 0)),
+                dtype: draft.attr(id, "dtype").and_then(|attr| DType::from_code(attr.type_code()?)),
+                shape: stored.map_or_else(declared, |node| node.output(0).stored_shape()),
+                key: keys.get(&id).cloned(),
+            }
+        };
+        self.inputs = placeholders.into_iter().map(named).collect();
+    }
+
+    /// Points out what an extracted graph needs from outside itself.
+    pub(super) fn add_hints(&mut self, model: &Model, draft: &Draft<'_>) {
+        let reads_data = |op: &str| op.starts_with("QueueDequeue") || op.starts_with("IteratorGetNext");
+        let readers: Vec<_> = draft.kept().filter(|&id| reads_data(draft.op(id)) && !draft.is_added(id)).collect();
+        if let Some(&last) = readers.last() {
+            let used = draft.graph.node(last).uses().filter(|used| draft.is_kept(used.consumer.id()));
+            let mut ports: Vec<_> = used.filter_map(|used| used.port).collect();
+            ports.sort_unstable();
+            ports.dedup();
+            let tensors: Vec<_> = ports.into_iter().map(|port| draft.graph.node(last).output(port).name()).collect();
+            let hint = "to feed the graph yourself, cut it off with --inputs";
+            self.notes.push(format!(
+                "the outputs need an input pipeline, which stays; {hint} {}",
+                shell_word(&tensors.join(","))
+            ));
+        }
+        for id in tables::tables(draft) {
+            let initializer =
+                draft.origin(id).filter(|_| !draft.is_added(id)).and_then(|table| tables::initializer(model, table));
+            let remedy = match initializer {
+                Some(node) if draft.is_kept(node.id()) => continue,
+                Some(node) => format!("; add {} to --outputs and run it once after loading", node.name()),
+                None => String::new(),
+            };
+            self.warnings.push(format!("the lookup table {} stays, but nothing fills it{remedy}", draft.name(id)));
+        }
+        let assets = model.meta.iter().flat_map(|meta| &meta.assets);
+        for asset in assets {
+            let Some(Encoding::Name(name)) = asset.tensor_info.as_ref().and_then(|info| info.encoding.as_ref()) else {
+                continue;
+            };
+            if draft.graph.lookup(name).is_some_and(|found| draft.is_kept(found.node.id())) {
+                self.warnings.push(format!("{name} has to be fed the path of assets/{}", asset.filename));
+            }
+        }
+    }
+
+    pub(super) fn note_variables(&mut self, count: usize) {
+        if count > 0 {
+            let count = counted(count, "variable");
+            self.notes.push(format!("the result has {count} but no values; `tftui freeze` puts them in"));
+        }
+    }
+}

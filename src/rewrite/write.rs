@@ -1,0 +1,151 @@
+//! A planned rewrite, and streaming it to a file.
+
+use std::io;
+use std::path::Path;
+
+use hashbrown::HashSet;
+
+use super::draft::Draft;
+use super::encode::Devices;
+use super::library::{GRAPH_LIBRARY, Library};
+use super::part::Part;
+use super::{Report, too_large};
+use crate::error::{Error, Result};
+use crate::format::limits::MAX_MESSAGE_BYTES;
+use crate::format::output::write_file;
+use crate::format::text::print::{Printer, Sink};
+use crate::format::watch::Watch;
+use crate::model::{Model, NodeId};
+use crate::progress::Progress;
+use crate::proto::schema::GRAPH_DEF;
+use crate::proto::wire;
+use crate::text::byte_size;
+
+const GRAPH_NODE: u32 = 1;
+
+/// Progress moves, and a stop is noticed, at least this often.
+const STEP_BYTES: usize = 1 << 20;
+
+/// Text is about this many times the size of binary, for nodes and for weights alike.
+const TEXT_GROWTH: u64 = 3;
+
+/// How the result differs from the stored graph.
+pub(super) struct Changes<'a> {
+    pub draft: Draft<'a>,
+    /// `None` passes the stored library on whole.
+    pub library: Option<Library<'a>>,
+    pub devices: Devices,
+}
+
+pub struct Rewritten<'a> {
+    pub report: Report,
+    model: &'a Model,
+    changes: Option<Changes<'a>>,
+    /// The draft's nodes in the order of the result.
+    order: Vec<NodeId>,
+    watch: Watch,
+}
+
+#[derive(Clone, Debug)]
+pub struct Written {
+    pub bytes: u64,
+    pub warnings: Vec<String>,
+}
+
+fn wants_text(target: &Path) -> bool {
+    target.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pbtxt"))
+}
+
+impl<'a> Rewritten<'a> {
+    /// Measures the result, and refuses one that protobuf could not read.
+    pub(super) fn new(model: &'a Model, changes: Option<Changes<'a>>, mut report: Report) -> Result<Self> {
+        let order = changes.as_ref().map(|changes| changes.draft.file_order()).unwrap_or_default();
+        let library = changes.as_ref().and_then(|changes| changes.library.as_ref());
+        report.nodes = if changes.is_some() { order.len() } else { model.main().listed_nodes().len() };
+        report.functions = library.map_or(model.functions().len(), |library| library.origins().len());
+        if let Some(library) = library {
+            let used: HashSet<_> = library.origins().map(|function| function.id()).collect();
+            report.removed_functions = model.functions().len() - used.len();
+        }
+        let mut result = Self { report, model, changes, order, watch: Watch::new(&model.origin) };
+        result.report.bytes = result.parts().map(|part| part.size()).fold(0, u64::saturating_add);
+        if result.report.bytes > MAX_MESSAGE_BYTES {
+            return Err(too_large("the result", result.report.bytes));
+        }
+        Ok(result)
+    }
+
+    /// The name and op of each node of a graph that has changed.
+    pub fn nodes(&self) -> impl Iterator<Item = (&str, &str)> {
+        let drafts = self.changes.iter().map(|changes| &changes.draft);
+        drafts.flat_map(|draft| self.order.iter().map(|&id| (draft.name(id), draft.op(id))))
+    }
+
+    /// Writes text if the name ends in `.pbtxt`, else binary. `progress` goes up to about `report.bytes`.
+    pub fn write(&self, target: &Path, force: bool, progress: &Progress) -> Result<Written> {
+        if !wants_text(target) {
+            let bytes = self.stream_to(target, force, |sink| self.binary(sink, progress))?;
+            return Ok(Written { bytes, warnings: Vec::new() });
+        }
+        let mut warnings = Vec::new();
+        let bytes = self.stream_to(target, force, |sink| self.text(sink, progress).map(|lost| warnings = lost))?;
+        if bytes > MAX_MESSAGE_BYTES {
+            warnings.push(format!("the text takes {}, and protobuf's C++ parser stops at 2 GiB", byte_size(bytes)));
+        }
+        Ok(Written { bytes, warnings })
+    }
+
+    pub(super) fn binary(&self, sink: &mut Sink<'_>, progress: &Progress) -> Result<()> {
+        let mut counting = |bytes: &[u8]| {
+            bytes.chunks(STEP_BYTES).try_for_each(|step| progress.advance(step.len() as u64).and_then(|()| sink(step)))
+        };
+        self.parts().try_for_each(|part| part.write_binary(&mut counting))
+    }
+
+    /// Returns warnings on what text cannot hold.
+    pub(super) fn text(&self, sink: &mut Sink<'_>, progress: &Progress) -> Result<Vec<String>> {
+        let mut counting = |text: &[u8]| progress.advance(text.len() as u64 / TEXT_GROWTH).and_then(|()| sink(text));
+        let mut printer = Printer::new(&GRAPH_DEF, &mut counting);
+        self.parts().try_for_each(|part| part.write_text(&mut printer))?;
+        printer.finish()
+    }
+
+    /// Makes a file of what `fill` hands over, and returns its size.
+    pub(super) fn stream_to(
+        &self,
+        target: &Path,
+        force: bool,
+        fill: impl FnOnce(&mut Sink<'_>) -> Result<()>,
+    ) -> Result<u64> {
+        let mut size = 0;
+        write_file(target, force, &self.model.origin, |file| {
+            let filled = fill(&mut |bytes| {
+                size += bytes.len() as u64;
+                file.write_all(bytes).map_err(|error| Error::io(target, &error))
+            });
+            // A source that is overwritten meanwhile explains any other fault, and spoils the result if there is none.
+            self.watch.require_unchanged().and(filled).map_err(io::Error::other)
+        })?;
+        Ok(size)
+    }
+
+    /// The fields of the GraphDef. A node is encoded only when its turn comes.
+    fn parts(&self) -> Box<dyn Iterator<Item = Part<'_>> + '_> {
+        let stored = self.model.main().encoded();
+        let Some(Changes { draft, library, devices }) = &self.changes else {
+            return Box::new(std::iter::once(Part::Fields(stored.into())));
+        };
+        let (libraries, others): (Vec<_>, Vec<_>) = wire::fields(stored)
+            .filter(|field| field.number != GRAPH_NODE)
+            .partition(|field| field.number == GRAPH_LIBRARY && field.bytes().is_some());
+        let libraries: Vec<_> = libraries.iter().filter_map(wire::Field::bytes).collect();
+        // A field that is stored twice is merged, as text cannot have it twice.
+        let library = (!libraries.is_empty()).then(|| match library {
+            Some(library) => library.encode(&libraries, *devices),
+            None => Part::Message(GRAPH_LIBRARY, libraries.iter().map(|&part| Part::Fields(part.into())).collect()),
+        });
+        let others = Part::Fields(others.iter().flat_map(|field| field.encoded).copied().collect());
+        let nodes = self.order.iter().map(|&id| draft.encode(id, GRAPH_NODE, *devices));
+        Box::new(nodes.chain(library).chain([others]))
+    }
+}
