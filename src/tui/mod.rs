@@ -15,6 +15,7 @@
 //! - **A sign beside rows of the tree.** Build [`row_marks::RowMarks`] in a job, and return `Effect::MarkRows`.
 //!   `]` and `[` then step through them.
 //! - **A test.** `harness::Harness` presses keys and returns the drawn screen.
+//!   `scripts/screenshot.py` does the same through a real terminal, as a picture.
 //!
 //! Draw with `widgets` and `theme`, in Unicode and colour: `look` adapts the result to the terminal.
 
