@@ -1,6 +1,7 @@
 //! Questions about a [`Model`]. Answers that take a walk over the graph are worked out once, when first needed.
 
 pub mod attrs;
+pub mod dataflow;
 pub mod interface;
 pub mod overview;
 pub mod parameters;

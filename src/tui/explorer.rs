@@ -3,6 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::dataflow::DataflowView;
 use super::detail::Detail;
 use super::keymap::{Action, Context};
 use super::names;
@@ -94,6 +95,7 @@ impl Explorer {
             Action::CopyTensor | Action::CopyNode | Action::CopyKey => {
                 Some(names::copy(action, self.target(state), state))
             }
+            Action::Dataflow => Some(Effect::open(DataflowView::new(self.target(state), state))),
             Action::Mark => self.toggle_mark(state),
             Action::ClearMarks => {
                 Some(Effect::say(format!("Cleared {}.", counted(std::mem::take(&mut state.marked).len(), "mark"))))
@@ -177,10 +179,7 @@ impl Explorer {
     pub fn hint(&self, action: Action, usual: &str, state: &State) -> Option<String> {
         let target = self.target(state);
         let applies = match action {
-            Action::CopyTensor => {
-                let Effect::Copy { text, .. } = names::copy(action, target, state) else { return None };
-                return Some(format!("{} {text}", if state.picking { "pick" } else { usual }));
-            }
+            Action::CopyTensor => return names::copy_hint(target, usual, state),
             _ if self.search.is_some() => action != Action::Quit,
             Action::Accept => {
                 return self.accept(state).map(|accept| accept.0.to_owned()).filter(|words| !words.is_empty());

@@ -22,6 +22,7 @@
 mod app;
 mod chrome;
 mod clipboard;
+mod dataflow;
 mod detail;
 mod events;
 mod explorer;

@@ -40,6 +40,12 @@ pub fn copy(action: Action, subject: Subject, state: &State) -> Effect {
     }
 }
 
+/// The footer's words for `CopyTensor`, which say what it would copy.
+pub fn copy_hint(subject: Subject, usual: &str, state: &State) -> Option<String> {
+    let Effect::Copy { text, .. } = copy(Action::CopyTensor, subject, state) else { return None };
+    Some(format!("{} {text}", if state.picking { "pick" } else { usual }))
+}
+
 fn noted(text: &str, note: &str) -> Effect {
     Effect::Copy { text: text.to_owned(), note: Some(note.to_owned()) }
 }
