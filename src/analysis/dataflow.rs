@@ -38,6 +38,8 @@ pub struct Link {
     pub tensor: Option<OutputRef>,
     pub tensor_count: usize,
     pub only_for_training: bool,
+    /// The tensor depends on what is fed, unlike a weight.
+    is_activation: bool,
     /// The longest path through the model that goes on from the far end.
     reach: u32,
 }
@@ -65,7 +67,7 @@ impl Side {
 
 impl Link {
     fn importance(&self) -> impl Ord + use<> {
-        (!self.only_for_training, self.tensor.is_some(), self.reach)
+        (!self.only_for_training, self.tensor.is_some(), self.is_activation, self.reach)
     }
 
     /// The position of the link that the data mainly takes: activations rather than weights, the model rather than
@@ -154,8 +156,8 @@ impl Dataflow {
 
     fn gather(&self, unit: Unit, side: Side, detail: Detail) -> Vec<Link> {
         let (model, roles) = (self.analysis.model(), self.analysis.roles());
-        let reaches = self.reaches(self.tree.scope(unit.scope).graph());
-        let reaches = if side == Side::Inputs { &reaches.up } else { &reaches.down };
+        let Reaches { up, down } = self.reaches(self.tree.scope(unit.scope).graph());
+        let reaches = if side == Side::Inputs { up } else { down };
         let (mut links, mut positions, mut counted) = (Vec::<Link>::new(), HashMap::new(), HashSet::new());
         let mut add = |near: NodeRef, far: NodeRef, tensor: Option<OutputRef>| {
             if unit.folded && self.tree.contains(unit.scope, far) {
@@ -163,7 +165,8 @@ impl Dataflow {
             }
             let only_for_training = roles.only_for_training(near) || roles.only_for_training(far);
             let (unit, reach) = (self.unit(far, detail), reaches[far.node]);
-            let edge = Link { unit, node: far, tensor, tensor_count: 0, only_for_training, reach };
+            let is_activation = tensor.is_some_and(|tensor| up[tensor.node.node] > 0);
+            let edge = Link { unit, node: far, tensor, tensor_count: 0, only_for_training, is_activation, reach };
             let position = *positions.entry(unit).or_insert_with(|| {
                 links.push(edge);
                 links.len() - 1

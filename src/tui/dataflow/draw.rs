@@ -7,6 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::walk::{Picture, Row};
 use crate::analysis::dataflow::{Link, Side, Unit};
+use crate::tensor::{DType, Shape};
 use crate::text::{compact, counted, elide_middle, escape, grouped};
 use crate::tui::state::State;
 use crate::tui::theme;
@@ -123,7 +124,9 @@ impl Canvas<'_> {
     fn edge_label(&self, link: &Link) -> String {
         let Some(tensor) = link.tensor else { return "control".into() };
         let output = self.state.model().output(tensor);
-        let shape = self.state.shape(output);
+        // A handle is a scalar whatever it holds, so its shape would mislead.
+        let is_handle = matches!(output.dtype(), Some(DType::Resource | DType::Variant));
+        let shape = if is_handle { Shape::UNKNOWN } else { self.state.shape(output) };
         let parts = [
             (tensor.port > 0).then(|| format!(":{}", tensor.port)),
             shape.dims().map(|_| shape.to_string()).or_else(|| Some(output.dtype()?.name().to_owned())),
