@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use ratatui::buffer::Buffer;
 
 use super::chrome::{self, Status};
@@ -16,12 +17,14 @@ use super::totals::{self, Answer, Totals};
 use super::view::{Effect, Tone, View};
 use super::widgets::TextInput;
 use crate::analysis::Analysis;
-use crate::model::{MAIN, Model, OutputRef, ScopeTree};
+use crate::analysis::trace::trace;
+use crate::model::{MAIN, OutputRef, ScopeTree};
 
 /// A model with everything that the first screen cannot do without.
 pub struct Loaded {
     analysis: Arc<Analysis>,
     tree: Arc<ScopeTree>,
+    signature_producers: HashMap<OutputRef, OutputRef>,
 }
 
 impl Loaded {
@@ -30,11 +33,11 @@ impl Loaded {
         let model = analysis.model();
         // The first question about a node's uses builds those of its whole graph.
         model.graphs().iter().filter_map(|graph| graph.nodes().next()).for_each(|node| _ = node.uses());
-        Self { tree: Arc::new(ScopeTree::new(model)), analysis: Arc::new(analysis) }
-    }
-
-    pub fn model(&self) -> &Model {
-        self.analysis.model()
+        let outputs =
+            model.signatures.iter().flat_map(|signature| &signature.outputs).filter_map(|tensor| tensor.output);
+        let traced = outputs.map(|output| (output, trace(model, model.output(output)).producer.key()));
+        let signature_producers = traced.filter(|(output, producer)| output != producer).collect();
+        Self { tree: Arc::new(ScopeTree::new(model)), signature_producers, analysis: Arc::new(analysis) }
     }
 }
 
@@ -68,12 +71,23 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(Loaded { analysis, tree }: Loaded, workers: Workers, picking: bool) -> Self {
+    pub fn new(Loaded { analysis, tree, signature_producers }: Loaded, workers: Workers, picking: bool) -> Self {
         let mut answers = Job::default();
         let asked = (analysis.clone(), tree.clone());
         answers.start(&workers, move |job| totals::work_out(&asked.0, &asked.1, job));
         let (subject, marked, totals, warnings) = (Subject::Overview, Vec::new(), Totals::default(), Vec::new());
-        let state = State { analysis, tree, workers, subject, marked, row_marks: None, totals, warnings, picking };
+        let state = State {
+            analysis,
+            tree,
+            signature_producers,
+            workers,
+            subject,
+            marked,
+            row_marks: None,
+            totals,
+            warnings,
+            picking,
+        };
         Self {
             explorer: Explorer::new(&state),
             state,

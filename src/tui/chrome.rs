@@ -142,7 +142,7 @@ impl Status {
         let (tone, text) = match self {
             Self::Tip(tip) => return put(row_area(line), screen, &span(tip, theme::FAINT).into()),
             Self::Stale => {
-                (Tone::Warning, "The model has changed on disk, so values may be wrong. r reloads it.".into())
+                (Tone::Warning, "The model has changed on disk, so values may be wrong. Ctrl-R reloads it.".into())
             }
             Self::Message(tone, text) => (*tone, text.clone()),
             Self::Copy { text, note, arrived } => {

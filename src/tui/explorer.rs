@@ -40,6 +40,8 @@ pub struct Explorer {
     outline: Outline,
     detail: Detail,
     search: Option<Search>,
+    /// The last search that led somewhere, whose other results can be stepped through.
+    last_search: Option<Search>,
     /// What the tree has selected, with the port that was chosen. A search shows its own result instead.
     selected: Subject,
     focus: Focus,
@@ -54,6 +56,7 @@ impl Explorer {
             outline: Outline::new(state),
             detail: Detail::default(),
             search: None,
+            last_search: None,
             selected: Subject::Overview,
             focus: Focus::Tree,
             behind: Vec::new(),
@@ -96,6 +99,7 @@ impl Explorer {
                 Some(names::copy(action, self.target(state), state))
             }
             Action::Dataflow => Some(Effect::open(DataflowView::new(self.target(state), state))),
+            Action::NextResult | Action::PreviousResult => self.step_result(action == Action::NextResult, state),
             Action::Mark => self.toggle_mark(state),
             Action::ClearMarks => {
                 Some(Effect::say(format!("Cleared {}.", counted(std::mem::take(&mut state.marked).len(), "mark"))))
@@ -191,6 +195,8 @@ impl Explorer {
             Action::NextPort => {
                 matches!(self.selected, Subject::Node(at) if state.model().node(at.node).ports().len() > 1)
             }
+            Action::ToggleTraining => state.totals.training().is_some_and(|training| !training.is_empty()),
+            Action::NextResult => self.last_search.is_some(),
             Action::Back => !self.behind.is_empty(),
             Action::Forward => !self.ahead.is_empty(),
             Action::NextRowMark => state.row_marks.is_some(),
@@ -251,10 +257,18 @@ impl Explorer {
                 Accepted::Go(subject) => self.go(subject, state),
                 Accepted::Act(action) => return self.act(action, state).pop(),
             },
+            // Backing out of a function leads to where it was stepped into.
+            Action::Cancel if self.is_in_function(state) && !self.behind.is_empty() => {
+                return self.retrace(true, state);
+            }
             Action::Right if !self.outline.can_fold(state) => return self.focus_detail(state),
             _ => return self.move_in_tree(state, |outline, state| outline.act(action, state)),
         }
         None
+    }
+
+    fn is_in_function(&self, state: &State) -> bool {
+        matches!(self.outline.cursor(), Row::Scope(id) if state.tree.scope(id).graph() != MAIN)
     }
 
     /// What `Enter` does here, in the footer's words and in fact.
@@ -266,9 +280,10 @@ impl Explorer {
         let callee = state.node().and_then(|node| model.callees(node).into_iter().find_map(|callee| callee.2));
         Some(match (self.selected.output(model), callee) {
             (Some(_), _) if state.picking => ("pick", Accepted::Act(Action::CopyTensor)),
-            (Some(output), _) if matches!(self.outline.cursor(), Row::Pin(_)) => {
-                ("go to", Accepted::Go(Subject::Node(output)))
-            }
+            (Some(output), _) if self.outline.is_on_pin() => match state.producer(output) {
+                Some(producer) => ("producer", Accepted::Go(Subject::Node(producer))),
+                None => ("go to", Accepted::Go(Subject::Node(output))),
+            },
             (_, Some(callee)) => ("step in", Accepted::Go(Subject::Scope(state.tree.root(callee.id())))),
             _ if self.outline.can_fold(state) => ("fold", Accepted::Act(Action::Fold)),
             _ => ("", Accepted::Act(Action::SwitchPane)),
@@ -317,6 +332,7 @@ impl Explorer {
             (Action::Cancel, _) => self.search = None,
             _ if !search.is_current() => return Some(Effect::Wait),
             (Action::Accept, Some(subject)) => {
+                self.last_search = self.search.take();
                 self.go(subject, state);
                 self.focus = Focus::Tree;
             }
@@ -330,6 +346,14 @@ impl Explorer {
         None
     }
 
+    fn step_result(&mut self, forwards: bool, state: &mut State) -> Option<Effect> {
+        let Some(search) = &mut self.last_search else { return Some(Effect::say("Search with / first.")) };
+        search.cycle(forwards);
+        let (subject, place) = (search.selected()?, search.describe());
+        self.go(subject, state);
+        Some(Effect::say(place))
+    }
+
     fn step_port(&mut self, forwards: bool, state: &mut State) -> Option<Effect> {
         let Subject::Node(OutputRef { node, port }) = self.selected else {
             return Some(Effect::say("Select a node to choose among its outputs."));
@@ -340,7 +364,7 @@ impl Explorer {
         }
         self.selected = Subject::Node(OutputRef { node, port: (port + if forwards { 1 } else { count - 1 }) % count });
         // A pinned row stands for one tensor, and a link in the details would be copied instead.
-        if matches!(self.outline.cursor(), Row::Pin(_)) {
+        if self.outline.is_on_pin() {
             self.outline.reveal(self.selected, state);
         }
         self.focus = Focus::Tree;

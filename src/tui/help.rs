@@ -6,9 +6,9 @@ use ratatui::text::Line;
 
 use super::keymap::{Action, Context};
 use super::state::State;
-use super::theme;
 use super::view::{Effect, View};
 use super::widgets::{List, popup, row_area, span, wrap};
+use super::{search, theme};
 
 const WIDTH: usize = 92;
 const KEYS_WIDTH: usize = 22;
@@ -17,13 +17,6 @@ const NAMES: &[(&str, &str)] = &[
     ("node:0", "Output 0 of a node. For Session.run, get_tensor_by_name, tf2onnx and OpenVINO"),
     ("node", "For freezing, tflite_convert, OpenCV and ML.NET"),
     ("signature key", "For TensorFlow Serving and model.signatures"),
-];
-
-const SEARCH: &[(&str, &str)] = &[
-    ("conv relu", "Every word must match"),
-    ("op:Conv2D dtype:int64", "Only nodes of an op, or with an output of a dtype"),
-    ("upstream:NAME", "Only what a node depends on. Also downstream:NAME"),
-    ("input, output", "Also finds the detected ones, whatever their names"),
 ];
 
 pub struct Help {
@@ -47,7 +40,7 @@ impl Help {
         let keys_of = |context: Context| context.bindings().map(|row| (row.keys.join(" "), row.help)).collect();
         let mut tables: Vec<(&str, Vec<(String, &str)>)> =
             self.contexts.iter().map(|&context| (context.title(), keys_of(context))).collect();
-        tables.extend([("What to search for", owned(SEARCH)), ("Which name goes where", owned(NAMES))]);
+        tables.extend([("What to search for", owned(search::EXAMPLES)), ("Which name goes where", owned(NAMES))]);
 
         let (mut lines, keys_width) = (Vec::new(), KEYS_WIDTH.min(width / 3));
         for (title, rows) in tables {

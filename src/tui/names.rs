@@ -31,7 +31,7 @@ pub fn copy(action: Action, subject: Subject, state: &State) -> Effect {
                 Effect::say("It is made of several tensors. The details list them, and K copies its key.")
             }
             tensor => match tensor.output {
-                Some(_) if action == Action::CopyTensor => Effect::copy(&tensor.name),
+                Some(_) if action == Action::CopyTensor && !tensor.name.is_empty() => Effect::copy(&tensor.name),
                 Some(output) => copy_node(action, model.output(output), state),
                 None => noted(&tensor.name, "The signature names it, but the graph has no such tensor."),
             },
@@ -53,11 +53,13 @@ fn noted(text: &str, note: &str) -> Effect {
 fn copy_node(action: Action, output: Output<'_>, state: &State) -> Effect {
     let (node, ports) = (output.node, output.node.ports().len());
     let wants_tensor = action == Action::CopyTensor;
-    let name = if wants_tensor && ports > 0 { output.name() } else { node.name().to_owned() };
+    let name = if wants_tensor && ports > 0 { output.label() } else { node.name().to_owned() };
     if node.graph().id() != MAIN && state.model().graph_def.is_some() {
         noted(&name, "It is inside a function, so it cannot be fetched by name. Use an output of the call.")
     } else if wants_tensor && ports == 0 {
         noted(&name, "The node has no output, so this is the node's name.")
+    } else if wants_tensor && output.name().is_empty() {
+        noted(&name, "The tensor has no name in the file, so this one works only in tftui.")
     } else if wants_tensor && output.port >= ports {
         noted(&name, "The node has no such output.")
     } else {
@@ -77,6 +79,9 @@ pub fn tip(subject: Subject, state: &State) -> String {
     }
     let subject = if subject == Subject::Overview { likeliest_output(state).unwrap_or(subject) } else { subject };
     match subject {
+        Subject::Signature(_) | Subject::Keyed(_) if model.graph_def.is_none() => {
+            "A signature is called by its keys (K), a tensor by its name (y).".to_owned()
+        }
         Subject::Signature(_) => "Serving and model.signatures[...] want the signature's key (y).".to_owned(),
         Subject::Keyed(_) => "Serving and model.signatures want the key (K), Session.run the tensor (y).".to_owned(),
         Subject::Node(output) if model.graph_def.is_some() => {

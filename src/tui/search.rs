@@ -23,6 +23,15 @@ const LIMIT: usize = 2000;
 /// From this width on, a result has room for its type too.
 const WIDE: usize = 70;
 
+pub const EXAMPLES: &[(&str, &str)] = &[
+    ("conv relu", "Every word must match"),
+    ("output", "The detected outputs; also input"),
+    ("op:Conv2D", "Only nodes of an op"),
+    ("dtype:int64", "Only with an output of a dtype"),
+    ("upstream:NAME", "Only what a node depends on"),
+    ("downstream:NAME", "Only what depends on a node"),
+];
+
 pub struct Search {
     input: TextInput,
     reach: Option<(Direction, NodeRef)>,
@@ -83,6 +92,17 @@ impl Search {
         self.list.act(action, self.hits().len());
     }
 
+    /// Selects the next or the previous result, going round at the ends.
+    pub fn cycle(&mut self, forwards: bool) {
+        let count = self.hits().len().max(1);
+        self.list.cursor = (self.list.cursor + if forwards { 1 } else { count - 1 }) % count;
+    }
+
+    /// `/conv  3 of 80`.
+    pub fn describe(&self) -> String {
+        format!("/{}  {}", self.input.text(), self.count())
+    }
+
     pub fn scroll(&mut self, rows: isize) {
         self.list.scroll(rows, self.hits().len());
     }
@@ -106,7 +126,7 @@ impl Search {
         let count = self.count();
         let room = usize::from(area.width).saturating_sub(count.width() + 7).max(6);
         let inside = pane(area, screen, &elide_middle(&escape(&title), room), &count, true);
-        self.input.draw(row_area(inside), screen, "/", "part of a name, or output");
+        self.input.draw(row_area(inside), screen, "/", "part of a name");
         let below = Rect { y: inside.y + inside.height.min(1), height: inside.height.saturating_sub(1), ..inside };
         match &self.shown {
             Some((query, Ok(results))) => {
@@ -119,7 +139,12 @@ impl Search {
                     put(row_area(place), screen, &Line::styled(&text[part], theme::OP));
                 }
             }
-            None => {}
+            None => {
+                let lines = EXAMPLES.iter().flat_map(|(typed, meaning)| {
+                    [span(typed, theme::LINK), span(format!("  {meaning}"), theme::FAINT)]
+                });
+                lines.zip(below.rows().skip(1)).for_each(|(line, place)| put(row_area(place), screen, &line.into()));
+            }
         }
     }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use hashbrown::HashMap;
+
 use super::job::Workers;
 use super::row_marks::RowMarks;
 use super::totals::Totals;
@@ -35,6 +37,8 @@ pub struct State {
     /// Every answer is worked out in the background from the start.
     pub analysis: Arc<Analysis>,
     pub tree: Arc<ScopeTree>,
+    /// What really computes each output of a signature, where that is another node.
+    pub signature_producers: HashMap<OutputRef, OutputRef>,
     pub workers: Workers,
     pub subject: Subject,
     /// The outputs that the user has marked, each once, in the order of marking.
@@ -104,6 +108,12 @@ impl State {
             Subject::Node(output) => Some(self.tree.home(output.node)).filter(|&id| self.tree.scope(id).has_children()),
             _ => None,
         }
+    }
+
+    /// For an output of the model that only passes a value on, the tensor that it comes from.
+    pub fn producer(&self, output: OutputRef) -> Option<OutputRef> {
+        let detected = || self.ready().interface?.outputs.iter().find(|end| end.tensor == output)?.producer;
+        self.signature_producers.get(&output).copied().or_else(detected)
     }
 
     /// The inferred shape, or the stored one until inference is done.

@@ -1,20 +1,30 @@
 //! The answers that are worked out in the background as soon as a model is open.
 
+use std::ops::Range;
+
 use super::job::Running;
 use crate::analysis::roles::Role;
 use crate::analysis::{Analysis, structure};
-use crate::model::{ScopeId, ScopeTree};
+use crate::model::{ScopeId, ScopeKind, ScopeTree, Sorting};
 
 /// A value for each entry of the scope tree. Each list is empty until it has been worked out.
 #[derive(Default)]
 pub struct Totals {
-    roles: Vec<Purpose>,
+    training: Option<Training>,
     parameters: Vec<u64>,
+}
+
+/// The entries that inference needs nothing of.
+pub struct Training {
+    purposes: Vec<Purpose>,
+    /// Their positions in each sorting, as ascending runs, so that any number of them is passed in one step.
+    by_name: Vec<Range<usize>>,
+    by_graph: Vec<Range<usize>>,
 }
 
 /// What the nodes of a subtree are for.
 #[derive(Clone, Copy, Default)]
-pub struct Purpose {
+struct Purpose {
     /// The role of most of them, if one has a majority, and by how many votes it leads.
     leading: Option<(Role, u32)>,
     serves_inference: bool,
@@ -23,14 +33,50 @@ pub struct Purpose {
 pub enum Answer {
     /// `Analysis::ready` has more.
     Ready,
-    Roles(Vec<Purpose>),
+    Training(Training),
     Parameters(Vec<u64>),
     Warnings(Vec<String>),
 }
 
+impl Training {
+    fn of(analysis: &Analysis, tree: &ScopeTree) -> Self {
+        let roles = analysis.roles();
+        let purpose =
+            |node| Purpose { leading: Some((roles.of(node), 1)), serves_inference: !roles.only_for_training(node) };
+        let nodes = analysis.model().graphs().iter().flat_map(|graph| graph.nodes());
+        let purposes = tree.totals(nodes.map(|node| (node.key(), purpose(node.key()))), Purpose::with);
+        // The headings of the tree always stay.
+        let is_hidden = |id: ScopeId| {
+            purposes[id].training_role().is_some()
+                && (tree.scope(id).kind == ScopeKind::Name || tree.scope(id).parent().is_some())
+        };
+        let runs = |sorting| {
+            let mut runs: Vec<Range<usize>> = Vec::new();
+            for position in (0..tree.count()).filter(|&position| is_hidden(tree.at(sorting, position))) {
+                match runs.last_mut() {
+                    Some(run) if run.end == position => run.end += 1,
+                    _ => runs.push(position..position + 1),
+                }
+            }
+            runs
+        };
+        Self { by_name: runs(Sorting::Natural), by_graph: runs(Sorting::Graph), purposes }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_graph.is_empty()
+    }
+
+    /// The run that holds a position of the tree, if that entry is only for training.
+    pub fn run_at(&self, sorting: Sorting, position: usize) -> Option<&Range<usize>> {
+        let runs = if sorting == Sorting::Natural { &self.by_name } else { &self.by_graph };
+        runs.get(runs.partition_point(|run| run.end <= position)).filter(|run| run.start <= position)
+    }
+}
+
 impl Purpose {
-    fn of(role: Role) -> Self {
-        Self { leading: Some((role, 1)), serves_inference: role == Role::Model }
+    fn training_role(self) -> Option<Role> {
+        Some(self.leading.filter(|_| !self.serves_inference)?.0)
     }
 
     /// A majority vote: different roles cancel each other out.
@@ -51,20 +97,20 @@ impl Totals {
     pub fn accept(&mut self, answer: Answer) -> Option<Vec<String>> {
         match answer {
             Answer::Ready => {}
-            Answer::Roles(roles) => self.roles = roles,
+            Answer::Training(training) => self.training = Some(training),
             Answer::Parameters(parameters) => self.parameters = parameters,
             Answer::Warnings(warnings) => return Some(warnings),
         }
         None
     }
 
-    pub fn has_roles(&self) -> bool {
-        !self.roles.is_empty()
+    pub fn training(&self) -> Option<&Training> {
+        self.training.as_ref()
     }
 
     /// What an entry is mostly for, if inference needs none of it.
     pub fn training_role(&self, id: ScopeId) -> Option<Role> {
-        Some(self.roles.get(id).filter(|purpose| !purpose.serves_inference)?.leading?.0)
+        self.training()?.purposes[id].training_role()
     }
 
     pub fn parameters(&self, id: ScopeId) -> u64 {
@@ -77,11 +123,7 @@ pub fn work_out(analysis: &Analysis, tree: &ScopeTree, job: &Running<Answer>) ->
     let report = |answer| (!job.is_cancelled()).then(|| job.report(answer));
     let model = analysis.model();
 
-    let roles = analysis.roles();
-    let nodes = model.graphs().iter().flat_map(|graph| graph.nodes());
-    let purposes = nodes.map(|node| (node.key(), Purpose::of(roles.of(node.key()))));
-    report(Answer::Roles(tree.totals(purposes, Purpose::with)))?;
-
+    report(Answer::Training(Training::of(analysis, tree)))?;
     analysis.interface();
     report(Answer::Ready)?;
     report(Answer::Warnings(structure::warnings(model)))?;

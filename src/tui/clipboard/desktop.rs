@@ -25,12 +25,11 @@ mod handed_on {
     use std::thread;
     use std::time::Duration;
 
-    use arboard::SetExtLinux;
-
     /// Set for the process that holds the text.
     const SERVE: &str = "TFTUI_SERVE_CLIPBOARD";
     /// A display that is no longer there may never answer.
     const PATIENCE: Duration = Duration::from_secs(3);
+    const CHECK_EVERY: Duration = Duration::from_secs(2);
 
     /// `None` unless the clipboard has taken the text.
     pub fn copy(text: &str) -> Option<()> {
@@ -64,6 +63,10 @@ mod handed_on {
         drop(connecting);
         // The explorer may have quit by now.
         let _ = writeln!(io::stdout());
-        clipboard.set().wait().text(&text).ok()
+        // arboard can wait for the next copy itself, but goes on waiting when the display has gone.
+        while clipboard.get_text().is_ok_and(|held| held == text) {
+            thread::sleep(CHECK_EVERY);
+        }
+        Some(())
     }
 }

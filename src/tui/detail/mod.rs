@@ -1,5 +1,6 @@
 //! The detail pane: a page that each [`Section`] adds to, and a cursor over its rows.
 
+mod attributes;
 mod node;
 mod overview;
 mod page;
@@ -39,12 +40,13 @@ fn sections() -> Vec<Box<dyn Section>> {
         Box::new(signature::write),
         Box::new(node::identity),
         Box::new(node::outputs),
+        Box::new(node::producer),
         Box::new(node::calls),
         Box::new(node::inputs),
-        Box::new(node::attributes),
+        Box::new(node::few_consumers),
+        Box::new(attributes::Attributes::default()),
         Box::new(scope::Contents::default()),
-        // Last, since it can be a hundred thousand rows long.
-        Box::new(node::consumers),
+        Box::new(node::many_consumers),
     ]
 }
 

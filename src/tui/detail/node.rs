@@ -4,7 +4,7 @@ use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Item, Page, Row};
-use crate::analysis::attrs;
+
 use crate::analysis::roles::Role;
 use crate::model::{Edge, MAIN, Node, NodeRef};
 use crate::text::{counted, grouped};
@@ -15,6 +15,9 @@ use crate::tui::widgets::{Columns, span, tensor_type};
 
 /// A heading gives the number of its rows from this many on.
 const COUNTED_FROM: usize = 6;
+
+/// A longer list of consumers goes to the end of the page, where it hides nothing.
+const FEW_USES: usize = 8;
 
 pub fn count_note(count: usize) -> String {
     if count >= COUNTED_FROM { grouped(count as u64) } else { String::new() }
@@ -27,18 +30,13 @@ pub fn node_item(node: Node<'_>) -> Item {
 }
 
 pub fn identity(page: &mut Page, state: &State) {
-    let Some(node) = state.node() else { return };
-    if matches!(state.subject, Subject::Keyed(_)) {
-        page.heading("Node", "");
-        page.items(vec![node_item(node)], state);
-    } else {
-        let role = state.ready().roles.map(|roles| roles.of(node.key())).filter(|&role| role != Role::Model);
-        let op = Columns::new(page.width()).name(node.op(), theme::OP.patch(theme::STRONG));
-        let line = op.fact(0, role.map(|role| span(role.label(), theme::FAINT)).into_iter().collect()).line();
-        page.row(Row { line, ..Row::default() });
-        if node.name().width() > page.width() {
-            page.wrapped(Span::default(), node.name(), theme::PLAIN);
-        }
+    let Some(node) = state.node().filter(|_| matches!(state.subject, Subject::Node(_))) else { return };
+    let role = state.ready().roles.map(|roles| roles.of(node.key())).filter(|&role| role != Role::Model);
+    let op = Columns::new(page.width()).name(node.op(), theme::OP.patch(theme::STRONG));
+    let line = op.fact(0, role.map(|role| span(role.label(), theme::FAINT)).into_iter().collect()).line();
+    page.row(Row { line, ..Row::default() });
+    if node.name().width() > page.width() {
+        page.wrapped(Span::default(), node.name(), theme::PLAIN);
     }
     let ends = state.ready().interface.into_iter().flat_map(|interface| groups(state.model(), interface));
     for (title, ends) in ends {
@@ -71,8 +69,20 @@ pub fn outputs(page: &mut Page, state: &State) {
         let mut facts = tensor_type(ports[port].dtype, &state.shape(output));
         facts.extend(ports[port].is_ref.then(|| span(" ref", theme::FAINT)));
         let label = if ports.len() > 1 && port == chosen { "▸" } else { "" }.to_owned();
-        Item { label, name: output.name(), facts, link: Some(Subject::Node(output.key())) }
+        Item { label, name: output.label(), facts, link: Some(Subject::Node(output.key())) }
     });
+    let chosen = state.model().node(node).output(chosen);
+    chosen.remarks().into_iter().for_each(|remarks| page.wrapped(Span::raw("    "), &remarks, theme::FAINT));
+}
+
+pub fn producer(page: &mut Page, state: &State) {
+    let Some(producer) = state.output().and_then(|output| state.producer(output.key())) else { return };
+    let node = state.model().node(producer.node);
+    page.heading("Computed by", "");
+    page.items(vec![Item { link: Some(Subject::Node(producer)), ..node_item(node) }], state);
+    if node.graph().id() != MAIN {
+        page.wrapped(Span::raw("    "), &format!("in {}", node.graph().name()), theme::FAINT);
+    }
 }
 
 pub fn calls(page: &mut Page, state: &State) {
@@ -121,21 +131,15 @@ pub fn edge_item(graph: usize, edge: Edge, state: &State) -> Option<Item> {
     Some(edge.port().map_or_else(|| node_item(source), |port| Item::tensor("", source.output(port).key(), state)))
 }
 
-pub fn attributes(page: &mut Page, state: &State) {
-    let Some(node) = state.node() else { return };
-    let field = |attribute: attrs::Attribute| match attribute.is_default {
-        true => (attribute.name, format!("{} (default)", attribute.value), theme::FAINT),
-        false => (attribute.name, attribute.value.to_string(), theme::PLAIN),
-    };
-    let fields: Vec<_> = attrs::attributes(node).into_iter().map(field).collect();
-    if !fields.is_empty() {
-        page.heading("Attributes", "");
-        page.fields(&fields);
-    }
+pub fn few_consumers(page: &mut Page, state: &State) {
+    state.node().filter(|node| node.uses().len() <= FEW_USES).into_iter().for_each(|node| consumers(page, node, state));
 }
 
-pub fn consumers(page: &mut Page, state: &State) {
-    let Some(node) = state.node() else { return };
+pub fn many_consumers(page: &mut Page, state: &State) {
+    state.node().filter(|node| node.uses().len() > FEW_USES).into_iter().for_each(|node| consumers(page, node, state));
+}
+
+fn consumers(page: &mut Page, node: Node<'_>, state: &State) {
     let results = node.graph().function().into_iter().flat_map(|function| &function.results);
     let returned: Vec<_> = results.filter(|result| result.edge.source() == Some(node.id())).collect();
     if !returned.is_empty() {
@@ -148,7 +152,7 @@ pub fn consumers(page: &mut Page, state: &State) {
     }
     let has_several = node.ports().len() > 1;
     page.heading("Used by", &count_note(uses.len()));
-    page.links(uses.len(), state, move |index, state| {
+    page.terse_links(uses.len(), state, move |index, state| {
         let label = match uses[index].1 {
             None => "^".to_owned(),
             Some(port) if has_several => format!(":{port}"),

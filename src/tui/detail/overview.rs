@@ -5,7 +5,7 @@ use ratatui::text::Span;
 use super::{Item, Page, Row, signature};
 use crate::analysis::overview::facts;
 use crate::text::grouped;
-use crate::tui::outline::groups;
+use crate::tui::outline::{groups, main_signature};
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
 use crate::tui::widgets::{Columns, span};
@@ -27,7 +27,7 @@ pub fn write(page: &mut Page, state: &State) {
         page.heading("Warnings", "");
         state.warnings.iter().for_each(|warning| page.wrapped(span("  ! ", theme::WARNING), warning, theme::OP));
     }
-    match model.signatures.iter().position(|signature| signature.key == "serving_default") {
+    match main_signature(model) {
         Some(index) => signature::tensors(page, index, SHOWN_ENDS, state),
         None => ends(page, state),
     }

@@ -1,5 +1,7 @@
 //! What the sections of the detail pane write on. Long runs of rows are kept as recipes and built when in sight.
 
+use std::sync::Arc;
+
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
@@ -48,7 +50,7 @@ impl Item {
     pub fn tensor(label: impl Into<String>, key: OutputRef, state: &State) -> Self {
         let output = state.model().output(key);
         let facts = tensor_type(output.dtype(), &state.shape(output));
-        Self { label: label.into(), name: output.name(), facts, link: Some(Subject::Node(key)) }
+        Self { label: label.into(), name: output.label(), facts, link: Some(Subject::Node(key)) }
     }
 
     fn facts_width(&self) -> usize {
@@ -95,7 +97,10 @@ impl Page {
             let padding = column.saturating_sub(label.width());
             let lead = span(format!("{INDENT}{label}{:padding$}  ", ""), theme::FAINT);
             let room = self.width.saturating_sub(lead.width());
-            if room >= value.width().min(self.width * 55 / 100) {
+            // A name or a path that would be broken beside its label may be whole under it.
+            let is_one_word = value.len() <= 4 * self.width && !value.contains(' ');
+            let wanted = if is_one_word { self.width } else { self.width * 55 / 100 };
+            if room >= value.width().min(wanted) {
                 self.wrapped(lead, value, *style);
             } else {
                 self.text(&label, theme::FAINT);
@@ -106,13 +111,23 @@ impl Page {
 
     /// A list of any length, in columns, with the facts on a second line where one is too narrow.
     pub fn links(&mut self, count: usize, state: &State, item: impl Fn(usize, &State) -> Item + 'static) {
+        self.list(count, true, state, item);
+    }
+
+    /// As [`Page::links`], but facts that have no room are left out.
+    pub fn terse_links(&mut self, count: usize, state: &State, item: impl Fn(usize, &State) -> Item + 'static) {
+        self.list(count, false, state, item);
+    }
+
+    fn list(&mut self, count: usize, keeps_facts: bool, state: &State, item: impl Fn(usize, &State) -> Item + 'static) {
         let sample: Vec<Item> = (0..count.min(SAMPLED)).map(|index| item(index, state)).collect();
         let widest = |measure: fn(&Item) -> usize| sample.iter().map(measure).max().unwrap_or(0);
         let width = self.width;
         let label_width = widest(|item| escape(&item.label).width()).min(width / 3);
         let name_column = INDENT.len() + if label_width > 0 { label_width + 2 } else { 0 };
         let (name_width, facts_width) = (widest(|item| escape(&item.name).width()), widest(Item::facts_width));
-        let lines = if facts_width == 0 || name_column + name_width + 2 + facts_width <= width { 1 } else { 2 };
+        let lines =
+            if !keeps_facts || facts_width == 0 || name_column + name_width + 2 + facts_width <= width { 1 } else { 2 };
         self.rows(count * lines, move |index, state| {
             let Item { label, name, facts, link } = item(index / lines, state);
             let is_second = index % lines == 1;
@@ -156,6 +171,16 @@ impl Page {
             let lead = if index == 0 { lead.clone() } else { Span::raw(" ".repeat(lead.width())) };
             let line = Line::from(vec![lead, Span::styled(text[lines[index].clone()].to_owned(), style)]);
             Row { line, ..Row::default() }
+        });
+    }
+
+    /// Escaped text that is too long to look for places to break it. No row takes more than `width` bytes, give or take
+    /// a letter, so none needs more columns.
+    pub fn bulk(&mut self, text: Arc<str>) {
+        let step = self.width.saturating_sub(2 * INDENT.len() + 1).max(4);
+        self.rows(text.len().div_ceil(step), move |index, _| {
+            let part = text.floor_char_boundary(index * step)..text.floor_char_boundary((index + 1) * step);
+            Row { line: format!("{INDENT}{INDENT}{}", &text[part]).into(), ..Row::default() }
         });
     }
 

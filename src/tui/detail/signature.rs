@@ -1,15 +1,21 @@
 //! The sections about a signature, and about one of its inputs or outputs.
 
+use ratatui::text::Span;
+
+use super::node::node_item;
 use super::overview::shown_note;
 use super::{Item, Page};
 use crate::model::SignatureTensor;
 use crate::tui::state::{KeyRef, State, Subject};
 use crate::tui::theme;
-use crate::tui::widgets::tensor_type;
+use crate::tui::widgets::{span, tensor_type};
+
+/// Laying out more would hold up a key. The tree lists the rest.
+const SHOWN_KEYS: usize = 500;
 
 pub fn write(page: &mut Page, state: &State) {
     match state.subject {
-        Subject::Signature(index) => tensors(page, index, usize::MAX, state),
+        Subject::Signature(index) => tensors(page, index, SHOWN_KEYS, state),
         Subject::Keyed(key) => keyed(page, key, state),
         _ => {}
     }
@@ -19,19 +25,33 @@ pub fn write(page: &mut Page, state: &State) {
 pub fn tensors(page: &mut Page, signature: usize, shown: usize, state: &State) {
     for (title, is_output) in [("Inputs", false), ("Outputs", true)] {
         let keys = KeyRef::all(state.model(), signature, is_output);
-        page.heading(title, &if keys.len() == 0 { "none".to_owned() } else { shown_note(keys.len(), shown) });
-        let keys: Vec<_> = keys.take(shown).collect();
-        page.links(keys.len(), state, move |index, state| Item {
-            link: Some(Subject::Keyed(keys[index])),
-            ..item(keys[index].tensor(state.model()))
-        });
+        let note = match shown_note(keys.len(), shown) {
+            _ if keys.len() == 0 => "none".to_owned(),
+            note if note.is_empty() && state.subject == Subject::Overview => {
+                state.model().signatures[signature].key.clone()
+            }
+            note => note,
+        };
+        page.heading(title, &note);
+        keys.take(shown).for_each(|key| entry(page, key, state));
+    }
+}
+
+/// The key with its type, and under it the tensor and what computes that, all in full.
+fn entry(page: &mut Page, key: KeyRef, state: &State) {
+    let tensor = key.tensor(state.model());
+    let (facts, link) = (tensor_type(tensor.dtype, &tensor.shape), Some(Subject::Keyed(key)));
+    page.items(vec![Item { name: tensor.key.clone(), facts, link, ..Item::default() }], state);
+    let names = std::iter::once(tensor).chain(&tensor.components).map(|tensor| &tensor.name);
+    names.filter(|name| !name.is_empty()).for_each(|name| page.wrapped(Span::raw("    "), name, theme::PLAIN));
+    if let Some(producer) = tensor.output.filter(|_| key.is_output).and_then(|output| state.producer(output)) {
+        page.wrapped(span("    ← ", theme::FAINT), state.model().node(producer.node).name(), theme::FAINT);
     }
 }
 
 fn item(tensor: &SignatureTensor) -> Item {
-    let name = if tensor.components.is_empty() { tensor.name.clone() } else { "(several tensors)".to_owned() };
     let facts = tensor_type(tensor.dtype, &tensor.shape);
-    Item { label: tensor.key.clone(), name, facts, link: tensor.output.map(Subject::Node) }
+    Item { label: tensor.key.clone(), name: tensor.name.clone(), facts, link: tensor.output.map(Subject::Node) }
 }
 
 fn keyed(page: &mut Page, key: KeyRef, state: &State) {
@@ -48,7 +68,13 @@ fn keyed(page: &mut Page, key: KeyRef, state: &State) {
     if !tensor.components.is_empty() {
         page.heading("Components", "");
         page.items(tensor.components.iter().map(item).collect(), state);
-    } else if tensor.output.is_none() {
+    } else if let Some(output) = tensor.output {
+        page.heading("Node", "");
+        page.terse_links(1, state, move |_, state| Item {
+            link: Some(Subject::Node(output)),
+            ..node_item(state.model().node(output.node))
+        });
+    } else {
         page.text("The graph has no such tensor.", theme::ERROR);
     }
 }

@@ -1,6 +1,7 @@
 //! The tree pane. Its rows are the pins and then the scope tree, both in pre-order, so the row after a folded one is
 //! found by adding its size. No list of visible rows is kept, and no step costs more than a screenful.
 
+mod pin_rows;
 mod pins;
 mod rows;
 mod walk;
@@ -9,7 +10,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use pins::Pins;
-pub use pins::groups;
+pub use pins::{groups, main_signature};
 
 use super::keymap::Action;
 use super::state::{State, Subject};
@@ -19,6 +20,8 @@ use crate::model::{MAIN, NodeRef, ScopeId, Sorting};
 
 /// Rows kept in sight above and below the cursor.
 const MARGIN: usize = 2;
+/// A graph with no more entries than this starts with its scopes unfolded.
+const SMALL_GRAPH: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Row {
@@ -40,12 +43,17 @@ pub struct Outline {
 
 impl Outline {
     pub fn new(state: &State) -> Self {
-        let (tree, model) = (&state.tree, state.model());
+        let tree = &state.tree;
         let mut is_open = vec![false; tree.count()];
         // A scope that holds the whole graph would otherwise be all that there is to see.
         let whole = |&id: &ScopeId| tree.subtree(id).end == tree.subtree(tree.root(MAIN)).end;
         (tree.subtree(tree.root(MAIN)).take(2).take_while(whole)).for_each(|id| is_open[id] = true);
-        let (pins, sorting, first) = (Pins::new(model), Sorting::default(), Row::Pin(0));
+        if tree.subtree(tree.root(MAIN)).len() <= SMALL_GRAPH {
+            tree.subtree(tree.root(MAIN)).for_each(|id| is_open[id] |= tree.scope(id).node().is_none());
+        }
+        // Where a format states its ends, it lists its nodes in the order that they run.
+        let sorting = if state.model().ends.is_some() { Sorting::Graph } else { Sorting::Natural };
+        let (pins, first) = (Pins::new(state), Row::Pin(0));
         let (has_interface, hides_training) = (false, false);
         Self { pins, has_interface, is_open, sorting, hides_training, cursor: first, top: first, area: Rect::ZERO }
     }
@@ -65,13 +73,17 @@ impl Outline {
         self.hides_training
     }
 
+    pub fn is_on_pin(&self) -> bool {
+        matches!(self.cursor, Row::Pin(_))
+    }
+
     pub fn cursor(&self) -> Row {
         self.cursor
     }
 
     pub fn subject(&self, state: &State) -> Subject {
         match self.cursor {
-            Row::Pin(index) => self.pins.0[index].subject,
+            Row::Pin(index) => self.pins.0[index].subject(),
             Row::Scope(id) => state.tree.scope(id).node().map_or(Subject::Scope(id), Subject::node),
         }
     }
@@ -88,14 +100,14 @@ impl Outline {
                 self.is_open[id] = true;
                 Row::Scope(id)
             }
-            _ => Row::Pin(self.pins.0.iter().position(|pin| pin.subject == subject).unwrap_or(0)),
+            _ => Row::Pin(self.pins.0.iter().position(|pin| pin.subject() == subject).unwrap_or(0)),
         };
         self.select(row, state);
     }
 
     /// Moves to `row`, unfolding what hides it, and centres it unless it is in sight.
     pub fn select(&mut self, row: Row, state: &State) {
-        self.hides_training &= !self.is_hidden(row, state);
+        self.hides_training &= self.hidden_run(self.position(row, state), state).is_none();
         let mut ancestor = self.parent(row, state);
         while let Some(row) = ancestor {
             self.set_open(row, true);
@@ -121,14 +133,17 @@ impl Outline {
         let (cursor, page) = (self.cursor, self.height() as isize);
         match action {
             Action::Up => self.cursor = self.step(cursor, -1, state),
-            Action::Down => self.cursor = self.step(cursor, 1, state),
+            Action::Down => self.cursor = self.below(cursor, state),
             Action::PageUp | Action::PageDown => {
                 let rows = if action == Action::PageUp { -page } else { page };
                 (self.top, self.cursor) = (self.step(self.top, rows, state), self.step(cursor, rows, state));
+                if self.owner(self.cursor) == cursor && rows > 0 {
+                    self.cursor = self.below(cursor, state);
+                }
             }
             Action::First => self.cursor = Row::Pin(0),
             Action::Last => self.cursor = self.before(self.count(state), state).unwrap_or(cursor),
-            Action::Right if self.is_open(cursor) => self.cursor = self.step(cursor, 1, state),
+            Action::Right if self.is_open(cursor) => self.cursor = self.below(cursor, state),
             Action::Right => self.set_open(cursor, true),
             Action::Left if self.is_open(cursor) && self.can_fold(state) => self.set_open(cursor, false),
             Action::Left => self.cursor = self.parent(cursor, state).unwrap_or(cursor),
@@ -147,14 +162,14 @@ impl Outline {
             Action::ToggleTraining => return Some(self.toggle_training(state)),
             _ => {}
         }
-        self.cursor = self.shown_for(self.cursor, state);
+        self.cursor = self.owner(self.shown_for(self.cursor, state));
         None
     }
 
     /// Selects the row there. A click on its arrow, or on the row that is selected, folds it.
     pub fn click(&mut self, at: Position, state: &State) {
         let row = self.area.contains(at).then(|| self.window(state).nth((at.y - self.area.y).into())).flatten();
-        if let Some(row) = row {
+        if let Some(row) = row.map(|row| self.owner(row)) {
             let on_arrow = usize::from(at.x - self.area.x) <= self.indent(row, state) + 2;
             if on_arrow || row == self.cursor {
                 self.set_open(row, !self.is_open(row));
@@ -170,7 +185,8 @@ impl Outline {
         let (margin, last) = (self.margin() as isize, self.height() as isize - 1);
         let limit = self.step(self.top, if rows > 0 { margin } else { last - margin }, state);
         if (self.position(self.cursor, state) < self.position(limit, state)) == (rows > 0) {
-            self.cursor = limit;
+            self.cursor =
+                if rows > 0 && self.owner(limit) != limit { self.below(limit, state) } else { self.owner(limit) };
         }
     }
 
@@ -183,7 +199,7 @@ impl Outline {
         let shown: Vec<Row> = self.window(state).collect();
         for (&row, place) in shown.iter().zip(self.area.rows()) {
             put(row_area(place), screen, &self.line(row, state));
-            if row == self.cursor {
+            if self.owner(row) == self.cursor {
                 highlight(place, screen, focused);
             }
         }
@@ -191,6 +207,12 @@ impl Outline {
         let (above, last) = (self.position(self.top, state), shown.last().copied().unwrap_or(self.top));
         let below = self.after(last, state).map_or(0, |next| self.count(state) - self.position(next, state));
         scrollbar(self.area, screen, above, shown.len(), above + shown.len() + below);
+    }
+
+    /// The next row that the cursor can be on.
+    fn below(&self, row: Row, state: &State) -> Row {
+        let following = std::iter::successors(Some(row), |&row| self.after(row, state));
+        following.skip(1).find(|&next| self.owner(next) == next).unwrap_or(row)
     }
 
     fn toggle_sorting(&mut self, state: &State) -> Effect {
@@ -203,8 +225,10 @@ impl Outline {
     }
 
     fn toggle_training(&mut self, state: &State) -> Effect {
-        if !state.totals.has_roles() {
-            return Effect::Wait;
+        match state.totals.training() {
+            None => return Effect::Wait,
+            Some(training) if training.is_empty() => return Effect::say("Nothing in this model is only for training."),
+            Some(_) => {}
         }
         self.rearrange(state, |outline| outline.hides_training ^= true);
         Effect::say(if self.hides_training { "Hiding what inference does not need." } else { "Showing every node." })

@@ -1,18 +1,29 @@
 //! The rows above the scopes, which answer the usual question: a small tree in pre-order of its own.
 
-use crate::analysis::interface::{End, Interface};
-use crate::model::Model;
+use crate::analysis::interface::{End, Interface, outputs_title};
+use crate::model::{Model, OutputRef};
 use crate::text::grouped;
-use crate::tui::state::{KeyRef, Subject};
+use crate::tui::state::{KeyRef, State, Subject};
 
 /// A group shows this many rows, and folds the rest away so that the groups after it stay in sight.
 const SHOWN: usize = 5;
-const DEFAULT_SIGNATURE: &str = "serving_default";
+/// A longer list answers no question, and building it would hold up a key.
+const LISTED: usize = 5000;
+
+pub enum Kind {
+    Heading(&'static str),
+    /// Holds the rest of a long list.
+    More(String),
+    Signature(usize),
+    Key(KeyRef),
+    End(End),
+    /// These two go on with the row above, which has no room for them. The cursor passes over them.
+    TensorOf(KeyRef),
+    Producer(OutputRef),
+}
 
 pub struct Pin {
-    pub subject: Subject,
-    /// The title of a group, or why a tensor is listed.
-    pub text: String,
+    pub kind: Kind,
     pub parent: Option<usize>,
     pub depth: usize,
     /// The number of pins in its subtree, itself included.
@@ -23,22 +34,39 @@ pub struct Pin {
 /// Pins are only ever added at the end, so an index keeps its meaning.
 pub struct Pins(pub Vec<Pin>);
 
-impl Pins {
-    pub fn new(model: &Model) -> Self {
-        let mut pins = Self(Vec::new());
-        pins.add(None, Subject::Overview, "Overview", false);
-        if model.signatures.is_empty() {
-            return pins;
+impl Pin {
+    pub fn is_continuation(&self) -> bool {
+        matches!(self.kind, Kind::TensorOf(_) | Kind::Producer(_))
+    }
+
+    pub fn subject(&self) -> Subject {
+        match &self.kind {
+            Kind::Signature(index) => Subject::Signature(*index),
+            Kind::Key(key) => Subject::Keyed(*key),
+            Kind::End(end) => Subject::Node(end.tensor),
+            Kind::Heading(_) | Kind::More(_) | Kind::TensorOf(_) | Kind::Producer(_) => Subject::Overview,
         }
-        let group = pins.add(None, Subject::Overview, "Signatures", true);
+    }
+}
+
+impl Pins {
+    pub fn new(state: &State) -> Self {
+        let (mut pins, model) = (Self(Vec::new()), state.model());
+        pins.add(None, Kind::Heading("Overview"), false);
+        let Some(first) = main_signature(model) else { return pins };
+        let group = pins.add(None, Kind::Heading("Signatures"), true);
         let mut order: Vec<usize> = (0..model.signatures.len()).collect();
-        order.sort_by_key(|&index| model.signatures[index].key != DEFAULT_SIGNATURE);
-        pins.add_few(group, Subject::Overview, order.iter(), |pins, parent, &index| {
-            let subject = Subject::Signature(index);
-            let signature = pins.add(Some(parent), subject, "", index == order[0]);
+        order.sort_by_key(|&index| index != first);
+        pins.add_few(group, order.into_iter(), |pins, parent, index| {
+            let signature = pins.add(Some(parent), Kind::Signature(index), index == first);
             for is_output in [false, true] {
-                pins.add_few(signature, subject, KeyRef::all(model, index, is_output), |pins, parent, key| {
-                    pins.add(Some(parent), Subject::Keyed(key), "", false);
+                pins.add_few(signature, KeyRef::all(model, index, is_output), |pins, parent, key| {
+                    let tensor = key.tensor(model);
+                    pins.add(Some(parent), Kind::Key(key), false);
+                    if !tensor.name.is_empty() {
+                        pins.add(Some(parent), Kind::TensorOf(key), false);
+                    }
+                    pins.add_producer(parent, tensor.output.filter(|_| is_output).and_then(|at| state.producer(at)));
                 });
             }
         });
@@ -49,44 +77,56 @@ impl Pins {
         for (title, ends) in groups(model, interface) {
             // Signatures say the same with more authority, and only training needs the last group.
             let is_open = model.signatures.is_empty() && !std::ptr::eq(ends, &interface.training_inputs[..]);
-            let group = self.add(None, Subject::Overview, title, is_open);
-            self.add_few(group, Subject::Overview, ends.iter(), |pins, parent, end| {
-                pins.add(Some(parent), Subject::Node(end.tensor), &end.reason, false);
+            let group = self.add(None, Kind::Heading(title), is_open);
+            self.add_few(group, ends.iter(), |pins, parent, end| {
+                pins.add(Some(parent), Kind::End(end.clone()), false);
+                pins.add_producer(parent, end.producer);
             });
         }
+    }
+
+    fn add_producer(&mut self, parent: usize, producer: Option<OutputRef>) {
+        producer.into_iter().for_each(|producer| _ = self.add(Some(parent), Kind::Producer(producer), false));
     }
 
     fn add_few<T>(
         &mut self,
         mut parent: usize,
-        group: Subject,
         items: impl ExactSizeIterator<Item = T>,
         mut add: impl FnMut(&mut Self, usize, T),
     ) {
         let count = items.len();
-        for (index, item) in items.enumerate() {
+        for (index, item) in items.take(SHOWN + LISTED).enumerate() {
             if index == SHOWN && count > SHOWN + 1 {
-                parent = self.add(Some(parent), group, &format!("{} more", grouped((count - SHOWN) as u64)), false);
+                let listed =
+                    if count - SHOWN > LISTED { format!("{} of ", grouped(LISTED as u64)) } else { String::new() };
+                let more = format!("{listed}{} more", grouped((count - SHOWN) as u64));
+                parent = self.add(Some(parent), Kind::More(more), false);
             }
             add(self, parent, item);
         }
     }
 
-    fn add(&mut self, parent: Option<usize>, subject: Subject, text: &str, is_open: bool) -> usize {
+    fn add(&mut self, parent: Option<usize>, kind: Kind, is_open: bool) -> usize {
         let (mut ancestor, mut depth) = (parent, 0);
         while let Some(index) = ancestor {
             self.0[index].size += 1;
             (ancestor, depth) = (self.0[index].parent, depth + 1);
         }
-        self.0.push(Pin { subject, text: text.to_owned(), parent, depth, size: 1, is_open });
+        self.0.push(Pin { kind, parent, depth, size: 1, is_open });
         self.0.len() - 1
     }
 }
 
+/// The signature that a server would use when a request names none, or else the first.
+pub fn main_signature(model: &Model) -> Option<usize> {
+    let default = model.signatures.iter().position(|signature| signature.key == "serving_default");
+    default.or((!model.signatures.is_empty()).then_some(0))
+}
+
 /// The parts of an interface that have anything in them, with their titles.
 pub fn groups<'a>(model: &Model, interface: &'a Interface) -> impl Iterator<Item = (&'static str, &'a [End])> {
-    let is_stated = model.ends.is_some() || !model.signatures.is_empty();
-    let outputs = (if is_stated { "Outputs" } else { "Likely outputs" }, &interface.outputs[..]);
+    let outputs = (outputs_title(model), &interface.outputs[..]);
     let all = [("Inputs", &interface.inputs[..]), outputs, ("Training inputs", &interface.training_inputs[..])];
     all.into_iter().filter(|group| !group.1.is_empty())
 }

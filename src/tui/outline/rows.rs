@@ -2,11 +2,10 @@
 
 use ratatui::text::{Line, Span};
 
-use super::pins::Pin;
-use super::{Outline, Row};
-use crate::model::{MAIN, Node, NodeRef, OutputRef, ScopeId, ScopeKind};
+use super::{Outline, Row, pin_rows};
+use crate::model::{MAIN, Node, OutputRef, ScopeId, ScopeKind};
 use crate::text::{compact, counted, grouped};
-use crate::tui::state::{KeyRef, State, Subject};
+use crate::tui::state::State;
 use crate::tui::theme;
 use crate::tui::widgets::{Columns, row_area, span, tensor_type};
 
@@ -22,7 +21,7 @@ impl Outline {
         };
         let start = Columns::new(self.width()).text(" ".repeat(self.indent(row, state)) + arrow, theme::FAINT);
         match row {
-            Row::Pin(index) => self.pin_line(start, &self.pins.0[index], state),
+            Row::Pin(index) => pin_rows::line(start, &self.pins.0[index], self.column(), state),
             Row::Scope(id) => self.scope_line(start, id, state),
         }
     }
@@ -45,33 +44,6 @@ impl Outline {
         self.width() * if self.width() < WIDE { 50 } else { 42 } / 100
     }
 
-    fn pin_line(&self, start: Columns, pin: &Pin, state: &State) -> Line<'static> {
-        let model = state.model();
-        match pin.subject {
-            Subject::Node(key) => {
-                let output = model.output(key);
-                let named = start.spans(mark(state.marked.contains(&key))).name(&output.name(), theme::STRONG);
-                let typed = named.fact(self.column(), tensor_type(output.dtype(), &state.shape(output)));
-                typed.last_fact(vec![span(&pin.text, theme::FAINT)]).line()
-            }
-            Subject::Keyed(key) => self.key_line(start, key, state),
-            Subject::Signature(index) if pin.text.is_empty() => {
-                start.name(&model.signatures[index].key, theme::SCOPE).line()
-            }
-            _ if pin.parent.is_some() => start.name(&pin.text, theme::FAINT).line(),
-            _ => start.name(&pin.text, theme::HEADING).line(),
-        }
-    }
-
-    fn key_line(&self, start: Columns, key: KeyRef, state: &State) -> Line<'static> {
-        let tensor = key.tensor(state.model());
-        let is_marked = tensor.output.is_some_and(|output| state.marked.contains(&output));
-        let start = start.text(if key.is_output { "out " } else { "in  " }, theme::FAINT).spans(mark(is_marked));
-        let named =
-            start.name(&tensor.key, theme::STRONG).fact(self.column().min(28), vec![span(&tensor.name, theme::PLAIN)]);
-        named.last_fact(tensor_type(tensor.dtype, &tensor.shape)).line()
-    }
-
     fn scope_line(&self, start: Columns, id: ScopeId, state: &State) -> Line<'static> {
         let (model, scope) = (state.model(), state.tree.scope(id));
         let is_marked = |output: &OutputRef| match self.is_open[id] {
@@ -91,35 +63,58 @@ impl Outline {
             (_, name) => start.name(name, if scope.has_children() { theme::SCOPE } else { theme::PLAIN }),
         };
         let role = state.totals.training_role(id).filter(|_| scope.parent().is_some());
-        let (middle, mut last) = match scope.node() {
-            Some(node) => (vec![span(model.node(node).op(), theme::OP)], self.node_type(node, state)),
-            None => (vec![span(self.contents(id, state), theme::FAINT)], self.scope_totals(id, state)),
-        };
-        if let Some(role) = role.filter(|_| scope.node().is_none() || last.is_empty()) {
-            last = vec![span(role.label(), theme::PLAIN)];
-        }
-        let column = self.column();
-        let is_named_for_op = |node: NodeRef| is_named_for_op(model.node(node), scope.label(model));
-        let needed: usize = middle.iter().chain(&last).map(Span::width).sum();
-        let line = match scope.node() {
-            // Where only one fits, the op says more than the shape, unless the name has said it already.
-            Some(node) if needed + 4 > named.room() && !last.is_empty() && is_named_for_op(node) => {
-                named.last_fact(last)
+        let role_label = role.map(|role| vec![span(role.label(), theme::PLAIN)]);
+        let mut line = match scope.node() {
+            Some(node) => self.node_facts(named, model.node(node), scope.label(model), role_label, state),
+            None => {
+                let totals = role_label.unwrap_or_else(|| self.scope_totals(id, state));
+                let contents = vec![span(self.contents(id, state), theme::FAINT)];
+                // Of the two, the count of nodes says less.
+                if named.has_room_for(&[&contents[..], &[Span::raw("  ")], &totals[..]].concat()) || totals.is_empty() {
+                    let width: usize = contents.iter().chain(&totals).map(Span::width).sum();
+                    named.fact(self.column().min(self.width().saturating_sub(width + 2)), contents).last_fact(totals)
+                } else {
+                    named.last_fact(totals)
+                }
             }
-            _ => named.fact(column.min(self.width().saturating_sub(needed + 2)), middle).last_fact(last),
-        };
-        let mut line = line.line();
+        }
+        .line();
         if role.is_some() || sign.is_some_and(|sign| sign.dims) {
             line.spans[before_name..].iter_mut().for_each(|span| span.style = theme::FAINT);
         }
         line
     }
 
-    /// The type of the chosen output, or else of the first.
-    fn node_type(&self, node: NodeRef, state: &State) -> Vec<Span<'static>> {
-        let chosen = state.output().filter(|output| output.node.key() == node);
-        let output = chosen.unwrap_or(state.model().node(node).output(0));
-        tensor_type(output.dtype().filter(|_| self.width() >= WIDE), &state.shape(output))
+    /// The op, and the type of the chosen output or else of the first.
+    fn node_facts(
+        &self,
+        named: Columns,
+        node: Node<'_>,
+        label: &str,
+        role: Option<Vec<Span<'static>>>,
+        state: &State,
+    ) -> Columns {
+        let output = state.output().filter(|output| output.node.key() == node.key()).unwrap_or(node.output(0));
+        let (dtype, shape) = (output.dtype(), state.shape(output));
+        // A stored tensor has no op to speak of.
+        if node.is_implied() && node.weight().is_some() {
+            let full = tensor_type(dtype, &shape);
+            let fact = if self.width() >= WIDE && named.has_room_for(&full) { full } else { tensor_type(None, &shape) };
+            return named.fact(self.column(), fact);
+        }
+        let choices = [
+            tensor_type(dtype.filter(|_| self.width() >= WIDE), &shape),
+            tensor_type(None, &shape),
+            role.unwrap_or_default(),
+        ];
+        let fitting = |row: &Columns| choices.iter().find(|fact| !fact.is_empty() && row.has_room_for(fact)).cloned();
+        let with_op = named.clone().fact(self.column(), vec![span(node.op(), theme::OP)]);
+        match (fitting(&with_op), fitting(&named)) {
+            (Some(fact), _) => with_op.last_fact(fact),
+            // Where only one fits, the op says more than the shape, unless the name has said it already.
+            (None, Some(fact)) if is_named_for_op(node, label) => named.last_fact(fact),
+            (None, _) => with_op,
+        }
     }
 
     fn contents(&self, id: ScopeId, state: &State) -> String {
@@ -142,7 +137,7 @@ impl Outline {
     }
 }
 
-fn mark(is_marked: bool) -> Option<Span<'static>> {
+pub fn mark(is_marked: bool) -> Option<Span<'static>> {
     is_marked.then(|| span("● ", theme::GOOD))
 }
 

@@ -1,7 +1,9 @@
 //! Stepping through the visible rows.
 
+use std::ops::Range;
+
 use super::{Outline, Row};
-use crate::model::ScopeKind;
+
 use crate::tui::state::State;
 
 impl Outline {
@@ -50,13 +52,16 @@ impl Outline {
         }
     }
 
-    /// Whatever lies under a hidden row is hidden too, and the headings never are.
-    pub(super) fn is_hidden(&self, row: Row, state: &State) -> bool {
-        let Row::Scope(id) = row else { return false };
-        self.hides_training && state.totals.training_role(id).is_some() && {
-            let scope = state.tree.scope(id);
-            scope.kind == ScopeKind::Name || scope.parent().is_some()
-        }
+    /// The run of hidden rows that holds a position. Whatever lies under a hidden row is hidden too.
+    pub(super) fn hidden_run(&self, position: usize, state: &State) -> Option<Range<usize>> {
+        let (training, pins) = (state.totals.training().filter(|_| self.hides_training)?, self.pins.0.len());
+        training.run_at(self.sorting, position.checked_sub(pins)?).map(|run| run.start + pins..run.end + pins)
+    }
+
+    /// The row that a continuation goes on from, and any other row itself.
+    pub(super) fn owner(&self, row: Row) -> Row {
+        let Row::Pin(index) = row else { return row };
+        Row::Pin(self.pins.0[..=index].iter().rposition(|pin| !pin.is_continuation()).unwrap_or(0))
     }
 
     /// `row` if it is visible, and otherwise the nearest visible row before it.
@@ -65,29 +70,18 @@ impl Outline {
     }
 
     /// The last visible row before a position.
-    pub(super) fn before(&self, mut position: usize, state: &State) -> Option<Row> {
-        loop {
-            let row = self.at(position.checked_sub(1)?, state);
-            let ancestors = std::iter::successors(self.parent(row, state), |&row| self.parent(row, state));
-            let row = ancestors.filter(|&row| !self.is_open(row) || self.is_hidden(row, state)).last().unwrap_or(row);
-            if !self.is_hidden(row, state) {
-                return Some(row);
-            }
-            position = self.position(row, state);
-        }
+    pub(super) fn before(&self, position: usize, state: &State) -> Option<Row> {
+        let position = position.checked_sub(1)?;
+        let row = self.at(self.hidden_run(position, state).map_or(position, |run| run.start - 1), state);
+        let ancestors = std::iter::successors(self.parent(row, state), |&row| self.parent(row, state));
+        Some(ancestors.filter(|&row| !self.is_open(row)).last().unwrap_or(row))
     }
 
     /// The visible row after a visible one.
     pub(super) fn after(&self, row: Row, state: &State) -> Option<Row> {
-        let mut position = self.position(row, state) + if self.is_open(row) { 1 } else { self.size(row, state) };
-        while position < self.count(state) {
-            let row = self.at(position, state);
-            if !self.is_hidden(row, state) {
-                return Some(row);
-            }
-            position += self.size(row, state);
-        }
-        None
+        let position = self.position(row, state) + if self.is_open(row) { 1 } else { self.size(row, state) };
+        let position = self.hidden_run(position, state).map_or(position, |run| run.end);
+        (position < self.count(state)).then(|| self.at(position, state))
     }
 
     /// So many visible rows on, or back if negative, stopping at the ends.

@@ -13,6 +13,8 @@ use crate::text::{elide_middle, escape};
 use crate::tui::theme;
 
 const GAP: usize = 2;
+/// A remark that would be cut shorter than this says nothing.
+const SHORTEST_REMARK: usize = 20;
 
 /// Text with its control characters spelled out. Everything from a model goes through here.
 pub fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
@@ -62,6 +64,7 @@ pub fn wrap(text: &str, width: usize) -> Vec<Range<usize>> {
 
 /// A row that is a name and then facts about it. The name comes first: facts that leave it no room are dropped,
 /// and only then does it lose its middle.
+#[derive(Clone)]
 pub struct Columns {
     line: Line<'static>,
     used: usize,
@@ -99,10 +102,26 @@ impl Columns {
         self.spans([Span::styled(name, style)])
     }
 
+    pub fn has_room_for(&self, fact: &[Span<'_>]) -> bool {
+        fact.iter().map(Span::width).sum::<usize>() + GAP <= self.room()
+    }
+
+    /// Adds faint words at the right edge, without their end if room is short.
+    pub fn remark(self, text: &str) -> Self {
+        let (text, room) = (escape(text), self.room().saturating_sub(GAP));
+        match wrap(&text, room.saturating_sub(1)).first() {
+            _ if text.width() <= room => self.last_fact(vec![span(text, theme::FAINT)]),
+            Some(start) if room >= SHORTEST_REMARK => {
+                self.last_fact(vec![span(format!("{}…", &text[start.clone()]), theme::FAINT)])
+            }
+            _ => self,
+        }
+    }
+
     /// Adds a fact at `column`, or as near to it as it fits, or not at all.
     pub fn fact(self, column: usize, fact: Vec<Span<'static>>) -> Self {
         let needed: usize = fact.iter().map(Span::width).sum();
-        if needed == 0 || needed + GAP > self.room() {
+        if needed == 0 || !self.has_room_for(&fact) {
             return self;
         }
         let padding = column.clamp(self.used + GAP, self.width - needed) - self.used;

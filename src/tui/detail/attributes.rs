@@ -1,0 +1,73 @@
+//! The section about a node's attributes, which are never cut short.
+
+use std::sync::Arc;
+
+use ratatui::style::Style;
+
+use super::{Page, Section};
+use crate::analysis::attrs::attributes;
+use crate::model::{Node, NodeRef};
+use crate::tensor::DType;
+use crate::text::escape;
+use crate::tui::job::Job;
+use crate::tui::state::State;
+use crate::tui::theme;
+
+/// A value of more bytes than this takes too long to spell out and wrap between two keys.
+const BULKY: usize = 1 << 15;
+
+/// Each attribute's name, its escaped value, and its style.
+type Spelled = Vec<(String, Arc<str>, Style)>;
+
+#[derive(Default)]
+pub struct Attributes {
+    node: Option<NodeRef>,
+    spelled: Option<Spelled>,
+    job: Job<Spelled>,
+}
+
+impl Section for Attributes {
+    fn write(&mut self, page: &mut Page, state: &State) {
+        if self.node != state.node().map(Node::key) {
+            self.start(state);
+        }
+        self.spelled = self.job.latest().or(self.spelled.take());
+        if self.node.is_none() || self.spelled.as_ref().is_some_and(Vec::is_empty) {
+            return;
+        }
+        page.heading("Attributes", if self.spelled.is_some() { "" } else { "reading…" });
+        let (bulky, usual): (Vec<_>, Vec<_>) = self.spelled.iter().flatten().partition(|field| field.1.len() > BULKY);
+        page.fields(&usual.iter().map(|(name, value, style)| (name, value.to_string(), *style)).collect::<Vec<_>>());
+        for (name, value, _) in bulky {
+            page.text(name, theme::FAINT);
+            page.bulk(value.clone());
+        }
+    }
+}
+
+impl Attributes {
+    fn start(&mut self, state: &State) {
+        *self = Self { node: state.node().map(Node::key), ..Self::default() };
+        let Some(node) = state.node() else { return };
+        // Only the first elements of a tensor are shown, so its size counts only if they are strings.
+        let is_numbers =
+            || node.constant().is_some_and(|tensor| tensor.is_ok_and(|tensor| tensor.dtype != DType::String));
+        if node.encoded().len() <= BULKY || is_numbers() {
+            self.spelled = Some(spell(node));
+        } else {
+            let (analysis, key) = (state.analysis.clone(), node.key());
+            self.job.start(&state.workers, move |_| Some(spell(analysis.model().node(key))));
+        }
+    }
+}
+
+/// What the file sets comes before what it leaves to the op's defaults.
+fn spell(node: Node<'_>) -> Spelled {
+    let mut all = attributes(node);
+    all.sort_by_key(|attribute| (attribute.name.starts_with('_'), attribute.is_default));
+    let spelled = all.into_iter().map(|attribute| {
+        let (remark, style) = if attribute.is_default { (" (default)", theme::FAINT) } else { ("", theme::PLAIN) };
+        (attribute.name, escape(&format!("{}{remark}", attribute.value)).into(), style)
+    });
+    spelled.collect()
+}

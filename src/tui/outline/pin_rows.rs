@@ -1,0 +1,57 @@
+//! What each pinned row says.
+
+use ratatui::text::{Line, Span};
+
+use super::pins::{Kind, Pin};
+use super::rows::mark;
+use crate::analysis::interface::End;
+use crate::tensor::{DType, Shape};
+use crate::tui::state::State;
+use crate::tui::theme;
+use crate::tui::widgets::{Columns, span, tensor_type};
+
+/// `start` holds the indent, and `column` is where facts start.
+pub fn line(start: Columns, pin: &Pin, column: usize, state: &State) -> Line<'static> {
+    let model = state.model();
+    match &pin.kind {
+        Kind::Heading(title) => start.name(title, theme::HEADING),
+        Kind::More(text) => start.name(text, theme::FAINT),
+        Kind::Signature(index) => start.name(&model.signatures[*index].key, theme::SCOPE),
+        Kind::End(end) => end_line(start, end, column, state),
+        Kind::Key(key) => {
+            let tensor = key.tensor(model);
+            let is_marked = tensor.output.is_some_and(|output| state.marked.contains(&output));
+            let start = start.text(if key.is_output { "out " } else { "in  " }, theme::FAINT).spans(mark(is_marked));
+            typed(start.name(&tensor.key, theme::STRONG), column, tensor.dtype, &tensor.shape)
+        }
+        Kind::TensorOf(key) => start.text("    ", theme::PLAIN).name(&key.tensor(model).name, theme::PLAIN),
+        Kind::Producer(producer) => {
+            let indent = if pin.depth > 1 { "    " } else { "  " };
+            start.text(format!("{indent}← "), theme::FAINT).name(model.node(producer.node).name(), theme::FAINT)
+        }
+    }
+    .line()
+}
+
+fn end_line(start: Columns, end: &End, column: usize, state: &State) -> Columns {
+    let output = state.model().output(end.tensor);
+    let style = if end.is_main { theme::STRONG } else { theme::PLAIN };
+    let named = start.spans(mark(state.marked.contains(&end.tensor))).name(&output.label(), style);
+    // What to feed a switch matters more than its type.
+    let setting = end.switch.and_then(|switch| match (switch.for_inference, switch.default) {
+        (Some(wanted), default) if default != Some(wanted) => Some(format!("feed {wanted}")),
+        (_, default) => Some(format!("default {}", default?)),
+    });
+    match (setting, end.switch) {
+        (Some(setting), Some(switch)) => named.fact(column, vec![span(setting, theme::OP)]).remark(switch.purpose),
+        _ if end.producer.is_some() => typed(named, column, output.dtype(), &state.shape(output)),
+        _ => typed(named, column, output.dtype(), &state.shape(output)).remark(&end.reason),
+    }
+}
+
+/// The shape alone, where the dtype has no room.
+fn typed(named: Columns, column: usize, dtype: Option<DType>, shape: &Shape) -> Columns {
+    let full: Vec<Span<'static>> = tensor_type(dtype, shape);
+    let fact = if named.has_room_for(&full) { full } else { tensor_type(None, shape) };
+    named.fact(column, fact)
+}
