@@ -17,6 +17,11 @@ pub fn unmask(stored: u32) -> u32 {
     stored.wrapping_sub(MASK).rotate_left(15)
 }
 
+/// Whether a checksum is as stored. A fuzzer would never get past one, so for it they all are.
+pub fn agree(computed: u32, stored: u32) -> bool {
+    computed == stored || cfg!(all(feature = "fuzzing", not(test)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -34,6 +34,12 @@ pub fn map_regular(path: &Path) -> Result<Bytes> {
     }
 }
 
+/// `size` bytes at `offset`, if they are all there. Nothing is copied.
+pub fn part(bytes: &Bytes, offset: u64, size: u64) -> Option<Bytes> {
+    let end = offset.checked_add(size).filter(|&end| end <= bytes.len() as u64)?;
+    Some(bytes.slice(offset as usize..end as usize))
+}
+
 fn read_path(path: &Path) -> io::Result<Bytes> {
     let file = File::open(path)?;
     let metadata = file.metadata()?;

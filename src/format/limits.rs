@@ -16,3 +16,16 @@ pub const MAX_GZIP_LAYERS: usize = 3;
 pub fn max_inflated_bytes(compressed: u64) -> u64 {
     compressed.saturating_mul(100).saturating_add(256 << 20).min(MAX_STREAM_BYTES)
 }
+
+/// How large a Keras configuration may be. Parsed JSON takes many times its own size.
+pub const MAX_CONFIG_BYTES: u64 = 32 << 20;
+
+/// How large a sparse tensor may become: 16 MiB or a thousand times what it stores, up to 4 GiB.
+pub fn max_densified_bytes(stored: u64) -> u64 {
+    stored.saturating_mul(1000).clamp(16 << 20, MAX_STREAM_BYTES)
+}
+
+/// How much structure a file may describe, weights aside: 32 MiB or 64 times its size, up to 2 GiB.
+pub fn max_structure_bytes(file: u64) -> u64 {
+    file.saturating_mul(64).clamp(32 << 20, 2 << 30)
+}

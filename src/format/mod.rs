@@ -1,15 +1,23 @@
 //! From a path to a [`Model`]: locate the file, detect its format by content, then hand it to that format's reader.
 
+mod archive;
+mod budget;
+mod callable;
 pub mod checkpoint;
 pub mod crc;
 pub mod detect;
+mod events;
 pub mod file;
 mod graph;
 pub mod gzip;
+mod keras;
 pub mod limits;
 mod locate;
+mod names;
 pub mod output;
+mod settings;
 pub mod text;
+mod tflite;
 pub mod watch;
 
 use std::path::{Path, PathBuf};
@@ -36,7 +44,12 @@ pub fn open(typed: &Path, options: &OpenOptions) -> Result<Model> {
     let mut model = match bare {
         Some(prefix) => checkpoint::open(prefix, &located.file)?,
         None => {
-            read(file::map(&located.file)?, &located.file, options).map_err(|error| error.in_file(&located.file))?
+            let bytes = file::map(&located.file)?;
+            let model = match keras::Folder::around(&located.file) {
+                Some(folder) => folder.read(bytes),
+                None => read(bytes, &located.file, options),
+            };
+            model.map_err(|error| error.in_file(&located.file))?
         }
     };
     model.origin.notes.splice(..0, located.notes);
@@ -62,8 +75,10 @@ pub fn read(bytes: Bytes, path: &Path, options: &OpenOptions) -> Result<Model> {
         Kind::Binary(container) => graph::read(container, bytes, origin(container.format()), options),
         Kind::Text(container) => graph::read_text(container, &bytes, origin(container.format()), options),
         Kind::Table => checkpoint::read(bytes, None, origin(Format::Checkpoint)),
-        // The readers of these formats go here.
-        Kind::Tflite | Kind::Hdf5 | Kind::Zip | Kind::Events => Err(Error::new("this format cannot be read yet")),
+        Kind::Tflite => tflite::read(bytes, origin(Format::Tflite)),
+        Kind::Hdf5 => keras::read_hdf5(bytes, origin(Format::Keras)),
+        Kind::Zip => keras::read_archive(bytes, origin(Format::Keras)),
+        Kind::Events => events::read(&bytes, origin(Format::Events), options),
         Kind::CheckpointState => Err(Error::new("this is a checkpoint's state file, which only names other files")
             .advise("Give the path of the folder that holds the checkpoint.")),
     }

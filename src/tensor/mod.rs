@@ -27,7 +27,7 @@ pub use scan::{Histogram, Statistics, Wanted, fraction};
 pub use select::Span;
 pub use shape::Shape;
 pub use slice::parse_slice;
-pub use values::{Piece, Storage, Values, View, element_count};
+pub use values::{Piece, Storage, Values, View, damaged, element_count};
 
 use crate::error::Result;
 

@@ -230,7 +230,7 @@ fn tile(pieces: &mut [Piece], dtype: DType, dims: &[u64], count: u64) -> bool {
         && !pieces.iter().enumerate().any(overlaps_a_later_one)
 }
 
-pub(super) fn damaged(cause: impl Into<String>) -> Error {
+pub fn damaged(cause: impl Into<String>) -> Error {
     Error::new(cause).advise("This tensor is damaged; the rest of the model can still be read.")
 }
 

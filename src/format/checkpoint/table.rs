@@ -102,8 +102,7 @@ fn read_size(bytes: &mut &[u8]) -> Option<usize> {
 
 fn verify(file: &[u8], place: &Range<usize>) -> Result<()> {
     let (covered, stored) = file[place.start..place.end + TRAILER_BYTES].split_at(place.len() + 1);
-    // A fuzzer would never get past the checksum.
-    if crc::masked(covered).to_le_bytes() == stored || cfg!(all(feature = "fuzzing", not(test))) {
+    if stored.first_chunk().is_some_and(|&stored| crc::agree(crc::masked(covered), u32::from_le_bytes(stored))) {
         Ok(())
     } else {
         Err(damaged(format!("the block at byte {} fails its checksum", place.start)))

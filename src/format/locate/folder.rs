@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::checkpoints::{self, series_and_step};
-use super::{Located, entries, folder_of, name_of, of_prefix, saved_model_around, saved_model_in, sniff};
+use super::{
+    Located, entries, folder_of, logs, name_of, of_prefix, saved_model_around, saved_model_in, sniff, subfolders,
+};
 use crate::error::{Error, Result};
 use crate::format::detect::Kind;
 use crate::text::first_few;
@@ -17,8 +19,10 @@ pub fn model_in(folder: &Path) -> Result<Located> {
     if let Some(found) = directly_in(folder) {
         return found;
     }
-    let subfolders = entries(folder).into_iter().filter(|path| path.is_dir() && !name_of(path).starts_with('.'));
-    let mut found: Vec<_> = subfolders
+    if let Some(log) = logs::with_graph_in(folder) {
+        return Ok(log);
+    }
+    let mut found: Vec<_> = subfolders(folder)
         .filter_map(|path| {
             Some((saved_model_in(&path).map(|file| Ok(file.into())).or_else(|| directly_in(&path))?, path))
         })
@@ -30,7 +34,7 @@ pub fn model_in(folder: &Path) -> Result<Located> {
     let paths: Vec<_> = found.iter().map(|(_, path)| path.clone()).collect();
     let one_series = paths.windows(2).all(|pair| series_and_step(&pair[0]).0 == series_and_step(&pair[1]).0);
     match found.pop() {
-        None => Err(nothing_in(folder)),
+        None => logs::anywhere_under(folder).ok_or_else(|| nothing_in(folder)),
         Some(_) if versions == 0 && !one_series => Err(several(folder, &paths)),
         Some((located, path)) => located.map(|mut located| {
             let choice = format!(
@@ -70,11 +74,10 @@ fn newest_checkpoint(folder: &Path) -> Option<Located> {
 /// `None` if no model is there at all.
 fn directly_in(folder: &Path) -> Option<Result<Located>> {
     let prefixes = checkpoints::prefixes_in(folder);
-    let (mut models, mut logs) = (Vec::new(), Vec::new());
+    let mut models = Vec::new();
     for path in entries(folder).into_iter().filter(|path| !checkpoints::is_data_shard(path)) {
         match sniff(&path) {
-            Ok(Kind::Events) => logs.push(path),
-            Ok(Kind::Table | Kind::CheckpointState) | Err(_) => {}
+            Ok(Kind::Events | Kind::Table | Kind::CheckpointState) | Err(_) => {}
             Ok(_) if prefixes.contains(&checkpoints::prefix_of_file(&path)) => {}
             Ok(_) => models.push(path),
         }
@@ -90,7 +93,7 @@ fn directly_in(folder: &Path) -> Option<Result<Located>> {
         return Some(Ok(located));
     }
     match (&mut models[..], &prefixes[..]) {
-        ([], []) => logs.pop().map(|log| Ok(log.into())),
+        ([], []) => None,
         ([only], []) => Some(Ok(std::mem::take(only).into())),
         _ => Some(Err(several(folder, &[prefixes, models].concat()))),
     }

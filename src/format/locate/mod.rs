@@ -2,11 +2,12 @@
 
 mod checkpoints;
 mod folder;
+mod logs;
 
 use std::path::{Path, PathBuf};
 
 use super::detect::{self, Kind};
-use super::{file, gzip};
+use super::{file, gzip, keras};
 use crate::error::{Error, Result};
 use crate::model::{Format, Model};
 use checkpoints::prefix_of_file;
@@ -84,6 +85,9 @@ pub fn checkpoint_beside(model: &mut Model) -> Option<PathBuf> {
 }
 
 fn of_file(path: &Path) -> Result<Located> {
+    if let Some(folder) = keras::Folder::around(path) {
+        return Ok(folder.weights().into());
+    }
     let is_shard = checkpoints::is_data_shard(path);
     let kind = if is_shard { Ok(Kind::Table) } else { sniff(path) };
     match kind {
@@ -158,6 +162,11 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
         listing.into_iter().flatten().flatten().map(|entry| folder.join(entry.file_name())).collect();
     entries.sort();
     entries
+}
+
+/// Hidden ones are left out.
+fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    entries(folder).into_iter().filter(|path| path.is_dir() && !name_of(path).starts_with('.'))
 }
 
 fn not_found(typed: &Path, error: &std::io::Error) -> Error {

@@ -1,0 +1,44 @@
+//! A bound on the work that reading one file may take.
+//!
+//! FlatBuffers and HDF5 are made of offsets, so a small file can point at the same part any number of times.
+
+use std::cell::Cell;
+
+use super::limits::max_structure_bytes;
+use crate::error::{Error, Result};
+
+pub struct Budget(Cell<u64>);
+
+impl Budget {
+    pub fn for_file(length: usize) -> Self {
+        Self(Cell::new(max_structure_bytes(length as u64)))
+    }
+
+    /// Accounts for about this many bytes read or kept.
+    pub fn spend(&self, bytes: usize) -> Result<()> {
+        self.0.set(self.0.get().saturating_sub(bytes as u64));
+        self.check()
+    }
+
+    /// For a reader that carries on after a fault: this is the one fault that ends it.
+    pub fn check(&self) -> Result<()> {
+        if self.0.get() > 0 {
+            return Ok(());
+        }
+        Err(Error::new("it describes far more structure than a file of its size can hold")
+            .advise("The file is damaged. Get a fresh copy."))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spent_budget_stays_spent() {
+        let budget = Budget::for_file(10);
+        assert!(budget.spend(1 << 20).is_ok());
+        assert!(budget.spend(usize::MAX).is_err());
+        assert!(budget.spend(0).is_err());
+    }
+}

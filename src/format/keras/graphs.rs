@@ -1,0 +1,216 @@
+//! Networks and weights as the graphs of the store.
+
+use super::calls::Reference;
+use super::json;
+use super::network::{Layer, Network, class_of};
+use super::shapes::{Inference, Spec};
+use super::weights::Stored;
+use crate::error::Result;
+use crate::format::budget::Budget;
+use crate::format::callable;
+use crate::format::names::Names;
+use crate::format::settings::{self, Attrs};
+use crate::model::{
+    Declared, DeclaredOutput, Edge, Ends, Graph, GraphId, MAIN, Model, NodeId, NodeRef, NodeSpec, Origin, OutputRef,
+    Signature, SignatureTensor, WeightId,
+};
+use crate::proto::{Attr, NodeDef};
+
+/// Settings of a nested model that its own graph shows.
+const WIRING: [&str; 4] = ["layers", "layer", "input_layers", "output_layers"];
+
+struct Builder<'a> {
+    networks: &'a [Network<'a>],
+    weights: &'a [Stored],
+    /// Empty for the main graph.
+    graph_names: Vec<String>,
+    budget: &'a Budget,
+}
+
+pub fn model(origin: Origin, networks: &[Network<'_>], weights: Vec<Stored>, budget: &Budget) -> Result<Model> {
+    let mut names = Names::default();
+    let graph_name = |(id, network): (GraphId, &Network<'_>)| {
+        network.prefix.strip_suffix('/').map_or(String::new(), |path| names.unique(path, id))
+    };
+    let graph_names = networks.iter().enumerate().map(graph_name).collect();
+    let builder = Builder { networks, weights: &weights, graph_names, budget };
+    // A weight shows in its own network and in each around it, as it does among a Keras layer's weights.
+    let mut shown = vec![Vec::new(); networks.len().max(1)];
+    for (id, stored) in weights.iter().enumerate() {
+        let own = stored.owner.map_or(MAIN, |(network, _)| network);
+        std::iter::successors(Some(own), |&network| networks.get(network)?.parent).for_each(|at| shown[at].push(id));
+    }
+    let inference = Inference::new(networks, budget);
+    let graphs = shown.iter().enumerate().map(|(id, shown)| builder.graph(id, shown, &inference));
+    let mut model = Model::new(origin, graphs.collect::<Result<_>>()?);
+    if let Some(main) = networks.first().filter(|main| main.is_wired) {
+        let ends = Ends { inputs: outputs(model.main(), &main.inputs), outputs: outputs(model.main(), &main.outputs) };
+        model.ends = Some(ends);
+        model.signatures.extend(keyed_signature(model.main(), main, budget)?);
+    }
+    model.weights = weights.into_iter().map(|stored| stored.weight).collect();
+    Ok(model)
+}
+
+impl Builder<'_> {
+    fn graph(&self, id: GraphId, shown: &[WeightId], inference: &Inference<'_>) -> Result<Graph> {
+        let mut taken = Names::default();
+        let Some(network) = self.networks.get(id) else {
+            return Ok(Graph::assemble(id, "", Vec::new(), self.weight_nodes(shown, "", &mut taken)?));
+        };
+        let names = self.call_names(network, &mut taken)?;
+        let implied = self.weight_nodes(shown, &network.prefix, &mut taken)?;
+        let mut owned = vec![Vec::new(); network.layers.len()];
+        for (position, &weight) in shown.iter().enumerate() {
+            if let Some((_, layer)) = self.weights[weight].owner.filter(|owner| owner.0 == id) {
+                owned[layer].push(position);
+            }
+        }
+        let (mut listed, specs) = (Vec::new(), inference.outputs_of_calls(id, &[])?);
+        for (layer, owned) in network.layers.iter().zip(&owned) {
+            let template = self.layer_node(layer);
+            let size = prost::Message::encoded_len(&template.def) + 64 * template.def.attr.len();
+            for call in layer.calls.clone() {
+                self.budget.spend(size_of::<NodeSpec>() + size)?;
+                let mut node = template.clone();
+                node.def.name = names[call].clone();
+                for (port, Spec { dtype, shape }) in specs[call].iter().cloned().enumerate() {
+                    self.budget.spend(size_of::<DeclaredOutput>() + names[call].len())?;
+                    let name = tensor_name(&names[call], port);
+                    node.declared.outputs.push(DeclaredOutput { name, dtype, shape, ..Default::default() });
+                }
+                let arguments = &network.calls[call].arguments;
+                node.def
+                    .attr
+                    .extend(attributes(arguments.values.iter()).map(|(key, value)| (format!("call.{key}"), value)));
+                for &Reference { keyword, layer, port, source, .. } in &arguments.tensors {
+                    let spelling = tensor_name(source.map_or(layer, |source| &names[source]), port);
+                    self.connect(
+                        &mut node,
+                        if keyword.is_empty() { "input" } else { keyword },
+                        spelling,
+                        source,
+                        port,
+                    )?;
+                }
+                for &position in owned {
+                    let (role, name) = (&self.weights[shown[position]].role, implied[position].def.name.clone());
+                    self.connect(&mut node, role, name, Some(network.calls.len() + position), 0)?;
+                }
+                listed.push(node);
+            }
+        }
+        let graph = Graph::assemble(id, &self.graph_names[id], listed, implied);
+        if id == MAIN {
+            return Ok(graph);
+        }
+        let (inputs, results) = (outputs(&graph, &network.inputs), outputs(&graph, &network.outputs));
+        callable::with_ends(graph, &inputs, &results, self.budget)
+    }
+
+    /// The first call of a layer has its name, and the next are `name@1`, `name@2`.
+    fn call_names(&self, network: &Network<'_>, taken: &mut Names) -> Result<Vec<String>> {
+        let is_own: Vec<_> = network.layers.iter().map(|layer| taken.claim(layer.name)).collect();
+        let mut names = Vec::new();
+        for (layer, is_own) in network.layers.iter().zip(is_own) {
+            for (ordinal, call) in layer.calls.clone().enumerate() {
+                self.budget.spend(layer.name.len())?;
+                names.push(match (is_own, ordinal) {
+                    (true, 0) => layer.name.to_owned(),
+                    (true, _) => taken.unique(&format!("{}@{ordinal}", layer.name), call),
+                    (false, _) => taken.unique(layer.name, call),
+                });
+            }
+        }
+        Ok(names)
+    }
+
+    /// What every call of the layer has in common.
+    fn layer_node(&self, layer: &Layer<'_>) -> NodeSpec {
+        let own_settings = || {
+            let all = layer.entry["config"].as_object().into_iter().flatten();
+            all.filter(|(key, _)| *key != "name" && !(layer.nested.is_some() && WIRING.contains(&key.as_str())))
+        };
+        let mut attr: Attrs = attributes(own_settings()).collect();
+        if let Some(nested) = layer.nested {
+            attr.insert("model".to_owned(), Attr::Func(settings::function(&self.graph_names[nested])).into());
+        }
+        if layer.calls.len() > 1 {
+            attr.insert("shared_layer".to_owned(), settings::text(layer.name));
+        }
+        let carries_code = own_settings().any(|(_, value)| json::holds_code(value));
+        let def = NodeDef { op: class_of(layer.entry).to_owned(), attr, ..Default::default() };
+        NodeSpec { def, edges: Vec::new(), declared: Declared { carries_code, ..Default::default() } }
+    }
+
+    fn connect(
+        &self,
+        node: &mut NodeSpec,
+        role: &str,
+        name: String,
+        source: Option<NodeId>,
+        port: usize,
+    ) -> Result<()> {
+        self.budget.spend(2 * size_of::<String>() + role.len() + name.len())?;
+        node.declared.input_names.push(role.to_owned());
+        node.def.input.push(name);
+        node.edges.push(Edge::new(source, Some(port)));
+        Ok(())
+    }
+
+    fn weight_nodes(&self, shown: &[WeightId], prefix: &str, taken: &mut Names) -> Result<Vec<NodeSpec>> {
+        let node = |&id: &WeightId| {
+            let Stored { weight, dataset, .. } = &self.weights[id];
+            self.budget.spend(size_of::<NodeSpec>() + 3 * weight.name.len() + dataset.len())?;
+            let name = taken.unique(weight.name.strip_prefix(prefix).unwrap_or(&weight.name), id);
+            let mut node = NodeSpec::source(&name, "Weight", Some(weight.tensor.dtype), weight.tensor.shape());
+            node.def.attr.insert("dataset".to_owned(), settings::text(dataset));
+            node.declared.weight = Some(id);
+            Ok(node)
+        };
+        shown.iter().map(node).collect()
+    }
+}
+
+fn attributes<'a>(
+    values: impl Iterator<Item = (&'a String, &'a serde_json::Value)>,
+) -> impl Iterator<Item = (String, crate::proto::AttrValue)> {
+    values.filter_map(|(key, value)| {
+        let policy = value["config"].get("name").filter(|_| key == "dtype");
+        let shape = settings::shape(value).filter(|_| key.starts_with("batch_") || key == "build_input_shape");
+        let shape = shape.map(|shape| Attr::Shape((&shape).into()).into());
+        Some((key.clone(), shape.or_else(|| settings::attribute(policy.unwrap_or(value)))?))
+    })
+}
+
+/// Keras knows a tensor by its layer.
+fn tensor_name(call: &str, port: usize) -> String {
+    if port == 0 { call.to_owned() } else { format!("{call}:{port}") }
+}
+
+fn output(graph: &Graph, reference: &Reference<'_>) -> Option<OutputRef> {
+    Some(OutputRef { node: NodeRef { graph: graph.id(), node: reference.source? }, port: reference.port })
+}
+
+fn outputs(graph: &Graph, references: &[Reference<'_>]) -> Vec<OutputRef> {
+    references.iter().filter_map(|reference| output(graph, reference)).collect()
+}
+
+/// The keys of a model that takes or returns a dictionary. They need not be the names of its layers.
+fn keyed_signature(graph: &Graph, main: &Network<'_>, budget: &Budget) -> Result<Option<Signature>> {
+    if main.inputs.iter().chain(&main.outputs).all(|reference| reference.keyword.is_empty()) {
+        return Ok(None);
+    }
+    let side = |references: &[Reference<'_>]| {
+        let mut keys = Names::default();
+        let mut tensors = Vec::<SignatureTensor>::new();
+        for (index, reference) in references.iter().enumerate() {
+            let key = if reference.keyword.is_empty() { reference.layer } else { reference.keyword };
+            let at = output(graph, reference);
+            tensors.push(callable::signature_tensor(graph, keys.unique(key, index), at, budget)?);
+        }
+        tensors.sort_by(|a, b| a.key.cmp(&b.key));
+        Result::<_>::Ok(tensors)
+    };
+    Ok(Some(Signature { key: "call".to_owned(), inputs: side(&main.inputs)?, outputs: side(&main.outputs)? }))
+}

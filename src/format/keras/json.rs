@@ -1,0 +1,129 @@
+//! A model's configuration, brought to one form whichever Keras wrote it. The parser bounds its depth.
+
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+use crate::format::limits::MAX_CONFIG_BYTES;
+use crate::text::byte_size;
+
+/// The class that stands in for a program.
+const CODE: &str = "__code__";
+
+pub fn model(bytes: &[u8]) -> Result<Value> {
+    let config = parse(bytes)?;
+    if config["class_name"].is_string() {
+        return Ok(config);
+    }
+    Err(Error::new("its configuration describes no Keras model").advise("Open it with the library that wrote it."))
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Value> {
+    if bytes.len() as u64 > MAX_CONFIG_BYTES {
+        return Err(Error::new(format!("its configuration is past the limit of {}", byte_size(MAX_CONFIG_BYTES))));
+    }
+    let mut value = serde_json::from_str(&quote_non_finite(&String::from_utf8_lossy(bytes))).map_err(|error| {
+        Error::new(format!("its configuration is damaged ({error})")).advise("Copy or download the file again.")
+    })?;
+    simplify(&mut value);
+    Ok(value)
+}
+
+/// Whether Keras would run a program from the file to rebuild this.
+pub fn holds_code(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_code),
+        Value::Object(entries) => value["class_name"] == CODE || entries.values().any(holds_code),
+        _ => false,
+    }
+}
+
+/// Python writes `NaN` and `Infinity`, which JSON lacks.
+fn quote_non_finite(text: &str) -> String {
+    let (mut quoted, mut rest) = (String::with_capacity(text.len()), text);
+    let (mut in_string, mut escaped) = (false, false);
+    while let Some(letter) = rest.chars().next() {
+        let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| !in_string && rest.starts_with(word));
+        match word {
+            Some(word) => quoted.extend(["\"", word, "\""]),
+            None => quoted.push(letter),
+        }
+        (in_string, escaped) = (in_string != (letter == '"' && !escaped), letter == '\\' && !escaped);
+        rest = &rest[word.map_or(letter.len_utf8(), str::len)..];
+    }
+    quoted
+}
+
+fn simplify(value: &mut Value) {
+    match value {
+        Value::Array(items) => return items.iter_mut().for_each(simplify),
+        Value::Object(entries) => entries.values_mut().for_each(simplify),
+        _ => return,
+    }
+    for (key, kind) in [("function", "function_type"), ("output_shape", "output_shape_type"), ("mode", "mode_type")] {
+        if value[kind] == "lambda" {
+            value[key] = code("Python bytecode");
+        }
+    }
+    match value["class_name"].as_str() {
+        Some("__tuple__" | "TensorShape") => {
+            let places = ["/items", "/config", "/config/value"];
+            let place = places.into_iter().find(|place| value.pointer(place).is_some_and(Value::is_array));
+            if let Some(items) = place.and_then(|place| value.pointer_mut(place)).map(Value::take) {
+                *value = items;
+            }
+        }
+        Some("__lambda__") => *value = code("Python bytecode"),
+        Some("TorchModuleWrapper") if value["config"].is_object() => value["config"]["module"] = code("a pickle"),
+        Some("Sequential") => complete_sequential(value),
+        _ => {}
+    }
+}
+
+fn code(kind: &str) -> Value {
+    json!({"class_name": CODE, "config": format!("({kind}, which tftui never runs)")})
+}
+
+/// Old files have the list of layers as the whole configuration, and leave the input to the first layer's settings.
+fn complete_sequential(model: &mut Value) {
+    if model["config"].is_array() {
+        model["config"] = Value::from_iter([("layers", model["config"].take())]);
+    }
+    let first = &model["config"]["layers"][0];
+    if !first.is_object() || first["class_name"] == "InputLayer" {
+        return;
+    }
+    // The first layer of a nested model is an input by now.
+    let settings = first["config"]["layers"][0].get("config").unwrap_or(&first["config"]);
+    let stated = ["batch_input_shape", "batch_shape"].into_iter().find_map(|key| settings.get(key));
+    let shape = stated.or(model["config"].get("build_input_shape")).and_then(crate::format::settings::shape);
+    let dtype =
+        ["input_dtype", "dtype"].into_iter().find_map(|key| settings[key].as_str()).filter(|_| stated.is_some());
+    let name = first["config"]["name"].as_str().map_or("input".to_owned(), |name| format!("{name}_input"));
+    let input = json!({"class_name": "InputLayer", "config": {"name": name, "batch_shape": shape, "dtype": dtype}});
+    if let Some(Value::Array(layers)) = model.pointer_mut("/config/layers") {
+        layers.insert(0, input);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn python_numbers_and_tuples_are_read() {
+        let text = br#"[NaN, -Infinity, "\" NaN \\", {"class_name": "__tuple__", "items": [1, 2]}]"#;
+        assert_eq!(parse(text).unwrap(), json!(["NaN", "-Infinity", "\" NaN \\", [1, 2]]));
+    }
+
+    #[test]
+    fn bytecode_is_dropped_and_a_named_function_is_not_code() {
+        let lambda = parse(br#"{"function": ["4wEAAA==", null, null], "function_type": "lambda"}"#).unwrap();
+        assert!(holds_code(&lambda) && !lambda.to_string().contains("4wEAAA"));
+        assert!(!holds_code(&parse(br#"{"function": "relu", "function_type": "function"}"#).unwrap()));
+    }
+
+    #[test]
+    fn endless_nesting_is_refused() {
+        assert!(parse(&b"[".repeat(100_000)).unwrap_err().cause.contains("recursion limit"));
+    }
+}

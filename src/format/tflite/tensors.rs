@@ -1,0 +1,111 @@
+//! A subgraph's table of tensors.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::flatbuffer::{Table, damaged};
+use super::sparse::Sparsity;
+use super::{Source, schema, storage};
+use crate::error::{Error, Result};
+use crate::format::settings::{self, Attrs};
+use crate::model::DeclaredOutput;
+use crate::proto::Attr;
+use crate::tensor::{Quantization, Shape, Tensor};
+
+const SHAPE: usize = 0;
+const TYPE: usize = 1;
+const BUFFER: usize = 2;
+const NAME: usize = 3;
+const QUANTIZATION: usize = 4;
+const IS_VARIABLE: usize = 5;
+const SPARSITY: usize = 6;
+const SHAPE_SIGNATURE: usize = 7;
+const HAS_RANK: usize = 8;
+const EXTERNAL_BUFFER: usize = 10;
+
+const SCALE: usize = 2;
+const ZERO_POINT: usize = 3;
+const DETAILS_TYPE: usize = 4;
+const DETAILS: usize = 5;
+const QUANTIZED_DIMENSION: usize = 6;
+
+pub struct TensorEntry {
+    pub output: DeclaredOutput,
+    /// The value of a constant, and the number of the buffer that holds it.
+    pub constant: Option<(Tensor, u32)>,
+    /// It keeps its value from one run to the next.
+    pub is_variable: bool,
+    /// How a constant is stored, where that is out of the ordinary.
+    pub attrs: Attrs,
+}
+
+/// `ends` are the subgraph's inputs and outputs.
+pub fn read(source: &Source<'_>, tables: &[Table<'_>], ends: impl Iterator<Item = usize>) -> Result<Vec<TensorEntry>> {
+    let mut entries: Vec<_> =
+        (0..).zip(tables).map(|(index, &table)| entry(source, table, index)).collect::<Result<_>>()?;
+    // Old files cannot tell a scalar from an unknown rank. For what is fed and fetched, the interpreter says scalar.
+    if !tables.iter().any(|table| table.flag(HAS_RANK) == Ok(true)) {
+        for index in ends {
+            if let Some(entry) = entries.get_mut(index).filter(|entry| entry.output.shape.dims().is_none()) {
+                entry.output.shape = Shape::scalar();
+            }
+        }
+    }
+    Ok(entries)
+}
+
+fn entry(source: &Source<'_>, table: Table<'_>, index: usize) -> Result<TensorEntry> {
+    source.budget.spend(size_of::<TensorEntry>())?;
+    let (sizes, signature) = (table.numbers::<i32>(SHAPE)?, table.numbers::<i32>(SHAPE_SIGNATURE)?);
+    let (dtype, buffer) = (schema::dtype(table.scalar::<i8>(TYPE)?.into()), table.scalar::<u32>(BUFFER)?);
+    let mut attrs = Attrs::new();
+    let quantization = table.table(QUANTIZATION)?.map(|table| quantization(table, sizes.len(), &mut attrs));
+    let quantization = quantization.transpose()?.flatten().map(Arc::new);
+    let mut constant = None;
+    if let (Some(dtype), Some(stored)) = (dtype, stored_bytes(source, table, buffer)?) {
+        let dims = sizes.iter().map(|&size| u64::try_from(size).map_err(|_| damaged("a constant has a negative size")));
+        let sparsity = table.table(SPARSITY)?.map(Sparsity::read).transpose()?;
+        attrs.extend(sparsity.as_ref().map(|_| ("sparse".to_owned(), Attr::B(true).into())));
+        let mut tensor = storage::tensor(dtype, dims.collect::<Result<_>>()?, stored, sparsity);
+        tensor.quantization = quantization.clone();
+        constant = Some((tensor, buffer));
+    }
+    let shape = match (constant.is_some(), signature.is_empty()) {
+        (false, true) if sizes.is_empty() && !table.flag(HAS_RANK)? => Shape::UNKNOWN,
+        (false, false) => Shape::new(signature.into_iter().map(i64::from)),
+        _ => Shape::new(sizes.into_iter().map(i64::from)),
+    };
+    let output = DeclaredOutput { name: table.text(NAME)?, dtype, shape, index: Some(index), quantization };
+    Ok(TensorEntry { output, constant, is_variable: table.flag(IS_VARIABLE)?, attrs })
+}
+
+/// `None` if the tensor is not a constant. Bytes that cannot be had are a fault of that tensor alone.
+fn stored_bytes(source: &Source<'_>, table: Table<'_>, buffer: u32) -> Result<Option<Result<Bytes>>> {
+    if table.scalar::<u32>(EXTERNAL_BUFFER)? != 0 {
+        return Ok(Some(Err(Error::new("its values are in an external buffer, a file that tftui does not read"))));
+    }
+    Ok(Some(source.buffer(buffer)).filter(|stored| buffer != 0 && !stored.as_ref().is_ok_and(Bytes::is_empty)))
+}
+
+/// Schemes with a tensor of scales are described in `attrs`, and not applied.
+fn quantization(table: Table<'_>, rank: usize, attrs: &mut Attrs) -> Result<Option<Quantization>> {
+    let scheme = match table.scalar::<u8>(DETAILS_TYPE)? {
+        0 => {
+            // Some converters gave a bias the axis of its filter.
+            let axis = if rank == 1 { 0 } else { table.scalar::<u32>(QUANTIZED_DIMENSION)? as usize };
+            let (scales, zero_points) = (table.numbers(SCALE)?, table.numbers(ZERO_POINT)?);
+            return Ok((!scales.is_empty()).then_some(Quantization { scales, zero_points, axis }));
+        }
+        2 => "blockwise",
+        3 => "multi-axis",
+        _ => "custom",
+    };
+    attrs.insert("quantization".to_owned(), settings::text(scheme));
+    if let Some(details) = table.table(DETAILS)?.filter(|_| scheme != "custom") {
+        for (slot, name) in ["scales_tensor_index", "zero_points_tensor_index", "block_size"].into_iter().enumerate() {
+            attrs.insert(name.to_owned(), Attr::I(details.scalar::<i32>(slot)?.into()).into());
+        }
+    }
+    Ok(None)
+}
