@@ -7,7 +7,7 @@ use super::out::{self, Out};
 use super::progress::with_progress;
 use super::writing::Common;
 use crate::error::Result;
-use crate::rewrite::{Request, Written};
+use crate::rewrite::Request;
 use crate::text::shell_word;
 
 /// Write a log folder that TensorBoard opens on its graph page
@@ -29,11 +29,9 @@ pub struct Args {
 
 pub fn run(Args { logdir, force, common }: Args, out: &mut Out) -> Result<Status> {
     let analysis = common.model.open()?;
-    let mut result = common.plan(analysis, Request::default())?;
+    let result = common.plan(analysis, Request::default())?;
     let write = |progress: &_| result.write_events(&logdir, force, progress);
-    let (path, bytes) = with_progress("Writing", result.report.bytes, write)?;
-    // Notes on running the graph do not matter to someone who only wants to see it.
-    result.report.notes.clear();
+    let written = with_progress("Writing", result.report.bytes, write)?;
     out::note(&format!("to see the graph, run: tensorboard --logdir={}", shell_word(&logdir.to_string_lossy())));
-    common.report(analysis, result, &path, Written { bytes, warnings: Vec::new() }, out)
+    common.report(analysis, result, written, out)
 }

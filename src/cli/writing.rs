@@ -1,6 +1,6 @@
 //! What the commands that write a graph have in common: their arguments, their steps and their report.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -14,7 +14,6 @@ use crate::error::Result;
 use crate::format::output::check_target;
 use crate::model::Graph;
 use crate::rewrite::{self, Rename, Report, Request, Rewritten, Written};
-use crate::text::{byte_size, grouped};
 
 /// Inputs or outputs past this many are only counted, except in JSON.
 const MOST_LISTED: usize = 20;
@@ -86,7 +85,7 @@ impl Common {
         result.report.notes.iter().for_each(|note| out::note(note));
         let write = |progress: &_| result.write(&target.output, target.force, progress);
         let written = with_progress("Writing", result.report.bytes, write)?;
-        self.report(analysis, result, &target.output, written, out)
+        self.report(analysis, result, written, out)
     }
 
     pub fn plan<'a>(&self, analysis: &'a Analysis, request: Request) -> Result<Rewritten<'a>> {
@@ -100,28 +99,26 @@ impl Common {
         &self,
         analysis: &Analysis,
         mut result: Rewritten<'_>,
-        path: &Path,
         written: Written,
         out: &mut Out,
     ) -> Result<Status> {
         let (graph, mut report) = (analysis.model().main(), std::mem::take(&mut result.report));
         // Taking a million nodes apart would only delay the exit.
         std::mem::forget(result);
-        report.warnings.extend(written.warnings);
+        report.warnings.extend_from_slice(&written.warnings);
         report.warnings.iter().for_each(|warning| out::warning(warning));
         if self.json {
             let removed = List(report.removed.iter().map(|&id| graph.node(id).name()));
-            out.json(&Answer { path: &path.to_string_lossy(), bytes: written.bytes, report: &report, removed })?;
+            out.json(&Answer {
+                path: &written.path.to_string_lossy(),
+                bytes: written.bytes,
+                report: &report,
+                removed,
+            })?;
             return Ok(Status::Fine);
         }
-        out.line(STRONG, &format!("Wrote {} ({})", path.display(), byte_size(written.bytes)))?;
-        let mut rows = report.changes(graph);
-        for (label, tensors) in report.ends() {
-            let labels = std::iter::once(label).chain(std::iter::repeat(""));
-            rows.extend(labels.zip(tensors.iter().take(MOST_LISTED).map(|tensor| tensor.describe())));
-            let unlisted = tensors.len().saturating_sub(MOST_LISTED);
-            rows.extend((unlisted > 0).then(|| ("", format!("and {} more", grouped(unlisted as u64)))));
-        }
+        out.line(STRONG, &written.describe())?;
+        let rows = [report.changes(graph), report.ends(MOST_LISTED)].concat();
         out.table("  ", [DIM, PLAIN], rows.iter().map(|(label, text)| [*label, text.as_str()]))?;
         Ok(Status::Fine)
     }

@@ -1,9 +1,9 @@
 //! The command line that carries out a request.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Operation, Request};
-use crate::format::OpenOptions;
+use crate::model::{Format, Model, Origin};
 use crate::text::shell_word;
 
 impl Operation {
@@ -19,7 +19,8 @@ impl Operation {
 
 /// A path that cannot be taken for an option.
 fn operand(path: &Path) -> String {
-    let text = path.to_string_lossy();
+    let tidy: PathBuf = path.components().collect();
+    let text = tidy.to_string_lossy();
     if text.starts_with('-') && text != "-" { format!("./{text}") } else { text.into_owned() }
 }
 
@@ -28,27 +29,31 @@ fn listed(names: &[String]) -> Vec<String> {
     if names.is_empty() || names.iter().any(|name| name.contains(',')) { names.to_vec() } else { vec![names.join(",")] }
 }
 
+/// The checkpoint that the model was opened with, unless it is the one that its path leads to.
+fn checkpoint_apart(origin: &Origin) -> Option<&Path> {
+    let usual = [origin.path.with_extension(""), origin.path.with_file_name("variables").join("variables")];
+    let is_found = |prefix: &Path| origin.format != Format::GraphDef && usual.iter().any(|usual| usual == prefix);
+    origin.checkpoint.as_deref().filter(|prefix| !is_found(prefix))
+}
+
 impl Request {
-    /// One line for a POSIX shell, in which every name and path stays text.
-    pub fn command_line(&self, model: &Path, opening: &OpenOptions, target: &Path, force: bool) -> String {
-        let outputs = if self.operation == Operation::Prune { "--protect" } else { "--outputs" };
+    /// One line for a POSIX shell, in which every name and path stays text. It covers what the explorer can ask for.
+    pub fn command_line(&self, model: &Model, target: &Path) -> String {
+        let tags = model.meta.iter().filter(|meta| meta.tag_sets.len() > 1).map(|meta| meta.tags.join(","));
+        let checkpoint = checkpoint_apart(&model.origin).filter(|_| self.operation == Operation::Freeze);
         let options = [
-            ("--tags", opening.tags.iter().map(|tags| tags.join(",")).collect()),
-            ("--checkpoint", opening.checkpoint.as_deref().map(operand).into_iter().collect()),
+            ("--tags", tags.collect()),
+            ("--checkpoint", checkpoint.map(operand).into_iter().collect()),
             ("--signature", self.signature.iter().cloned().collect()),
-            (outputs, listed(&self.outputs)),
-            ("--inputs", listed(&self.inputs)),
-            ("--rename", self.renames.iter().map(|rename| format!("{}={}", rename.old, rename.new)).collect()),
+            (if self.operation == Operation::Prune { "--protect" } else { "--outputs" }, listed(&self.outputs)),
             ("-o", vec![operand(target)]),
         ];
-        let mut line = format!("tftui {} {}", self.operation.command(), shell_word(&operand(model)));
+        let mut line = format!("tftui {} {}", self.operation.command(), shell_word(&operand(&model.origin.path)));
         for (option, values) in options {
             for value in values {
                 line += &format!(" {option}{}{}", if value.starts_with('-') { '=' } else { ' ' }, shell_word(&value));
             }
         }
-        let switches = [(" --initial-values", self.initial_values), (" --force", force)];
-        line.extend(switches.iter().filter(|switch| switch.1).map(|switch| switch.0));
         line
     }
 }
@@ -59,11 +64,11 @@ mod tests {
 
     #[test]
     fn names_and_paths_stay_text() {
+        let mut model = Model::new(Origin::new(Format::GraphDef, "-m.pb".into()), Vec::new());
+        model.origin.checkpoint = Some("my run/./ckpt".into());
         let line = |operation, outputs: &[&str]| {
             let outputs = outputs.iter().map(ToString::to_string).collect();
-            let opening = OpenOptions { checkpoint: Some("my run/ckpt".into()), ..OpenOptions::default() };
-            let request = Request { operation, outputs, ..Request::default() };
-            request.command_line(Path::new("-m.pb"), &opening, Path::new("out.pb"), false)
+            Request { operation, outputs, ..Request::default() }.command_line(&model, Path::new("out.pb"))
         };
         assert_eq!(
             line(Operation::Freeze, &["a/b", "c:1"]),
@@ -71,7 +76,7 @@ mod tests {
         );
         assert_eq!(
             line(Operation::Prune, &["-a", "$(b),c"]),
-            "tftui prune ./-m.pb --checkpoint 'my run/ckpt' --protect=-a --protect '$(b),c' -o out.pb"
+            "tftui prune ./-m.pb --protect=-a --protect '$(b),c' -o out.pb"
         );
     }
 }

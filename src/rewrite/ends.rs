@@ -30,8 +30,12 @@ impl End<'_> {
 }
 
 /// The shortest name for a tensor in a [`Request`], which is also right for a node that has no outputs.
-pub fn argument_for(tensor: Output<'_>) -> String {
-    if tensor.port == 0 { tensor.node.name().to_owned() } else { tensor.name() }
+pub fn argument_for(tensor: Output<'_>) -> Result<String> {
+    match tensor.node.graph() {
+        function if function.id() != MAIN => Err(inside_function(tensor.node.name(), function)),
+        _ if tensor.port == 0 => Ok(tensor.node.name().to_owned()),
+        _ => Ok(tensor.name()),
+    }
 }
 
 /// Dense tensors as they are, and sparse or ragged ones as their components.
@@ -58,7 +62,7 @@ pub fn require_tensor<'a>(model: &'a Model, name: &str) -> Result<Output<'a>> {
     }
 }
 
-pub fn inside_function(name: &str, function: &Graph) -> Error {
+fn inside_function(name: &str, function: &Graph) -> Error {
     Error::new(format!("{name} is inside the function {}, where a graph cannot be cut", function.name()))
         .advise("Freeze the whole signature first, which inlines its calls, then extract from the result.")
 }
@@ -114,7 +118,14 @@ impl<'a> Ends<'a> {
         match signature {
             _ if !request.outputs.is_empty() => {}
             Some(signature) => flatten(model, &signature.outputs, "", &mut outputs)?,
-            None => outputs.extend(likely_outputs(analysis).into_iter().map(|tensor| End { tensor, key: None })),
+            None => {
+                // To protect an alternative costs one node, but to keep it may take half the training graph.
+                let detected = match request.operation {
+                    Operation::Prune => likely_outputs(analysis),
+                    _ => analysis.interface().main_outputs().map(|tensor| model.output(tensor)).collect(),
+                };
+                outputs.extend(detected.into_iter().map(|tensor| End { tensor, key: None }));
+            }
         }
         let mut seen = HashSet::new();
         outputs.retain(|end| seen.insert((end.at(), end.key.clone())));
@@ -129,7 +140,7 @@ impl<'a> Ends<'a> {
         let mut explicit = request.clone();
         explicit.signature = self.signature.map(|signature| signature.key.clone());
         if explicit.signature.is_none() && explicit.outputs.is_empty() {
-            explicit.outputs = self.outputs.iter().map(|end| argument_for(end.tensor)).collect();
+            explicit.outputs = self.outputs.iter().flat_map(|end| argument_for(end.tensor)).collect();
         }
         explicit
     }

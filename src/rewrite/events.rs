@@ -1,10 +1,10 @@
 //! Writing a graph as an event file, for TensorBoard.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::SystemTime;
 
-use super::{Rewritten, too_large};
+use super::{Rewritten, Written, too_large};
 use crate::error::{Error, Result};
 use crate::format::crc;
 use crate::format::limits::MAX_MESSAGE_BYTES;
@@ -54,8 +54,8 @@ fn require_no_run(logdir: &Path) -> Result<()> {
 }
 
 impl Rewritten<'_> {
-    /// Adds an event file to `logdir`, which is made if need be. Returns its path and size.
-    pub fn write_events(&self, logdir: &Path, force: bool, progress: &Progress) -> Result<(PathBuf, u64)> {
+    /// Adds an event file to `logdir`, which is made if need be.
+    pub fn write_events(&self, logdir: &Path, force: bool, progress: &Progress) -> Result<Written> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let head = event_head(now.as_secs_f64(), GRAPH_DEF, self.report.bytes);
         if head.len() as u64 + self.report.bytes > MAX_MESSAGE_BYTES {
@@ -66,11 +66,10 @@ impl Rewritten<'_> {
         }
         fs::create_dir_all(logdir).map_err(|error| Error::io(logdir, &error))?;
         let path = logdir.join(format!("events.out.tfevents.{}.tftui.{}", now.as_secs(), std::process::id()));
-        let bytes = self.stream_to(&path, false, |sink| {
+        self.stream_to(&path, false, |sink| {
             let length = VERSION.len() as u64;
             record(sink, &event_head(now.as_secs_f64(), FILE_VERSION, length), length, |sink| sink(VERSION))?;
             record(sink, &head, self.report.bytes, |sink| self.binary(sink, progress))
-        })?;
-        Ok((path, bytes))
+        })
     }
 }

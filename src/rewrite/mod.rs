@@ -17,12 +17,15 @@ mod patch;
 mod prune;
 mod rename;
 mod report;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
+pub use ends::argument_for;
 pub use rename::Rename;
 pub use report::Report;
 pub use write::{Rewritten, Written};

@@ -50,7 +50,7 @@ pub struct Named {
 
 impl Named {
     /// `x:0  float32 [?, 784]`, with the key if the name does not show it.
-    pub fn describe(&self) -> String {
+    fn describe(&self) -> String {
         let dtype = self.dtype.map(|dtype| format!("  {dtype}")).unwrap_or_default();
         let shape = self.shape.dims().map(|_| format!(" {}", self.shape)).unwrap_or_default();
         let key = self.key.as_ref().filter(|key| self.name.strip_suffix(":0") != Some(key));
@@ -87,10 +87,17 @@ impl Report {
         lines
     }
 
-    /// The tensors to feed and to fetch, under their titles.
-    pub fn ends(&self) -> [(&'static str, &[Named]); 2] {
+    /// Labelled lines on the tensors to feed and to fetch, at most `most` of each.
+    pub fn ends(&self, most: usize) -> Vec<(&'static str, String)> {
         let outputs = if self.request.operation == Operation::Prune { "Protected" } else { "Outputs" };
-        [("Inputs", &self.inputs), (outputs, &self.outputs)]
+        let mut lines = Vec::new();
+        for (label, tensors) in [("Inputs", &self.inputs), (outputs, &self.outputs)] {
+            let labels = std::iter::once(label).chain(std::iter::repeat(""));
+            lines.extend(labels.zip(tensors.iter().take(most).map(Named::describe)));
+            let unlisted = tensors.len().saturating_sub(most);
+            lines.extend((unlisted > 0).then(|| ("", format!("and {} more", grouped(unlisted as u64)))));
+        }
+        lines
     }
 
     /// The most frequent first.

@@ -1,7 +1,7 @@
 //! A planned rewrite, and streaming it to a file.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hashbrown::HashSet;
 
@@ -48,8 +48,15 @@ pub struct Rewritten<'a> {
 
 #[derive(Clone, Debug)]
 pub struct Written {
+    pub path: PathBuf,
     pub bytes: u64,
     pub warnings: Vec<String>,
+}
+
+impl Written {
+    pub fn describe(&self) -> String {
+        format!("Wrote {} ({})", self.path.display(), byte_size(self.bytes))
+    }
 }
 
 fn wants_text(target: &Path) -> bool {
@@ -84,15 +91,14 @@ impl<'a> Rewritten<'a> {
     /// Writes text if the name ends in `.pbtxt`, else binary. `progress` goes up to about `report.bytes`.
     pub fn write(&self, target: &Path, force: bool, progress: &Progress) -> Result<Written> {
         if !wants_text(target) {
-            let bytes = self.stream_to(target, force, |sink| self.binary(sink, progress))?;
-            return Ok(Written { bytes, warnings: Vec::new() });
+            return self.stream_to(target, force, |sink| self.binary(sink, progress));
         }
         let mut warnings = Vec::new();
-        let bytes = self.stream_to(target, force, |sink| self.text(sink, progress).map(|lost| warnings = lost))?;
-        if bytes > MAX_MESSAGE_BYTES {
-            warnings.push(format!("the text takes {}, and protobuf's C++ parser stops at 2 GiB", byte_size(bytes)));
+        let written = self.stream_to(target, force, |sink| self.text(sink, progress).map(|lost| warnings = lost))?;
+        if written.bytes > MAX_MESSAGE_BYTES {
+            warnings.push("the text takes over 2 GiB, which protobuf's C++ parser does not read".into());
         }
-        Ok(Written { bytes, warnings })
+        Ok(Written { warnings, ..written })
     }
 
     pub(super) fn binary(&self, sink: &mut Sink<'_>, progress: &Progress) -> Result<()> {
@@ -110,13 +116,13 @@ impl<'a> Rewritten<'a> {
         printer.finish()
     }
 
-    /// Makes a file of what `fill` hands over, and returns its size.
+    /// Makes a file of what `fill` hands over.
     pub(super) fn stream_to(
         &self,
         target: &Path,
         force: bool,
         fill: impl FnOnce(&mut Sink<'_>) -> Result<()>,
-    ) -> Result<u64> {
+    ) -> Result<Written> {
         let mut size = 0;
         write_file(target, force, &self.model.origin, |file| {
             let filled = fill(&mut |bytes| {
@@ -126,7 +132,7 @@ impl<'a> Rewritten<'a> {
             // A source that is overwritten meanwhile explains any other fault, and spoils the result if there is none.
             self.watch.require_unchanged().and(filled).map_err(io::Error::other)
         })?;
-        Ok(size)
+        Ok(Written { path: target.to_owned(), bytes: size, warnings: Vec::new() })
     }
 
     /// The fields of the GraphDef. A node is encoded only when its turn comes.

@@ -65,8 +65,6 @@ pub struct App {
     /// Keys came before the first screen did, so they are meant for the screen as it will be once it is complete.
     typed_blind: bool,
     status: Option<Status>,
-    /// The files are no longer those that were read.
-    pub is_stale: bool,
     requests: VecDeque<Request>,
 }
 
@@ -87,6 +85,7 @@ impl App {
             totals,
             warnings,
             picking,
+            is_stale: false,
         };
         Self {
             explorer: Explorer::new(&state),
@@ -97,7 +96,6 @@ impl App {
             was_drawn: false,
             typed_blind: false,
             status: None,
-            is_stale: false,
             requests: VecDeque::new(),
         }
     }
@@ -186,7 +184,7 @@ impl App {
             Some(view) => view.hint(action, usual, &self.state),
             None => self.explorer.hint(action, usual, &self.state),
         });
-        let standing = match (self.held.is_empty(), self.is_stale) {
+        let standing = match (self.held.is_empty(), self.state.is_stale) {
             (false, _) => Some(Status::Tip("Working… your keys will follow. Ctrl-C quits.".to_owned())),
             (_, true) => Some(Status::Stale),
             _ => self.views.is_empty().then(|| Status::Tip(self.explorer.tip(&self.state))),

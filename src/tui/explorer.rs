@@ -10,6 +10,7 @@ use super::names;
 use super::outline::{Outline, Row};
 use super::search::Search;
 use super::state::{State, Subject};
+use super::surgery::Surgery;
 use super::view::Effect;
 use super::widgets::{List, TextInput};
 use crate::analysis::search::Direction;
@@ -101,6 +102,7 @@ impl Explorer {
             Action::Dataflow => Some(Effect::open(DataflowView::new(self.target(state), state))),
             Action::NextResult | Action::PreviousResult => self.step_result(action == Action::NextResult, state),
             Action::Mark => self.toggle_mark(state),
+            Action::Surgery => Some(Surgery::open(state)),
             Action::ClearMarks => {
                 Some(Effect::say(format!("Cleared {}.", counted(std::mem::take(&mut state.marked).len(), "mark"))))
             }

@@ -66,9 +66,7 @@ impl View for Help {
     fn act(&mut self, action: Action, _: &State) -> Vec<Effect> {
         match action {
             Action::Cancel | Action::Accept => return vec![Effect::Close],
-            Action::Up => self.list.scroll(-1, self.line_count),
-            Action::Down => self.list.scroll(1, self.line_count),
-            _ => _ = self.list.act(action, self.line_count),
+            _ => _ = self.list.scroll_by(action, self.line_count),
         }
         Vec::new()
     }

@@ -14,6 +14,8 @@ pub enum Context {
     Search,
     Dataflow,
     Help,
+    Surgery,
+    Saving,
     /// Any text input.
     Typing,
     Everywhere,
@@ -68,6 +70,11 @@ pub enum Action {
     Fold,
     UnfoldAll,
     FoldAll,
+
+    Surgery,
+    CopyCommand,
+    ToggleRemoved,
+    Replace,
 }
 
 pub struct Binding {
@@ -109,6 +116,7 @@ pub const BINDINGS: &[Binding] = {
         bind(Explorer, &["N"], A::PreviousResult, "", "Go to its previous result"),
         bind(Explorer, &["m"], A::Mark, "mark", "Mark the tensor as an output, or unmark it"),
         bind(Explorer, &["M"], A::ClearMarks, "", "Unmark everything"),
+        bind(Explorer, &["s"], A::Surgery, "surgery", "Freeze, extract or prune for the marked outputs, or the detected ones"),
         bind(Explorer, &["<"], A::SearchUpstream, "", "Search among what the node depends on"),
         bind(Explorer, &[">"], A::SearchDownstream, "", "Search among what depends on the node"),
         bind(Explorer, &["t"], A::ToggleTraining, "hide training", "Hide or show what is only for training"),
@@ -141,6 +149,16 @@ pub const BINDINGS: &[Binding] = {
         bind(Search, &["Down", "Ctrl-N", "Tab"], A::Down, "next", "Next result"),
         bind(Search, &["Up", "Ctrl-P", "Shift-Tab"], A::Up, "", "Previous result"),
         bind(Search, &["Ctrl-Y"], A::CopyTensor, "copy", "Copy the result's tensor name"),
+
+        bind(Surgery, &["Enter", "w"], A::Accept, "write", "Write the result to a file"),
+        bind(Surgery, &["Tab", "Right", "l"], A::Right, "next", "Choose between freeze, extract and prune"),
+        bind(Surgery, &["Shift-Tab", "Left", "h"], A::Left, "", "Choose the previous one"),
+        bind(Surgery, &["y"], A::CopyCommand, "copy command", "Copy the command that does the same"),
+        bind(Surgery, &["Space"], A::ToggleRemoved, "list removed", "List the nodes that go, or those that stay"),
+
+        bind(Saving, &["Enter"], A::Accept, "write", "Write the file"),
+        bind(Saving, &["y"], A::Replace, "replace", "Replace a file that exists, when asked"),
+        bind(Saving, &["Esc"], A::Cancel, "back", "Back out, or stop writing"),
 
         bind(Typing, &["Left"], A::Edit(Edit::Left), "", "Move left"),
         bind(Typing, &["Right"], A::Edit(Edit::Right), "", "Move right"),
@@ -179,6 +197,8 @@ impl Context {
             Self::Search => "Search",
             Self::Dataflow => "Dataflow",
             Self::Help => "Help",
+            Self::Surgery => "Surgery",
+            Self::Saving => "Writing a file",
             Self::Typing => "Typing",
             Self::Everywhere => "Everywhere",
         }

@@ -11,6 +11,7 @@
 //!   `Section::write`. Starting it again cancels the earlier run, so the newest wins.
 //! - **Copying, a message, going to a node.** Return a [`view::Effect`].
 //! - **A text prompt.** Return a [`widgets::TextInput`] from `View::input`, and draw it.
+//! - **Writing a file.** Keep a [`save::Save`], which asks for the name and shows the progress.
 //! - **The marked outputs** are `State::marked`.
 //! - **A sign beside rows of the tree.** Build [`row_marks::RowMarks`] in a job, and return `Effect::MarkRows`.
 //!   `]` and `[` then step through them.
@@ -36,9 +37,11 @@ mod look;
 mod names;
 mod outline;
 mod row_marks;
+mod save;
 mod search;
 mod session;
 mod state;
+mod surgery;
 mod terminal;
 #[cfg(test)]
 mod tests;

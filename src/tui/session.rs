@@ -155,7 +155,7 @@ impl Session {
     fn draw(&mut self, terminal: &mut Terminal) -> io::Result<()> {
         match &mut self.open {
             Some((app, watch)) if !self.loading.is_running() => {
-                app.is_stale = app.is_stale || watch.changed().is_some();
+                app.state.is_stale = app.state.is_stale || watch.changed().is_some();
                 terminal.draw(|screen| app.draw(screen))
             }
             _ => terminal.draw(|screen| chrome::loading(screen, &self.options.path, self.loading_since.elapsed())),
@@ -167,7 +167,7 @@ impl Session {
         let mut next = loop {
             let event = self.events.recv_timeout(if self.loading.is_running() { LOADING_TICK } else { IDLE_TICK }).ok();
             self.is_over = event.is_none() && !terminal::is_connected();
-            let turned_stale = |(app, watch): &(App, Watch)| !app.is_stale && watch.changed().is_some();
+            let turned_stale = |(app, watch): &(App, Watch)| !app.state.is_stale && watch.changed().is_some();
             if event.is_some() || self.is_over || self.loading.is_running() || self.open.iter().any(turned_stale) {
                 break event;
             }

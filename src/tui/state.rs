@@ -49,6 +49,8 @@ pub struct State {
     pub warnings: Vec<String>,
     /// Copying prints the text and quits.
     pub picking: bool,
+    /// The files are no longer those that were read.
+    pub is_stale: bool,
 }
 
 impl Subject {

@@ -80,12 +80,10 @@ pub fn freeze<'a>(
         functions = retyper.functions;
     }
     let library = Library::called_by(model, draft, functions, Devices::Cleared);
-    if let Some(variable) = library.origins().find_map(|function| function.nodes_of(VARIABLE_OPS).next()) {
-        let cause = format!(
-            "cannot freeze: {} is a variable that function {} opens by name",
-            variable.name(),
-            variable.graph().name()
-        );
+    let is_state = |node: &Node<'_>| VARIABLE_OPS.contains(&node.op()) || tables::is_table(node.op());
+    if let Some(node) = library.origins().flat_map(Graph::listed_nodes).find(is_state) {
+        let (name, op, function) = (node.name(), node.op(), node.graph().name());
+        let cause = format!("cannot freeze: {name} ({op}) is state that the function {function} opens by name");
         return Err(Error::new(cause).advise("Choose outputs that do not call that function."));
     }
     Ok(library)

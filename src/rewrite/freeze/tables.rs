@@ -13,9 +13,12 @@ const FROM_TENSORS: &[&str] = &["InitializeTable", "InitializeTableV2", "LookupT
 const FROM_OUTSIDE: &[&str] =
     &["InitializeTableFromTextFile", "InitializeTableFromTextFileV2", "InitializeTableFromDataset"];
 
+pub fn is_table(op: &str) -> bool {
+    FIXED.contains(&op) || (op.starts_with("Mutable") && op.contains("HashTable"))
+}
+
 /// The kept nodes that are tables.
 pub fn tables(draft: &Draft<'_>) -> Vec<NodeId> {
-    let is_table = |op: &str| FIXED.contains(&op) || (op.starts_with("Mutable") && op.contains("HashTable"));
     draft.kept().filter(|&id| is_table(draft.op(id))).collect()
 }
 
@@ -68,7 +71,7 @@ pub fn fill_on_first_use(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
                     refusal(draft, id, "is a lookup table that is filled from outside the graph").advise(advice)
                 );
             }
-            (_, None) => return Err(refusal(draft, id, "is a lookup table that nothing in the graph fills")),
+            (_, None) => return Err(refusal(draft, id, "is a lookup table, whose contents cannot be frozen")),
         };
     }
     if filled.is_empty() {

@@ -37,6 +37,16 @@ impl List {
         true
     }
 
+    /// As [`List::act`] for a list that shows no cursor, where every step has to move the window.
+    pub fn scroll_by(&mut self, action: Action, count: usize) -> bool {
+        match action {
+            Action::Up => self.scroll(-1, count),
+            Action::Down => self.scroll(1, count),
+            _ => return self.act(action, count),
+        }
+        true
+    }
+
     /// Moves the window, and the cursor only as far as it must to stay in it.
     pub fn scroll(&mut self, rows: isize, count: usize) {
         self.top = self.top.saturating_add_signed(rows).min(count.saturating_sub(self.height()));
