@@ -16,8 +16,9 @@ use unfinished::Unfinished;
 fn is_an_input(target: &Path, origin: &Origin) -> bool {
     // Opening a pipe could wait for ever.
     let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
-    let mut inputs =
-        origin.files.iter().filter_map(|path| if is_stdin(path) { Handle::stdin().ok() } else { open(path) });
+    let state_file = origin.checkpoint.as_ref().map(|prefix| prefix.with_file_name("checkpoint"));
+    let paths = origin.files.iter().chain(&state_file);
+    let mut inputs = paths.filter_map(|path| if is_stdin(path) { Handle::stdin().ok() } else { open(path) });
     open(target).is_some_and(|target| inputs.any(|input| input == target))
 }
 
