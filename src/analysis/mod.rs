@@ -3,6 +3,7 @@
 pub mod attrs;
 pub mod dataflow;
 pub mod interface;
+pub mod inventory;
 pub mod overview;
 pub mod parameters;
 pub mod roles;

@@ -1,16 +1,13 @@
-//! Finding a stored tensor by the name that a person types, and measuring many of them.
-
-use rayon::prelude::*;
+//! Finding a stored tensor by the name that a person types.
 
 use super::Analysis;
-use super::parameters::{Entry, stored_tensors};
+use super::parameters::stored_tensors;
 use crate::error::{Error, Result};
 use crate::model::{Reference, Weight};
-use crate::progress::Progress;
-use crate::tensor::{DType, Statistics, Tensor};
+use crate::tensor::Tensor;
 
 /// What an object checkpoint puts after a variable's path. It may be left out of a name.
-const OBJECT_KEY_SUFFIX: &str = "/.ATTRIBUTES/VARIABLE_VALUE";
+pub const OBJECT_KEY_SUFFIX: &str = "/.ATTRIBUTES/VARIABLE_VALUE";
 
 pub struct Named {
     pub name: String,
@@ -49,7 +46,7 @@ impl Analysis {
                     .advise("Only constants, variables and their reads have one. `tftui weights` lists them.")
             });
         };
-        let origin = value.source.to_owned();
+        let origin = value.describe();
         let tensor = value.tensor.map_err(|error| match key() {
             Some(_) => error.advise("The checkpoint has a key of the same name, which --key reads.").about(node.name()),
             None => error.about(node.name()),
@@ -80,21 +77,5 @@ impl From<&Weight> for Named {
     fn from(weight: &Weight) -> Self {
         let (name, source) = (weight.name.clone(), weight.source.key());
         Self { name, source, origin: source.to_owned(), stored_as: None, tensor: weight.tensor.clone() }
-    }
-}
-
-/// A tensor's statistics, none if its elements are not real numbers, or why it cannot be read.
-pub type Measured = Result<Option<Statistics>>;
-
-/// Reads each tensor in full, on all cores. `progress` advances by their sizes in bytes.
-pub fn measure_all(entries: &[Entry], progress: &Progress) -> Vec<Measured> {
-    entries.par_iter().map(|entry| measure(&entry.tensor, progress)).collect()
-}
-
-fn measure(tensor: &Tensor, progress: &Progress) -> Measured {
-    progress.advance(0)?;
-    match tensor.dtype {
-        DType::Resource | DType::Variant => Ok(None),
-        dtype => Ok(tensor.values()?.statistics(progress)?.filter(|_| dtype.is_real())),
     }
 }

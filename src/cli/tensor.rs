@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::format::output::write_file;
 use crate::model::Origin;
 use crate::progress::Progress;
-use crate::tensor::{DType, Npy, Quantization, Shape, Values};
+use crate::tensor::{DType, Npy, Quantization, Values};
 use crate::text::grouped;
 
 /// Text leaves out the middle of each axis of a tensor with more elements than this, as NumPy does.
@@ -160,7 +160,7 @@ impl Command {
         };
         let statistics = statistics.map_err(|error| self.blame(error))?.filter(|_| values.dtype().is_real());
         let title = self.args.slice.as_ref().map_or_else(|| name.clone(), |slice| format!("{name}[{slice}]"));
-        let kind = format!("{} {}", values.dtype(), Shape::of_sizes(values.dims()));
+        let kind = format!("{} {}", values.dtype(), values.shape());
         out.table("", [STRONG, TYPE, DIM], [[&title, &kind, origin]])?;
         if let Some(quantization) = &tensor.quantization {
             let state = if self.args.dequantize { "dequantised with" } else { "as stored; --dequantize applies" };

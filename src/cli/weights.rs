@@ -9,8 +9,8 @@ use super::model_args::ModelArgs;
 use super::out::{self, BAD, DIM, PLAIN, STRONG, TYPE};
 use super::progress::with_progress;
 use super::{Out, Status};
-use crate::analysis::parameters::{Entry, stored_tensors};
-use crate::analysis::stored::{Measured, measure_all};
+use crate::analysis::inventory::{Inventory, Measured, Order};
+use crate::analysis::parameters::Entry;
 use crate::error::{Error, Result};
 use crate::model::{MAIN, Model, WeightKind};
 use crate::tensor::{DType, Quantization, Shape, Statistics};
@@ -22,6 +22,7 @@ use crate::text::{byte_size, counted, first_few, grouped};
 Examples:
   tftui weights model.ckpt-100
   tftui weights export/ --stats
+  tftui weights model.tflite --sort magnitude --dequantize
   tftui weights model.pb --all --json")]
 pub struct Args {
     #[command(flatten)]
@@ -32,6 +33,12 @@ pub struct Args {
     /// Read every value: min, max, mean, std, and counts of zeros, NaN and Inf. Checks the checksums
     #[arg(long)]
     stats: bool,
+    /// Take the statistics over the real numbers that quantised tensors stand for. Implies --stats
+    #[arg(long)]
+    dequantize: bool,
+    /// The order of the list, which is otherwise that of the file. Magnitude implies --stats
+    #[arg(long, value_name = "ORDER")]
+    sort: Option<Order>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -73,15 +80,17 @@ impl<'a> Row<'a> {
 
 pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let analysis = args.model.open()?;
-    let entries = if args.all { stored_tensors(analysis).collect() } else { analysis.parameters().entries.clone() };
-    let sizes: Vec<u64> = entries.iter().map(|entry| entry.tensor.byte_size()).collect();
-    let total = sizes.iter().copied().fold(0, u64::saturating_add);
-    let measured = match args.stats {
-        true => with_progress("Reading the weights", total, |progress| measure_all(&entries, progress)),
+    let inventory = Inventory::new(analysis, args.all);
+    let Inventory { entries, sizes } = &inventory;
+    let measured = match args.stats || args.dequantize || args.sort == Some(Order::Magnitude) {
+        true => with_progress("Reading the weights", inventory.bytes_to_measure(args.dequantize), |progress| {
+            inventory.measure(args.dequantize, progress)
+        }),
         false => Vec::new(),
     };
-    let rows = entries.iter().enumerate();
-    let rows = rows.map(|(index, entry)| Row::new(analysis.model(), entry, sizes[index], measured.get(index)));
+    let mut order: Vec<usize> = (0..entries.len()).collect();
+    args.sort.inspect(|&by| inventory.sort(&mut order, by, &measured));
+    let rows = order.iter().map(|&at| Row::new(analysis.model(), &entries[at], sizes[at], measured.get(at)));
     if args.json {
         out.json(&List(rows))?;
     } else if entries.is_empty() {
@@ -94,10 +103,13 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
         let count = entries.iter().map(|entry| entry.tensor.count()).fold(0, u64::saturating_add);
         write_table(out, rows.collect())?;
         let (tensors, noun) = (counted(entries.len(), "tensor"), if args.all { "values" } else { "parameters" });
-        out.line(STRONG, &format!("{tensors}, {} {noun}, {}", grouped(count), byte_size(total)))?;
+        out.line(STRONG, &format!("{tensors}, {} {noun}, {}", grouped(count), byte_size(inventory.bytes())))?;
+        if !measured.is_empty() && !args.dequantize && entries.iter().any(|entry| entry.tensor.is_quantized()) {
+            out.line(DIM, "Quantised tensors are measured as stored; --dequantize measures what they stand for.")?;
+        }
     }
     out.finish()?;
-    warn_of_failures(&entries, &measured);
+    warn_of_failures(entries, &measured);
     Ok(Status::Fine)
 }
 

@@ -33,6 +33,15 @@ impl WeightSource {
             Self::Declared => "declared",
         }
     }
+
+    /// The same for people.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::InitialValue => "initial value, not trained",
+            Self::Declared => "declared, with no value",
+            Self::Constant | Self::Checkpoint | Self::Keras => self.key(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@ mod dtype;
 mod element;
 mod from_proto;
 mod npy;
+mod plane;
 mod print;
 mod quantization;
 #[cfg(test)]
@@ -21,7 +22,8 @@ pub use dtype::{DType, Number};
 pub use element::Element;
 pub use from_proto::{split_strings, storage_of_proto};
 pub use npy::Npy;
-pub use print::brief;
+pub use plane::{Pair, Plane};
+pub use print::{FITTED_WIDTH, brief};
 pub use quantization::Quantization;
 pub use scan::{Histogram, Statistics, Wanted, fraction};
 pub use select::Span;

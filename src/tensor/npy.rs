@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{DType, Element, Number, Shape, Values};
+use super::{DType, Element, Number, Values};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::text::byte_size;
@@ -37,7 +37,7 @@ impl Npy {
 
     /// `float32 [3, 4] (48 B)`
     pub fn describe(&self) -> String {
-        format!("{} {} ({})", self.dtype, Shape::of_sizes(self.values.dims()), byte_size(self.data_size()))
+        format!("{} {} ({})", self.dtype, self.values.shape(), byte_size(self.data_size()))
     }
 
     /// The size of the file without its header.

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Element, Values};
+use crate::text::quote_bytes;
 
 /// No line is longer, unless one element is.
 const LINE_WIDTH: usize = 100;
@@ -10,6 +11,10 @@ const LINE_WIDTH: usize = 100;
 const MEASURED: usize = 1000;
 /// Wider elements are not worth aligning.
 const MAX_ALIGNED: usize = 40;
+/// How much of a string is shown where it is not the only thing to see.
+const BRIEF_BYTES: usize = 256;
+/// The most that [`Element::fitted`] takes for a float, with its sign.
+pub const FITTED_WIDTH: usize = 8;
 
 /// Four significant digits: `0.03125`, `1.5`, `1.000e-7`.
 pub fn brief(number: f64) -> String {
@@ -23,8 +28,31 @@ pub fn brief(number: f64) -> String {
     }
 }
 
+/// As many digits as fit, so that the points of a column of like numbers line up.
+fn fitted(number: f64) -> String {
+    let size = number.abs();
+    let digits = |decimals: usize| match size {
+        1e-3..1e7 => format!("{size:.decimals$}"),
+        _ => format!("{size:.decimals$e}"),
+    };
+    let text = (0..FITTED_WIDTH - 2).rev().map(digits).find(|text| text.len() < FITTED_WIDTH);
+    match text.filter(|_| size.is_finite() && size != 0.0) {
+        Some(text) => format!("{}{text}", if number < 0.0 { "-" } else { "" }),
+        None => brief(number),
+    }
+}
+
 impl Element {
-    /// Floats as [`brief`] gives them, and anything else in full.
+    /// For a cell of a grid: floats in [`FITTED_WIDTH`] columns, and anything else as [`Element::brief`] gives it.
+    pub fn fitted(&self) -> String {
+        match *self {
+            Self::Float(number) => fitted(number.into()),
+            Self::Double(number) => fitted(number),
+            _ => self.brief(),
+        }
+    }
+
+    /// Floats as [`brief`] gives them, the start of a long string, and anything else in full.
     pub fn brief(&self) -> String {
         let complex = |re, im| format!("{}+{}j", brief(re), brief(im)).replace("+-", "-");
         match *self {
@@ -32,6 +60,11 @@ impl Element {
             Self::Double(number) => brief(number),
             Self::Complex64(re, im) => complex(re.into(), im.into()),
             Self::Complex128(re, im) => complex(re, im),
+            Self::String(ref bytes) if bytes.len() > BRIEF_BYTES => {
+                // Not in the middle of a letter, whose other bytes begin with the bits 10.
+                let end = (BRIEF_BYTES - 3..=BRIEF_BYTES).rfind(|&end| bytes[end] >> 6 != 2).unwrap_or(BRIEF_BYTES);
+                quote_bytes(&bytes[..end]) + "…"
+            }
             _ => self.to_string(),
         }
     }
@@ -81,6 +114,24 @@ impl Values {
         write!(out, "{}", "]".repeat(rank))
     }
 
+    /// The start of the nested lists on one line, which ends with `…` once it is `length` letters long.
+    pub fn preview(&self, length: usize, text_of: impl Fn(&Element) -> String) -> String {
+        if self.count() == 0 {
+            return "[]".to_owned();
+        }
+        let mut line = "[".repeat(self.dims().len());
+        for Place { index, breaks, .. } in self.places(None) {
+            let between = if index == 0 { String::new() } else { "]".repeat(breaks) + ", " };
+            let next = "[".repeat(breaks) + &text_of(&self.get(index));
+            line += &between;
+            if index > 0 && line.chars().count() + next.chars().count() > length {
+                return line + "…";
+            }
+            line += &next;
+        }
+        line + &"]".repeat(self.dims().len())
+    }
+
     /// How many elements [`Values::print`] writes.
     pub fn printed_count(&self, edge: Option<u64>) -> u64 {
         let shown = |&size: &u64| edge.map_or(size, |edge| size.min(2 * edge));
@@ -127,6 +178,21 @@ mod tests {
     fn the_middle_of_each_long_axis_can_be_left_out() {
         assert_eq!(printed(&[5, 4], Some(1)), "[[ 0, ...,  3],\n ...,\n [16, ..., 19]]");
         assert_eq!(printed(&[4], Some(2)), "[0, 1, 2, 3]");
+    }
+
+    #[test]
+    fn a_preview_is_one_line_that_says_when_it_is_cut() {
+        let preview = |dims: &[u64], length| counting(dims).preview(length, Element::brief);
+        assert_eq!([preview(&[2, 2], 99), preview(&[9, 2], 15)], ["[[0, 1], [2, 3]]", "[[0, 1], [2, 3], …"]);
+        assert_eq!([preview(&[], 0), preview(&[3, 0], 9)], ["0", "[]"]);
+        let long = Element::String(format!("a{}", "é".repeat(999)).into());
+        assert_eq!(long.brief(), format!("\"a{}\"…", "é".repeat(127)));
+    }
+
+    #[test]
+    fn fitted_numbers_fill_their_column_and_never_round_to_zero() {
+        let numbers = [-0.031_254, 9.999_999, 1234.56, -1.234e-4, 1e-300, 9_999_999.9, -0.0, f64::NAN];
+        assert_eq!(numbers.map(fitted), ["-0.03125", "10.0000", "1234.56", "-1.23e-4", "1e-300", "1e7", "0", "nan"]);
     }
 
     #[test]

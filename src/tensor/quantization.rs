@@ -45,10 +45,13 @@ impl Tensor {
         Self { quantization: Some(Arc::new(quantization)), ..self }
     }
 
+    pub fn is_quantized(&self) -> bool {
+        self.quantization.is_some() && matches!(self.dtype.number(), Number::Signed | Number::Unsigned)
+    }
+
     /// The real numbers that a quantised tensor stands for, as float32, worked out as they are read.
     pub fn dequantized(&self) -> Result<Self> {
-        let integers = matches!(self.dtype.number(), Number::Signed | Number::Unsigned);
-        let Some(quantization) = self.quantization.clone().filter(|_| integers) else {
+        let Some(quantization) = self.quantization.clone().filter(|_| self.is_quantized()) else {
             return Err(Error::new(format!("this {} tensor has no scale and zero point", self.dtype)));
         };
         let Quantization { scales, zero_points, axis } = &*quantization;
@@ -79,23 +82,34 @@ struct Dequantized {
 }
 
 impl Dequantized {
-    fn real(&self, index: u64) -> f32 {
-        let channel = index / self.run % self.quantization.scales.len() as u64;
-        self.quantization.real(&self.stored.get(index), channel as usize)
+    fn channel(&self, index: u64) -> usize {
+        (index / self.run % self.quantization.scales.len() as u64) as usize
     }
 }
 
 impl View for Dequantized {
     fn get(&self, index: u64) -> Element {
-        Element::Float(self.real(index))
+        Element::Float(self.quantization.real(&self.stored.get(index), self.channel(index)))
     }
 
     fn append(&self, range: Range<u64>, out: &mut Vec<u8>) {
-        out.extend(range.flat_map(|index| self.real(index).to_le_bytes()));
+        let (dtype, scales, mut buffer) = (self.stored.dtype(), self.quantization.scales.len(), Vec::new());
+        let (mut channel, mut along) = (self.channel(range.start), range.start % self.run);
+        for stored in self.stored.bytes_of(range, &mut buffer).chunks(dtype.width().unwrap_or(1)) {
+            out.extend(self.quantization.real(&Element::decode(dtype, stored), channel).to_le_bytes());
+            along += 1;
+            if along == self.run {
+                (channel, along) = (if channel + 1 == scales { 0 } else { channel + 1 }, 0);
+            }
+        }
     }
 
     fn stored_count(&self) -> u64 {
         self.stored.stored_count()
+    }
+
+    fn fill_start(&self) -> u64 {
+        if self.quantization.scales.len() == 1 { self.stored.fill_start() } else { u64::MAX }
     }
 
     fn verify(&self) -> Result<()> {
@@ -110,7 +124,11 @@ mod tests {
     fn real(scales: &[f32], zero_points: &[i64], axis: usize) -> Result<Vec<f64>> {
         let stored = Tensor::new(DType::Int8, vec![2, 2], || Ok(Storage::Leading(vec![0xfe, 0, 2, 4].into())));
         let quantization = Quantization { scales: scales.to_vec(), zero_points: zero_points.to_vec(), axis };
-        Ok(stored.with_quantization(quantization).dequantized()?.values()?.iter().filter_map(|x| x.real()).collect())
+        let values = stored.with_quantization(quantization).dequantized()?.values()?;
+        let numbers: Vec<f64> = values.iter().filter_map(|x| x.real()).collect();
+        let tail: Vec<u8> = numbers[1..].iter().flat_map(|&number| (number as f32).to_le_bytes()).collect();
+        assert_eq!(values.bytes_of(1..4, &mut Vec::new()), tail);
+        Ok(numbers)
     }
 
     #[test]

@@ -118,6 +118,10 @@ struct Axis {
 }
 
 impl Strided {
+    fn count(&self) -> u64 {
+        self.axes.iter().map(|axis| axis.count).product()
+    }
+
     fn source_index(&self, mut index: u64) -> u64 {
         self.axes.iter().fold(self.offset, |found, axis| {
             let along = index % axis.count;
@@ -146,9 +150,19 @@ impl View for Strided {
         self.source.stored_count()
     }
 
+    fn fill_start(&self) -> u64 {
+        let (mut low, mut high, fill) = (0, self.count(), self.source.fill_start());
+        // Going forwards, a later element also comes later in the source.
+        let ordered = fill < self.source.count() && self.axes.iter().all(|axis| axis.stride > 0);
+        while ordered && low < high {
+            let middle = low.midpoint(high);
+            (low, high) = if self.source_index(middle) < fill { (middle + 1, high) } else { (low, middle) };
+        }
+        high
+    }
+
     fn verify(&self) -> Result<()> {
-        let count: u64 = self.axes.iter().map(|axis| axis.count).product();
-        if count == self.source.count() { self.source.verify() } else { Ok(()) }
+        if self.count() == self.source.count() { self.source.verify() } else { Ok(()) }
     }
 }
 

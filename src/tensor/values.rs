@@ -37,6 +37,10 @@ pub trait View: Send + Sync {
     fn stored_count(&self) -> u64 {
         u64::MAX
     }
+    /// An index from which on all elements are known to be the same.
+    fn fill_start(&self) -> u64 {
+        u64::MAX
+    }
 }
 
 #[derive(Clone)]
@@ -95,6 +99,10 @@ impl Values {
 
     pub fn dims(&self) -> &[u64] {
         &self.dims
+    }
+
+    pub fn shape(&self) -> Shape {
+        Shape::of_sizes(&self.dims)
     }
 
     pub fn count(&self) -> u64 {
@@ -157,6 +165,15 @@ impl Values {
             Storage::Strings(strings) => strings.len() as u64,
             Storage::Pieces(pieces) => pieces.iter().map(|piece| piece.values.stored_count()).sum(),
             Storage::View(view) => view.stored_count().min(self.count),
+        }
+    }
+
+    /// An index from which on all elements are known to be the same, so that a pass need not visit them.
+    pub(super) fn fill_start(&self) -> u64 {
+        match &self.storage {
+            Storage::Leading(_) | Storage::Strings(_) => self.stored_count().saturating_sub(1),
+            Storage::View(view) => view.fill_start().min(self.count),
+            Storage::Dense { .. } | Storage::Pieces(_) => self.count,
         }
     }
 

@@ -57,7 +57,7 @@ impl Value {
     /// Where it comes from, in a few words for people.
     pub fn describe(&self) -> String {
         if self.is_initial() {
-            "initial value, not trained".to_owned()
+            WeightSource::InitialValue.describe().to_owned()
         } else if self.source == WeightSource::Checkpoint.key() {
             format!("checkpoint key {}{}", self.name, self.part.as_ref().map(Part::describe).unwrap_or_default())
         } else {

@@ -6,7 +6,7 @@ use super::numbers::{self, Pass, Precise, Real};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::tensor::stream::steps;
-use crate::tensor::{Element, Number, Storage, Values};
+use crate::tensor::{Element, Number, Values};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Wanted {
@@ -33,10 +33,8 @@ impl Values {
     }
 
     fn find_in(&self, matcher: Matcher, mut range: Range<u64>, progress: &Progress) -> Result<Option<u64>> {
-        if let Storage::Leading(_) = self.storage() {
-            // Past what is stored, one element speaks for all.
-            range.end = range.end.min(range.start.max(self.stored_count()) + 1);
-        }
+        // In a fill, one element speaks for all.
+        range.end = range.end.min(range.start.max(self.fill_start()) + 1);
         let parts = if self.dtype().number() == Number::Complex { 2 } else { 1 };
         let mut buffer = Vec::new();
         for block in steps(range, self.block_length()) {

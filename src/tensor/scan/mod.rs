@@ -40,8 +40,7 @@ impl Values {
                 return Ok(each.collect::<Result<Vec<_>>>()?.into_iter().fold(empty.clone(), T::merge));
             }
             Storage::Dense { checksum, .. } => (self.count(), *checksum),
-            Storage::Leading(_) => (self.stored_count(), None),
-            Storage::View(_) | Storage::Strings(_) => self.verify().map(|()| (self.count(), None))?,
+            _ => self.verify().map(|()| (self.fill_start(), None))?,
         };
         let (mut total, mut computed) = (empty.clone(), None);
         // Tasks are joined in order, so that the result does not depend on the number of threads.

@@ -132,6 +132,8 @@ mod tests {
         let values = leading(DType::Uint8, &[1 << 50], &[9, 0]);
         assert_eq!((of(&values).zeros, of(&values).range()), ((1 << 50) - 1, Some((0.0, 9.0))));
         assert_moments(&values, 9.0 / 2f64.powi(50), 9.0 / 2f64.powi(25));
+        assert_eq!(of(&values.slice("::2").unwrap()).zeros, (1 << 49) - 1);
+        assert_eq!(of(&values.slice("1::2").unwrap()).zeros, 1 << 49);
     }
 
     #[test]
