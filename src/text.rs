@@ -30,14 +30,19 @@ pub fn escape(text: &str) -> Cow<'_, str> {
 
 /// Any bytes in double quotes: text where they are UTF-8, `\xNN` where they are not.
 pub fn quote_bytes(bytes: &[u8]) -> String {
-    let mut quoted = String::from('"');
+    format!("\"{}\"", escape_bytes(bytes).replace('"', "\\\""))
+}
+
+/// As [`quote_bytes`], without the quotes.
+pub fn escape_bytes(bytes: &[u8]) -> String {
+    let mut text = String::new();
     for chunk in bytes.utf8_chunks() {
-        quoted.push_str(&escape(&chunk.valid().replace('\\', "\\\\").replace('"', "\\\"")));
+        text.push_str(&escape(&chunk.valid().replace('\\', "\\\\")));
         for byte in chunk.invalid() {
-            let _ = write!(quoted, "\\x{byte:02x}");
+            let _ = write!(text, "\\x{byte:02x}");
         }
     }
-    quoted + "\""
+    text
 }
 
 /// One word for a POSIX shell that means exactly `text`, and that is safe to show.

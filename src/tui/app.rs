@@ -12,6 +12,7 @@ use super::help::Help;
 use super::input::{Input, typed_text};
 use super::job::{Job, Workers};
 use super::keymap::{Action, Context, binding_of};
+use super::look::Look;
 use super::state::{State, Subject};
 use super::totals::{self, Answer, Totals};
 use super::view::{Effect, Tone, View};
@@ -69,7 +70,12 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(Loaded { analysis, tree, signature_producers }: Loaded, workers: Workers, picking: bool) -> Self {
+    pub fn new(
+        Loaded { analysis, tree, signature_producers }: Loaded,
+        workers: Workers,
+        picking: bool,
+        look: Look,
+    ) -> Self {
         let mut answers = Job::default();
         let asked = (analysis.clone(), tree.clone());
         answers.start(&workers, move |job| totals::work_out(&asked.0, &asked.1, job));
@@ -86,6 +92,7 @@ impl App {
             warnings,
             picking,
             is_stale: false,
+            look,
         };
         Self {
             explorer: Explorer::new(&state),

@@ -11,6 +11,7 @@ use super::outline::{Outline, Row};
 use super::search::Search;
 use super::state::{State, Subject};
 use super::surgery::Surgery;
+use super::values;
 use super::view::Effect;
 use super::widgets::{List, TextInput};
 use crate::analysis::search::Direction;
@@ -101,6 +102,8 @@ impl Explorer {
             }
             Action::Dataflow => Some(Effect::open(DataflowView::new(self.target(state), state))),
             Action::NextResult | Action::PreviousResult => self.step_result(action == Action::NextResult, state),
+            Action::ViewValues => Some(values::view(self.target(state), state)),
+            Action::ListWeights => Some(Effect::open(values::Table::new(state))),
             Action::Mark => self.toggle_mark(state),
             Action::Surgery => Some(Surgery::open(state)),
             Action::ClearMarks => {
@@ -193,6 +196,8 @@ impl Explorer {
             Action::SwitchPane if self.focus == Focus::Detail => return Some("tree".to_owned()),
             Action::ToggleTraining if self.outline.hides_training() => return Some("show training".to_owned()),
             Action::Mark => target.output(state.model()).is_some(),
+            Action::ViewValues => values::can_view(target, state),
+            Action::ListWeights => state.ready().parameters.is_some_and(|parameters| parameters.count > 0),
             Action::CopyKey => matches!(target, Subject::Keyed(_)),
             Action::NextPort => {
                 matches!(self.selected, Subject::Node(at) if state.model().node(at.node).ports().len() > 1)

@@ -10,6 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use super::app::{App, Loaded, Request};
 use super::input::Input;
 use super::job::{Task, Workers};
+use super::look::Look;
 use crate::analysis::Analysis;
 
 pub struct Harness {
@@ -35,7 +36,7 @@ impl Harness {
         let tasks = Arc::new(Mutex::new(VecDeque::new()));
         let queue = tasks.clone();
         let workers = Workers::new(move |task| queue.lock().unwrap().push_back(task), || {});
-        let app = App::new(Loaded::new(analysis), workers, false);
+        let app = App::new(Loaded::new(analysis), workers, false, Look { unicode: true, color: true });
         Self { app, requests: Vec::new(), is_paused: true, tasks, area: Rect::new(0, 0, 80, 24) }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! After changing it, run `UPDATE_DOCS=1 cargo test --lib keymap` to write that part again.
 
+use super::values::Command;
 use super::widgets::Edit;
 
 /// Where a key applies.
@@ -13,6 +14,11 @@ pub enum Context {
     Detail,
     Search,
     Dataflow,
+    Viewer,
+    FullString,
+    Weights,
+    /// A line to type, in the viewer or the table of weights.
+    Question,
     Help,
     Surgery,
     Saving,
@@ -56,6 +62,9 @@ pub enum Action {
     Centre,
     ZoomIn,
     ZoomOut,
+    ViewValues,
+    ListWeights,
+    Values(Command),
     NextPort,
     PreviousPort,
     SwitchPane,
@@ -96,7 +105,7 @@ const fn bind(context: Context, keys: Keys, action: Action, hint: &'static str, 
 /// The rows of one context stay together.
 #[rustfmt::skip]
 pub const BINDINGS: &[Binding] = {
-    use {Action as A, Context::*};
+    use {Action as A, Action::Values as V, Command as C, Context::*};
     &[
         bind(Explorer, &["/"], A::Search, "search", "Search nodes, function bodies and signature keys"),
         bind(Explorer, &["y"], A::CopyTensor, "copy", "Copy the tensor name, such as scope/node:0"),
@@ -105,8 +114,10 @@ pub const BINDINGS: &[Binding] = {
         bind(Explorer, &["K"], A::CopyKey, "copy key", "Copy the signature key"),
         bind(Explorer, &["p"], A::NextPort, "port", "Choose the node's next output"),
         bind(Explorer, &["P"], A::PreviousPort, "", "Choose its previous output"),
+        bind(Explorer, &["v"], A::ViewValues, "values", "View the node's values, or the weights that it uses"),
         bind(Explorer, &["Tab", "Shift-Tab"], A::SwitchPane, "details", "Switch between the tree and the details"),
         bind(Explorer, &["d"], A::Dataflow, "dataflow", "Draw the node, the scope or the model as boxes and edges"),
+        bind(Explorer, &["w"], A::ListWeights, "weights", "List the weights, largest first"),
         bind(Explorer, &["b", "Backspace", "Ctrl-O"], A::Back, "back", "Go back to where you jumped from"),
         bind(Explorer, &["f"], A::Forward, "forward", "Go forward again"),
 
@@ -160,6 +171,44 @@ pub const BINDINGS: &[Binding] = {
         bind(Saving, &["y"], A::Replace, "replace", "Replace a file that exists, when asked"),
         bind(Saving, &["Esc"], A::Cancel, "back", "Back out, or stop writing"),
 
+        bind(Viewer, &["m"], V(C::HeatMap), "heat map", "Show a heat map, or the numbers"),
+        bind(Viewer, &["z"], V(C::Zoom), "zoom in", "Zoom the heat map in to single values, or out to the whole slice"),
+        bind(Viewer, &["d"], V(C::Dequantize), "dequantise", "Show a quantised tensor dequantised, or as stored"),
+        bind(Viewer, &["x"], V(C::Hex), "hex", "Show strings as hex, or as text"),
+        bind(Viewer, &["Enter"], A::Accept, "open", "Show the whole string"),
+        bind(Viewer, &["n"], V(C::FindNotFinite), "next NaN", "Go to the next NaN or infinity"),
+        bind(Viewer, &["w"], V(C::NextTensor), "next weight", "View the next weight that the node uses"),
+        bind(Viewer, &["y"], A::CopyTensor, "copy", "Copy the value"),
+        bind(Viewer, &[":"], V(C::GoTo), "go to", "Go to an index such as 3,4, or to a slice such as :,:,0,5"),
+        bind(Viewer, &["s"], V(C::Save), "save", "Save the tensor as a .npy file"),
+        bind(Viewer, &[">"], V(C::FindMax), "max", "Go to the next place of the maximum"),
+        bind(Viewer, &["<"], V(C::FindMin), "min", "Go to the next place of the minimum"),
+        bind(Viewer, &["Y"], V(C::CopySlice), "copy slice", "Copy a slice as nested lists"),
+        bind(Viewer, &["S"], V(C::SaveSlice), "save slice", "Save a slice as a .npy file"),
+        bind(Viewer, &["]"], V(C::NextSlice), "", "Go to the next slice"),
+        bind(Viewer, &["["], V(C::PreviousSlice), "", "Go to the previous slice"),
+        bind(Viewer, &["Tab"], V(C::NextStack), "", "Step through slices along another axis"),
+        bind(Viewer, &["r"], V(C::RowAxis), "", "Take another axis for the rows"),
+        bind(Viewer, &["c"], V(C::ColumnAxis), "", "Take another axis for the columns"),
+        bind(Viewer, &["t"], V(C::Transpose), "transpose", "Swap rows and columns"),
+        bind(Viewer, &["0"], V(C::RowStart), "", "Move to the start of the row"),
+        bind(Viewer, &["$"], V(C::RowEnd), "", "Move to its end"),
+        bind(Viewer, &["H"], V(C::PageLeft), "", "Move left a page"),
+        bind(Viewer, &["L"], V(C::PageRight), "", "Move right a page"),
+
+        bind(FullString, &["x"], V(C::Hex), "hex", "Show it as hex, or as text"),
+
+        bind(Weights, &["v"], A::ViewValues, "values", "View the values"),
+        bind(Weights, &["Enter"], A::Accept, "go to", "Select the node in the tree"),
+        bind(Weights, &["s"], V(C::SortBySize), "size", "Sort by size. A second press reverses the order"),
+        bind(Weights, &["n"], V(C::SortByName), "name", "Sort by name"),
+        bind(Weights, &["m"], V(C::SortByMagnitude), "magnitude", "Sort by greatest absolute value, NaN and infinity first"),
+        bind(Weights, &["/"], A::Search, "filter", "Keep the rows whose name or dtype has every word"),
+        bind(Weights, &["a"], V(C::ListAll), "all tensors", "Add small constants, optimizer slots and bookkeeping, or leave them out"),
+        bind(Weights, &["Y", "y"], A::CopyNode, "copy name", "Copy the name"),
+
+        bind(Question, &["Enter"], A::Accept, "accept", "Accept what is typed"),
+
         bind(Typing, &["Left"], A::Edit(Edit::Left), "", "Move left"),
         bind(Typing, &["Right"], A::Edit(Edit::Right), "", "Move right"),
         bind(Typing, &["Home", "Ctrl-A"], A::Edit(Edit::Start), "", "Move to the start"),
@@ -196,6 +245,10 @@ impl Context {
             Self::Detail => "Details",
             Self::Search => "Search",
             Self::Dataflow => "Dataflow",
+            Self::Viewer => "Tensor viewer",
+            Self::FullString => "A whole string",
+            Self::Weights => "Table of weights",
+            Self::Question => "An index, a slice or a filter",
             Self::Help => "Help",
             Self::Surgery => "Surgery",
             Self::Saving => "Writing a file",

@@ -47,6 +47,7 @@ mod terminal;
 mod tests;
 mod theme;
 mod totals;
+mod values;
 mod view;
 mod widgets;
 

@@ -58,6 +58,7 @@ struct Session {
     options: Options,
     events: Receiver<Event>,
     workers: Workers,
+    look: Look,
     clipboard: Clipboard,
     loading: Job<Result<Opened>>,
     loading_since: Instant,
@@ -78,6 +79,7 @@ pub fn run(options: Options) -> Result<Outcome> {
         options,
         events,
         workers: events::workers(&sender),
+        look: Look::detect(variable),
         clipboard: Clipboard::new(variable, move |text| _ = confirmations.send(Event::Copied(text))),
         loading: Job::default(),
         loading_since: Instant::now(),
@@ -90,7 +92,7 @@ pub fn run(options: Options) -> Result<Outcome> {
 
     let no_terminal = |error| failed(error).advise("Run it in a terminal (ssh needs -t), or use `tftui summary`.");
     events::catch_signals(sender.clone()).map_err(failed)?;
-    let mut terminal = Terminal::new(Look::detect(variable)).map_err(no_terminal)?;
+    let mut terminal = Terminal::new(session.look).map_err(no_terminal)?;
     events::read_keys(sender).map_err(failed)?;
     while !session.is_over {
         session.draw(&mut terminal).map_err(failed)?;
@@ -220,7 +222,7 @@ impl Session {
 
     fn show(&mut self, Opened { loaded, watch, start }: Opened) {
         self.loading.cancel();
-        let mut app = App::new(loaded, self.workers.clone(), self.options.picking);
+        let mut app = App::new(loaded, self.workers.clone(), self.options.picking, self.look);
         if let Some((old, _)) = &self.open {
             app.resume(&old.state);
             app.say(Tone::Good, "Read the model again.");

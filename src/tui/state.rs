@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::job::Workers;
+use super::look::Look;
 use super::row_marks::RowMarks;
 use super::totals::Totals;
 use crate::analysis::{Analysis, Ready};
@@ -51,6 +52,8 @@ pub struct State {
     pub picking: bool,
     /// The files are no longer those that were read.
     pub is_stale: bool,
+    /// What the terminal can show. Only a picture needs to know: everything else is adapted after it is drawn.
+    pub look: Look,
 }
 
 impl Subject {

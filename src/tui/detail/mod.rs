@@ -43,6 +43,7 @@ fn sections() -> Vec<Box<dyn Section>> {
         Box::new(node::producer),
         Box::new(node::calls),
         Box::new(node::inputs),
+        Box::new(super::values::Previews::default()),
         Box::new(node::few_consumers),
         Box::new(attributes::Attributes::default()),
         Box::new(scope::Contents::default()),

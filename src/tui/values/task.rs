@@ -1,0 +1,67 @@
+//! A pass over stored values, which tells how far it has got and stops when it is dropped.
+
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::progress::Progress;
+use crate::tui::job::Job;
+use crate::tui::state::State;
+
+/// Up to this much is read in less time than a second frame would take.
+const IMMEDIATE_BYTES: u64 = 256 << 10;
+
+pub struct Task<T> {
+    /// Reports `None` to have the progress drawn again.
+    job: Job<Option<Result<T>>>,
+    progress: Arc<Progress>,
+    bytes: u64,
+    result: Option<Result<T>>,
+}
+
+impl<T: Send + 'static> Task<T> {
+    /// `work` advances its progress by `bytes`. If those are few, it is done before this returns.
+    pub fn start(state: &State, bytes: u64, work: impl FnOnce(&Progress) -> Result<T> + Send + 'static) -> Self {
+        if bytes > IMMEDIATE_BYTES {
+            return Self::spawn(state, bytes, work);
+        }
+        Self { job: Job::default(), progress: Arc::default(), bytes, result: Some(work(&Progress::default())) }
+    }
+
+    /// As [`Task::start`], but always in the background.
+    pub fn spawn(state: &State, bytes: u64, work: impl FnOnce(&Progress) -> Result<T> + Send + 'static) -> Self {
+        let mut task = Self { job: Job::default(), progress: Arc::default(), bytes, result: None };
+        let progress = task.progress.clone();
+        task.job
+            .start(&state.workers, move |job| Some(Some(Progress::watch(|_| job.report(None), |_| work(&progress)))));
+        task
+    }
+
+    /// Looks whether the work has ended, and gives its result if so.
+    pub fn poll(&mut self) -> Option<&Result<T>> {
+        if let Some(result) = self.job.latest().flatten() {
+            self.result = Some(result);
+        }
+        self.result()
+    }
+
+    pub fn result(&self) -> Option<&Result<T>> {
+        self.result.as_ref()
+    }
+
+    /// The result, once the work has succeeded.
+    pub fn get(&self) -> Option<&T> {
+        self.result()?.as_ref().ok()
+    }
+
+    /// `Reading… 40%`, while the work goes on.
+    pub fn status(&self, doing: &str) -> Option<String> {
+        let percent = (self.progress.done() as f64 / self.bytes.max(1) as f64 * 100.0).min(99.0);
+        self.result.is_none().then(|| format!("{doing}… {percent:.0}%"))
+    }
+}
+
+impl<T> Drop for Task<T> {
+    fn drop(&mut self) {
+        self.progress.cancel();
+    }
+}

@@ -1,0 +1,209 @@
+//! The viewer's screen: what the tensor is, the grid or the heat map, and the value under the cursor.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::Viewer;
+use super::grid::{Grid, text_of};
+use super::heat::{NOT_FINITE, Scale};
+use super::layout::Cell;
+use crate::tensor::{Element, Number, Values};
+use crate::text::{counted, escape, grouped};
+use crate::tui::state::State;
+use crate::tui::theme;
+use crate::tui::values::figures;
+use crate::tui::widgets::{Columns, pane, put, row_area, scrollbar, span, wrap};
+
+/// From this size on, the statistics and a tall histogram have a pane of their own.
+const SIDE_PANE_FROM: (u16, u16) = (140, 20);
+const SIDE_PANE_WIDTH: u16 = 40;
+const HISTOGRAM_HEIGHT: usize = 8;
+const SPARKLINE_WIDTH: usize = 24;
+/// The lines above the grid give way so that it keeps this many.
+const LEAST_GRID_HEIGHT: u16 = 4;
+
+/// Draws lines from the top of `area`, and returns what is left of it.
+fn put_lines(area: Rect, screen: &mut Buffer, lines: &[Line<'_>]) -> Rect {
+    let used = area.rows().zip(lines).inspect(|(place, line)| put(*place, screen, line)).count() as u16;
+    Rect { y: area.y + used, height: area.height - used, ..area }
+}
+
+fn wrapped(text: &str, width: usize, style: ratatui::style::Style) -> Vec<Line<'static>> {
+    let text = escape(text);
+    wrap(&text, width).into_iter().map(|line| span(&text[line], style).into()).collect()
+}
+
+/// How far a value is from zero if it is complex, and otherwise the value.
+fn heat_of(element: &Element) -> f64 {
+    match *element {
+        Element::Complex64(re, im) => f64::from(re).hypot(im.into()),
+        Element::Complex128(re, im) => re.hypot(im),
+        _ => element.real().unwrap_or(f64::NAN),
+    }
+}
+
+impl Viewer {
+    pub(super) fn draw_all(&mut self, area: Rect, screen: &mut Buffer, state: &State) {
+        let is_large = area.width >= SIDE_PANE_FROM.0 && area.height >= SIDE_PANE_FROM.1;
+        let has_side = is_large && self.values().is_some_and(|values| values.count() > 1) && !self.is_strings();
+        let main = Rect { width: area.width - if has_side { SIDE_PANE_WIDTH } else { 0 }, ..area };
+        if has_side {
+            self.draw_side(Rect { x: main.right(), width: SIDE_PANE_WIDTH, ..area }, screen);
+        }
+        let place =
+            if self.list.len() > 1 { format!("{} of {}", self.current + 1, self.list.len()) } else { String::new() };
+        let framed = pane(main, screen, &self.stored().name, &place, true);
+        let inside = row_area(framed);
+        let mut lines = self.introduction(inside.width.into(), !has_side);
+        let Some(values) = self.values().cloned() else {
+            put_lines(inside, screen, &lines);
+            return;
+        };
+
+        let footer = (1 + u16::from(self.heat.is_some())).min(inside.height / 2);
+        lines.truncate(inside.height.saturating_sub(footer + LEAST_GRID_HEIGHT).into());
+        let rest = put_lines(inside, screen, &lines);
+        self.grid_area = Rect { height: rest.height - footer, ..rest };
+        self.arrange(state);
+
+        let grid = Grid { layout: &self.layout, plane: &self.plane };
+        let below = Rect { y: self.grid_area.bottom(), height: footer, ..rest };
+        if self.heat.is_some() {
+            let legend = self.draw_heat(&grid, &values, screen, state);
+            put(below, screen, &legend);
+        } else {
+            grid.draw_text(screen, self.as_hex, |index| values.get(index));
+        }
+        grid.draw_labels(self.grid_area, screen, self.heat.is_some(), self.heat.is_none() && !self.is_strings());
+        let (first, shown, all) = self.layout.scrolled(&self.plane);
+        scrollbar(Rect { x: framed.x, width: framed.width, ..self.layout.area }, screen, first, shown, all);
+        if let Some(last) = below.rows().next_back() {
+            self.draw_cursor_line(last, screen, &values);
+        }
+    }
+
+    /// The lines above the grid, those that matter most first.
+    fn introduction(&self, width: usize, with_statistics: bool) -> Vec<Line<'static>> {
+        let stored = self.stored();
+        let mut lines = Vec::new();
+        if let Ok(tensor) = &stored.tensor {
+            let histogram = self.reading.histogram().filter(|_| with_statistics && tensor.count() > 1);
+            let bars =
+                histogram.map(|histogram| figures::bars(histogram, tensor.count(), SPARKLINE_WIDTH, 1, theme::ACCENT));
+            let line = Columns::new(width).spans(figures::type_and_size(tensor)).text("  ", theme::PLAIN);
+            let sparkline = bars.into_iter().flatten().flat_map(|line| line.spans).collect();
+            lines.push(line.name(&stored.origin, stored.origin_style()).last_fact(sparkline).line());
+            if let Some(quantization) = tensor.quantization.as_ref().filter(|_| tensor.is_quantized()) {
+                let state = if self.dequantized { "Dequantised" } else { "As stored" };
+                lines.push(vec![span(state, theme::STRONG), span(format!("  {quantization}"), theme::FAINT)].into());
+            }
+        }
+        if let Some(fault) = self.reading.fault() {
+            lines.extend(wrapped(&figures::sentences(fault), width, stored.fault_style()));
+        }
+        match self.reading.values().map(Values::count) {
+            Some(0) => lines.push(Line::raw("It has no elements.")),
+            Some(1) => {}
+            _ if with_statistics => lines.extend(figures::statistics(&self.reading, width)),
+            _ => {}
+        }
+        lines.extend(self.values().and_then(|_| self.axes()));
+        lines
+    }
+
+    /// Which axis goes where, with the keys that change it.
+    fn axes(&self) -> Option<Line<'static>> {
+        let plane = &self.plane;
+        let axis = |keys: &str, label: &str, axis: usize| {
+            [
+                span(format!("  {keys}"), theme::KEY),
+                span(format!(" {label} "), theme::FAINT),
+                span(axis.to_string(), theme::PLAIN),
+            ]
+        };
+        let mut line = Line::from(span(format!("[{}]", plane.notation(plane.slice().0)), theme::STRONG));
+        line.extend(axis("r", "rows: axis", plane.rows?));
+        line.extend(axis("c", "columns: axis", plane.columns?));
+        let keys = if plane.held_axes().count() > 1 { "Tab [ ]" } else { "[ ]" };
+        line.extend(plane.stack.into_iter().flat_map(|stack| axis(keys, "slices: axis", stack)));
+        Some(line)
+    }
+
+    fn draw_side(&self, area: Rect, screen: &mut Buffer) {
+        let inside = row_area(pane(area, screen, "Statistics", "", false));
+        let width = usize::from(inside.width);
+        let count = self.values().map_or(0, Values::count);
+        let mut lines = vec![Line::from(vec![span("values ", theme::FAINT), span(grouped(count), theme::PLAIN)])];
+        lines.extend(figures::statistics(&self.reading, 0));
+        // Each line starts with a label, and the figures line up after the longest.
+        for line in lines.iter_mut().filter(|line| line.spans.len() == 2) {
+            line.spans[0].content = format!("{:8}", line.spans[0].content).into();
+        }
+        lines.push(Line::default());
+        lines.extend(figures::histogram(&self.reading, width, HISTOGRAM_HEIGHT));
+        put_lines(inside, screen, &lines);
+    }
+
+    /// Returns the legend.
+    fn draw_heat(&self, grid: &Grid<'_>, values: &Values, screen: &mut Buffer, state: &State) -> Line<'static> {
+        let (layout, overview) = (&self.layout, self.overview.as_ref().map(|(_, task)| task));
+        let number = |cell: &Cell, index: u64| match overview {
+            Some(task) => task.get()?.get((cell.place.0 * layout.size.1 + cell.place.1) as usize).copied(),
+            None => Some(heat_of(&values.get(index))),
+        };
+        let in_sight = || layout.cells(&self.plane).filter_map(|(cell, index)| number(&cell, index));
+        let is_complex = values.dtype().number() == Number::Complex;
+        let of_whole = self.reading.statistics().filter(|_| overview.is_none() && !is_complex);
+        let scale = of_whole.and_then(|statistics| Scale::of_statistics(statistics, state.look));
+        let scale = scale.unwrap_or_else(|| Scale::of_numbers(in_sight(), state.look));
+        grid.draw_heat(screen, |cell, index| number(cell, index).map(|number| scale.shade(number)));
+
+        match overview.map(|task| (task.status("Reading"), task.result())) {
+            Some((Some(status), _)) => return span(status, theme::FAINT).into(),
+            Some((_, Some(Err(fault)))) => return span(figures::sentences(fault), theme::ERROR).into(),
+            _ => {}
+        }
+        let mut legend = scale.legend();
+        if in_sight().any(|number| !number.is_finite()) {
+            legend.extend([Span::raw("  "), span(NOT_FINITE.0, NOT_FINITE.1), Span::raw(" NaN or Inf")]);
+        }
+        let meaning = match (overview, layout.block) {
+            (Some(_), (_, length)) if self.plane.rows.is_none() => format!("  RMS of each {}", grouped(length)),
+            (Some(_), (rows, columns)) => format!("  RMS of each {} × {}", grouped(rows), grouped(columns)),
+            (None, _) if is_complex => "  absolute values".to_owned(),
+            (None, _) => String::new(),
+        };
+        legend.push_span(span(meaning, theme::FAINT));
+        legend
+    }
+
+    fn draw_cursor_line(&self, area: Rect, screen: &mut Buffer, values: &Values) {
+        if let Some(input) = &self.go_to {
+            let example = match values.dims().len() {
+                0..=2 => format!("an index, such as {}", self.cursor_text().trim_matches(['[', ']'])),
+                _ => format!("an index, or a slice such as {}", self.plane.notation(self.plane.slice().0)),
+            };
+            return input.draw(area, screen, "Go to  ", &example);
+        }
+        let (index, place) = (self.plane.index(), self.cursor_text());
+        let mut line =
+            Columns::new(area.width.into()).text(if place.is_empty() { place } else { place + " = " }, theme::KEY);
+        line = match values.get(index) {
+            Element::String(bytes) => {
+                let (length, text) = (counted(bytes.len(), "byte"), text_of(&Element::String(bytes), self.as_hex));
+                line.text(length + "  ", theme::FAINT).text(text, theme::STRONG)
+            }
+            number => line.text(number.to_string(), theme::STRONG),
+        };
+        if let Some(other) = self.other_reading.as_ref().and_then(|reading| reading.values()) {
+            let label = if self.dequantized { "stored as" } else { "stands for" };
+            line = line.fact(0, vec![span(format!("{label} {}", other.get(index)), theme::FAINT)]);
+        }
+        let searching = self.seeking.as_ref().map(|seeking| {
+            let status = seeking.task.as_ref().and_then(|task| task.status("Searching"));
+            span(status.unwrap_or_else(|| "Searching…".to_owned()), theme::WARNING)
+        });
+        put(area, screen, &line.last_fact(searching.into_iter().collect()).line());
+    }
+}

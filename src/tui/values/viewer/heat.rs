@@ -1,0 +1,100 @@
+//! The shades of the heat map, and its legend.
+
+use ratatui::style::{Color, Style};
+use ratatui::text::{Line, Span};
+
+use crate::tensor::{Statistics, brief, fraction};
+use crate::tui::look::Look;
+use crate::tui::theme;
+use crate::tui::widgets::span;
+
+/// The scale ends this many standard deviations from the mean, so that a few outliers do not make the rest pale.
+const DEVIATIONS: f64 = 3.0;
+pub const NOT_FINITE: (&str, Style) = ("!", theme::WARNING);
+
+type Ramp = [(&'static str, Color); 9];
+
+/// The further from zero, the denser.
+const SIGNED: Ramp = {
+    use Color::{Blue, Red, Reset};
+    [("█", Blue), ("▓", Blue), ("▒", Blue), ("░", Blue), ("·", Reset), ("░", Red), ("▒", Red), ("▓", Red), ("█", Red)]
+};
+#[rustfmt::skip]
+const RISING: Ramp = {
+    use Color::{Blue, Magenta, Red, Reset, Yellow};
+    [("·", Reset), ("░", Blue), ("▒", Blue), ("▒", Magenta), ("▓", Magenta), ("▓", Red), ("█", Red), ("▓", Yellow), ("█", Yellow)]
+};
+/// Without colour or without blocks, each level has a letter of its own: the greater the value, the denser.
+const LETTERS: [&str; 9] = [".", ":", "-", "=", "+", "*", "#", "%", "@"];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Scale {
+    range: (f64, f64),
+    /// Whether some values lie beyond each end of the range.
+    clipped: (bool, bool),
+    look: Look,
+}
+
+impl Scale {
+    /// For values from `min` to `max`, most of which lie within `usual`.
+    fn new((min, max): (f64, f64), usual: (f64, f64), look: Look) -> Self {
+        let (low, high) = (min.max(usual.0), max.min(usual.1));
+        let range = if min < 0.0 && max > 0.0 { (low.min(-high), high.max(-low)) } else { (low, high) };
+        Self { range, clipped: (min < range.0, max > range.1), look }
+    }
+
+    pub fn of_statistics(statistics: &Statistics, look: Look) -> Option<Self> {
+        let (mean, reach) = (statistics.mean?, DEVIATIONS * statistics.std?);
+        Some(Self::new(statistics.range()?, (mean - reach, mean + reach), look))
+    }
+
+    pub fn of_numbers(numbers: impl Iterator<Item = f64>, look: Look) -> Self {
+        let ranges = numbers.filter(|number| number.is_finite()).map(|number| (number, number));
+        let range = ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+        Self::new(range, range, look)
+    }
+
+    fn is_signed(&self) -> bool {
+        self.range.0 < 0.0 && self.range.1 > 0.0
+    }
+
+    fn level(&self, level: usize) -> (&'static str, Style) {
+        let (block, color) = if self.is_signed() { SIGNED[level] } else { RISING[level] };
+        let style = if color == Color::Reset && self.look.color { theme::FAINT } else { Style::new().fg(color) };
+        (if self.look.color && self.look.unicode { block } else { LETTERS[level] }, style)
+    }
+
+    pub fn shade(&self, number: f64) -> (&'static str, Style) {
+        match number {
+            _ if !number.is_finite() => NOT_FINITE,
+            0.0 if self.range == (0.0, 0.0) => self.level(0),
+            _ => self.level(((fraction(number, self.range) * LETTERS.len() as f64) as usize).min(LETTERS.len() - 1)),
+        }
+    }
+
+    /// `<=-0.3 ██▓▓▒▒░░··░░▒▒▓▓██ 0.3`
+    pub fn legend(&self) -> Line<'static> {
+        let swatch = |(glyph, style): (&str, Style)| Span::styled(glyph.repeat(2), style);
+        let end = |number, clipped, sign| format!("{}{}", if clipped { sign } else { "" }, brief(number));
+        let (low, high) = (end(self.range.0, self.clipped.0, "<="), end(self.range.1, self.clipped.1, ">="));
+        if self.range.0 == self.range.1 {
+            return Line::from(vec![swatch(self.shade(self.range.0)), span(format!(" {low}"), theme::PLAIN)]);
+        }
+        let swatches = (0..LETTERS.len()).map(|level| swatch(self.level(level)));
+        [Span::raw(low + " ")].into_iter().chain(swatches).chain([Span::raw(format!(" {high}"))]).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_colour_every_level_differs_and_zero_is_in_the_middle() {
+        let scale = Scale::of_numbers([-1.0, f64::NAN, 4.0].into_iter(), Look { unicode: true, color: false });
+        let shades: String = [-9, -4, -3, -2, -1, 0, 1, 2, 3, 4, 9].map(|number| scale.shade(number.into()).0).concat();
+        assert_eq!(shades, "..:-=+*#%@@");
+        assert_eq!(scale.legend().to_string(), "-4 ..::--==++**##%%@@ 4");
+        assert_eq!(scale.shade(f64::NEG_INFINITY), NOT_FINITE);
+    }
+}

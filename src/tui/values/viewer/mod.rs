@@ -1,0 +1,374 @@
+//! The tensor viewer: what it holds and what its keys do. `draw.rs` puts it on the screen.
+
+mod draw;
+mod grid;
+mod heat;
+mod layout;
+mod string;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use unicode_width::UnicodeWidthStr;
+
+use super::export::{Export, MOST_COPIED_BYTES};
+use super::reading::Reading;
+use super::task::Task;
+use super::{Command, Stored, figures};
+use crate::error::Result;
+use crate::tensor::{DType, Element, FITTED_WIDTH, Number, Pair, Plane, Tensor, Values, Wanted};
+use crate::text::{byte_size, is_unprintable};
+use crate::tui::keymap::{Action, Context};
+use crate::tui::state::State;
+use crate::tui::view::{Effect, View};
+use crate::tui::widgets::TextInput;
+use layout::{Cells, Layout};
+use string::StringView;
+
+/// Keys that come before the first drawing act as they would in this.
+const USUAL_AREA: Rect = Rect::new(0, 0, 76, 16);
+/// Of a column of a grid that has several.
+const WIDEST_TEXT: usize = 40;
+
+pub struct Viewer {
+    /// Never empty.
+    list: Vec<Stored>,
+    current: usize,
+    /// Of the tensor as stored and, if it is quantised, of what it stands for. The one in sight is first.
+    reading: Reading,
+    other_reading: Option<Reading>,
+    dequantized: bool,
+    as_hex: bool,
+    /// A heat map, if set.
+    heat: Option<Cells>,
+
+    plane: Plane,
+    layout: Layout,
+    grid_area: Rect,
+    /// The widest cell so far. It never shrinks, so that columns stay put while they scroll.
+    text_width: usize,
+    overview: Option<(OverviewKey, Task<Vec<f64>>)>,
+    seeking: Option<Seeking>,
+    go_to: Option<TextInput>,
+}
+
+/// What an overview depends on: the slice with its cursor at the start, the block, and whether it is dequantised.
+type OverviewKey = (Plane, Pair, bool);
+
+struct Seeking {
+    goal: Command,
+    /// `None` while it waits for the statistics, which say what the extremes are and whether there is any NaN.
+    task: Option<Task<Option<u64>>>,
+}
+
+impl Viewer {
+    pub fn new(list: Vec<Stored>, state: &State) -> Self {
+        Self::open(list, 0, state)
+    }
+
+    fn open(list: Vec<Stored>, current: usize, state: &State) -> Self {
+        let tensor = &list[current].tensor;
+        let mut viewer = Self {
+            reading: Reading::start(tensor.clone(), state),
+            other_reading: quantized(tensor).map(|tensor| Reading::start(tensor.dequantized(), state)),
+            plane: Plane::new(tensor.as_ref().map_or(&[], |tensor| &tensor.dims)),
+            list,
+            current,
+            dequantized: false,
+            as_hex: false,
+            heat: None,
+            layout: Layout::default(),
+            grid_area: USUAL_AREA,
+            text_width: 0,
+            overview: None,
+            seeking: None,
+            go_to: None,
+        };
+        viewer.arrange(state);
+        viewer
+    }
+
+    fn stored(&self) -> &Stored {
+        &self.list[self.current]
+    }
+
+    /// The values, once they are known and if there are any.
+    fn values(&self) -> Option<&Values> {
+        self.reading.values().filter(|values| values.count() > 0)
+    }
+
+    fn is_strings(&self) -> bool {
+        self.values().is_some_and(|values| values.dtype() == DType::String)
+    }
+
+    /// Fits the layout to the cursor, the mode and the area, and starts the overview that it needs.
+    fn arrange(&mut self, state: &State) {
+        let Some(values) = self.values().cloned() else { return };
+        if let Some(cells) = self.heat {
+            self.layout.fit(self.grid_area, cells, &mut self.plane);
+            return self.start_overview(values, state);
+        }
+        self.overview = None;
+        let cells = if self.is_strings() { Cells::Strings } else { Cells::Numbers };
+        let mut width = if values.dtype().number() == Number::Float { FITTED_WIDTH } else { self.text_width };
+        // Wider cells bring others into sight, which may be wider still.
+        loop {
+            self.text_width = width;
+            self.layout.fit(self.grid_area, cells(width as u16), &mut self.plane);
+            let texts = self.layout.cells(&self.plane).map(|(_, index)| grid::text_of(&values.get(index), self.as_hex));
+            width = texts.map(|text| text.width() + 1).max().unwrap_or(0).min(WIDEST_TEXT);
+            if width <= self.text_width || values.dtype().number() == Number::Float {
+                break;
+            }
+        }
+    }
+
+    fn start_overview(&mut self, values: Values, state: &State) {
+        let (mut plane, block) = (self.plane.clone(), self.layout.block);
+        plane.set_cursor((0, 0));
+        let key = (plane.clone(), block, self.dequantized);
+        if block == (1, 1) {
+            self.overview = None;
+        } else if self.overview.as_ref().is_none_or(|(known, _)| *known != key) {
+            let slices: u64 = plane.held_axes().map(|axis| plane.dims()[axis]).product();
+            let work = move |progress: &_| values.overview(&plane, block, progress);
+            self.overview = Some((key, Task::start(state, self.reading.bytes / slices, work)));
+        }
+    }
+
+    /// Whether a key does anything for this tensor, as it is shown now.
+    fn applies(&self, action: Action) -> bool {
+        use Command::*;
+        match action {
+            Action::Cancel | Action::Help | Action::Quit => true,
+            Action::Values(NextTensor) => self.list.len() > 1,
+            _ if self.values().is_none() => false,
+            Action::Accept | Action::Values(Hex) => self.is_strings(),
+            Action::Values(HeatMap | FindMax | FindMin | FindNotFinite) => !self.is_strings(),
+            Action::Values(Zoom) => self.heat == Some(Cells::Squares) || self.layout.block != (1, 1),
+            Action::Values(Dequantize) => self.other_reading.is_some(),
+            Action::Values(NextSlice | PreviousSlice) => self.plane.stack.is_some(),
+            Action::Values(NextStack) => self.plane.held_axes().count() > 1,
+            Action::Values(RowAxis | ColumnAxis | Transpose) => self.plane.rows.is_some(),
+            _ => true,
+        }
+    }
+
+    fn act_on_values(&mut self, action: Action, values: Values, state: &State) -> Option<Effect> {
+        let (plane, layout) = (&mut self.plane, &mut self.layout);
+        match action {
+            Action::Up => layout.step(plane, (-1, 0)),
+            Action::Down => layout.step(plane, (1, 0)),
+            Action::Left => layout.step(plane, (0, -1)),
+            Action::Right => layout.step(plane, (0, 1)),
+            Action::PageUp => layout.page(plane, (-1, 0)),
+            Action::PageDown => layout.page(plane, (1, 0)),
+            Action::First | Action::Last => {
+                let end = if action == Action::First { 0 } else { u64::MAX };
+                plane.set_cursor((end, end));
+                layout.tiles.inspect(|_| plane.set_slice(end));
+            }
+            Action::CopyTensor => return Some(self.copy_value(&values)),
+            Action::Accept => {
+                let Element::String(bytes) = values.get(plane.index()) else { return None };
+                let title = format!("{}{}", self.stored().name, self.cursor_text());
+                return Some(Effect::open(StringView::new(title, bytes, self.as_hex)));
+            }
+            Action::Values(command) => return self.obey(command, values, state),
+            _ => {}
+        }
+        None
+    }
+
+    fn obey(&mut self, command: Command, values: Values, state: &State) -> Option<Effect> {
+        use Command::*;
+        let (plane, layout) = (&mut self.plane, &mut self.layout);
+        match command {
+            RowStart => plane.set_cursor((plane.cursor().0, 0)),
+            RowEnd => plane.set_cursor((plane.cursor().0, u64::MAX)),
+            PageLeft => layout.page(plane, (0, -1)),
+            PageRight => layout.page(plane, (0, 1)),
+            GoTo => self.go_to = Some(TextInput::default()),
+            NextSlice => plane.set_slice(plane.slice().0 + 1),
+            PreviousSlice => plane.set_slice(plane.slice().0.saturating_sub(1)),
+            NextStack => plane.next_stack(),
+            RowAxis | ColumnAxis => plane.next_axis(command == RowAxis),
+            Transpose => plane.transpose(),
+            FindNotFinite | FindMax | FindMin => {
+                self.seeking = Some(Seeking { goal: command, task: None });
+                return self.seek(state);
+            }
+            HeatMap => self.heat = self.heat.xor(Some(Cells::Whole)),
+            Zoom => self.heat = Some(if self.heat == Some(Cells::Whole) { Cells::Squares } else { Cells::Whole }),
+            Dequantize => {
+                std::mem::swap(&mut self.reading, self.other_reading.as_mut()?);
+                (self.dequantized, self.text_width) = (!self.dequantized, 0);
+            }
+            Hex => (self.as_hex, self.text_width) = (!self.as_hex, 0),
+            CopySlice | Save | SaveSlice => {
+                let slice = plane.notation(plane.slice().0);
+                let export = Export::new(command, values, &self.stored().name, &slice, self.caveat());
+                return Some(export.map_or_else(|error| Effect::error(&error), Effect::open));
+            }
+            _ => {}
+        }
+        if matches!(command, HeatMap | Zoom) {
+            self.reveal(state);
+        }
+        None
+    }
+
+    /// Brings the cursor into the middle after a jump.
+    fn reveal(&mut self, state: &State) {
+        let first = self.layout.first;
+        self.arrange(state);
+        self.layout.first = first;
+        self.layout.centre(&self.plane);
+        self.arrange(state);
+    }
+
+    /// Takes the search as far as it can go now. Once it ends, says how.
+    fn seek(&mut self, state: &State) -> Option<Effect> {
+        let (values, is_measuring) = (self.values()?.clone(), self.reading.status().is_some());
+        let Seeking { goal, task } = self.seeking.as_mut().filter(|_| !is_measuring)?;
+        let statistics = self.reading.statistics();
+        let (wanted, name) = match goal {
+            Command::FindMax => (statistics.and_then(|found| found.max.clone()).map(Wanted::Equal), "maximum"),
+            Command::FindMin => (statistics.and_then(|found| found.min.clone()).map(Wanted::Equal), "minimum"),
+            _ => (
+                statistics.is_none_or(|found| found.nan + found.inf > 0).then_some(Wanted::NotFinite),
+                "NaN or infinity",
+            ),
+        };
+        let (searched, start) = (values.clone(), self.plane.index() + 1);
+        let found = match wanted {
+            Some(wanted) => {
+                let search =
+                    || Task::start(state, self.reading.bytes, move |progress| searched.find(&wanted, start, progress));
+                task.get_or_insert_with(search).poll()?.clone()
+            }
+            None => self.reading.fault().cloned().map_or(Ok(None), Err),
+        };
+        self.seeking = None;
+        Some(match found {
+            Ok(Some(index)) => {
+                self.plane.position = values.position(index);
+                self.reveal(state);
+                Effect::say(format!("Found the {name} at {}.", self.cursor_text()))
+            }
+            Ok(None) => Effect::say(format!("There is no {name}.")),
+            Err(error) => Effect::error(&error),
+        })
+    }
+
+    /// `[3, 4]`, or nothing for a scalar.
+    fn cursor_text(&self) -> String {
+        if self.plane.position.is_empty() { String::new() } else { format!("{:?}", self.plane.position) }
+    }
+
+    fn caveat(&self) -> Option<String> {
+        self.reading.fault().map(figures::sentences)
+    }
+
+    fn copy_value(&self, values: &Values) -> Effect {
+        let text = match values.get(self.plane.index()) {
+            Element::String(bytes) if bytes.len() * if self.as_hex { 3 } else { 1 } > MOST_COPIED_BYTES => {
+                let size = byte_size(bytes.len() as u64);
+                return Effect::say(format!("A string of {size} is too long for a terminal's clipboard. S saves it."));
+            }
+            Element::String(bytes) if self.as_hex => grid::hex(&bytes),
+            // Pasted as they are, control characters would act on whatever receives them.
+            Element::String(bytes) if str::from_utf8(&bytes).is_ok_and(|text| !text.contains(is_unprintable)) => {
+                String::from_utf8_lossy(&bytes).into_owned()
+            }
+            element => element.to_string(),
+        };
+        Effect::Copy { text, note: self.caveat() }
+    }
+
+    fn act_in_go_to(&mut self, action: Action, state: &State) -> Option<Effect> {
+        let typed = self.go_to.as_ref()?.text();
+        match action {
+            Action::Accept if !typed.trim().is_empty() => {
+                if let Err(error) = self.plane.go_to(typed) {
+                    return Some(Effect::error(&error));
+                }
+                self.reveal(state);
+            }
+            Action::Accept | Action::Cancel => {}
+            _ => return None,
+        }
+        self.go_to = None;
+        None
+    }
+}
+
+fn quantized(tensor: &Result<Tensor>) -> Option<&Tensor> {
+    tensor.as_ref().ok().filter(|tensor| tensor.is_quantized())
+}
+
+impl View for Viewer {
+    fn context(&self) -> Context {
+        if self.go_to.is_some() { Context::Question } else { Context::Viewer }
+    }
+
+    fn act(&mut self, action: Action, state: &State) -> Vec<Effect> {
+        let effect = match action {
+            _ if self.go_to.is_some() => self.act_in_go_to(action, state),
+            Action::Cancel if self.seeking.is_some() => self.seeking.take().map(|_| Effect::say("Stopped searching.")),
+            Action::Cancel => Some(Effect::Close),
+            _ if self.reading.is_opening() || self.seeking.is_some() => return vec![Effect::Wait],
+            _ if !self.applies(action) => None,
+            Action::Values(Command::NextTensor) => {
+                let next = (self.current + 1) % self.list.len();
+                let Self { heat, grid_area, .. } = *self;
+                *self = Self { grid_area, ..Self::open(std::mem::take(&mut self.list), next, state) };
+                self.heat = heat.filter(|_| self.stored().tensor.as_ref().is_ok_and(|t| t.dtype != DType::String));
+                None
+            }
+            _ => self.values().cloned().and_then(|values| self.act_on_values(action, values, state)),
+        };
+        self.arrange(state);
+        effect.into_iter().collect()
+    }
+
+    fn draw(&mut self, area: Rect, screen: &mut Buffer, state: &State) {
+        self.draw_all(area, screen, state);
+    }
+
+    fn input(&mut self) -> Option<&mut TextInput> {
+        self.go_to.as_mut()
+    }
+
+    fn click(&mut self, at: Position, state: &State) -> Vec<Effect> {
+        let clicked = self.values().and_then(|values| {
+            self.layout.cells(&self.plane).find(|(cell, _)| cell.area.contains(at)).map(|(_, at)| values.position(at))
+        });
+        if let Some(position) = clicked {
+            self.plane.position = position;
+            self.arrange(state);
+        }
+        Vec::new()
+    }
+
+    fn poll(&mut self, state: &State) -> Vec<Effect> {
+        self.other_reading.iter_mut().chain([&mut self.reading]).for_each(|reading| reading.poll(state));
+        self.overview.iter_mut().for_each(|(_, task)| _ = task.poll());
+        self.arrange(state);
+        self.seek(state).into_iter().collect()
+    }
+
+    fn hint(&self, action: Action, usual: &str, _: &State) -> Option<String> {
+        let has_not_finite = self.reading.statistics().is_some_and(|found| found.nan + found.inf > 0);
+        let words = match action {
+            Action::Accept if self.go_to.is_some() => "go",
+            _ if !self.applies(action) => return None,
+            Action::Values(Command::FindNotFinite) if !has_not_finite => return None,
+            Action::Values(Command::HeatMap) if self.heat.is_some() => "numbers",
+            Action::Values(Command::Zoom) if self.heat == Some(Cells::Squares) => "zoom out",
+            Action::Values(Command::Dequantize) if self.dequantized => "as stored",
+            Action::Values(Command::Hex) if self.as_hex => "text",
+            _ => usual,
+        };
+        Some(words.to_owned())
+    }
+}
