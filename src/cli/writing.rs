@@ -118,7 +118,7 @@ impl Common {
             return Ok(Status::Fine);
         }
         out.line(STRONG, &written.describe())?;
-        let rows = [report.changes(graph), report.ends(MOST_LISTED)].concat();
+        let rows = [report.changes(graph, true), report.ends(MOST_LISTED)].concat();
         out.table("  ", [DIM, PLAIN], rows.iter().map(|(label, text)| [*label, text.as_str()]))?;
         Ok(Status::Fine)
     }

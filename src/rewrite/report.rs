@@ -60,7 +60,7 @@ impl Named {
 
 impl Report {
     /// Labelled lines on what was done. Their strings come from the model, unescaped.
-    pub fn changes(&self, graph: &Graph) -> Vec<(&'static str, String)> {
+    pub fn changes(&self, graph: &Graph, with_names: bool) -> Vec<(&'static str, String)> {
         let with_functions = |nodes, functions| match functions {
             0 => counted(nodes, "node"),
             _ => format!("{} and {}", counted(nodes, "node"), counted(functions, "function")),
@@ -75,7 +75,8 @@ impl Report {
                 ops.iter().take(5).map(|(op, count)| format!("{} {op}", grouped(*count as u64))).collect();
             let others = if ops.len() > shown.len() { " and other ops" } else { "" };
             lines.push(("", format!("{}{others}", shown.join(", "))));
-            lines.push(("", first_few(self.removed.iter().map(|&id| graph.node(id).name()), self.removed.len())));
+            let names = self.removed.iter().map(|&id| graph.node(id).name());
+            lines.extend(with_names.then(|| ("", first_few(names, self.removed.len()))));
         }
         let counts = [
             ("Frozen", self.frozen_variables, "variable", format!(", {}", byte_size(self.frozen_bytes))),

@@ -3,6 +3,7 @@
 mod help;
 mod nodes;
 mod opening;
+mod surgery;
 mod weights;
 
 use std::path::{Path, PathBuf};

@@ -44,7 +44,7 @@ impl Preview {
         }
         let report = std::mem::take(&mut result.report);
         let mut facts = report.ends(MOST_ENDS_LISTED);
-        facts.extend(report.changes(analysis.model().main()));
+        facts.extend(report.changes(analysis.model().main(), false));
         facts.push(("Size", byte_size(report.bytes)));
         Ok(Self { report, facts, text, bounds })
     }
