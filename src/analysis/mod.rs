@@ -21,13 +21,14 @@ use crate::model::Model;
 use interface::Interface;
 use parameters::Parameters;
 use roles::Roles;
-use shapes::Shapes;
+use shapes::{GivenShapes, Shapes};
 use variables::Variables;
 
 /// A model and what is known about it so far. It can be shared between threads: one of them asks the slow
 /// questions, and another uses [`Analysis::ready`] so that it never waits.
 pub struct Analysis {
     model: Model,
+    given_shapes: GivenShapes,
     roles: OnceLock<Roles>,
     variables: OnceLock<Variables>,
     parameters: OnceLock<Parameters>,
@@ -49,6 +50,7 @@ impl Analysis {
     pub fn new(model: Model) -> Self {
         Self {
             model,
+            given_shapes: GivenShapes::new(),
             roles: OnceLock::new(),
             variables: OnceLock::new(),
             parameters: OnceLock::new(),

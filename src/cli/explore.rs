@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::model_args::ModelArgs;
 use super::out::{self, PLAIN};
 use super::{Out, Status, summary};
-use crate::analysis::Analysis;
 use crate::error::Result;
 use crate::text::escape;
 use crate::tui::{self, Options, Outcome};
@@ -33,7 +32,7 @@ pub fn run(Args { model, node, pick }: Args, out: &mut Out) -> Result<Status> {
         return summary::run(summary::Args { model, json: false }, out);
     }
     let path = model.path().to_owned();
-    let open = Arc::new(move || model.read().map(Analysis::new));
+    let open = Arc::new(move || model.analysis());
     let Outcome { picked, last_copied } = tui::run(Options { path, open, node, picking: pick })?;
     last_copied.iter().filter(|text| text.len() <= LONGEST_ECHO).for_each(|text| echo(text));
     let Some((text, caveat)) = picked else { return Ok(if pick { Status::Finding } else { Status::Fine }) };

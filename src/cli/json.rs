@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::analysis::shapes::Shapes;
+use crate::analysis::shapes::{MultiplyAdds, Shapes};
 use crate::model::{Node, Output};
 use crate::tensor::{DType, Shape};
 
@@ -55,11 +55,20 @@ pub struct NodeRow<'a> {
     inputs: Vec<std::borrow::Cow<'a, str>>,
     device: String,
     outputs: Vec<Tensor>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    multiply_adds: Option<MultiplyAdds>,
 }
 
 impl<'a> NodeRow<'a> {
     pub fn of(node: Node<'a>, shapes: &Shapes) -> Self {
         let (inputs, outputs) = (node.stored_inputs().collect(), Tensor::outputs_of(node, shapes));
-        Self { name: node.name(), op: node.op(), inputs, device: node.device(), outputs }
+        Self {
+            name: node.name(),
+            op: node.op(),
+            inputs,
+            device: node.device(),
+            outputs,
+            multiply_adds: shapes.multiply_adds(node.key()),
+        }
     }
 }

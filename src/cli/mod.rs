@@ -86,8 +86,8 @@ pub fn main() -> ExitCode {
     let outcome = run(cli, &mut out);
     let finished = out.finish().and_then(|()| model_args::confirm_unchanged());
     match finished.and(outcome) {
-        Ok(Status::Fine) => ExitCode::SUCCESS,
-        Ok(Status::Finding) => ExitCode::from(1),
+        Ok(Status::Fine) if !model_args::shapes_conflict() => ExitCode::SUCCESS,
+        Ok(_) => ExitCode::from(1),
         Err(error) => {
             out::error(&error);
             ExitCode::from(2)

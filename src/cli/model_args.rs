@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::out;
 use crate::analysis::Analysis;
+use crate::analysis::shapes::InputShape;
 use crate::error::{Error, Result};
 use crate::format::watch::Watch;
 use crate::format::{self, OpenOptions};
@@ -12,6 +14,7 @@ use crate::model::Model;
 
 /// The files of every model that the command has opened.
 static OPENED: Mutex<Vec<Watch>> = Mutex::new(Vec::new());
+static SHAPES_CONFLICT: AtomicBool = AtomicBool::new(false);
 
 #[derive(clap::Args, Clone, Default)]
 pub struct ModelArgs {
@@ -27,6 +30,9 @@ pub struct ModelArgs {
     /// Go on with what can be read of a file that is cut short or damaged
     #[arg(long, help_heading = "Opening")]
     pub partial: bool,
+    /// Infer shapes for this size of an input, named as a tensor or by its signature key: x=1,224,224,3. Repeatable
+    #[arg(long, value_name = "NAME=SIZES", help_heading = "Opening")]
+    input_shape: Vec<InputShape>,
 }
 
 impl ModelArgs {
@@ -44,11 +50,16 @@ impl ModelArgs {
         format::open(self.path(), &OpenOptions { tags: self.tags.clone(), checkpoint: self.checkpoint.clone() })
     }
 
+    /// As [`ModelArgs::read`], with the input shapes applied.
+    pub fn analysis(&self) -> Result<Analysis> {
+        Analysis::with_input_shapes(self.read()?, &self.input_shape)
+    }
+
     /// Opens the model for a command, and prints the reader's notes and warnings. The model is never freed: taking
     /// a million nodes apart would only delay the exit.
     pub fn open(&self) -> Result<&'static Analysis> {
-        let model = self.read()?;
-        let origin = &model.origin;
+        let analysis = self.analysis()?;
+        let origin = &analysis.model().origin;
         if let Some(reason) = &origin.partial {
             if !self.partial {
                 return Err(Error::new(reason)
@@ -61,11 +72,20 @@ impl ModelArgs {
         }
         origin.notes.iter().for_each(|note| out::note(note));
         origin.warnings.iter().for_each(|warning| out::warning(warning));
+        for warning in analysis.input_shape_warnings() {
+            out::warning(&warning);
+            SHAPES_CONFLICT.store(true, Ordering::Relaxed);
+        }
         if let Ok(mut opened) = OPENED.lock() {
             opened.push(Watch::new(origin));
         }
-        Ok(Box::leak(Box::new(Analysis::new(model))))
+        Ok(Box::leak(Box::new(analysis)))
     }
+}
+
+/// Whether `--input-shape` ran into a conflict. The command still answers, but with a finding.
+pub fn shapes_conflict() -> bool {
+    SHAPES_CONFLICT.load(Ordering::Relaxed)
 }
 
 /// Fails if a model's file was overwritten while the command ran, since the answer may then mix two versions.

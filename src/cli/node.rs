@@ -39,6 +39,8 @@ struct Detail<'a> {
     default_attrs: Object<&'a str, &'a attrs::Value>,
     consumers: Vec<&'a str>,
     role: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shape_conflict: Option<&'a str>,
 }
 
 pub fn run(args: Args, out: &mut Out) -> Result<Status> {
@@ -64,6 +66,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
             default_attrs: those(true),
             consumers,
             role,
+            shape_conflict: shapes.conflict_at(node.key()),
         })?;
     } else {
         out.table("", [STRONG, OP, DIM, DIM], [[node.name(), node.op(), role, &node.device()]])?;
@@ -75,6 +78,14 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
 fn print_sections(out: &mut Out, node: Node<'_>, shapes: &Shapes, attributes: &[Attribute]) -> Result<()> {
     let outputs = Tensor::outputs_of(node, shapes);
     section(out, "Outputs", [PLAIN, TYPE], outputs.iter().map(|tensor| [tensor.name.clone(), tensor.type_text()]))?;
+    section(
+        out,
+        "Shape conflict",
+        [BAD],
+        shapes.conflict_at(node.key()).map(|reason| [reason.to_owned()]).into_iter(),
+    )?;
+    let multiply_adds = shapes.multiply_adds(node.key());
+    section(out, "Multiply-adds", [PLAIN], multiply_adds.map(|count| [count.to_string()]).into_iter())?;
 
     let mut names = node.input_names().into_iter();
     let inputs = node.stored_inputs().zip(node.edges()).map(|(stored, &edge)| {

@@ -7,6 +7,7 @@ use super::model_args::ModelArgs;
 use super::out::{self, DIM, OP, PLAIN, TYPE};
 use super::{Out, Status};
 use crate::analysis::interface::End;
+use crate::analysis::shapes::MultiplyAdds;
 use crate::analysis::{Analysis, overview, structure};
 use crate::error::Result;
 use crate::tensor::DType;
@@ -38,6 +39,7 @@ struct Summary<'a> {
     parameters: u64,
     parameter_bytes: u64,
     function_names: Vec<&'a str>,
+    multiply_adds: Option<MultiplyAdds>,
     partial: bool,
 }
 
@@ -46,6 +48,8 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let (model, parameters) = (analysis.model(), analysis.parameters());
     structure::warnings(model).iter().skip(model.origin.warnings.len()).for_each(|warning| out::warning(warning));
     let ops = model.main().op_counts();
+    let multiply_adds = analysis.shapes_if_quick().map(|_| analysis.inference_multiply_adds());
+    let multiply_adds = multiply_adds.filter(|count| !count.is_zero());
     if args.json {
         out.json(&Summary {
             format: model.origin.format.key(),
@@ -55,6 +59,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
             parameters: parameters.count,
             parameter_bytes: parameters.bytes,
             function_names: model.functions().iter().map(|function| function.name()).collect(),
+            multiply_adds,
             partial: model.origin.partial.is_some(),
         })?;
         return Ok(Status::Fine);
@@ -62,6 +67,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let mut facts = overview::facts(model, Some(parameters));
     let keys: Vec<_> = model.signatures.iter().map(|signature| signature.key.as_str()).collect();
     facts.extend((!keys.is_empty()).then(|| ("Signatures", keys.join(", "))));
+    facts.extend(multiply_adds.map(|count| ("Multiply-adds", count.to_string())));
     out.table("", [DIM, PLAIN], facts.iter().map(|(label, value)| [*label, value]))?;
     print_ends(out, analysis, "Inputs", &analysis.interface().inputs)?;
     print_ends(
@@ -91,11 +97,8 @@ fn print_ends(out: &mut Out, analysis: &Analysis, title: &str, ends: &[End]) -> 
     out.heading(title)?;
     let row = |end: &End| {
         let output = analysis.model().output(end.tensor);
-        [
-            output.name(),
-            format!("{} {}", output.dtype().map_or("?", DType::name), output.stored_shape()),
-            end.reason.clone(),
-        ]
+        let shape = analysis.shapes_if_quick().map_or_else(|| output.stored_shape(), |shapes| shapes.of(end.tensor));
+        [output.name(), format!("{} {}", output.dtype().map_or("?", DType::name), shape), end.reason.clone()]
     };
     out.table("  ", [PLAIN, TYPE, DIM], ends.iter().take(SHOWN_ROWS).map(row))?;
     print_rest(out, ends.len(), "`tftui io`")

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::job::Running;
 use crate::analysis::roles::Role;
+use crate::analysis::shapes::MultiplyAdds;
 use crate::analysis::{Analysis, structure};
 use crate::model::{ScopeId, ScopeKind, ScopeTree, Sorting};
 
@@ -12,6 +13,8 @@ use crate::model::{ScopeId, ScopeKind, ScopeTree, Sorting};
 pub struct Totals {
     training: Option<Training>,
     parameters: Vec<u64>,
+    multiply_adds: Vec<MultiplyAdds>,
+    inference: MultiplyAdds,
 }
 
 /// The entries that inference needs nothing of.
@@ -35,6 +38,8 @@ pub enum Answer {
     Ready,
     Training(Training),
     Parameters(Vec<u64>),
+    /// For each entry, and for the main outputs.
+    MultiplyAdds(Vec<MultiplyAdds>, MultiplyAdds),
     Warnings(Vec<String>),
 }
 
@@ -99,6 +104,7 @@ impl Totals {
             Answer::Ready => {}
             Answer::Training(training) => self.training = Some(training),
             Answer::Parameters(parameters) => self.parameters = parameters,
+            Answer::MultiplyAdds(entries, inference) => (self.multiply_adds, self.inference) = (entries, inference),
             Answer::Warnings(warnings) => return Some(warnings),
         }
         None
@@ -111,6 +117,12 @@ impl Totals {
     /// What an entry is mostly for, if inference needs none of it.
     pub fn training_role(&self, id: ScopeId) -> Option<Role> {
         self.training()?.purposes[id].training_role()
+    }
+
+    /// Of an entry, or else of the main outputs, as a field of a page.
+    pub fn multiply_adds(&self, id: Option<ScopeId>) -> Option<(&'static str, String)> {
+        let count = id.map_or(Some(&self.inference), |id| self.multiply_adds.get(id))?;
+        (!count.is_zero()).then(|| ("Multiply-adds", count.to_string()))
     }
 
     pub fn parameters(&self, id: ScopeId) -> u64 {
@@ -126,13 +138,13 @@ pub fn work_out(analysis: &Analysis, tree: &ScopeTree, job: &Running<Answer>) ->
     report(Answer::Training(Training::of(analysis, tree)))?;
     analysis.interface();
     report(Answer::Ready)?;
-    report(Answer::Warnings(structure::warnings(model)))?;
+    report(Answer::Warnings([structure::warnings(model), analysis.input_shape_warnings()].concat()))?;
 
     analysis.variables();
     let entries = analysis.parameters().entries.iter();
     let counts = entries.filter_map(|entry| Some((entry.node?, entry.tensor.count())));
     report(Answer::Parameters(tree.totals(counts, u64::saturating_add)))?;
 
-    analysis.shapes();
-    Some(Answer::Ready)
+    let multiply_adds = tree.totals(analysis.shapes().all_multiply_adds(), MultiplyAdds::plus);
+    Some(Answer::MultiplyAdds(multiply_adds, analysis.inference_multiply_adds()))
 }

@@ -40,6 +40,7 @@ fn sections() -> Vec<Box<dyn Section>> {
         Box::new(signature::write),
         Box::new(node::identity),
         Box::new(node::outputs),
+        Box::new(node::work),
         Box::new(node::producer),
         Box::new(node::calls),
         Box::new(node::inputs),

@@ -75,6 +75,18 @@ pub fn outputs(page: &mut Page, state: &State) {
     chosen.remarks().into_iter().for_each(|remarks| page.wrapped(Span::raw("    "), &remarks, theme::FAINT));
 }
 
+/// What follows from the shapes.
+pub fn work(page: &mut Page, state: &State) {
+    let Some((node, shapes)) = state.node().zip(state.ready().shapes) else { return };
+    if let Some(reason) = shapes.conflict_at(node.key()) {
+        page.heading("Shape conflict", "");
+        page.text(reason, theme::ERROR);
+    }
+    if let Some(count) = shapes.multiply_adds(node.key()) {
+        page.fields(&[("Multiply-adds", count.to_string(), theme::PLAIN)]);
+    }
+}
+
 pub fn producer(page: &mut Page, state: &State) {
     let Some(producer) = state.output().and_then(|output| state.producer(output.key())) else { return };
     let node = state.model().node(producer.node);

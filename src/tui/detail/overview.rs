@@ -32,7 +32,7 @@ pub fn write(page: &mut Page, state: &State) {
         None => ends(page, state),
     }
     page.heading("Model", "");
-    let facts = facts(model, state.ready().parameters).into_iter();
+    let facts = facts(model, state.ready().parameters).into_iter().chain(state.totals.multiply_adds(None));
     page.fields(&facts.map(|(label, value)| (label, value, theme::PLAIN)).collect::<Vec<_>>());
     model.origin.notes.iter().for_each(|note| page.text(note, theme::FAINT));
     op_counts(page, model.main().op_counts().into_iter().map(|(op, count)| (op.to_owned(), count)).collect());

@@ -94,6 +94,9 @@ fn totals(page: &mut Page, id: ScopeId, state: &State) {
         .filter(|count| count.1 > 0)
         .map(|(label, count)| (label, grouped(count), theme::PLAIN))
         .collect();
+    // Functions that call each other would be counted twice.
+    let multiply_adds = state.totals.multiply_adds(Some(id)).filter(|_| scope.kind != ScopeKind::Library);
+    fields.extend(multiply_adds.map(|(label, count)| (label, count, theme::PLAIN)));
     fields.extend(state.totals.training_role(id).map(|role| ("Role", role.label().to_owned(), theme::PLAIN)));
     page.fields(&fields);
 }
