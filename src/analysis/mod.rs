@@ -1,7 +1,9 @@
 //! Questions about a [`Model`]. Answers that take a walk over the graph are worked out once, when first needed.
 
 pub mod attrs;
+pub mod check;
 pub mod dataflow;
+pub mod diff;
 pub mod interface;
 pub mod inventory;
 pub mod overview;

@@ -1,12 +1,14 @@
 //! `tftui MODEL`
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::model_args::ModelArgs;
 use super::out::{self, PLAIN};
-use super::{Out, Status, summary};
-use crate::error::Result;
+use super::{Out, Status, diff, summary};
+use crate::error::{Error, Result};
+use crate::format::file::is_stdin;
 use crate::text::escape;
 use crate::tui::{self, Options, Outcome};
 
@@ -24,16 +26,27 @@ pub struct Args {
     /// Print the name that is chosen with Enter, y or Y, and quit. With no choice the exit status is 1
     #[arg(long)]
     pick: bool,
+    /// Mark how another model differs from this one; ] and [ go to each difference
+    #[arg(long, value_name = "OTHER", value_hint = clap::ValueHint::AnyPath)]
+    diff: Option<PathBuf>,
 }
 
-pub fn run(Args { model, node, pick }: Args, out: &mut Out) -> Result<Status> {
+pub fn run(Args { model, node, pick, diff }: Args, out: &mut Out) -> Result<Status> {
     let can_draw = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+    let other = diff.map(|path| model.sibling(path, None));
     if !can_draw && !pick {
-        return summary::run(summary::Args { model, json: false }, out);
+        return match other {
+            Some(other) => diff::compare(&model, &other, false, false, out),
+            None => summary::run(summary::Args { model, json: false }, out),
+        };
     }
     let path = model.path().to_owned();
+    if other.as_ref().is_some_and(|other| is_stdin(other.path())) {
+        return Err(Error::new("--diff cannot read standard input").advise("Give the other model's path."));
+    }
+    let open_other = Arc::new(move || other.as_ref().map(ModelArgs::analysis).transpose());
     let open = Arc::new(move || model.analysis());
-    let Outcome { picked, last_copied } = tui::run(Options { path, open, node, picking: pick })?;
+    let Outcome { picked, last_copied } = tui::run(Options { path, open, open_other, node, picking: pick })?;
     last_copied.iter().filter(|text| text.len() <= LONGEST_ECHO).for_each(|text| echo(text));
     let Some((text, caveat)) = picked else { return Ok(if pick { Status::Finding } else { Status::Fine }) };
     caveat.iter().for_each(|caveat| out::warning(caveat));

@@ -1,7 +1,9 @@
 //! The command line: one module per command, each with its arguments, its text and its JSON.
 
+mod check;
 mod completions;
 mod convert;
+mod diff;
 mod explore;
 mod extract;
 mod find;
@@ -60,6 +62,8 @@ enum Command {
     Find(find::Args),
     Weights(weights::Args),
     Tensor(tensor::Args),
+    Check(check::Args),
+    Diff(diff::Args),
     Freeze(freeze::Args),
     Extract(extract::Args),
     Prune(prune::Args),
@@ -106,6 +110,8 @@ fn run(cli: Cli, out: &mut Out) -> Result<Status> {
         Command::Find(args) => find::run(args, out),
         Command::Weights(args) => weights::run(args, out),
         Command::Tensor(args) => tensor::run(args, out),
+        Command::Check(args) => check::run(args, out),
+        Command::Diff(args) => diff::run(args, out),
         Command::Freeze(args) => freeze::run(args, out),
         Command::Extract(args) => extract::run(args, out),
         Command::Prune(args) => prune::run(args, out),

@@ -40,6 +40,11 @@ impl ModelArgs {
         Self { model: Some(path), ..Self::default() }
     }
 
+    /// Another model that is to be opened in the same way.
+    pub fn sibling(&self, path: PathBuf, checkpoint: Option<PathBuf>) -> Self {
+        Self { model: Some(path), checkpoint, tags: self.tags.clone(), partial: self.partial, ..Self::default() }
+    }
+
     /// As typed. It is absent only when clap has found a subcommand, which has a `ModelArgs` of its own.
     pub fn path(&self) -> &Path {
         self.model.as_deref().unwrap_or(Path::new(""))
@@ -55,8 +60,7 @@ impl ModelArgs {
         Analysis::with_input_shapes(self.read()?, &self.input_shape)
     }
 
-    /// Opens the model for a command, and prints the reader's notes and warnings. The model is never freed: taking
-    /// a million nodes apart would only delay the exit.
+    /// Opens the model for a command, and prints the reader's notes and warnings.
     pub fn open(&self) -> Result<&'static Analysis> {
         let analysis = self.analysis()?;
         let origin = &analysis.model().origin;
@@ -76,11 +80,17 @@ impl ModelArgs {
             out::warning(&warning);
             SHAPES_CONFLICT.store(true, Ordering::Relaxed);
         }
-        if let Ok(mut opened) = OPENED.lock() {
-            opened.push(Watch::new(origin));
-        }
-        Ok(Box::leak(Box::new(analysis)))
+        Ok(watched(analysis))
     }
+}
+
+/// Puts a model's files under [`confirm_unchanged`]. It is never freed: taking a million nodes apart would only delay
+/// the exit.
+pub fn watched(analysis: Analysis) -> &'static Analysis {
+    if let Ok(mut opened) = OPENED.lock() {
+        opened.push(Watch::new(&analysis.model().origin));
+    }
+    Box::leak(Box::new(analysis))
 }
 
 /// Whether `--input-shape` ran into a conflict. The command still answers, but with a finding.

@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 use ratatui::buffer::Buffer;
 
 use super::chrome::{self, Status};
+use super::differences::Differences;
 use super::explorer::Explorer;
 use super::help::Help;
 use super::input::{Input, typed_text};
@@ -19,6 +20,7 @@ use super::view::{Effect, Tone, View};
 use super::widgets::TextInput;
 use crate::analysis::Analysis;
 use crate::analysis::trace::trace;
+use crate::error::Result;
 use crate::model::{MAIN, OutputRef, ScopeTree};
 
 /// A model with everything that the first screen cannot do without.
@@ -26,6 +28,7 @@ pub struct Loaded {
     analysis: Arc<Analysis>,
     tree: Arc<ScopeTree>,
     signature_producers: HashMap<OutputRef, OutputRef>,
+    differences: Option<Arc<Differences>>,
 }
 
 impl Loaded {
@@ -38,7 +41,18 @@ impl Loaded {
             model.signatures.iter().flat_map(|signature| &signature.outputs).filter_map(|tensor| tensor.output);
         let traced = outputs.map(|output| (output, trace(model, model.output(output)).producer.key()));
         let signature_producers = traced.filter(|(output, producer)| output != producer).collect();
-        Self { tree: Arc::new(ScopeTree::new(model)), signature_producers, analysis: Arc::new(analysis) }
+        Self {
+            tree: Arc::new(ScopeTree::new(model)),
+            signature_producers,
+            analysis: Arc::new(analysis),
+            differences: None,
+        }
+    }
+
+    /// Reads the weights of both models in full.
+    pub fn compared_with(self, other: Option<Analysis>) -> Result<Self> {
+        let differences = other.map(|other| Differences::new(&self.analysis, &self.tree, other)).transpose()?;
+        Ok(Self { differences: differences.map(Arc::new), ..self })
     }
 }
 
@@ -71,7 +85,7 @@ pub struct App {
 
 impl App {
     pub fn new(
-        Loaded { analysis, tree, signature_producers }: Loaded,
+        Loaded { analysis, tree, signature_producers, differences }: Loaded,
         workers: Workers,
         picking: bool,
         look: Look,
@@ -87,7 +101,8 @@ impl App {
             workers,
             subject,
             marked,
-            row_marks: None,
+            row_marks: differences.as_ref().map(|differences| differences.marks.clone()),
+            differences,
             totals,
             warnings,
             picking,
@@ -302,7 +317,10 @@ impl App {
                     self.status = Some(Status::Copy { text, note, arrived: false });
                 }
                 Effect::Say(tone, text) => self.say(tone, text),
-                Effect::MarkRows(marks) => self.state.row_marks = marks,
+                Effect::MarkRows(marks) => {
+                    let standing = self.state.differences.as_ref().map(|differences| differences.marks.clone());
+                    self.state.row_marks = marks.map(Arc::new).or(standing);
+                }
                 Effect::Close | Effect::Wait => {}
             }
         }

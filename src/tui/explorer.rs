@@ -5,6 +5,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::dataflow::DataflowView;
 use super::detail::Detail;
+use super::findings::Findings;
 use super::keymap::{Action, Context};
 use super::names;
 use super::outline::{Outline, Row};
@@ -50,6 +51,7 @@ pub struct Explorer {
     behind: Vec<Place>,
     ahead: Vec<Place>,
     detail_area: Rect,
+    findings: Findings,
 }
 
 impl Explorer {
@@ -64,6 +66,7 @@ impl Explorer {
             behind: Vec::new(),
             ahead: Vec::new(),
             detail_area: Rect::ZERO,
+            findings: Findings::default(),
         }
     }
 
@@ -111,6 +114,7 @@ impl Explorer {
             }
             Action::NextPort | Action::PreviousPort => self.step_port(action == Action::NextPort, state),
             Action::Back | Action::Forward => self.retrace(action == Action::Back, state),
+            Action::Check => Some(self.findings.open(state)),
             Action::NextRowMark | Action::PreviousRowMark => self.step_row_mark(action == Action::NextRowMark, state),
             Action::SwitchPane if self.focus == Focus::Tree => self.focus_detail(state),
             Action::ToggleTraining | Action::ToggleSorting => self.act_in_tree(action, state),
@@ -382,10 +386,10 @@ impl Explorer {
         if state.row_marks.is_none() {
             return Some(Effect::say("No differences are shown. Open the model with --diff OTHER to compare."));
         }
-        let Some(node) = self.outline.next_row_mark(forwards, state) else {
-            return Some(Effect::say("No node differs."));
+        let Some(id) = self.outline.next_row_mark(forwards, state) else {
+            return Some(Effect::say("Nothing differs."));
         };
-        self.go(Subject::node(node), state);
+        self.go(Subject::of_scope(id, &state.tree), state);
         None
     }
 

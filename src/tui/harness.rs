@@ -33,10 +33,15 @@ impl Harness {
 
     /// One that has not run any job or drawn anything yet.
     pub fn paused(analysis: Analysis) -> Self {
+        Self::of(Loaded::new(analysis))
+    }
+
+    /// As [`Harness::paused`].
+    pub fn of(loaded: Loaded) -> Self {
         let tasks = Arc::new(Mutex::new(VecDeque::new()));
         let queue = tasks.clone();
         let workers = Workers::new(move |task| queue.lock().unwrap().push_back(task), || {});
-        let app = App::new(Loaded::new(analysis), workers, false, Look { unicode: true, color: true });
+        let app = App::new(loaded, workers, false, Look { unicode: true, color: true });
         Self { app, requests: Vec::new(), is_paused: true, tasks, area: Rect::new(0, 0, 80, 24) }
     }
 

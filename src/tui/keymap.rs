@@ -22,6 +22,7 @@ pub enum Context {
     Help,
     Surgery,
     Saving,
+    Findings,
     /// Any text input.
     Typing,
     Everywhere,
@@ -72,6 +73,7 @@ pub enum Action {
     Forward,
     Mark,
     ClearMarks,
+    Check,
     NextRowMark,
     PreviousRowMark,
     ToggleTraining,
@@ -121,8 +123,8 @@ pub const BINDINGS: &[Binding] = {
         bind(Explorer, &["b", "Backspace", "Ctrl-O"], A::Back, "back", "Go back to where you jumped from"),
         bind(Explorer, &["f"], A::Forward, "forward", "Go forward again"),
 
-        bind(Explorer, &["]"], A::NextRowMark, "next difference", "Go to the next node that differs"),
-        bind(Explorer, &["["], A::PreviousRowMark, "", "Go to the previous node that differs"),
+        bind(Explorer, &["]"], A::NextRowMark, "next difference", "Go to the next difference"),
+        bind(Explorer, &["["], A::PreviousRowMark, "", "Go to the previous difference"),
         bind(Explorer, &["n"], A::NextResult, "next result", "Go to the next result of the last search"),
         bind(Explorer, &["N"], A::PreviousResult, "", "Go to its previous result"),
         bind(Explorer, &["m"], A::Mark, "mark", "Mark the tensor as an output, or unmark it"),
@@ -132,6 +134,7 @@ pub const BINDINGS: &[Binding] = {
         bind(Explorer, &[">"], A::SearchDownstream, "", "Search among what depends on the node"),
         bind(Explorer, &["t"], A::ToggleTraining, "hide training", "Hide or show what is only for training"),
         bind(Explorer, &["o"], A::ToggleSorting, "", "Sort by name, or in graph order"),
+        bind(Explorer, &["!"], A::Check, "", "Check the model, and list what is wrong with it"),
         bind(Explorer, &["r"], A::Reload, "", "Read the model again"),
 
         bind(Dataflow, &["y"], A::CopyTensor, "copy", "Copy the tensor name"),
@@ -209,6 +212,10 @@ pub const BINDINGS: &[Binding] = {
 
         bind(Question, &["Enter"], A::Accept, "accept", "Accept what is typed"),
 
+        bind(Findings, &["Enter"], A::Accept, "go to", "Go to the finding's node"),
+        bind(Findings, &["y"], A::CopyTensor, "copy", "Copy the finding"),
+        bind(Findings, &["!"], A::Cancel, "", "Close the list. A check that is under way goes on"),
+
         bind(Typing, &["Left"], A::Edit(Edit::Left), "", "Move left"),
         bind(Typing, &["Right"], A::Edit(Edit::Right), "", "Move right"),
         bind(Typing, &["Home", "Ctrl-A"], A::Edit(Edit::Start), "", "Move to the start"),
@@ -252,6 +259,7 @@ impl Context {
             Self::Help => "Help",
             Self::Surgery => "Surgery",
             Self::Saving => "Writing a file",
+            Self::Findings => "Check",
             Self::Typing => "Typing",
             Self::Everywhere => "Everywhere",
         }

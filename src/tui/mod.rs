@@ -25,8 +25,10 @@ mod chrome;
 mod clipboard;
 mod dataflow;
 mod detail;
+mod differences;
 mod events;
 mod explorer;
+mod findings;
 #[cfg(test)]
 mod harness;
 mod help;

@@ -37,12 +37,26 @@ impl RowMarks {
         signs: &'static [Sign],
         marked: impl IntoIterator<Item = (NodeRef, usize)>,
     ) -> Self {
-        let mut own = vec![0; tree.count()];
-        let bits = marked.into_iter().map(|(node, sign)| {
-            own[tree.home(node)] = 1 << sign;
-            (node, (1u8 << sign, 1u32))
-        });
-        let within = tree.totals(bits, |a, b| (a.0 | b.0, a.1 + b.1));
+        Self::of_rows(tree, legend, signs, marked.into_iter().map(|(node, sign)| (tree.home(node), sign)))
+    }
+
+    /// As [`RowMarks::new`], for entries of the tree that need not be nodes.
+    pub fn of_rows(
+        tree: &ScopeTree,
+        legend: impl Into<String>,
+        signs: &'static [Sign],
+        marked: impl IntoIterator<Item = (ScopeId, usize)>,
+    ) -> Self {
+        let (mut own, mut within) = (vec![0; tree.count()], vec![(0u8, 0u32); tree.count()]);
+        for (id, sign) in marked {
+            own[id] = 1 << sign;
+            within[id] = (own[id], tree.scope(id).node().is_some().into());
+        }
+        for id in (0..tree.count()).rev() {
+            if let Some(parent) = tree.scope(id).parent() {
+                within[parent] = (within[parent].0 | within[id].0, within[parent].1 + within[id].1);
+            }
+        }
         let node_counts = (0..tree.count()).map(|id| (tree.scope(id).listed() + tree.scope(id).implied()) as u32);
         Self { legend: legend.into(), signs, own, within, node_counts: node_counts.collect() }
     }

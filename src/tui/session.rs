@@ -36,6 +36,8 @@ pub struct Options {
     pub path: PathBuf,
     /// Reads the model, on another thread, and again for each reload.
     pub open: Arc<dyn Fn() -> Result<Analysis> + Send + Sync>,
+    /// The same for the model to compare it with.
+    pub open_other: Arc<dyn Fn() -> Result<Option<Analysis>> + Send + Sync>,
     /// The name of the node to start on.
     pub node: Option<String>,
     pub picking: bool,
@@ -122,12 +124,13 @@ fn start_node(model: &Model, name: &str) -> Result<OutputRef> {
 impl Session {
     fn start_loading(&mut self) {
         let (open, node) = (self.options.open.clone(), self.options.node.take());
+        let open_other = self.options.open_other.clone();
         self.loading_since = Instant::now();
         self.loading.start(&self.workers, move |_| {
             Some(open().and_then(|analysis| {
                 let watch = Watch::new(&analysis.model().origin);
                 let start = node.map(|name| start_node(analysis.model(), &name)).transpose()?;
-                Ok(Opened { loaded: Loaded::new(analysis), watch, start })
+                Ok(Opened { loaded: Loaded::new(analysis).compared_with(open_other()?)?, watch, start })
             }))
         });
     }

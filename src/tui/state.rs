@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::differences::Differences;
 use super::job::Workers;
 use super::look::Look;
 use super::row_marks::RowMarks;
@@ -44,7 +45,9 @@ pub struct State {
     pub subject: Subject,
     /// The outputs that the user has marked, each once, in the order of marking.
     pub marked: Vec<OutputRef>,
-    pub row_marks: Option<RowMarks>,
+    pub row_marks: Option<Arc<RowMarks>>,
+    /// How the model differs from the one given with `--diff`.
+    pub differences: Option<Arc<Differences>>,
     pub totals: Totals,
     /// What is wrong with the model, once that has been worked out.
     pub warnings: Vec<String>,
@@ -59,6 +62,11 @@ pub struct State {
 impl Subject {
     pub fn node(node: NodeRef) -> Self {
         Self::Node(OutputRef { node, port: 0 })
+    }
+
+    /// An entry of the tree: its node, if it is one.
+    pub fn of_scope(id: ScopeId, tree: &ScopeTree) -> Self {
+        tree.scope(id).node().map_or(Self::Scope(id), Self::node)
     }
 
     /// The tensor that it stands for, if the graph has one.

@@ -1,5 +1,7 @@
 //! The commands, run as a user runs them.
 
+mod check;
+mod diff;
 mod help;
 mod nodes;
 mod opening;

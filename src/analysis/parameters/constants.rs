@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 
 use super::Entry;
-use crate::model::{Model, Node, WeightKind, WeightSource};
+use crate::model::{Model, Node, Use, WeightKind, WeightSource};
 use crate::tensor::{DType, Element, Number, Storage, Tensor};
 
 const CONSTANT_OPS: &[&str] = &["Const", "HostConst"];
@@ -39,7 +39,8 @@ fn entry(node: Node<'_>, all: bool) -> Option<Entry> {
     })
 }
 
-fn fingerprint(tensor: &Tensor) -> (DType, Vec<u64>, Vec<String>) {
+/// Equal for equal tensors, and seldom for others. It reads only a few elements.
+pub fn fingerprint(tensor: &Tensor) -> (DType, Vec<u64>, Vec<String>) {
     let sample = tensor.values().map(|values| {
         let indices = (0..values.count()).step_by(values.count().div_ceil(SAMPLED_ELEMENTS).max(1) as usize);
         indices.map(|index| Element::to_string(&values.get(index))).collect()
@@ -54,13 +55,13 @@ pub fn could_be_weight(node: Node<'_>, tensor: &Tensor) -> bool {
         Number::Signed | Number::Unsigned => tensor.dtype.width() <= Some(2) || tensor.dtype == DType::Qint32,
         Number::Bool | Number::Other => false,
     };
-    let takes_weight = |consumer: Node<'_>| matches!(consumer.op(), "BiasAdd" | "MatMul" | "Conv2D");
-    let single_weight = || !tensor.dims.is_empty() && node.consumers().take(MAX_CONSUMERS).any(takes_weight);
+    let as_weight = |used: Use<'_>| used.slot == 1 && matches!(used.consumer.op(), "BiasAdd" | "MatMul" | "Conv2D");
+    let is_used_as_one = || was_variable(node) || node.uses().take(MAX_CONSUMERS).any(as_weight);
     numbers
         && match tensor.count() {
             0 => false,
-            1 => was_variable(node) || single_weight(),
-            _ => !is_fill(node, tensor) || was_variable(node),
+            1 => is_used_as_one(),
+            _ => !is_fill(node, tensor) || is_used_as_one(),
         }
 }
 

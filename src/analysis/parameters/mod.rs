@@ -3,7 +3,7 @@
 mod constants;
 mod variables;
 
-pub use constants::could_be_weight;
+pub use constants::{could_be_weight, fingerprint};
 
 use super::Analysis;
 use crate::model::{Graph, NodeRef, WeightKind, WeightSource};

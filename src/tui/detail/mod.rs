@@ -1,6 +1,7 @@
 //! The detail pane: a page that each [`Section`] adds to, and a cursor over its rows.
 
 mod attributes;
+mod differences;
 mod node;
 mod overview;
 mod page;
@@ -36,9 +37,11 @@ impl<F: FnMut(&mut Page, &State)> Section for F {
 /// From the top of the page down.
 fn sections() -> Vec<Box<dyn Section>> {
     vec![
+        Box::new(differences::summary),
         Box::new(overview::write),
         Box::new(signature::write),
         Box::new(node::identity),
+        Box::new(differences::write),
         Box::new(node::outputs),
         Box::new(node::work),
         Box::new(node::producer),

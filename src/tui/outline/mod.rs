@@ -16,7 +16,7 @@ use super::keymap::Action;
 use super::state::{State, Subject};
 use super::view::Effect;
 use super::widgets::{highlight, pane, put, row_area, scrollbar};
-use crate::model::{MAIN, NodeRef, ScopeId, Sorting};
+use crate::model::{MAIN, ScopeId, Sorting};
 
 /// Rows kept in sight above and below the cursor.
 const MARGIN: usize = 2;
@@ -119,12 +119,12 @@ impl Outline {
         }
     }
 
-    /// The nearest node after or before the cursor that has a row mark, going round at the ends.
-    pub fn next_row_mark(&self, forwards: bool, state: &State) -> Option<NodeRef> {
+    /// The nearest entry after or before the cursor that has a row mark, going round at the ends.
+    pub fn next_row_mark(&self, forwards: bool, state: &State) -> Option<ScopeId> {
         let (marks, count, here) = (state.row_marks.as_ref()?, self.count(state), self.position(self.cursor, state));
         let mut positions = (1..=count).map(|step| (here + if forwards { step } else { count - step }) % count);
         positions.find_map(|position| match self.at(position, state) {
-            Row::Scope(id) if marks.has_own(id) => state.tree.scope(id).node(),
+            Row::Scope(id) if marks.has_own(id) => Some(id),
             _ => None,
         })
     }

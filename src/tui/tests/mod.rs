@@ -1,5 +1,8 @@
 //! The explorer as a user drives it.
 
+mod differences;
+mod findings;
+
 use super::harness::Harness;
 use crate::testing;
 

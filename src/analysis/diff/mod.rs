@@ -1,0 +1,125 @@
+//! How a new model differs from an old one: in its nodes, and in its stored values.
+
+mod distance;
+mod nodes;
+mod pairing;
+mod stored;
+mod weights;
+
+pub use distance::Distance;
+pub use stored::Stored;
+pub use weights::{Outcome, WeightChange};
+
+use super::Analysis;
+use crate::error::Result;
+use crate::format::checkpoint::OBJECT_GRAPH_KEY;
+use crate::model::{Model, NodeRef};
+use crate::progress::Progress;
+use crate::text::{counted, grouped};
+use pairing::Pairing;
+
+#[derive(Default)]
+pub struct Diff {
+    /// Nodes of the new model.
+    pub added: Vec<NodeRef>,
+    /// Nodes of the old model.
+    pub removed: Vec<NodeRef>,
+    pub changed: Vec<Change>,
+    pub weights: Vec<WeightChange>,
+    /// Weights that one side cannot read, so that it is not known whether they differ.
+    pub not_compared: Vec<WeightChange>,
+    pub equal_weights: usize,
+    /// For each graph of the new model, its counterpart in the old.
+    pub old_graphs: Vec<Option<usize>>,
+}
+
+/// Something that both models have, but not alike.
+pub struct Change {
+    /// The old node. The results of a function, and a signature, have none.
+    pub node: Option<NodeRef>,
+    pub name: String,
+    pub function: Option<String>,
+    pub fields: Vec<Field>,
+}
+
+/// One respect in which they differ. A side that lacks the thing has `None`.
+#[derive(Debug, PartialEq, serde::Serialize)]
+pub struct Field {
+    /// `op`, `inputs`, `control inputs`, `device`, `output 0`, `attr NAME` and so on.
+    pub field: String,
+    #[serde(rename = "a")]
+    pub old: Option<String>,
+    #[serde(rename = "b")]
+    pub new: Option<String>,
+}
+
+/// Two models whose parts have been paired up. No large value has been read yet.
+pub struct Comparison<'a> {
+    old: &'a Model,
+    new: &'a Model,
+    pairing: Pairing,
+    weights: Vec<stored::Pair>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(old: &'a Analysis, new: &'a Analysis) -> Self {
+        let pairing = Pairing::new(old.model(), new.model());
+        Self { old: old.model(), new: new.model(), weights: stored::pair(old, new, &pairing), pairing }
+    }
+
+    /// How far [`Comparison::run`] advances its progress.
+    pub fn total_values(&self) -> u64 {
+        self.weights.iter().map(stored::Pair::count).fold(0, u64::saturating_add)
+    }
+
+    /// Fails only if it is cancelled.
+    pub fn run(self, with_nodes: bool, progress: &Progress) -> Result<Diff> {
+        let Self { old, new, pairing, weights } = self;
+        let mut diff = Diff { old_graphs: pairing.old_graphs(), ..Diff::default() };
+        // Beside a bare checkpoint every node of a graph would count as a difference, which tells nothing.
+        if with_nodes && has_graph(old) == has_graph(new) {
+            nodes::compare(old, new, &pairing, &mut diff);
+        }
+        weights::compare(old, new, weights, progress, &mut diff);
+        progress.advance(0).map(|()| diff)
+    }
+}
+
+fn has_graph(model: &Model) -> bool {
+    model.graph_def.is_some() || model.main().listed_nodes().len() > 0
+}
+
+impl Diff {
+    pub fn is_empty(&self) -> bool {
+        self.added.is_empty() && self.removed.is_empty() && self.changed.is_empty() && self.weights.is_empty()
+    }
+
+    /// Whether an added or removed node of `model` is nothing but a weight, and so is among `weights` too.
+    pub fn is_listed_as_weight(model: &Model, node: NodeRef) -> bool {
+        let node = model.node(node);
+        node.weight().is_some() && node.name() != OBJECT_GRAPH_KEY && !has_graph(model)
+    }
+
+    /// `Nodes: 2 added, 1 changed. Weights: 3 different, 7 equal`.
+    pub fn tally(&self) -> String {
+        let counts = |counts: &[(usize, &str)]| {
+            let some = counts.iter().filter(|count| count.0 > 0);
+            some.map(|(count, what)| format!("{} {what}", grouped(*count as u64))).collect::<Vec<_>>().join(", ")
+        };
+        let nodes =
+            counts(&[(self.added.len(), "added"), (self.removed.len(), "removed"), (self.changed.len(), "changed")]);
+        let (differing, unknown) = (self.weights.len(), self.not_compared.len());
+        let weights = counts(&[(differing, "different"), (self.equal_weights, "equal"), (unknown, "not compared")]);
+        match (nodes.is_empty(), weights.is_empty()) {
+            _ if self.is_empty() && unknown == 0 => {
+                format!("No differences ({} compared)", counted(self.equal_weights, "weight"))
+            }
+            (true, _) => format!("Weights: {weights}"),
+            (_, true) => format!("Nodes: {nodes}"),
+            _ => format!("Nodes: {nodes}. Weights: {weights}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,226 @@
+//! Comparing nodes by what they mean, so that `x` is `x:0` and an attribute that is left out is its default.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use prost::Message;
+use rayon::prelude::*;
+
+use super::pairing::{Pairing, unnumbered};
+use super::stored::is_weight;
+use super::{Change, Diff, Field, distance};
+use crate::analysis::attrs::Value;
+use crate::model::{Edge, Graph, MAIN, Model, Node, SignatureTensor};
+use crate::progress::Progress;
+use crate::proto::{Attr, AttrValue};
+use crate::tensor::{DType, Shape};
+
+/// Up to this size, comparing two nodes' bytes is the quickest way to find them equal.
+pub(super) const SMALL_NODE_BYTES: usize = 4096;
+
+struct Sides<'a> {
+    old: &'a Model,
+    new: &'a Model,
+    pairing: &'a Pairing,
+}
+
+pub(super) fn compare(old: &Model, new: &Model, pairing: &Pairing, diff: &mut Diff) {
+    let keys = |model| Model::graphs(model).iter().flat_map(Graph::nodes).map(Node::key);
+    diff.removed = keys(old).filter(|&node| pairing.new_node(node).is_none()).collect();
+    diff.added = keys(new).filter(|&node| pairing.is_added(node)).collect();
+    let sides = Sides { old, new, pairing };
+    for graph in old.graphs() {
+        let Some(other) = pairing.new_graph(graph.id()) else { continue };
+        let change = |node: Option<Node<'_>>, name: &str, fields: Vec<Field>| {
+            (!fields.is_empty()).then(|| Change {
+                node: node.map(Node::key),
+                name: name.to_owned(),
+                function: (graph.id() != MAIN).then(|| graph.name().to_owned()),
+                fields,
+            })
+        };
+        diff.changed.par_extend((0..graph.node_count()).into_par_iter().filter_map(|id| {
+            let node = graph.node(id);
+            change(Some(node), node.name(), sides.node_fields(node, new.node(pairing.new_node(node.key())?)))
+        }));
+        diff.changed.extend(change(None, "(results)", sides.result_fields(graph, new.graph(other))));
+    }
+    let fields = differing(ends(old), ends(new));
+    if !fields.is_empty() {
+        diff.changed.push(Change { node: None, name: "(interface)".to_owned(), function: None, fields });
+    }
+}
+
+fn field(name: impl Into<String>, old: impl Into<Option<String>>, new: impl Into<Option<String>>) -> Field {
+    let text = |side: Option<String>| side.filter(|text| !text.is_empty());
+    Field { field: name.into(), old: text(old.into()), new: text(new.into()) }
+}
+
+fn type_text(dtype: Option<DType>, shape: &Shape) -> String {
+    format!("{} {shape}", dtype.map_or("?", DType::name))
+}
+
+/// The signatures' tensors, and the inputs and outputs that the format states.
+fn ends(model: &Model) -> [BTreeMap<String, String>; 2] {
+    let (mut signed, mut stated) = (BTreeMap::new(), BTreeMap::new());
+    for signature in &model.signatures {
+        for (side, tensors) in [("input", &signature.inputs), ("output", &signature.outputs)] {
+            signed.extend(tensors.iter().map(|SignatureTensor { key, name, dtype, shape, .. }| {
+                (format!("{} {side} {key}", signature.key), format!("{name} {}", type_text(*dtype, shape)))
+            }));
+        }
+    }
+    for (side, tensors) in model.ends.iter().flat_map(|ends| [("inputs", &ends.inputs), ("outputs", &ends.outputs)]) {
+        let names: Vec<_> = tensors.iter().map(|&tensor| model.output(tensor).label()).collect();
+        stated.insert(side.to_owned(), names.join(", "));
+    }
+    [signed, stated]
+}
+
+/// A table that one model lacks altogether, as a frozen graph lacks signatures, is no difference.
+fn differing(old: [BTreeMap<String, String>; 2], new: [BTreeMap<String, String>; 2]) -> Vec<Field> {
+    let mut fields = Vec::new();
+    for (old, new) in old.iter().zip(&new).filter(|(old, new)| !old.is_empty() && !new.is_empty()) {
+        let keys: BTreeSet<_> = old.keys().chain(new.keys()).filter(|&key| old.get(key) != new.get(key)).collect();
+        fields.extend(keys.into_iter().map(|key| field(key, old.get(key).cloned(), new.get(key).cloned())));
+    }
+    fields
+}
+
+impl Sides<'_> {
+    fn node_fields(&self, old: Node<'_>, new: Node<'_>) -> Vec<Field> {
+        let mut fields = Vec::new();
+        let same_bytes = old.encoded().len() <= SMALL_NODE_BYTES && old.encoded() == new.encoded();
+        if !same_bytes {
+            if old.op() != new.op() && self.renamed(old.op()) != new.op() {
+                fields.push(field("op", old.op().to_owned(), new.op().to_owned()));
+            }
+            if old.device() != new.device() {
+                fields.push(field("device", old.device(), new.device()));
+            }
+        }
+        if !same_bytes || old.graph().id() != MAIN {
+            fields.extend([false, true].into_iter().filter_map(|control| self.input_field(old, new, control)));
+        }
+        if !same_bytes {
+            self.attr_fields(old, new, &mut fields);
+        }
+        // TensorFlow's nodes state their outputs in attributes, and a weight's type is compared with its values.
+        let states_outputs = |model: &Model, node: Node<'_>| model.graph_def.is_none() || node.is_implied();
+        if states_outputs(self.old, old) && states_outputs(self.new, new) && old.weight().is_none() {
+            let (ours, theirs) = (output_texts(old), output_texts(new));
+            let ports = (0..ours.len().max(theirs.len())).filter(|&port| ours.get(port) != theirs.get(port));
+            fields
+                .extend(ports.map(|at| field(format!("output {at}"), ours.get(at).cloned(), theirs.get(at).cloned())));
+        }
+        fields
+    }
+
+    /// What the new model calls a function of the old.
+    fn renamed<'a>(&'a self, name: &'a str) -> &'a str {
+        let counterpart = self.old.function(name).and_then(|graph| self.pairing.new_graph(graph.id()));
+        counterpart.map_or(name, |id| self.new.graph(id).name())
+    }
+
+    /// An edge of the old `graph`, as the new one would have it. `None` if its source is gone.
+    fn translated(&self, graph: &Graph, edge: Edge) -> Option<Edge> {
+        let Some(source) = edge.source() else { return Some(edge) };
+        Some(Edge::new(Some(self.pairing.new_node(graph.node(source).key())?.node), edge.port()))
+    }
+
+    fn input_field(&self, old: Node<'_>, new: Node<'_>, control: bool) -> Option<Field> {
+        let meanings = |node: Node<'_>, translate: &dyn Fn(Edge) -> Option<Edge>| {
+            let inputs = node.edges().iter().zip(node.stored_inputs()).filter(|(edge, _)| edge.is_control() == control);
+            let meaning = |(&edge, spelling): (&Edge, std::borrow::Cow<'_, str>)| match translate(edge) {
+                Some(edge) if edge.source().is_some() => Ok((edge.source(), edge.port())),
+                _ => Err(spelling.trim_end_matches(":0").to_owned()),
+            };
+            let mut meanings: Vec<_> = inputs.map(meaning).collect();
+            if control {
+                meanings.sort();
+                meanings.dedup();
+            }
+            meanings
+        };
+        let spelled = |node: Node<'_>| {
+            let inputs = node.edges().iter().zip(node.stored_inputs()).filter(|(edge, _)| edge.is_control() == control);
+            inputs.map(|(_, spelling)| spelling).collect::<Vec<_>>().join(", ")
+        };
+        (meanings(old, &|edge| self.translated(old.graph(), edge)) != meanings(new, &Some))
+            .then(|| (spelled(old), spelled(new)))
+            .filter(|(ours, theirs)| ours != theirs || old.graph().id() != MAIN)
+            .map(|(ours, theirs)| field(if control { "control inputs" } else { "inputs" }, ours, theirs))
+    }
+
+    fn result_fields(&self, old: &Graph, new: &Graph) -> Vec<Field> {
+        let Some((ours, theirs)) = old.function().zip(new.function()) else { return Vec::new() };
+        let name = |graph: &Graph, edge| graph.follow(edge).map(|output| output.label());
+        let mut fields = Vec::new();
+        for index in 0..ours.results.len().max(theirs.results.len()) {
+            let [one, other] = [ours, theirs].map(|function| function.results.get(index).map(|result| result.edge));
+            if one.map(|edge| self.translated(old, edge)) != other.map(Some) {
+                let (one, other) = (one.and_then(|edge| name(old, edge)), other.and_then(|edge| name(new, edge)));
+                fields.push(field(format!("result {index}"), one, other));
+            }
+        }
+        let [one, other] = [(old, ours), (new, theirs)].map(|(graph, function)| {
+            let names: BTreeSet<_> = function.control_results.iter().map(|&id| graph.node(id).name()).collect();
+            Vec::from_iter(names).join(", ")
+        });
+        fields.extend((one != other).then(|| field("control results", one, other)));
+        fields
+    }
+
+    fn attr_fields(&self, old: Node<'_>, new: Node<'_>, fields: &mut Vec<Field>) {
+        let mut stored: BTreeMap<&[u8], [Option<&[u8]>; 2]> = BTreeMap::new();
+        for (side, node) in [old, new].into_iter().enumerate() {
+            node.encoded_attrs().for_each(|(name, value)| stored.entry(name).or_default()[side] = Some(value));
+        }
+        for (name, [ours, theirs]) in stored {
+            let (name, on_both) = (String::from_utf8_lossy(name), ours.is_some() && theirs.is_some());
+            let is_moot = match &*name {
+                "value" if is_weight(old) || is_weight(new) => true,
+                // Whether shapes are noted is up to the writer, and another op has other attributes as a matter of course.
+                _ => !on_both && (name == "_output_shapes" || old.op() != new.op()),
+            };
+            if is_moot || ours == theirs {
+                continue;
+            }
+            let tensors =
+                ours.and_then(|value| old.tensor_in(value)).zip(theirs.and_then(|value| new.tensor_in(value)));
+            let (ours, theirs) = match tensors {
+                Some((Ok(ours), Ok(theirs))) if distance::are_equal(&ours, &theirs, &Progress::default()) => continue,
+                Some((ours, theirs)) => (Some(Value::Tensor(ours)), Some(Value::Tensor(theirs))),
+                None => match (old.attr(&name), new.attr(&name)) {
+                    (Some(ours), Some(theirs)) if self.mean_the_same(&name, &ours, &theirs) => continue,
+                    (ours, theirs) => (ours.map(Value::from), theirs.map(Value::from)),
+                },
+            };
+            let text = |value: Option<Value>| value.map(|value| value.to_string());
+            fields.push(field(format!("attr {name}"), text(ours), text(theirs)));
+        }
+    }
+
+    fn mean_the_same(&self, name: &str, old: &AttrValue, new: &AttrValue) -> bool {
+        // These are names that tracing has numbered.
+        if matches!(name, "_gradient_op_type" | "_user_specified_name") {
+            return old.text().map(unnumbered) == new.text().map(unnumbered);
+        }
+        let mut old = old.clone();
+        let functions = match &mut old.value {
+            Some(Attr::Func(function)) => std::slice::from_mut(function),
+            Some(Attr::List(list)) => &mut list.func[..],
+            _ => &mut [],
+        };
+        functions.iter_mut().for_each(|function| function.name = self.renamed(&function.name).to_owned());
+        // As bytes, so that NaN equals NaN.
+        old.encode_to_vec() == new.encode_to_vec()
+    }
+}
+
+fn output_texts(node: Node<'_>) -> Vec<String> {
+    let described = node.ports().into_iter().zip(node.stored_shapes()).enumerate().map(|(port, (kind, shape))| {
+        let quantization = node.output(port).quantization().map(|quantization| format!(", {quantization}"));
+        type_text(kind.dtype, &shape) + &quantization.unwrap_or_default()
+    });
+    described.collect()
+}

@@ -1,0 +1,155 @@
+//! Which graph and node of the new model stands for each of the old.
+
+use std::collections::VecDeque;
+
+use hashbrown::HashMap;
+
+use crate::model::{Graph, GraphId, MAIN, Model, Node, NodeId, NodeRef};
+
+/// A one-to-one match between two lists.
+#[derive(Default)]
+pub(super) struct Matching {
+    forward: Vec<Option<u32>>,
+    backward: Vec<Option<u32>>,
+}
+
+pub(super) struct Pairing {
+    graphs: Matching,
+    /// For each old graph. Empty if it has no counterpart.
+    nodes: Vec<Matching>,
+}
+
+impl Matching {
+    pub fn new(old: usize, new: usize) -> Self {
+        Self { forward: vec![None; old], backward: vec![None; new] }
+    }
+
+    /// Pairs the two if both are free, and says whether they were.
+    pub fn join(&mut self, old: usize, new: usize) -> bool {
+        let free = self.forward[old].is_none() && self.backward[new].is_none();
+        if free {
+            (self.forward[old], self.backward[new]) = (Some(new as u32), Some(old as u32));
+        }
+        free
+    }
+
+    pub fn new_of(&self, old: usize) -> Option<usize> {
+        Some((*self.forward.get(old)?)? as usize)
+    }
+
+    pub fn old_of(&self, new: usize) -> Option<usize> {
+        Some((*self.backward.get(new)?)? as usize)
+    }
+
+    /// The free ones of both lists, grouped by key, in order. One with no key is left out.
+    pub fn free_by<Key: std::hash::Hash + Eq>(
+        &self,
+        old_key: impl Fn(usize) -> Option<Key>,
+        new_key: impl Fn(usize) -> Option<Key>,
+    ) -> Vec<[Vec<usize>; 2]> {
+        let (mut places, mut groups) = (HashMap::new(), Vec::<[Vec<usize>; 2]>::new());
+        for (old, key) in free(&self.forward).filter_map(|old| Some((old, old_key(old)?))) {
+            let place = *places.entry(key).or_insert(groups.len());
+            groups.resize_with(groups.len().max(place + 1), Default::default);
+            groups[place][0].push(old);
+        }
+        for new in free(&self.backward).take_while(|_| !places.is_empty()) {
+            if let Some(&place) = new_key(new).and_then(|key| places.get(&key)) {
+                groups[place][1].push(new);
+            }
+        }
+        groups
+    }
+
+    /// Pairs the first free one with a key to the first with that key, the second to the second, and so on.
+    pub fn join_by<Key: std::hash::Hash + Eq>(
+        &mut self,
+        old_key: impl Fn(usize) -> Option<Key>,
+        new_key: impl Fn(usize) -> Option<Key>,
+    ) -> Vec<(usize, usize)> {
+        let groups = self.free_by(old_key, new_key).into_iter();
+        let mut pairs: Vec<_> = groups.flat_map(|[old, new]| old.into_iter().zip(new)).collect();
+        pairs.retain(|&(old, new)| self.join(old, new));
+        pairs
+    }
+}
+
+fn free(partners: &[Option<u32>]) -> impl Iterator<Item = usize> {
+    (0..partners.len()).filter(|&index| partners[index].is_none())
+}
+
+/// Tracing numbers each function, as in `__inference_call_1234`, and the numbers change with every export.
+pub(super) fn unnumbered(name: &str) -> &str {
+    name.trim_end_matches(|letter: char| letter.is_ascii_digit())
+}
+
+impl Pairing {
+    /// Functions are paired by who calls them, then by name, then by name without its number.
+    pub fn new(old: &Model, new: &Model) -> Self {
+        let nodes = old.graphs().iter().map(|_| Matching::default()).collect();
+        let mut pairing = Self { graphs: Matching::new(old.graphs().len(), new.graphs().len()), nodes };
+        pairing.graphs.join(MAIN, MAIN);
+        pairing.descend(old, new, vec![(MAIN, MAIN)]);
+        for key in [str::trim, unnumbered] {
+            let joined =
+                pairing.graphs.join_by(|id| Some(key(old.graph(id).name())), |id| Some(key(new.graph(id).name())));
+            pairing.descend(old, new, joined);
+        }
+        pairing
+    }
+
+    fn descend(&mut self, old: &Model, new: &Model, joined: Vec<(GraphId, GraphId)>) {
+        let mut pending = VecDeque::from(joined);
+        while let Some((ours, theirs)) = pending.pop_front() {
+            let (ours, theirs) = (old.graph(ours), new.graph(theirs));
+            let nodes = pair_nodes(ours, theirs);
+            for node in ours.listed_nodes().take_while(|_| !old.functions().is_empty()) {
+                let callees = old.callees(node);
+                let Some(other) = nodes.new_of(node.id()).filter(|_| !callees.is_empty()) else { continue };
+                for (one, other) in callees.into_iter().zip(new.callees(theirs.node(other))) {
+                    if let (Some(called), Some(counterpart)) = (one.2, other.2)
+                        && (one.0, unnumbered(&one.1)) == (other.0, unnumbered(&other.1))
+                        && self.graphs.join(called.id(), counterpart.id())
+                    {
+                        pending.push_back((called.id(), counterpart.id()));
+                    }
+                }
+            }
+            self.nodes[ours.id()] = nodes;
+        }
+    }
+
+    pub fn new_graph(&self, old: GraphId) -> Option<GraphId> {
+        self.graphs.new_of(old)
+    }
+
+    pub fn old_graphs(&self) -> Vec<Option<GraphId>> {
+        (0..self.graphs.backward.len()).map(|new| self.graphs.old_of(new)).collect()
+    }
+
+    pub fn new_node(&self, old: NodeRef) -> Option<NodeRef> {
+        Some(NodeRef { graph: self.graphs.new_of(old.graph)?, node: self.nodes[old.graph].new_of(old.node)? })
+    }
+
+    pub fn is_added(&self, new: NodeRef) -> bool {
+        self.graphs.old_of(new.graph).and_then(|old| self.nodes[old].old_of(new.node)).is_none()
+    }
+}
+
+fn pair_nodes(old: &Graph, new: &Graph) -> Matching {
+    let mut nodes = Matching::new(old.node_count(), new.node_count());
+    // Callers pass arguments by position, and their names carry tracing's numbers.
+    if let Some((ours, theirs)) = old.function().zip(new.function())
+        && ours.arguments.len() == theirs.arguments.len()
+    {
+        ours.arguments.iter().zip(&theirs.arguments).for_each(|(&one, &other)| _ = nodes.join(one, other));
+    }
+    for node in old.nodes() {
+        let in_place = (node.id() < new.node_count()).then(|| new.node(node.id()));
+        let namesake = in_place.filter(|other| other.name() == node.name()).or_else(|| new.find(node.name()));
+        namesake.map(Node::id).inspect(|&other: &NodeId| _ = nodes.join(node.id(), other));
+    }
+    // Names that several nodes share.
+    nodes.join_by(|id| Some(old.node(id).name()), |id| Some(new.node(id).name()));
+    nodes
+}

@@ -1,0 +1,193 @@
+//! Which stored tensor of the new model stands for each of the old.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::nodes::SMALL_NODE_BYTES;
+use super::pairing::{Matching, Pairing};
+use crate::analysis::Analysis;
+use crate::analysis::parameters::{could_be_weight, fingerprint};
+use crate::format::checkpoint::{OBJECT_GRAPH_KEY, Objects};
+use crate::model::{Graph, MAIN, Model, Node, NodeRef, WeightId, WeightKind, WeightSource};
+use crate::tensor::{Number, Tensor};
+
+/// One side of a comparison: a constant, a variable's trained value, or a weight that no variable takes.
+#[derive(Clone)]
+pub struct Stored {
+    /// That of its node, or else its key.
+    pub name: String,
+    pub node: Option<NodeRef>,
+    pub tensor: Tensor,
+    /// The entry of `Model::weights` that it is the whole of.
+    pub(super) weight: Option<WeightId>,
+    /// Other names that it may go by: its key, and its name in Python.
+    aliases: Vec<String>,
+    is_parameter: bool,
+}
+
+/// At least one side is there.
+pub(super) struct Pair {
+    pub old: Option<Stored>,
+    pub new: Option<Stored>,
+    /// No name links the two: each is the only one left of its shape.
+    pub by_shape: bool,
+}
+
+impl Pair {
+    pub fn count(&self) -> u64 {
+        let sides = self.old.as_ref().zip(self.new.as_ref());
+        sides.filter(|(old, new)| old.tensor.dims == new.tensor.dims).map_or(0, |(old, _)| old.tensor.count())
+    }
+}
+
+/// Whether a node is a constant for which the size of a change matters. Shapes and axes are compared as attributes.
+pub(super) fn is_weight(node: Node<'_>) -> bool {
+    weight_of(node).is_some()
+}
+
+fn weight_of(node: Node<'_>) -> Option<Tensor> {
+    node.constant()?.ok().filter(|tensor| tensor.dtype.number() == Number::Float || could_be_weight(node, tensor))
+}
+
+pub(super) fn pair(old: &Analysis, new: &Analysis, pairing: &Pairing) -> Vec<Pair> {
+    let (mut ours, mut theirs) = (list(old), list(new));
+    // Otherwise one side has been frozen or converted, and has other names and no training state.
+    let source = |analysis: &Analysis| analysis.model().weights.first().map(|weight| weight.source);
+    let alike = source(old) == source(new);
+    split_like(&mut ours, &theirs);
+    split_like(&mut theirs, &ours);
+
+    let mut matching = Matching::new(ours.len(), theirs.len());
+    matching.join_by(|at| pairing.new_node(ours[at].node?), |at| theirs[at].node);
+    let name = |side: &'_ Stored, which: usize| match which {
+        0 => side.node.is_none_or(|node| node.graph == MAIN).then(|| side.name.clone()),
+        _ => side.aliases.get(which - 1).cloned(),
+    };
+    for (one, other) in [(1, 1), (0, 0), (1, 0), (0, 1), (2, 0), (0, 2)] {
+        matching.join_by(|at| name(&ours[at], one), |at| name(&theirs[at], other));
+    }
+    let mut by_shape = HashSet::new();
+    if !alike {
+        let content = |side: &Stored| side.is_parameter.then(|| fingerprint(&side.tensor));
+        matching.join_by(|at| content(&ours[at]), |at| content(&theirs[at]));
+        let shape = |side: &Stored| side.is_parameter.then(|| (side.tensor.dtype, side.tensor.dims.clone()));
+        for group in matching.free_by(|at| shape(&ours[at]), |at| shape(&theirs[at])) {
+            if let [&[one], &[other]] = [&group[0][..], &group[1][..]] {
+                by_shape.extend(matching.join(one, other).then_some(one));
+            }
+        }
+    }
+
+    let is_missed = |side: &Stored| side.is_parameter || (alike && side.weight.is_some());
+    let mut theirs: Vec<_> = theirs.into_iter().map(Some).collect();
+    let mut pairs = Vec::new();
+    for (at, side) in ours.into_iter().enumerate() {
+        let other = matching.new_of(at).and_then(|other| theirs[other].take());
+        let is_trivial = |other: &Stored| !side.is_parameter && same_small_constant([old, new], [&side, other]);
+        if other.as_ref().map_or(is_missed(&side), |other| !is_trivial(other)) {
+            pairs.push(Pair { old: Some(side), new: other, by_shape: by_shape.contains(&at) });
+        }
+    }
+    let added = theirs.into_iter().flatten().filter(is_missed);
+    pairs.extend(added.map(|side| Pair { old: None, new: Some(side), by_shape: false }));
+    pairs
+}
+
+fn same_small_constant(models: [&Analysis; 2], sides: [&Stored; 2]) -> bool {
+    let [ours, theirs] = [0, 1].map(|side| sides[side].constant_bytes(models[side].model()));
+    ours.is_some_and(|bytes| bytes.len() <= SMALL_NODE_BYTES) && ours == theirs
+}
+
+impl Stored {
+    /// `float32 [3, 2]`.
+    pub fn type_text(&self) -> String {
+        format!("{} {}", self.tensor.dtype, self.tensor.shape())
+    }
+
+    fn part(&self, name: &str, tensor: Tensor) -> Self {
+        Self { name: name.to_owned(), tensor, weight: None, aliases: Vec::new(), ..*self }
+    }
+
+    /// The encoded node, if it holds the values itself.
+    pub(super) fn constant_bytes<'a>(&self, model: &'a Model) -> Option<&'a [u8]> {
+        self.node.map(|node| model.node(node)).filter(|node| node.constant().is_some()).map(Node::encoded)
+    }
+}
+
+fn list(analysis: &Analysis) -> Vec<Stored> {
+    let (model, parameters) = (analysis.model(), &analysis.parameters().entries);
+    let learned: HashSet<&str> = parameters.iter().map(|entry| entry.name.as_str()).collect();
+    let learned_nodes: HashSet<NodeRef> = parameters.iter().filter_map(|entry| entry.node).collect();
+    let objects = Objects::of(&model.weights);
+    let python_names: HashMap<_, _> =
+        objects.variables().map(|(_, tensor)| (tensor.checkpoint_key.as_str(), &tensor.full_name)).collect();
+    let of_weight = |id: WeightId, node: Option<Node<'_>>| {
+        let weight = &model.weights[id];
+        let python_name = python_names.get(weight.name.as_str()).map(|&name| name.clone());
+        Stored {
+            name: node.map_or(&*weight.name, Node::name).to_owned(),
+            node: node.map(Node::key),
+            tensor: weight.tensor.clone(),
+            weight: Some(id),
+            aliases: std::iter::once(weight.name.clone()).chain(python_name).collect(),
+            is_parameter: match weight.source {
+                WeightSource::Checkpoint => learned.contains(weight.name.as_str()),
+                _ => weight.kind == WeightKind::Parameter,
+            },
+        }
+    };
+
+    let (mut listed, mut taken) = (Vec::new(), vec![false; model.weights.len()]);
+    for node in model.graphs().iter().flat_map(Graph::nodes) {
+        let variable = analysis.variables().get(node.key()).filter(|variable| variable.node == node.key());
+        if let Some(id) = node.weight().filter(|&id| taken.get(id) == Some(&false)) {
+            taken[id] = true;
+            listed.push(of_weight(id, Some(node)));
+        } else if let Some((variable, binding)) = variable.and_then(|each| Some((each, each.binding.as_ref()?))) {
+            let (Some(id), Ok(tensor)) = (binding.weight, variable.restored(model, binding)) else { continue };
+            taken[id] = true;
+            let whole = of_weight(id, Some(node));
+            listed.push(if binding.part.is_some() { whole.part(node.name(), tensor) } else { whole });
+        } else if let Some(tensor) = weight_of(node) {
+            let (name, is_parameter) = (node.name().to_owned(), learned_nodes.contains(&node.key()));
+            listed.push(Stored {
+                name,
+                node: Some(node.key()),
+                tensor,
+                weight: None,
+                aliases: Vec::new(),
+                is_parameter,
+            });
+        }
+    }
+    listed.extend((0..taken.len()).filter(|&id| !taken[id]).map(|id| of_weight(id, None)));
+    // It only describes the other keys.
+    listed.retain(|side| side.name != OBJECT_GRAPH_KEY);
+    listed
+}
+
+/// Cuts each tensor `w` of `sides` into the `w/part_0`, `w/part_1` and so on that `others` has in its place.
+fn split_like(sides: &mut Vec<Stored>, others: &[Stored]) {
+    let parts: HashMap<&str, &Tensor> = others
+        .iter()
+        .filter(|other| other.name.contains("/part_"))
+        .map(|other| (&*other.name, &other.tensor))
+        .collect();
+    if parts.is_empty() {
+        return;
+    }
+    let split = |whole: &Stored| {
+        let names = (0..).map(|number| format!("{}/part_{number}", whole.name));
+        let named: Vec<_> = names.map_while(|name| Some((*parts.get(name.as_str())?, name))).collect();
+        let (dims, first) = (&whole.tensor.dims, named.first()?.0);
+        let axis = dims.iter().zip(&first.dims).position(|(all, part)| all != part).unwrap_or(0);
+        let (mut origin, mut pieces) = (vec![0u64; dims.len()], Vec::new());
+        for (part, name) in named {
+            let mut sizes = dims.clone();
+            *sizes.get_mut(axis)? = *part.dims.get(axis)?;
+            pieces.push(whole.part(&name, whole.tensor.block(origin.clone(), sizes)));
+            origin[axis] = origin[axis].checked_add(part.dims[axis])?;
+        }
+        (origin[axis] == dims[axis]).then_some(pieces)
+    };
+    *sides = std::mem::take(sides).into_iter().flat_map(|side| split(&side).unwrap_or_else(|| vec![side])).collect();
+}

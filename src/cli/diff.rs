@@ -1,0 +1,229 @@
+//! `tftui diff`
+
+use std::path::PathBuf;
+
+use clap::builder::styling::Style;
+use serde::Serialize;
+
+use super::json::List;
+use super::model_args::ModelArgs;
+use super::out::{self, BAD, DIM, OP, PLAIN, STRONG, TYPE, WARN};
+use super::progress::with_progress;
+use super::{Out, Status};
+use crate::analysis::diff::{Change, Comparison, Diff, Field, Outcome, Stored, WeightChange};
+use crate::error::{Error, Result};
+use crate::format::file::is_stdin;
+use crate::model::{MAIN, Model, NodeRef};
+use crate::tensor::{DType, Element};
+use crate::text::{counted, elide_middle};
+
+/// A value's text is cut to this many columns. `--json` has it whole.
+const SHOWN_WIDTH: usize = 200;
+
+/// Compare two models: nodes added, removed and changed, and weights with their largest difference
+///
+/// A and B may be of different kinds, such as a checkpoint and its frozen graph. The exit status is 1 if they differ.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tftui diff old.pb new.pb
+  tftui diff model.ckpt-100 model.ckpt-200
+  tftui diff model.ckpt-200 frozen.pb --weights     Was this graph frozen from that checkpoint?
+  tftui old.pb --diff new.pb                        The same in the explorer")]
+pub struct Args {
+    /// The model to compare from
+    #[arg(value_name = "A", value_hint = clap::ValueHint::AnyPath)]
+    old: PathBuf,
+    /// The model to compare to
+    #[arg(value_name = "B", value_hint = clap::ValueHint::AnyPath)]
+    new: PathBuf,
+    /// Compare only the weights
+    #[arg(long)]
+    weights: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// The meta graph to open, in each model that has any [default: serve, else the first]
+    #[arg(long, value_name = "TAG,TAG", value_delimiter = ',', help_heading = "Opening")]
+    tags: Option<Vec<String>>,
+    /// The values of A's variables, when they are not beside its graph
+    #[arg(long, value_name = "PATH", help_heading = "Opening")]
+    checkpoint: Option<PathBuf>,
+    /// The same for B
+    #[arg(long, value_name = "PATH", help_heading = "Opening")]
+    checkpoint_b: Option<PathBuf>,
+    /// Go on with what can be read of a file that is cut short or damaged
+    #[arg(long, help_heading = "Opening")]
+    partial: bool,
+}
+
+pub fn run(args: Args, out: &mut Out) -> Result<Status> {
+    let mut old = ModelArgs::of(args.old);
+    (old.tags, old.checkpoint, old.partial) = (args.tags, args.checkpoint, args.partial);
+    compare(&old, &old.sibling(args.new, args.checkpoint_b), args.weights, args.json, out)
+}
+
+pub fn compare(old: &ModelArgs, new: &ModelArgs, only_weights: bool, json: bool, out: &mut Out) -> Result<Status> {
+    if is_stdin(old.path()) && is_stdin(new.path()) {
+        return Err(Error::new("standard input cannot be both models").advise("Give the path of one of them."));
+    }
+    let (old, new) = (old.open()?, new.open()?);
+    let comparison = Comparison::new(old, new);
+    let total = comparison.total_values();
+    let diff = with_progress("Comparing the weights", total, |progress| comparison.run(!only_weights, progress))?;
+    let (old, new) = (old.model(), new.model());
+    if json {
+        out.json(&Report {
+            added: List(diff.added.iter().map(node_row(new))),
+            removed: List(diff.removed.iter().map(node_row(old))),
+            changed: List(diff.changed.iter().map(ChangeRow::of)),
+            weights: diff.weights.iter().map(WeightRow::of).collect(),
+            not_compared: diff.not_compared.iter().map(WeightRow::of).collect(),
+            equal_weights: diff.equal_weights,
+        })?;
+    } else {
+        write_text(out, &diff, old, new)?;
+    }
+    out.finish()?;
+    if let Some(first @ WeightChange { outcome: Outcome::Unreadable(error), .. }) = diff.not_compared.first() {
+        let weights = counted(diff.not_compared.len(), "weight");
+        let error = error.clone().about(format!("{weights} could not be compared; {}", first.name()));
+        // With nothing else to go by, it is not known whether the models differ.
+        if diff.is_empty() {
+            return Err(error);
+        }
+        out::warning(&error.to_string());
+    }
+    Ok(if diff.is_empty() { Status::Fine } else { Status::Finding })
+}
+
+#[derive(Serialize)]
+struct Report<'a, Nodes, Changes> {
+    added: Nodes,
+    removed: Nodes,
+    changed: Changes,
+    weights: Vec<WeightRow<'a>>,
+    not_compared: Vec<WeightRow<'a>>,
+    equal_weights: usize,
+}
+
+#[derive(Serialize)]
+struct NodeRow<'a> {
+    name: &'a str,
+    op: &'a str,
+    function: Option<&'a str>,
+}
+
+fn node_row<'a>(model: &'a Model) -> impl Fn(&NodeRef) -> NodeRow<'a> + Clone {
+    |&key| {
+        let node = model.node(key);
+        NodeRow { name: node.name(), op: node.op(), function: (key.graph != MAIN).then(|| node.graph().name()) }
+    }
+}
+
+#[derive(Serialize)]
+struct ChangeRow<'a> {
+    name: &'a str,
+    function: Option<&'a str>,
+    changes: &'a [Field],
+}
+
+impl<'a> ChangeRow<'a> {
+    fn of(change: &'a Change) -> Self {
+        Self { name: &change.name, function: change.function.as_deref(), changes: &change.fields }
+    }
+}
+
+#[derive(Serialize)]
+struct SideRow<'a> {
+    name: &'a str,
+    dtype: DType,
+    shape: &'a [u64],
+    /// Where the difference is largest.
+    value: Option<&'a Element>,
+}
+
+#[derive(Serialize)]
+struct WeightRow<'a> {
+    name: &'a str,
+    function: Option<&'a str>,
+    status: &'static str,
+    max_abs_diff: Option<Element>,
+    at: Option<&'a [u64]>,
+    differing: Option<u64>,
+    a: Option<SideRow<'a>>,
+    b: Option<SideRow<'a>>,
+    paired_by_shape: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
+}
+
+impl<'a> WeightRow<'a> {
+    fn of(change: &'a WeightChange) -> Self {
+        let (differing, largest, error) = match &change.outcome {
+            Outcome::Values { distance, largest } => (Some(distance.differing), largest.as_ref(), None),
+            Outcome::Unreadable(error) => (None, None, Some(error.cause.as_str())),
+            Outcome::Added | Outcome::Removed | Outcome::Reshaped => (None, None, None),
+        };
+        let side = |side: &'a Option<Stored>, which: usize| {
+            let Stored { name, tensor, .. } = side.as_ref()?;
+            Some(SideRow { name, dtype: tensor.dtype, shape: &tensor.dims, value: largest.map(|at| &at.1[which]) })
+        };
+        Self {
+            name: change.name(),
+            function: change.function.as_deref(),
+            status: change.status(),
+            max_abs_diff: change.largest_difference().map(Element::Double),
+            at: largest.map(|at| &at.0[..]),
+            differing,
+            a: side(&change.old, 0),
+            b: side(&change.new, 1),
+            paired_by_shape: change.by_shape,
+            error,
+        }
+    }
+}
+
+fn placed(name: &str, function: Option<&str>) -> String {
+    function.map_or_else(|| name.to_owned(), |function| format!("{name} in {function}"))
+}
+
+fn write_text(out: &mut Out, diff: &Diff, old: &Model, new: &Model) -> Result<()> {
+    write_nodes(out, "-", BAD, old, &diff.removed)?;
+    write_nodes(out, "+", TYPE, new, &diff.added)?;
+    for change in &diff.changed {
+        out.table("", [WARN, STRONG], [["~", &placed(&change.name, change.function.as_deref())]])?;
+        let side = |text: &Option<String>| elide_middle(text.as_deref().unwrap_or("(none)"), SHOWN_WIDTH).into_owned();
+        let rows =
+            change.fields.iter().map(|each| [each.field.clone(), format!("{} → {}", side(&each.old), side(&each.new))]);
+        out.table("     ", [DIM, PLAIN], rows)?;
+    }
+    let rows = diff.weights.iter().map(|change| {
+        let facts: Vec<_> = change.facts().iter().map(|(label, text)| format!("{label} {text}")).collect();
+        let facts = elide_middle(&facts.join("; "), SHOWN_WIDTH).into_owned();
+        let sign = match change.outcome {
+            Outcome::Added => "+",
+            Outcome::Removed => "-",
+            _ => "~",
+        };
+        [sign.to_owned(), placed(change.name(), change.function.as_deref()), change.types(), facts]
+    });
+    out.table("", [WARN, STRONG, TYPE, PLAIN], rows)?;
+    out.line(STRONG, &diff.tally())
+}
+
+/// A whole function takes one line, and a node that is only a weight is left to the list of weights.
+fn write_nodes(out: &mut Out, sign: &str, style: Style, model: &Model, nodes: &[NodeRef]) -> Result<()> {
+    let mut rows = Vec::new();
+    for of_graph in nodes.chunk_by(|one, other| one.graph == other.graph) {
+        let graph = model.graph(of_graph[0].graph);
+        if graph.id() != MAIN && of_graph.len() == graph.node_count() {
+            let size = format!("function of {}", counted(graph.listed_nodes().len(), "node"));
+            rows.push([sign.to_owned(), graph.name().to_owned(), size]);
+        } else {
+            let shown = of_graph.iter().filter(|&&node| !Diff::is_listed_as_weight(model, node)).map(node_row(model));
+            rows.extend(shown.map(|row| [sign.to_owned(), placed(row.name, row.function), row.op.to_owned()]));
+        }
+    }
+    out.table("", [style, PLAIN, OP], rows)
+}
