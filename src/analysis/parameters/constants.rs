@@ -86,8 +86,12 @@ fn in_gradient(node: Node<'_>) -> bool {
     scopes.split('/').any(|scope| scope.starts_with("gradients") || scope == "gradient_tape")
 }
 
-/// Whether all that the constant does is to fill a variable, a dataset, a queue or a table.
+/// Whether the constant is there to fill a variable, a dataset, a queue or a table.
 fn only_sets_up(constant: Node<'_>) -> bool {
+    let is_assigned = |used: Use<'_>| used.slot == 1 && matches!(used.consumer.op(), "Assign" | "AssignVariableOp");
+    if constant.uses().take(MAX_CONSUMERS).any(is_assigned) {
+        return true;
+    }
     let mut reached = vec![constant];
     for next in 0..MAX_CONSUMERS {
         let Some(&node) = reached.get(next) else { return true };

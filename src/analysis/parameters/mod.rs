@@ -6,7 +6,7 @@ mod variables;
 pub use constants::{could_be_weight, fingerprint};
 
 use super::Analysis;
-use crate::model::{Graph, NodeRef, WeightKind, WeightSource};
+use crate::model::{Graph, MAIN, NodeRef, WeightKind, WeightSource};
 use crate::tensor::Tensor;
 
 pub struct Parameters {
@@ -64,9 +64,17 @@ fn entries(analysis: &Analysis, all: bool) -> Vec<Entry> {
     let mut entries = Vec::new();
     if model.graph_def.is_some() {
         entries = constants::entries(model, all);
+        // Where variables hold the weights, many constants serve a loss or a metric.
+        for entry in entries.iter_mut().filter(|entry| entry.kind == WeightKind::Parameter) {
+            let in_main = entry.node.filter(|node| node.graph == MAIN && !analysis.variables().all().is_empty());
+            if in_main.is_some_and(|node| analysis.roles().only_for_training(node)) {
+                entry.kind = WeightKind::Bookkeeping;
+            }
+        }
         variables::judge(analysis, &mut weights);
     }
-    entries.extend(weights.into_iter().filter(|entry| all || entry.kind == WeightKind::Parameter));
+    entries.extend(weights);
+    entries.retain(|entry| all || entry.kind == WeightKind::Parameter);
     entries
 }
 

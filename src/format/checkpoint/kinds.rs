@@ -103,11 +103,19 @@ fn is_bookkeeping(&Named { name, dtype, ref shape }: &Named<'_>) -> bool {
         Some(Number::Bool | Number::Other) => true,
         // Lookup tables and random generators keep their state in integers.
         Some(Number::Signed | Number::Unsigned) => {
-            scalar || path.contains("/.ATTRIBUTES/") || last.ends_with("-keys") || last.to_lowercase().contains("state")
+            let is_seed = dtype.and_then(DType::width) >= Some(4) && shape.count().is_some_and(|count| count <= 3);
+            scalar
+                || is_seed
+                || path.contains("/.ATTRIBUTES/")
+                || last.ends_with("-keys")
+                || last.to_lowercase().contains("state")
         }
         Some(Number::Float | Number::Complex) | None => false,
     };
-    by_dtype || (scalar && COUNTERS.contains(&last)) || last == "biased" || path.contains("keras_api/metrics/")
+    by_dtype
+        || (scalar && COUNTERS.contains(&last))
+        || last == "biased"
+        || path.split('/').any(|part| part == "metrics")
 }
 
 #[cfg(test)]

@@ -148,7 +148,9 @@ pub(super) mod tests {
         let (mut out, mut previous) = (Vec::new(), &[][..]);
         for &(key, value) in entries {
             let shared = key.iter().zip(previous).take_while(|(a, b)| a == b).count();
-            [shared, key.len() - shared, value.len()].map(|size| wire::put_varint(&mut out, size as u64));
+            [shared, key.len() - shared, value.len()]
+                .into_iter()
+                .for_each(|size| wire::put_varint(&mut out, size as u64));
             out.extend([&key[shared..], value].concat());
             previous = key;
         }
@@ -160,7 +162,7 @@ pub(super) mod tests {
         let mut stored =
             if snappy { snap::raw::Encoder::new().compress_vec(contents).unwrap() } else { contents.into() };
         let mut handle = Vec::new();
-        [file.len(), stored.len()].map(|size| wire::put_varint(&mut handle, size as u64));
+        [file.len(), stored.len()].into_iter().for_each(|size| wire::put_varint(&mut handle, size as u64));
         stored.push(snappy.into());
         file.extend([&stored[..], &crc::masked(&stored).to_le_bytes()].concat());
         handle
