@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use super::draft::{CLASS, Draft, Link, OUTPUT_SHAPES};
+use super::ends::End;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::model::{Node, NodeId, Output};
@@ -14,33 +15,32 @@ use crate::tensor::DType;
 pub fn cut(
     analysis: &Analysis,
     draft: &mut Draft<'_>,
-    tensors: &[Output<'_>],
-    outputs: &mut [(NodeId, usize)],
+    tensors: &[End<'_>],
+    outputs: &mut [End<'_>],
 ) -> Result<Vec<NodeId>> {
     let in_loop = inside_loops(draft, tensors);
     let (mut placeholders, mut copies) = (HashMap::new(), HashMap::new());
-    for &tensor in tensors {
-        let (node, key) = (tensor.node, (tensor.node.id(), tensor.port));
-        if node.op() == "Placeholder" || placeholders.contains_key(&key) {
-            placeholders.entry(key).or_insert(node.id());
+    for &End { tensor, at, .. } in tensors {
+        if tensor.node.op() == "Placeholder" || placeholders.contains_key(&at) {
+            placeholders.entry(at).or_insert(at.0);
             continue;
         }
         let refuse = |cause: &str| Error::new(cause).about(tensor.name()).advise("Cut at another tensor.");
-        if in_loop.get(node.id()) == Some(&true) {
+        if in_loop.get(at.0) == Some(&true) {
             return Err(refuse("it is inside a loop, where nothing can be fed"));
         }
         let dtype = tensor.dtype().or_else(|| dtype_wanted_of(tensor));
         let dtype = dtype.ok_or_else(|| refuse("its dtype is unknown, so no placeholder can stand for it"))?;
         let id = match tensor.port {
             0 => {
-                copies.insert(node.id(), move_aside(draft, node.id()));
-                node.id()
+                copies.insert(at.0, move_aside(draft, at.0));
+                at.0
             }
-            port => draft.add(&format!("{}_{port}", node.name()), "Placeholder", []),
+            port => draft.add(&format!("{}_{port}", draft.name(at.0)), "Placeholder", []),
         };
         draft.set_dtype(id, "dtype", dtype);
         draft.set_attr(id, "shape", Attr::Shape((&analysis.shapes().of(tensor.key())).into()));
-        placeholders.insert(key, id);
+        placeholders.insert(at, id);
     }
     let moved = |(id, port): (NodeId, usize)| match placeholders.get(&(id, port)) {
         Some(&placeholder) => (placeholder != id).then_some((placeholder, 0)),
@@ -49,13 +49,13 @@ pub fn cut(
     if !tensors.is_empty() {
         draft.redirect(|link| moved(link.tensor()?).map(|(id, port)| Link::data(id, port)));
     }
-    outputs.iter_mut().for_each(|output| *output = moved(*output).unwrap_or(*output));
-    Ok(tensors.iter().filter_map(|tensor| placeholders.get(&(tensor.node.id(), tensor.port)).copied()).collect())
+    outputs.iter_mut().for_each(|output| output.at = moved(output.at).unwrap_or(output.at));
+    Ok(tensors.iter().filter_map(|end| placeholders.get(&end.at).copied()).collect())
 }
 
 /// Refuses if a kept node would get a placeholder where it needs a variable to write to.
-pub fn require_no_reference(draft: &Draft<'_>, tensors: &[Output<'_>]) -> Result<()> {
-    for tensor in tensors {
+pub fn require_no_reference(draft: &Draft<'_>, tensors: &[End<'_>]) -> Result<()> {
+    for End { tensor, .. } in tensors {
         let takes_references =
             |node: Node<'_>| node.op_def().is_some_and(|def| def.input_arg.iter().any(|arg| arg.is_ref));
         let uses = tensor.node.uses().filter(|used| used.port == Some(tensor.port) && takes_references(used.consumer));
@@ -92,7 +92,7 @@ fn dtype_wanted_of(tensor: Output<'_>) -> Option<DType> {
 }
 
 /// For each node, whether its outputs belong to a TensorFlow 1 loop. Empty if that does not matter.
-fn inside_loops(draft: &Draft<'_>, tensors: &[Output<'_>]) -> Vec<bool> {
+fn inside_loops(draft: &Draft<'_>, tensors: &[End<'_>]) -> Vec<bool> {
     if tensors.is_empty() || draft.graph.nodes_of(&["Enter", "RefEnter"]).next().is_none() {
         return Vec::new();
     }

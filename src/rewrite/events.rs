@@ -61,6 +61,9 @@ impl Rewritten<'_> {
         if head.len() as u64 + self.report.bytes > MAX_MESSAGE_BYTES {
             return Err(too_large("the event", self.report.bytes));
         }
+        if logdir.exists() && !logdir.is_dir() {
+            return Err(Error::new("it is not a folder").advise("Give a folder to --logdir.").in_file(logdir));
+        }
         if !force {
             require_no_run(logdir)?;
         }

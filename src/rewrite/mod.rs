@@ -19,9 +19,8 @@ mod rename;
 mod report;
 #[cfg(test)]
 mod tests;
+mod trim;
 mod write;
-
-use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
@@ -32,11 +31,11 @@ pub use write::{Rewritten, Written};
 
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
-use crate::model::{Model, NodeId, VARIABLE_OPS};
-use crate::text::{byte_size, counted, first_few};
+use crate::model::{Format, Model, VARIABLE_OPS};
+use crate::text::{byte_size, first_few};
 use draft::Draft;
 use encode::{Devices, is_pinned};
-use ends::{End, Ends, likely_outputs};
+use ends::{End, Ends};
 use library::Library;
 use report::Named;
 use write::Changes;
@@ -77,12 +76,12 @@ pub fn require_graph(model: &Model) -> Result<()> {
     let refusal = match (&model.graph_def, &origin.partial) {
         (Some(_), None) => return Ok(()),
         (Some(_), Some(why)) => Error::new(why).advise("A part of a graph is never rewritten. Fetch the file again."),
-        (None, _) if model.main().listed_nodes().len() == 0 && origin.checkpoint.is_some() => {
+        (None, _) if origin.format == Format::Checkpoint => {
             Error::new("this checkpoint has values but no graph to rewrite").advise(
                 "Open its .meta file or SavedModel, or a GraphDef with --checkpoint. On the checkpoint alone, weights, tensor, check and diff work.",
             )
         }
-        (None, _) => Error::new(format!("a {} model holds no TensorFlow graph to rewrite", origin.format.title())).advise(
+        (None, _) => Error::new(format!("this {} file holds no TensorFlow graph to rewrite", origin.format.title())).advise(
             "On this file, the explorer, io, weights, tensor, check, diff and snippet work. To freeze, prune or convert the model, use its SavedModel.",
         ),
     };
@@ -99,8 +98,8 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
     }
 
     let mut draft = Draft::new(model.main());
-    let ends = match request.operation {
-        Operation::Convert => Ends { outputs: Vec::new(), inputs: Vec::new(), signature: None },
+    let mut ends = match request.operation {
+        Operation::Convert => Ends::default(),
         _ => Ends::choose(analysis, request)?,
     };
     match ends.signature {
@@ -111,20 +110,24 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
         }
         None => {}
     }
-    report.request = ends.spell_out(request);
-    let mut outputs: Vec<_> = ends.outputs.iter().map(End::at).collect();
+    report.request = ends.spell_out(model, request);
     let library = match request.operation {
         Operation::Convert => None,
-        Operation::Prune => prune_reporting(analysis, &mut draft, &outputs, &mut report).map(|()| None)?,
+        Operation::Prune => {
+            prune::prune(&mut draft, ends.outputs.iter().map(|end| end.at.0));
+            draft.require_sound()?;
+            report.warnings.extend(prune::lost_outputs(analysis, &draft));
+            None
+        }
         Operation::Extract | Operation::Freeze => {
-            Some(trim(analysis, request, &ends, &mut draft, &mut outputs, &mut report)?)
+            Some(trim::trim(analysis, request, &mut ends, &mut draft, &mut report)?)
         }
     };
-    rename::rename(&mut draft, &request.renames, &mut outputs)?;
+    rename::rename(&mut draft, &request.renames, &mut ends.outputs)?;
 
-    describe_ends(analysis, &ends, &draft, &outputs, &mut report);
+    report.outputs = describe_ends(analysis, &ends.outputs, &draft);
     if library.is_some() {
-        let keys: HashMap<_, _> = ends.inputs.iter().filter_map(|end| Some((end.at().0, end.key.clone()?))).collect();
+        let keys: HashMap<_, _> = ends.inputs.iter().filter_map(|end| Some((end.at.0, end.key.clone()?))).collect();
         report.list_inputs(&draft, &keys);
         report.add_hints(model, &draft);
     }
@@ -139,80 +142,14 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
     Rewritten::new(model, Some(Changes { draft, library, devices }), report)
 }
 
-fn prune_reporting(
-    analysis: &Analysis,
-    draft: &mut Draft<'_>,
-    protected: &[(NodeId, usize)],
-    report: &mut Report,
-) -> Result<()> {
-    prune::prune(draft, &protected.iter().map(|tensor| tensor.0).collect::<Vec<_>>());
-    draft.require_sound()?;
-    let lost: Vec<_> = likely_outputs(analysis).into_iter().filter(|output| !draft.is_kept(output.node.id())).collect();
-    if !lost.is_empty() {
-        let (count, names) =
-            (counted(lost.len(), "likely output"), first_few(lost.iter().map(|output| output.node.name()), lost.len()));
-        report.warnings.push(format!("removed {count} that --protect does not name: {names}"));
-    }
-    Ok(())
-}
-
-/// Cuts at the inputs, keeps what the outputs need, and freezes it if that is asked for.
-fn trim<'a>(
-    analysis: &'a Analysis,
-    request: &Request,
-    ends: &Ends<'a>,
-    draft: &mut Draft<'a>,
-    outputs: &mut [(NodeId, usize)],
-    report: &mut Report,
-) -> Result<Library<'a>> {
-    let model = analysis.model();
-    let cuts = request.inputs.iter().map(|name| ends::require_tensor(model, name)).collect::<Result<Vec<_>>>()?;
-    let placeholders = cut::cut(analysis, draft, &cuts, outputs)?;
-    let mut roots = Vec::new();
-    if ends.wrap_a_call() {
-        ends.name_by_keys(draft, outputs);
-        // Callers feed every input of a signature, whether or not the function looks at it.
-        roots.extend(ends.inputs.iter().filter(|_| request.outputs.is_empty()).map(|input| input.at().0));
-    }
-    roots.extend(outputs.iter().map(|output| output.0));
-    draft.keep_needed(&roots);
-    draft.require_sound()?;
-    cut::require_no_reference(draft, &cuts)?;
-
-    let library = match request.operation {
-        Operation::Freeze => freeze::freeze(analysis, draft, &roots, request.initial_values, report)?,
-        _ => Library::called_by(model, draft, BTreeMap::new(), Devices::Kept),
-    };
-    for (input, _) in cuts.iter().zip(placeholders).filter(|&(_, placeholder)| !draft.is_kept(placeholder)) {
-        report.warnings.push(format!("the outputs do not depend on {}, so it is not in the result", input.name()));
-    }
-    if !library.missing.is_empty() {
-        let names = first_few(&library.missing, library.missing.len());
-        report.warnings.push(format!(
-            "the result calls {} that the model lacks: {names}",
-            counted(library.missing.len(), "function")
-        ));
-    }
-    Ok(library)
-}
-
-fn describe_ends(
-    analysis: &Analysis,
-    ends: &Ends<'_>,
-    draft: &Draft<'_>,
-    outputs: &[(NodeId, usize)],
-    report: &mut Report,
-) {
+fn describe_ends(analysis: &Analysis, outputs: &[End<'_>], draft: &Draft<'_>) -> Vec<Named> {
     let infers = !outputs.is_empty() && draft.graph.node_count() <= MAX_NODES_TO_INFER;
     let shapes = if infers { Some(analysis.shapes()) } else { analysis.ready().shapes };
-    let named = |(end, &output): (&End<'_>, &(NodeId, usize))| {
-        let is_tensor = !end.tensor.node.ports().is_empty();
-        Named {
-            name: if is_tensor { draft.tensor_name(output) } else { draft.name(output.0).to_owned() },
-            dtype: end.tensor.dtype(),
-            shape: shapes.map_or_else(|| end.tensor.stored_shape(), |shapes| shapes.of(end.tensor.key())),
-            key: end.key.clone(),
-        }
+    let named = |End { tensor, at, key }: &End<'_>| Named {
+        name: if tensor.node.ports().is_empty() { draft.name(at.0).to_owned() } else { draft.tensor_name(*at) },
+        dtype: tensor.dtype(),
+        shape: shapes.map_or_else(|| tensor.stored_shape(), |shapes| shapes.of(tensor.key())),
+        key: key.clone(),
     };
-    report.outputs = ends.outputs.iter().zip(outputs).map(named).collect();
+    outputs.iter().map(named).collect()
 }

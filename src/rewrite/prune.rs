@@ -4,13 +4,17 @@ use hashbrown::{HashMap, HashSet};
 
 use super::bypass::{Bypasses, bypass};
 use super::draft::{Draft, Link, Tie};
-use crate::model::NodeId;
+use super::ends::likely_outputs;
+use crate::analysis::Analysis;
+use crate::analysis::roles::Role;
+use crate::model::{Node, NodeId, VARIABLE_OPS};
+use crate::text::{counted, first_few};
 
 /// Takes out each `CheckNumerics`, `Identity` and `StopGradient` that can go.
-pub fn prune(draft: &mut Draft<'_>, protected: &[NodeId]) {
+pub fn prune(draft: &mut Draft<'_>, protected: impl Iterator<Item = NodeId>) {
     let mut stays = vec![false; draft.id_count()];
     // With one node of each cycle in place, every chain of removed nodes has an end.
-    protected.iter().chain(draft.graph.cyclic_nodes()).for_each(|&id| stays[id] = true);
+    protected.chain(draft.graph.cyclic_nodes().iter().copied()).for_each(|id| stays[id] = true);
     remove_checks(draft, &stays);
 
     for id in draft.kept() {
@@ -21,6 +25,23 @@ pub fn prune(draft: &mut Draft<'_>, protected: &[NodeId]) {
     }
     let spliced = remove(draft, &["Identity", "StopGradient"], &stays);
     bypass(draft, spliced);
+}
+
+/// A warning, if nodes went that someone may fetch: detected outputs, and names given to a computed tensor.
+pub fn lost_outputs(analysis: &Analysis, draft: &Draft<'_>) -> Option<String> {
+    let likely: HashSet<_> = likely_outputs(analysis).iter().map(|output| output.node.id()).collect();
+    let is_computed =
+        |node: Node<'_>| !VARIABLE_OPS.contains(&node.op()) && !matches!(node.op(), "ReadVariableOp" | "Switch");
+    let is_only_a_name = |node: Node<'_>| {
+        node.uses().len() == 0
+            && node.sources().all(is_computed)
+            && matches!(analysis.roles().of(node.key()), Role::Model | Role::Loss | Role::Metric)
+    };
+    let gone = draft.graph.listed_nodes().filter(|node| !draft.is_kept(node.id()));
+    let lost: Vec<_> =
+        gone.filter(|&node| likely.contains(&node.id()) || is_only_a_name(node)).map(Node::name).collect();
+    let (count, names) = (counted(lost.len(), "possible output"), first_few(&lost, lost.len()));
+    (!lost.is_empty()).then(|| format!("removed {count} that --protect would keep: {names}"))
 }
 
 /// Removes the nodes, and returns what each of them passed on.

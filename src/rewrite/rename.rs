@@ -5,6 +5,7 @@ use std::str::FromStr;
 use hashbrown::{HashMap, HashSet};
 
 use super::draft::{Draft, Link};
+use super::ends::End;
 use crate::error::{Error, Result};
 use crate::model::{NodeId, Reference};
 
@@ -39,7 +40,7 @@ pub fn legal_name(wanted: &str) -> String {
 
 /// Applies all renames at once, so two names can be swapped. A port other than the first cannot have a name of its
 /// own, so it gets an `Identity`, to which its entry in `outputs` moves.
-pub fn rename(draft: &mut Draft<'_>, renames: &[Rename], outputs: &mut [(NodeId, usize)]) -> Result<()> {
+pub fn rename(draft: &mut Draft<'_>, renames: &[Rename], outputs: &mut [End<'_>]) -> Result<()> {
     if renames.is_empty() {
         return Ok(());
     }
@@ -61,7 +62,7 @@ pub fn rename(draft: &mut Draft<'_>, renames: &[Rename], outputs: &mut [(NodeId,
             let dtype = draft.origin(id).and_then(|node| node.output(port).dtype());
             let dtype = dtype.ok_or_else(|| Error::new(format!("{old} is not an output whose dtype is known")))?;
             let identity = draft.add_identity(new, Link::data(id, port), dtype);
-            outputs.iter_mut().filter(|output| **output == (id, port)).for_each(|output| *output = (identity, 0));
+            outputs.iter_mut().filter(|output| output.at == (id, port)).for_each(|output| output.at = (identity, 0));
             id = identity;
         }
         draft.set_name(id, new);
@@ -70,7 +71,7 @@ pub fn rename(draft: &mut Draft<'_>, renames: &[Rename], outputs: &mut [(NodeId,
 }
 
 /// The kept nodes that have any of these names now.
-pub fn holders<'n>(draft: &Draft<'_>, names: impl IntoIterator<Item = &'n str>) -> HashMap<String, NodeId> {
+fn holders<'n>(draft: &Draft<'_>, names: impl IntoIterator<Item = &'n str>) -> HashMap<String, NodeId> {
     let names: HashSet<&str> = names.into_iter().collect();
     draft.kept().filter(|&id| names.contains(draft.name(id))).map(|id| (draft.name(id).to_owned(), id)).collect()
 }

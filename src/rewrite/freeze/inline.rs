@@ -9,6 +9,7 @@ use crate::model::{Edge, Function, Graph, GraphId, Model, Node, NodeId};
 use crate::proto::{Attr, AttrList};
 use crate::rewrite::bypass::{Bypasses, bypass};
 use crate::rewrite::draft::{Draft, Link, Tie, colocations};
+use crate::rewrite::rename::legal_name;
 
 /// TensorFlow 1's loops and branches. Among them, a node's inputs also decide where and whether it runs.
 const DATAFLOW_CONTROL: &[&str] = &["Switch", "RefSwitch", "Enter", "RefEnter"];
@@ -31,8 +32,8 @@ pub fn inline<'a>(model: &'a Model, draft: &mut Draft<'a>, roots: &[NodeId], bud
     let calls = draft.kept_of(CALLS);
     let mut inliner =
         Inliner { model, draft, done: HashMap::new(), self_contained: HashMap::new(), has_dataflow_control: false };
-    for call in calls {
-        inliner.expand(call, &mut Vec::new(), budget)?;
+    for &call in &calls {
+        inliner.expand(call, (calls.len() == 1).then_some(""), &mut Vec::new(), budget)?;
     }
     let Inliner { done, has_dataflow_control, .. } = inliner;
     if done.is_empty() {
@@ -65,22 +66,32 @@ fn drop_idle_waits(model: &Model, draft: &mut Draft<'_>) {
 }
 
 impl<'a> Inliner<'a, '_> {
-    /// `callers` are the functions that the call lies within.
-    fn expand(&mut self, call: NodeId, callers: &mut Vec<GraphId>, budget: &mut Budget) -> Result<()> {
+    /// `callers` are the functions that the call lies within. If it is the only call there, `around` is their prefix.
+    fn expand(
+        &mut self,
+        call: NodeId,
+        around: Option<&str>,
+        callers: &mut Vec<GraphId>,
+        budget: &mut Budget,
+    ) -> Result<()> {
         let Some((body, function)) = self.callee(call) else { return Ok(()) };
         if callers.len() >= MAX_CALL_DEPTH || callers.contains(&body.id()) {
             return Ok(());
         }
-        let prefix = self.draft.name(call).to_owned();
+        // A lone call with the name that TensorFlow gave it would add nothing to the names of its nodes.
+        let is_anonymous = self.draft.origin(call).is_some_and(|node| node.name().starts_with(node.op()));
+        let prefix =
+            around.filter(|_| is_anonymous).map_or_else(|| format!("{}/", self.draft.name(call)), str::to_owned);
         budget.spend(body, prefix.len())?;
         let first = self.copy_body(call, &prefix, body, function);
         if body.nodes_of(DATAFLOW_CONTROL).next().is_some() {
             self.has_dataflow_control = true;
-            self.separate_frames(&prefix, body, first);
+            self.separate_frames(&format!("{}/", self.draft.name(call)), body, first);
             return Ok(());
         }
         callers.push(body.id());
-        body.nodes_of(CALLS).try_for_each(|inner| self.expand(first + inner.id(), callers, budget))?;
+        let around = (body.nodes_of(CALLS).count() == 1).then_some(prefix.as_str());
+        body.nodes_of(CALLS).try_for_each(|inner| self.expand(first + inner.id(), around, callers, budget))?;
         callers.pop();
         Ok(())
     }
@@ -104,7 +115,7 @@ impl<'a> Inliner<'a, '_> {
         let arguments: Vec<Link<'a>> = draft.inputs(call).collect();
         let controls: Vec<Link<'a>> = draft.tied(call, Tie::Control).collect();
         let start = (!controls.is_empty())
-            .then(|| Link::new(draft.add(&format!("{prefix}/start"), "NoOp", controls), Tie::Control));
+            .then(|| Link::new(draft.add(&format!("{prefix}start"), "NoOp", controls), Tie::Control));
         let (first, listed) = (draft.id_count(), body.listed_nodes().len());
         let link_for = |edge: Edge| {
             let source = edge.source()?;
@@ -116,7 +127,7 @@ impl<'a> Inliner<'a, '_> {
             }
         };
         for node in body.listed_nodes() {
-            let id = draft.add_copy(&format!("{prefix}/{}", node.name()), Some(node));
+            let id = draft.add_copy(&legal_name(&format!("{prefix}{}", node.name())), Some(node));
             let inputs = node.edges().iter().filter_map(|&edge| link_for(edge));
             let start = start.filter(|_| node.sources().all(Node::is_implied));
             let beside =
@@ -128,7 +139,7 @@ impl<'a> Inliner<'a, '_> {
         }
 
         let effects = function.control_results.iter().filter_map(|&id| link_for(Edge::new(Some(id), None)));
-        let done = draft.add(&format!("{prefix}/done"), "NoOp", effects.chain(start));
+        let done = draft.add(&format!("{prefix}done"), "NoOp", effects.chain(start));
         self.done.insert(call, done);
         let results = function.results.iter().filter_map(|result| link_for(result.edge));
         // This wait for the call itself becomes one for `done`, along with everyone else's.
@@ -144,7 +155,7 @@ impl<'a> Inliner<'a, '_> {
     /// Two copies of a loop must not share the name of its frame.
     fn separate_frames(&mut self, prefix: &str, body: &Graph, first: NodeId) {
         for node in body.nodes_of(&["Enter", "RefEnter"]) {
-            let frame = format!("{prefix}/{}", node.attr_text("frame_name").unwrap_or_default());
+            let frame = format!("{prefix}{}", node.attr_text("frame_name").unwrap_or_default());
             self.draft.set_attr(first + node.id(), "frame_name", Attr::S(frame.into()));
         }
     }

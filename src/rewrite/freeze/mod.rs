@@ -50,43 +50,61 @@ impl Budget {
     }
 }
 
-/// Freezes what is kept of the draft, and returns the functions that it calls afterwards.
-pub fn freeze<'a>(
+/// A freeze in two steps, between which tensors that were inside functions can be chosen as inputs and outputs.
+pub struct Freezer<'a> {
     analysis: &'a Analysis,
-    draft: &mut Draft<'a>,
-    roots: &[NodeId],
-    initial_values: bool,
-    report: &mut Report,
-) -> Result<Library<'a>> {
-    let model = analysis.model();
-    let mut budget = Budget(MAX_COPY_BYTES);
-    report.inlined_calls = inline::inline(model, draft, roots, &mut budget)?;
-    let filled = tables::fill_on_first_use(model, draft, roots)?;
-    if !filled.is_empty() {
-        draft.require_sound()?;
-        let names = first_few(filled.iter().map(|&id| draft.name(id)), filled.len());
-        report.notes.push(format!(
-            "{} will be filled from constants on first use: {names}",
-            counted(filled.len(), "lookup table")
-        ));
-    }
-    require_no_other_state(draft)?;
+    budget: Budget,
+}
 
-    let mut frozen = put_in_values(analysis, draft, initial_values, report)?;
-    let mut functions: BTreeMap<Rc<str>, Function<'a>> = BTreeMap::new();
-    if !frozen.is_empty() {
-        let mut retyper = Retyper::new(model, budget);
-        retyper.retype(draft, &mut frozen)?;
-        functions = retyper.functions;
+impl<'a> Freezer<'a> {
+    pub fn inlining(
+        analysis: &'a Analysis,
+        draft: &mut Draft<'a>,
+        roots: &[NodeId],
+        report: &mut Report,
+    ) -> Result<Self> {
+        let mut budget = Budget(MAX_COPY_BYTES);
+        report.inlined_calls = inline::inline(analysis.model(), draft, roots, &mut budget)?;
+        Ok(Self { analysis, budget })
     }
-    let library = Library::called_by(model, draft, functions, Devices::Cleared);
-    let is_state = |node: &Node<'_>| VARIABLE_OPS.contains(&node.op()) || tables::is_table(node.op());
-    if let Some(node) = library.origins().flat_map(Graph::listed_nodes).find(is_state) {
-        let (name, op, function) = (node.name(), node.op(), node.graph().name());
-        let cause = format!("cannot freeze: {name} ({op}) is state that the function {function} opens by name");
-        return Err(Error::new(cause).advise("Choose outputs that do not call that function."));
+
+    /// Freezes what is kept of the draft, and returns the functions that it calls afterwards.
+    pub fn finish(
+        self,
+        draft: &mut Draft<'a>,
+        roots: &[NodeId],
+        initial_values: bool,
+        report: &mut Report,
+    ) -> Result<Library<'a>> {
+        let Self { analysis, budget } = self;
+        let model = analysis.model();
+        let filled = tables::fill_on_first_use(model, draft, roots)?;
+        if !filled.is_empty() {
+            draft.require_sound()?;
+            let names = first_few(filled.iter().map(|&id| draft.name(id)), filled.len());
+            report.notes.push(format!(
+                "{} will be filled from constants on first use: {names}",
+                counted(filled.len(), "lookup table")
+            ));
+        }
+        require_no_other_state(draft)?;
+
+        let mut frozen = put_in_values(analysis, draft, initial_values, report)?;
+        let mut functions: BTreeMap<Rc<str>, Function<'a>> = BTreeMap::new();
+        if !frozen.is_empty() {
+            let mut retyper = Retyper::new(model, budget);
+            retyper.retype(draft, &mut frozen)?;
+            functions = retyper.functions;
+        }
+        let library = Library::called_by(model, draft, functions, Devices::Cleared);
+        let is_state = |node: &Node<'_>| VARIABLE_OPS.contains(&node.op()) || tables::is_table(node.op());
+        if let Some(node) = library.origins().flat_map(Graph::listed_nodes).find(is_state) {
+            let (name, op, function) = (node.name(), node.op(), node.graph().name());
+            let cause = format!("cannot freeze: {name} ({op}) is state that the function {function} opens by name");
+            return Err(Error::new(cause).advise("Choose outputs that do not call that function."));
+        }
+        Ok(library)
     }
-    Ok(library)
 }
 
 /// Forests and the like keep their contents in a resource, which a node that is not kept would have set up.

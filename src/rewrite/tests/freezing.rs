@@ -52,6 +52,18 @@ fn a_call_is_inlined_under_its_own_name() {
 }
 
 #[test]
+fn a_tensor_inside_a_call_can_be_an_output_or_an_input() {
+    let text = calling("StatefulPartitionedCall", "VariableShape")
+        .replace("name: 'y'", "name: 'StatefulPartitionedCall'")
+        + "node { name: 'y' op: 'Softmax' input: 'StatefulPartitionedCall' }";
+    assert_eq!(outline(&text, &request(Operation::Freeze, "read")), "w Const; read Identity w");
+    let text = text.replace("input: 'h' }", "input: 'h' attr { key: 'dtype' value { type: DT_FLOAT } } }");
+    let cut = Request { inputs: vec!["read".into()], ..freezing() };
+    assert_eq!(outline(&text, &cut), "read Placeholder; y Softmax read");
+    assert!(refusal(&text, &request(Operation::Extract, "read")).contains("inside a function"));
+}
+
+#[test]
 fn a_branch_keeps_its_functions_retyped() {
     let result = rewritten(&calling("If", "VariableShape"), &freezing()).unwrap();
     let [function] = &result.library.unwrap().function[..] else { panic!("one function is called") };

@@ -71,7 +71,7 @@ pub struct Surgery {
 impl Surgery {
     pub fn open(state: &State) -> Effect {
         let model = state.model();
-        let marked = state.marked.iter().map(|&tensor| rewrite::argument_for(model.output(tensor)));
+        let marked = state.marked.iter().map(|&tensor| rewrite::argument_for(model, model.output(tensor)));
         let outputs = match rewrite::require_graph(model).and_then(|()| marked.collect()) {
             Ok(outputs) => outputs,
             Err(error) => return Effect::error(&error),
