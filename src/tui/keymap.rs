@@ -303,7 +303,7 @@ mod tests {
                 context => vec![context],
             };
             for key in binding.keys {
-                assert!(std::ptr::eq(binding_of(&places, key).unwrap().help, binding.help), "{key} is bound twice");
+                assert_eq!(binding_of(&places, key).unwrap().help, binding.help, "{key} is bound twice");
             }
         }
     }

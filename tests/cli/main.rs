@@ -2,6 +2,7 @@
 
 mod check;
 mod diff;
+mod explorer;
 mod help;
 mod nodes;
 mod opening;
