@@ -6,7 +6,7 @@ use super::json::Object;
 use super::model_args::ModelArgs;
 use super::out::{self, DIM, OP, PLAIN, TYPE};
 use super::{Out, Status};
-use crate::analysis::interface::End;
+use crate::analysis::interface::{End, outputs_title};
 use crate::analysis::shapes::MultiplyAdds;
 use crate::analysis::{Analysis, overview, structure};
 use crate::error::Result;
@@ -70,12 +70,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     facts.extend(multiply_adds.map(|count| ("Multiply-adds", count.to_string())));
     out.table("", [DIM, PLAIN], facts.iter().map(|(label, value)| [*label, value]))?;
     print_ends(out, analysis, "Inputs", &analysis.interface().inputs)?;
-    print_ends(
-        out,
-        analysis,
-        if model.ends.is_some() { "Outputs" } else { "Likely outputs" },
-        &analysis.interface().outputs,
-    )?;
+    print_ends(out, analysis, outputs_title(model), &analysis.interface().outputs)?;
     if let Some(widest) = ops.first().map(|(_, count)| grouped(*count as u64).len()) {
         out.heading("Ops")?;
         out.table(

@@ -6,14 +6,20 @@ use super::End;
 use crate::analysis::Analysis;
 use crate::analysis::roles::{Kind, Role, Switch, has_chosen_name, is_embedded_input};
 use crate::model::{MAIN, Model, Node, Output, OutputRef, Signature};
+use crate::tensor::DType;
 
 /// An author names a pipeline's batch with one or two `Identity` nodes, never with a long chain.
 const MAX_RENAMINGS: usize = 4;
 
-pub fn upstream_of(model: &Model, outputs: impl Iterator<Item = OutputRef> + Clone) -> Vec<End> {
+/// What has to be fed, or may be, to compute these tensors of a TensorFlow graph. A signature's inputs come first.
+pub fn inputs_for(
+    model: &Model,
+    outputs: impl Iterator<Item = OutputRef> + Clone,
+    signature: Option<&Signature>,
+) -> Vec<End> {
     let (graph, kinds) = (model.main(), Kind::of_nodes(model.main()));
     let outputs = outputs.filter(|output| output.node.graph == MAIN);
-    let mut inputs = signature_for(model, outputs.clone()).map(of_signature).unwrap_or_default();
+    let mut inputs = signature.map(of_signature).unwrap_or_default();
     let stated: HashSet<_> = inputs.iter().map(|end| end.tensor.node.node).collect();
 
     let batches = graph.nodes().filter(|node| kinds[node.id()] == Kind::Batch).map(Node::id);
@@ -45,26 +51,30 @@ pub fn upstream_of(model: &Model, outputs: impl Iterator<Item = OutputRef> + Clo
     inputs
 }
 
-/// Whatever else can be fed. In a graph that does no training, those that nothing uses are added to `inputs`.
+/// Whatever else can be fed. In a graph that does no training, those that are part of the model go to `inputs`.
 pub fn others(analysis: &Analysis, inputs: &mut Vec<End>) -> Vec<End> {
     let (model, roles) = (analysis.model(), analysis.roles());
     let (graph, kinds) = (model.main(), Kind::of_nodes(model.main()));
     let mut listed: HashSet<_> = inputs.iter().map(|end| end.tensor).collect();
     listed.extend(model.signatures.iter().flat_map(of_signature).map(|end| end.tensor));
-    let is_frozen = !kinds.contains(&Kind::Variable) && model.signatures.is_empty();
+    let is_training = |node: Node<'_>| matches!(roles.of(node.key()), Role::Gradient | Role::Optimizer | Role::Loss);
+    let (has_signatures, trains) = (!model.signatures.is_empty(), graph.nodes().any(is_training));
     let mut others = Vec::new();
     for node in graph.listed_nodes() {
         match (kinds[node.id()], roles.of(node.key())) {
             (Kind::Feed, Role::Saver | Role::Initializer) => {}
+            (Kind::Feed, Role::Model) if has_signatures && !trains => {}
             (Kind::Feed, _) if listed.contains(&node.output(0).key()) => {}
-            (Kind::Feed, _) if node.uses().len() == 0 => {
-                let list = if is_frozen { &mut *inputs } else { &mut others };
-                list.push(End::new(node.output(0).key(), "nothing uses it", false));
-            }
+            (Kind::Feed, _) if node.output(0).dtype() == Some(DType::Resource) => {}
             (Kind::Feed, role) => {
                 let end = of_placeholder(model, node, false);
-                let reason = if end.switch.is_some() { end.reason } else { purpose(role).to_owned() };
-                others.push(End { reason, is_main: false, ..end });
+                let reason = match end.switch {
+                    Some(_) => end.reason,
+                    None if node.uses().len() == 0 => "nothing uses it".to_owned(),
+                    None => purpose(role).to_owned(),
+                };
+                let list = if role == Role::Model && !trains { &mut *inputs } else { &mut others };
+                list.push(End { reason, is_main: false, ..end });
             }
             (Kind::Batch, _) => others.extend(spare_batch_ports(analysis, node, &listed)),
             _ => {}
@@ -74,7 +84,7 @@ pub fn others(analysis: &Analysis, inputs: &mut Vec<End>) -> Vec<End> {
 }
 
 /// The signature that has all of `outputs`, the main one before any other.
-fn signature_for(model: &Model, outputs: impl Iterator<Item = OutputRef> + Clone) -> Option<&Signature> {
+pub fn signature_with(model: &Model, outputs: impl Iterator<Item = OutputRef> + Clone) -> Option<&Signature> {
     model.main_signature().into_iter().chain(&model.signatures).find(|signature| {
         let parts = signature.outputs.iter().flat_map(|whole| whole.parts());
         let own: HashSet<_> = parts.filter_map(|part| part.output).collect();

@@ -2,6 +2,10 @@
 
 mod feeds;
 mod results;
+#[cfg(test)]
+mod tests;
+
+pub use feeds::{inputs_for, signature_with};
 
 use super::Analysis;
 use super::roles::Switch;
@@ -44,7 +48,7 @@ impl Interface {
             return Self { inputs, training_inputs: Vec::new(), outputs };
         }
         let mut interface = Self { outputs, ..Self::default() };
-        interface.inputs = inputs_for(analysis, interface.main_outputs());
+        interface.inputs = inputs_for(model, interface.main_outputs(), model.main_signature());
         interface.training_inputs = feeds::others(analysis, &mut interface.inputs);
         interface
     }
@@ -53,11 +57,6 @@ impl Interface {
     pub fn main_outputs(&self) -> impl Iterator<Item = OutputRef> + Clone {
         self.outputs.iter().filter(|end| end.is_main).map(|end| end.tensor)
     }
-}
-
-/// What has to be fed, or may be, to compute these tensors of a TensorFlow graph.
-pub fn inputs_for(analysis: &Analysis, outputs: impl Iterator<Item = OutputRef> + Clone) -> Vec<End> {
-    feeds::upstream_of(analysis.model(), outputs)
 }
 
 /// What to call the list of outputs: they are only likely unless the model states them.

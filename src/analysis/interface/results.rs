@@ -53,15 +53,14 @@ fn reason(head: &Head) -> String {
         Evidence::FeedsLoss => "the prediction that the loss scores",
         Evidence::FeedsMetric => "the prediction that a metric scores",
         Evidence::FeedsCritic => "what a discriminator or critic judges",
+        Evidence::EndsModel => "the model ends with it",
         Evidence::Probabilities => "probabilities from the last layer",
         Evidence::Logits => "raw scores from the last layer",
         Evidence::Score => "a loss or metric",
     };
     match head.standing {
         Standing::Leading => evidence.to_owned(),
-        Standing::Intermediate if matches!(head.evidence, Evidence::Probabilities | Evidence::Logits) => {
-            "scores that the model takes further".to_owned()
-        }
+
         Standing::Intermediate => format!("a side result; {evidence}"),
         Standing::Critic => format!("of a discriminator or critic; {evidence}"),
         Standing::Untrained => format!("of layers that are not trained; {evidence}"),

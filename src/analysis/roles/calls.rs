@@ -2,7 +2,7 @@
 
 use super::Role;
 use super::kind::Kind;
-use crate::model::{Graph, GraphId, MAIN, Model, NodeId};
+use crate::model::{Graph, GraphId, MAIN, Model, Node, NodeId};
 
 pub struct Calls {
     /// For each graph, its nodes that call a function, with that function.
@@ -56,6 +56,20 @@ pub fn contains(graph: &Graph, kinds: &[Kind]) -> bool {
     graph.op_names().any(|op| kinds.contains(&Kind::of(op)))
 }
 
+/// Whether what the node calls multiplies by weights, or calls further.
+pub fn may_hold_layer(model: &Model, node: Node<'_>) -> bool {
+    model
+        .callees(node)
+        .into_iter()
+        .any(|callee| callee.2.is_none_or(|body| contains(body, &[Kind::Product, Kind::Opaque])))
+}
+
+/// The op table gives no types for attributes, but TensorFlow names these ones consistently.
+fn holds_function(attr: &str) -> bool {
+    matches!(attr, "f" | "body" | "cond" | "predicate")
+        || ["branch", "func", "_fn"].iter().any(|part| attr.contains(part))
+}
+
 fn calls_in(model: &Model, graph: &Graph) -> Vec<(NodeId, GraphId)> {
     if model.functions().is_empty() {
         return Vec::new();
@@ -63,8 +77,7 @@ fn calls_in(model: &Model, graph: &Graph) -> Vec<(NodeId, GraphId)> {
     let mut may_call = vec![None; graph.op_names().len()];
     let callers = graph.listed_nodes().filter(|node| {
         *may_call[node.op_index()].get_or_insert_with(|| {
-            let takes_function =
-                node.op_def().is_none_or(|def| def.attr.iter().any(|attr| attr.r#type.contains("func")));
+            let takes_function = node.op_def().is_none_or(|def| def.attr.iter().any(|attr| holds_function(&attr.name)));
             takes_function || model.function(node.op()).is_some()
         })
     });

@@ -41,10 +41,12 @@ pub const WEIGHED: Marks = 1 << 14;
 pub const COMPARED: Marks = 1 << 15;
 /// It belongs to the loss that is minimised, and not just to a metric.
 pub const MINIMISED: Marks = 1 << 16;
-/// The `LoopCond` of a loop with a result that a layer or a loss uses.
+/// A `While` or an `If` with a result that is used, or the `LoopCond` of such a loop.
 pub const LOOP_USED: Marks = 1 << 17;
 /// An output depends on it.
 pub const NEEDED: Marks = 1 << 18;
+/// It is added to or multiplied with a prediction before the softmax, as a mask is.
+pub const MASKS: Marks = 1 << 19;
 
 pub struct Flow<'a> {
     pub graph: &'a Graph,

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use hashbrown::{HashMap, HashSet};
 
 use super::flow::{CRITIC, DEEP, FED, Flow, INNER, KEPT, LIVE, NOISY, PIPED, SCORED, SINK};
-use super::kind::Kind;
+use super::kind::{Kind, is_block};
 use super::layers::Layers;
 use super::objective::{is_handover, is_sink};
 use super::{Role, hints, predictions};
@@ -13,6 +13,8 @@ use crate::model::{Model, Node, NodeId, Output, OutputRef};
 
 /// An activation belongs to a layer when at most this many nodes lead from one to the other.
 const NEAR: u8 = 4;
+/// How far back from a candidate to look for what it was made by.
+const MAX_LINEAGE: usize = 12;
 /// A sink with more outputs than this, such as an unused `Unpack`, is listed by its first ones.
 const MAX_PORTS: usize = 64;
 
@@ -23,6 +25,8 @@ pub enum Evidence {
     FeedsLoss,
     FeedsMetric,
     FeedsCritic,
+    /// Only summaries or other side work take it further.
+    EndsModel,
     Probabilities,
     Logits,
     /// A loss or metric that was kept when the graph was frozen.
@@ -133,13 +137,12 @@ impl<'a> Search<'a, '_> {
                 _ => 50,
             };
             (Evidence::Unconsumed, score)
-        } else if !flow.has(node, DEEP) {
+        } else if !flow.has(node, DEEP) || is_block(node) {
             return None;
         } else if let Some(evidence) = self.use_in_training(node) {
-            let before = std::iter::successors(Some(node), |&node| layers.main_input(flow, node));
-            let is_activated = before.take(usize::from(layers.hops(node).min(NEAR))).any(is_probability);
+            let is_activated = self.lineage(node).take(usize::from(NEAR)).any(is_probability);
             let score = match kind {
-                Kind::Decision => 55,
+                _ if self.lineage(node).any(|earlier| flow.kind(earlier) == Kind::Decision) => 55,
                 Kind::Probability => 70,
                 Kind::Reshape if is_activated => 68,
                 _ if is_activated => 72,
@@ -148,16 +151,48 @@ impl<'a> Search<'a, '_> {
             (evidence, score)
         } else if is_probability(node) {
             (Evidence::Probabilities, 70)
-        } else if self.trains && flow.value_users(node).any(|user| is_probability(user) || self.decides(user)) {
-            (Evidence::Logits, 40)
+        } else if !self.trains {
+            return None;
+        } else if flow.value_users(node).take(MAX_PORTS).any(|user| self.takes_part(user))
+            && !flow.has(node, LIVE | INNER)
+        {
+            (Evidence::FeedsLoss, 60)
+        } else if flow
+            .value_users(node)
+            .any(|user| is_probability(user) || flow.kind(user) == Kind::Decision && flow.is_open(user))
+        {
+            let joins_towers = kind == Kind::Arrange && predictions::joins_layers(flow, layers, node);
+            let is_activated = self.lineage(node).skip(1).any(is_probability);
+            (if is_activated { Evidence::Probabilities } else { Evidence::Logits }, if joins_towers { 62 } else { 40 })
         } else {
             return None;
         };
-        Some(Candidate { node, evidence, score })
+        let joins = |user: Node<'a>| {
+            flow.kind(user) == Kind::Arrange
+                && flow.is_open(user)
+                && flow.has(user, LIVE | KEPT)
+                && predictions::joins_layers(flow, layers, user)
+        };
+        let is_part = !flow.has(node, LIVE) && self.lineage(node).any(|earlier| self.takes_part(earlier))
+            || flow.value_users(node).take(MAX_PORTS).any(joins);
+        Some(Candidate {
+            node,
+            evidence,
+            score: if is_part && evidence != Evidence::Collected { score - 20 } else { score },
+        })
     }
 
-    fn decides(&self, node: Node<'_>) -> bool {
-        self.flow.kind(node) == Kind::Decision && self.flow.has(node, SINK)
+    /// The node and those before it, back to the last use of a weight.
+    fn lineage(&self, node: Node<'a>) -> impl Iterator<Item = Node<'a>> {
+        let before = std::iter::successors(Some(node), |&node| self.layers.main_input(self.flow, node));
+        before.take(usize::from(self.layers.hops(node)).min(MAX_LINEAGE))
+    }
+
+    /// Whether the node cuts out one of several parts, as a detector's loss does with a grid of boxes and classes.
+    fn takes_part(&self, node: Node<'a>) -> bool {
+        let is_shared = |whole: Output<'a>| self.flow.value_users(whole.node).nth(1).is_some();
+        matches!(node.op(), "Split" | "SplitV" | "Unpack")
+            || self.flow.kind(node) == Kind::Slice && node.input(0).is_some_and(is_shared)
     }
 
     /// What a node of the model hands its value to, if that is not the model.
@@ -172,8 +207,8 @@ impl<'a> Search<'a, '_> {
         let mut scores = flow.value_users(node).filter(|&user| is_score(user)).peekable();
         match scores.peek() {
             Some(_) => Some(if scores.all(is_metric) { Evidence::FeedsMetric } else { Evidence::FeedsLoss }),
-            None => (!flow.has(node, LIVE | INNER) && !flow.value_users(node).any(is_model))
-                .then_some(Evidence::FeedsMetric),
+            None if self.is_frozen || flow.has(node, LIVE | INNER) || flow.value_users(node).any(is_model) => None,
+            None => Some(if flow.has(node, SCORED) { Evidence::FeedsMetric } else { Evidence::EndsModel }),
         }
     }
 
@@ -189,17 +224,33 @@ impl<'a> Search<'a, '_> {
                 is_chosen || self.layers.all.is_empty() || members.iter().any(|member| flow.has(member.node, DEEP));
             return if leads { Standing::Leading } else { Standing::Intermediate };
         };
+        let is_unscored = !flow.has(layer.node, SCORED | INNER);
         let generates = members.iter().any(|member| member.evidence == Evidence::FeedsCritic);
         match () {
             () if generates => Standing::Leading,
             () if flow.has(layer.node, CRITIC) => Standing::Critic,
             () if is_chosen => Standing::Leading,
-            () if !layer.is_last || !has_sink && flow.has(members[0].node, LIVE) => Standing::Intermediate,
+            () if is_unscored && layer.is_rehearsal => Standing::Duplicate,
+            () if is_unscored && !layer.is_trained && flow.kind(flow.graph.node(layer.weight)) == Kind::Variable => {
+                Standing::Untrained
+            }
+            () if !layer.is_last
+                || !has_sink && (flow.has(members[0].node, LIVE) || self.joins_another(members[0].node)) =>
+            {
+                Standing::Intermediate
+            }
             () if !layer.is_trained && layer.previous.is_none_or(|index| !self.layers.all[index].is_trained) => {
                 Standing::Untrained
             }
             () => Standing::Leading,
         }
+    }
+
+    /// Whether the prediction goes on as a part of another layer's.
+    fn joins_another(&self, node: Node<'a>) -> bool {
+        let (flow, layers) = (self.flow, self.layers);
+        let mut users = flow.value_users(node).filter(|&user| flow.is_open(user) && flow.has(user, KEPT));
+        users.any(|user| layers.origin_index(user) != layers.origin_index(node))
     }
 
     /// Towers, and the training and evaluation passes of one network, end in layers with the same weights.
@@ -217,6 +268,16 @@ impl<'a> Search<'a, '_> {
             );
             twins.entry((layer.weight, layer.root)).or_default().push((drawbacks, index));
         }
+        // A decoding loop that is one node counts as one layer, whichever weights it shares with the training pass.
+        let layer = |group: &Group<'_>| {
+            group.layer.map(|index| self.layers.all[index]).filter(|_| group.standing == Standing::Leading)
+        };
+        let decodes =
+            |group: &Group<'_>| layer(group).is_some_and(|layer| is_block(layer.node) && !flow.has(layer.node, SCORED));
+        if groups.iter().any(decodes) {
+            let forced = groups.iter_mut().filter(|group| layer(group).is_some_and(|layer| layer.is_rehearsal));
+            forced.for_each(|group| group.standing = Standing::Duplicate);
+        }
         for mut twins in twins.into_values() {
             twins.sort_unstable();
             twins[1..].iter().for_each(|&(_, index)| groups[index].standing = Standing::Duplicate);
@@ -226,10 +287,13 @@ impl<'a> Search<'a, '_> {
     /// The best of every leading group comes before the second best of any.
     fn ranked(&self, groups: Vec<Group<'a>>) -> Vec<Head> {
         let flow = self.flow;
-        let best = groups.iter().map(|group| group.standing).min();
+        let rank = |standing, layer: Option<usize>| {
+            (standing, standing != Standing::Leading && !layer.is_some_and(|index| self.layers.all[index].is_last))
+        };
+        let best = groups.iter().map(|group| rank(group.standing, group.layer)).min();
         let mut ranked = Vec::new();
         for Group { layer, members, standing } in groups {
-            let standing = if Some(standing) == best { Standing::Leading } else { standing };
+            let standing = if Some(rank(standing, layer)) == best { Standing::Leading } else { standing };
             let layer = layer.map(|index| &self.layers.all[index]);
             let prominence = match self.trains {
                 true => (members[0].score > 90, layer.map_or(0, |layer| layer.depth), members[0].score),
@@ -238,7 +302,10 @@ impl<'a> Search<'a, '_> {
             for (place, member) in members.iter().enumerate() {
                 let is_result =
                     flow.has(member.node, SINK) && member.score > 30 || member.evidence == Evidence::Collected;
-                let is_main = standing == Standing::Leading && (place == 0 || is_result);
+                let goes_on =
+                    || flow.value_users(member.node).any(|user| flow.is_open(user) && flow.has(user, LIVE | KEPT));
+                let is_peer = member.score == members[0].score && member.evidence == Evidence::FeedsLoss && !goes_on();
+                let is_main = standing == Standing::Leading && (place == 0 || is_result || is_peer);
                 let round = if self.trains { place } else { 0 };
                 let key = (!is_main, standing, round, Reverse(prominence), Reverse(member.score), member.node.id());
                 let head =
@@ -247,6 +314,10 @@ impl<'a> Search<'a, '_> {
             }
         }
         ranked.sort_by_key(|entry| entry.0);
+        let is_hidden = |head: &Head| {
+            head.standing != Standing::Leading && matches!(head.evidence, Evidence::Probabilities | Evidence::Logits)
+        };
+        ranked.retain(|entry| !is_hidden(&entry.1));
         let mut seen = HashSet::new();
         ranked.into_iter().map(|entry| entry.1).filter(|head| seen.insert(head.tensor)).collect()
     }

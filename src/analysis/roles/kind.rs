@@ -173,7 +173,9 @@ impl Kind {
             "Mul" => Self::Mul,
             "Div" | "RealDiv" => Self::Div,
             "Softmax" | "LogSoftmax" | "Sigmoid" => Self::Probability,
-            "Tanh" | "Relu" | "Relu6" | "LeakyRelu" | "Elu" | "Selu" | "Softplus" | "Softsign" => Self::Activation,
+            "Tanh" | "Relu" | "Relu6" | "LeakyRelu" | "Elu" | "Selu" | "Softplus" | "Softsign" | "Atan" => {
+                Self::Activation
+            }
             "ArgMax"
             | "ArgMin"
             | "TopK"
@@ -225,6 +227,11 @@ impl Kind {
             _ => Self::Other,
         }
     }
+}
+
+/// A loop or a branch that is one node. TensorFlow gives each of its results an `Identity`, wanted or not.
+pub fn is_block(node: Node<'_>) -> bool {
+    matches!(node.op().trim_start_matches("Stateless"), "While" | "If" | "Case")
 }
 
 /// `AddV2` as `Add`.

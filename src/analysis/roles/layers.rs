@@ -3,14 +3,14 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::flow::{CRITIC, DEEP, FED, Flow, INNER, LEARNED, NOISY, PIPED, UPDATED, WEIGHTED};
-use super::kind::Kind;
+use super::kind::{Kind, is_block};
 use super::machinery::written_variable;
-use super::{Role, Switch, is_embedded_input};
+use super::{Role, Switch, calls, is_embedded_input};
 use crate::model::{Model, Node, NodeId};
 
 const NONE: u32 = u32::MAX;
 
-/// How far a generator's last activation can be from the first layer of its critic.
+/// How far a layer can be from its weight, or a critic's first layer from its generator's last activation.
 const MAX_ADAPTERS: usize = 16;
 
 #[derive(Clone, Copy)]
@@ -24,6 +24,8 @@ pub struct Layer<'a> {
     pub depth: u32,
     pub is_trained: bool,
     pub is_copy: bool,
+    /// It uses a loop's weights outside the loop. Keras runs one step of an RNN that way, just to learn its shapes.
+    pub is_rehearsal: bool,
     /// No trained layer follows, or only those of a critic.
     pub is_last: bool,
     /// The layer before it on the longest path.
@@ -46,7 +48,7 @@ impl<'a> Layers<'a> {
         let order: Vec<_> = flow.graph.sorted_nodes().filter(|&node| flow.is_open(node)).collect();
         let count = flow.graph.node_count();
         let mut layers = Self {
-            all: weighted_nodes(flow, &order),
+            all: weighted_nodes(model, flow, &order),
             generated: Vec::new(),
             origins: vec![NONE; count],
             hops: vec![0; count],
@@ -148,7 +150,7 @@ fn mark_sources(model: &Model, flow: &mut Flow<'_>) {
 }
 
 /// The layers, in `order`. Lesser uses of variables are marked, and stand in for layers in a model that has none.
-fn weighted_nodes<'a>(flow: &mut Flow<'a>, order: &[Node<'a>]) -> Vec<Layer<'a>> {
+fn weighted_nodes<'a>(model: &Model, flow: &mut Flow<'a>, order: &[Node<'a>]) -> Vec<Layer<'a>> {
     let graph = flow.graph;
     // For each node that carries no data, the variable or constant that it is made from.
     let mut holders = vec![NONE; graph.node_count()];
@@ -186,6 +188,7 @@ fn weighted_nodes<'a>(flow: &mut Flow<'a>, order: &[Node<'a>]) -> Vec<Layer<'a>>
                     variable.filter(|&of| !flow.has(of, UPDATED) && flow.is_differentiated(node)).map(Node::id),
                 );
             }
+            (Kind::Opaque, Some(variable)) if is_block(node) && !calls::may_hold_layer(model, node) => {}
             (Kind::Product, _) | (Kind::Opaque, Some(_)) => strong.extend(holder.map(|holder| (node, holder))),
             (Kind::Gather | Kind::BatchNorm | Kind::Add | Kind::Sub | Kind::Mul, Some(variable)) => {
                 weak.push((node, variable))
@@ -194,6 +197,15 @@ fn weighted_nodes<'a>(flow: &mut Flow<'a>, order: &[Node<'a>]) -> Vec<Layer<'a>>
         }
     }
     weak.iter().for_each(|&(node, _)| flow.mark(node, WEIGHTED));
+    const LOOP_ENTRIES: &[&str] = &["Enter", "RefEnter", "While", "StatelessWhile"];
+    let looped: HashSet<_> =
+        graph.nodes_of(LOOP_ENTRIES).flat_map(Node::sources).map(|input| holders[input.id()]).collect();
+    let is_inside_loop = |layer: Node<'a>, weight: Node<'a>| {
+        let towards_weight = |node: &Node<'a>| node.sources().find(|input| holders[input.id()] as usize == weight.id());
+        std::iter::successors(Some(layer), towards_weight)
+            .take(MAX_ADAPTERS)
+            .any(|node| LOOP_ENTRIES.contains(&node.op()))
+    };
     let layer = |(node, holder): (Node<'a>, Node<'a>)| {
         let original = originals.get(&holder.id()).copied();
         // A worker's copy of a shared network is trained, in that the shared one gets its gradients.
@@ -206,6 +218,7 @@ fn weighted_nodes<'a>(flow: &mut Flow<'a>, order: &[Node<'a>]) -> Vec<Layer<'a>>
             depth: 1,
             is_trained,
             is_copy: original.is_some(),
+            is_rehearsal: looped.contains(&(holder.id() as u32)) && !is_inside_loop(node, holder),
             is_last: true,
             previous: None,
         }

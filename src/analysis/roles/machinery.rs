@@ -58,16 +58,23 @@ fn claim_gradients(flow: &mut Flow<'_>) -> usize {
         }
     }
     // Helpers such as the `2 * x` of a square's gradient take only forward values. Unlike the forward pass, which
-    // the gradients may also be alone in using, they were made after differentiation began.
+    // the gradients may also be alone in using, they were made after differentiation began, and in its scope.
     for node in flow.graph.nodes().rev() {
         if flow.is_open(node) && node.uses().all(|used| begun[used.consumer.id()] != u32::MAX) {
             let start = node.uses().map(|used| begun[used.consumer.id()]).min();
-            if let Some(start) = start.filter(|&start| node.id() > start as usize) {
+            let is_helper = |&start: &u32| {
+                node.id() > start as usize && top_scope(node) == top_scope(flow.graph.node(start as usize))
+            };
+            if let Some(start) = start.filter(is_helper) {
                 (flow.roles[node.id()], begun[node.id()]) = (Some(Role::Gradient), start);
             }
         }
     }
     count
+}
+
+fn top_scope(node: Node<'_>) -> &str {
+    node.name().split_once('/').map_or("", |parts| parts.0)
 }
 
 /// Differentiation starts from ones in the shape of the loss.

@@ -2,12 +2,14 @@
 
 use super::Role;
 use super::flow::{
-    COMPARED, DEEP, FED, Flow, INNER, LEARNED, LIVE, LOOP_USED, MINIMISED, SCORED, SINK, STATISTIC, WEIGHED, WEIGHTED,
-    small_constant,
+    COMPARED, DEEP, FED, Flow, INNER, LEARNED, LIVE, LOOP_USED, MASKS, MINIMISED, SCORED, SINK, STATISTIC, WEIGHED,
+    WEIGHTED, small_constant,
 };
-use super::kind::Kind;
+use super::hints::has_chosen_name;
+use super::kind::{Kind, is_block};
 use super::layers::Layers;
 use crate::model::{Node, Use};
+use crate::tensor::DType;
 
 /// An RNN's outputs are gathered, transposed and perhaps reversed after its loop.
 const MAX_STEPS_FROM_LOOP: usize = 5;
@@ -22,7 +24,8 @@ pub fn claim<'a>(flow: &mut Flow<'a>, layers: &Layers<'a>, trains: bool) {
     scores.extend(flow.open(&[Kind::Reduce], |node| is_after_model(flow, node) && sums_over_batch(flow, node)));
     if !trains {
         // An inference graph may average its result too. It is a score only if it needs labels.
-        let labelled = flow.graph.reachable(labels.iter().map(|label| label.id()), |node| flow.value_users(node));
+        let labelled =
+            flow.graph.reachable(labels.iter().flatten().map(|label| label.id()), |node| flow.value_users(node));
         let counts = |node: Node<'_>| node.op() == "Mean" || flow.contains(Kind::Variable);
         scores.retain(|&node| flow.kind(node) != Kind::Reduce || labelled[node.id()] && counts(node));
     }
@@ -79,13 +82,21 @@ fn is_after_model(flow: &Flow<'_>, node: Node<'_>) -> bool {
     flow.has(node, DEEP) && !flow.has(node, INNER | STATISTIC)
 }
 
-/// The first users of each fed tensor that is no feature.
-fn possible_labels<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {
+/// For each fed tensor that is no feature, its first users.
+fn possible_labels<'a>(flow: &mut Flow<'a>) -> Vec<Vec<Node<'a>>> {
     let is_raw = |flow: &Flow<'a>, node: Node<'a>| flow.is_open(node) && !flow.has(node, LEARNED | INNER);
     let outer: Vec<_> = flow.graph.nodes().filter(|&node| flow.has(node, LEARNED) && !flow.has(node, INNER)).collect();
     flow.mark_upstream(outer.iter().copied().filter(|&node| flow.has(node, WEIGHTED)).collect(), WEIGHED, is_raw);
     let takes_prediction = |node: &Node<'a>| flow.value_inputs(*node).any(|input| flow.has(input, DEEP));
     flow.mark_upstream(outer.iter().copied().filter(takes_prediction).collect(), COMPARED, is_raw);
+
+    let softmaxes = flow
+        .open(&[Kind::Probability], |node| flow.has(node, DEEP) && !flow.has(node, INNER) && node.op() != "Sigmoid");
+    flow.mark_upstream(softmaxes, MASKS, |flow, node| {
+        let is_label = node.op() == "OneHot"
+            || !flow.has(node, DEEP) && node.consumers().any(|user| flow.kind(user) == Kind::Loss);
+        flow.is_open(node) && !flow.has(node, INNER) && flow.kind(node) != Kind::Gather && !is_label
+    });
 
     let mut labels = Vec::new();
     // A scalar is a setting, such as a temperature.
@@ -97,8 +108,9 @@ fn possible_labels<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {
             let any = |mark| of_port.iter().any(|used| flow.has(used.consumer, mark));
             let enters_layer = |used: &Use<'a>| flow.has(used.consumer, DEEP) && !flow.has(used.consumer, COMPARED);
             // The inputs of a linear part only meet weights. A CRF's labels meet weights too, but also the scores.
-            if !(any(INNER) || of_port.iter().any(enters_layer) || any(WEIGHED) && !any(COMPARED)) {
-                labels.extend(of_port.iter().map(|used| used.consumer));
+            let is_mask = of_port.iter().all(|used| flow.has(used.consumer, MASKS));
+            if !(is_mask || any(INNER) || of_port.iter().any(enters_layer) || any(WEIGHED) && !any(COMPARED)) {
+                labels.push(of_port.iter().map(|used| used.consumer).collect());
             }
         }
     }
@@ -106,12 +118,9 @@ fn possible_labels<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {
 }
 
 /// Leaves out the users of what no score depends on, such as the size of the image for post-processing.
-fn scored_labels<'a>(flow: &Flow<'a>, mut users: Vec<Node<'a>>) -> Vec<Node<'a>> {
-    let is_scored = |input: Node<'_>| matches!(flow.kind(input), Kind::Feed | Kind::Batch) && flow.has(input, SCORED);
-    users.retain(|&user| {
-        flow.has(user, SCORED) || flow.value_inputs(user).any(|input| is_scored(input) && !flow.has(input, INNER))
-    });
-    users
+fn scored_labels<'a>(flow: &Flow<'a>, mut labels: Vec<Vec<Node<'a>>>) -> Vec<Node<'a>> {
+    labels.retain(|users| users.iter().any(|&user| flow.has(user, SCORED)));
+    labels.concat()
 }
 
 /// Target networks, teachers, and the pretrained networks of perceptual losses.
@@ -172,10 +181,19 @@ fn cross_entropy_product<'a>(flow: &Flow<'a>, difference: Node<'a>) -> Option<No
 fn mark_sinks(flow: &mut Flow<'_>) {
     let used_exits: Vec<_> = flow.all(Kind::Exit).filter(|&exit| flow.has(exit, INNER | SCORED)).collect();
     used_exits.into_iter().filter_map(loop_condition).for_each(|condition| flow.mark(condition, LOOP_USED));
+    let goes_on = |block: Node<'_>| block.consumers().any(|result| result.uses().len() > 0);
+    flow.open(&[Kind::Opaque], |node| is_block(node) && goes_on(node))
+        .into_iter()
+        .for_each(|block| flow.mark(block, LOOP_USED));
     // A graph without variables has been cut down to what somebody wanted, so its loops have no spare results.
     let is_whole = flow.contains(Kind::Variable);
     let sinks = flow.graph.listed_nodes().filter(|&node| flow.has(node, FED | DEEP) && is_sink(flow, node));
-    let sinks: Vec<_> = sinks.filter(|&node| !(is_whole && is_spare_loop_result(flow, node))).collect();
+    let has_layers = flow.graph.nodes().any(|node| flow.has(node, DEEP));
+    let is_spare = |node: Node<'_>| {
+        let is_stray = has_layers && !flow.has(node, LEARNED) && !has_chosen_name(node);
+        is_stray || is_spare_loop_result(flow, node) || node.output(0).dtype() == Some(DType::Variant)
+    };
+    let sinks: Vec<_> = sinks.filter(|&node| !(is_whole && is_spare(node))).collect();
     sinks.iter().for_each(|&sink| flow.mark(sink, SINK));
     flow.mark_upstream(sinks, LIVE, |flow, node| flow.is_open(node));
 }
@@ -209,11 +227,22 @@ pub fn is_handover(node: Node<'_>) -> bool {
 fn is_spare_loop_result<'a>(flow: &Flow<'a>, sink: Node<'a>) -> bool {
     let step_back = |node: &Node<'a>| match flow.kind(*node) {
         Kind::Reshape => Some(node.input(0)?.node),
-        _ => node.op().starts_with("TensorArrayGather").then(|| Some(node.input(2)?.node))?,
+        _ if node.op() == "TensorListStack" => Some(node.input(0)?.node),
+        _ => ["TensorArrayGather", "TensorArrayRead"]
+            .iter()
+            .any(|op| node.op().starts_with(op))
+            .then(|| Some(node.input(2)?.node))?,
     };
     let mut chain = std::iter::successors(Some(sink), step_back).take(MAX_STEPS_FROM_LOOP);
-    let exit = chain.find(|&node| flow.kind(node) == Kind::Exit);
-    exit.and_then(loop_condition).is_some_and(|condition| flow.has(condition, LOOP_USED))
+    let control = chain.find_map(|node| match flow.kind(node) {
+        Kind::Exit => loop_condition(node),
+        Kind::Identity => Some(node.input(0)?.node).filter(|&block| is_block(block) && !has_chosen_name(node)),
+        _ => None,
+    });
+    let is_bare = flow.kind(sink) == Kind::Identity;
+    control.is_some_and(|control| {
+        flow.has(control, if is_block(control) && !is_bare { INNER | SCORED } else { LOOP_USED })
+    })
 }
 
 fn loop_condition(exit: Node<'_>) -> Option<Node<'_>> {

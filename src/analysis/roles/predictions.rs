@@ -27,8 +27,10 @@ fn is_prediction<'a>(flow: &Flow<'a>, layers: &Layers<'a>, node: Node<'a>) -> bo
         Kind::Arrange => node.op() != "Pack" || operands(DEEP) > 1,
         // Residual connections, masks and normalisations, unlike an epsilon or a `1 - p`.
         Kind::Add | Kind::Sub => operands(FED | DEEP) > 1,
-        Kind::Mul => operands(FED | DEEP) > 1 && (!is_summed() || operands(DEEP) > 1 || operands(STATISTIC) > 0),
-        _ => node.op() == "TensorArrayGatherV3" && !flow.has(node, LIVE),
+        Kind::Mul => {
+            operands(FED | DEEP) > 1 && (!is_summed() || joins_layers(flow, layers, node) || operands(STATISTIC) > 0)
+        }
+        _ => matches!(node.op(), "TensorArrayGatherV3" | "TensorListStack") && !flow.has(node, LIVE),
     };
     let is_logits = |user: Node<'a>| flow.kind(user) == Kind::Loss && user.op() != "L2Loss";
     let is_flattened = flow.kind(node) == Kind::Reshape;
@@ -39,19 +41,31 @@ fn is_prediction<'a>(flow: &Flow<'a>, layers: &Layers<'a>, node: Node<'a>) -> bo
         || hints::is_named_as_result(node)
 }
 
+/// Whether the node combines what different layers give, as a dot product does and an entropy does not.
+pub fn joins_layers<'a>(flow: &Flow<'a>, layers: &Layers<'a>, node: Node<'a>) -> bool {
+    let mut origins = flow.value_inputs(node).filter_map(|input| layers.origin_index(input));
+    origins.next().is_some_and(|first| origins.any(|origin| origin != first))
+}
+
 /// Follows `start` through reshaping and scaling, for as long as nothing else takes a share of it.
 pub fn finished<'a>(flow: &Flow<'a>, layers: &Layers<'a>, start: Node<'a>) -> Node<'a> {
     let only_user = |node: Node<'a>| {
         let mut users = flow.value_users(node).filter(|&user| flow.kind(user) != Kind::Summary);
         users.next().filter(|&user| users.next().is_none() && flow.is_open(user) && !layers.is_layer(user))
     };
+    let flattens = |user: Node<'_>| match flow.kind(user) {
+        Kind::Loss | Kind::Product => true,
+        kind => kind == Kind::Gather && !flow.is_open(user) || user.op() == "Unpack",
+    };
     let (mut end, mut node) = (start, start);
     for _ in 0..MAX_FINISHING_OPS {
         let Some(next) = only_user(node) else { break };
         match flow.kind(next) {
-            // The fused losses want two dimensions, and flatten their input for themselves.
-            Kind::Reshape if flow.value_users(next).any(|user| flow.kind(user) == Kind::Loss) => break,
+            // The fused losses, `boolean_mask` and critics reshape their input for themselves.
+            Kind::Reshape if flow.value_users(next).any(flattens) => break,
+            Kind::Add if flow.kind(node) == Kind::Mul && end.id() == node.id() => end = next,
             Kind::Identity | Kind::Reshape | Kind::Mul | Kind::Div | Kind::Reduce | Kind::Merge => end = next,
+            Kind::Arrange if next.op() == "DepthToSpace" => end = next,
             Kind::Add | Kind::Sub | Kind::Slice => {}
             _ => break,
         }

@@ -1,0 +1,87 @@
+use serde_json::Value;
+
+use super::*;
+use crate::analysis::roles::Role;
+use crate::testing;
+
+fn names<'a>(analysis: &Analysis, ends: impl IntoIterator<Item = &'a End>) -> Vec<String> {
+    ends.into_iter().map(|end| analysis.model().output(end.tensor).name()).collect()
+}
+
+fn training(style: &str) -> Analysis {
+    testing::open(&format!("tests/fixtures/training/{style}.meta.gz"))
+}
+
+/// The answers were written with the code that builds each graph, in `scripts/fixtures/styles`.
+#[test]
+fn the_prediction_and_its_inputs_are_found_in_every_style() {
+    let answers: Value = serde_json::from_str(include_str!("../../../tests/fixtures/training/answers.json")).unwrap();
+    for (style, answer) in answers.as_object().unwrap() {
+        let analysis = training(style);
+        let interface = analysis.interface();
+        let heads: Vec<Vec<String>> = serde_json::from_value(answer["heads"].clone()).unwrap();
+        let main = names(&analysis, interface.outputs.iter().filter(|end| end.is_main));
+        assert!(heads.iter().all(|head| head.iter().any(|name| main.contains(name))), "{style}: {main:?}");
+        assert!(main.iter().all(|name| heads.concat().contains(name)), "{style}: {main:?}");
+
+        let data = interface.inputs.iter().filter(|end| end.switch.is_none());
+        assert_eq!(Value::from(names(&analysis, data)), answer["inputs"], "{style}");
+        for (name, setting) in answer["switches"].as_object().unwrap() {
+            let end = interface.inputs.iter().find(|&end| names(&analysis, [end]) == [name.clone()]).unwrap();
+            assert_eq!(serde_json::to_value(end.switch.unwrap().for_inference).unwrap(), *setting, "{style}");
+        }
+    }
+}
+
+#[test]
+fn labels_and_the_learning_rate_are_set_apart() {
+    let analysis = training("handwritten_updates");
+    let others = &analysis.interface().training_inputs;
+    assert_eq!(names(&analysis, others), ["Placeholder_1:0", "Placeholder_2:0"]);
+    assert_eq!([&others[0].reason, &others[1].reason], ["feeds the loss", "feeds the optimizer"]);
+}
+
+#[test]
+fn a_switch_whose_default_means_training_must_be_fed() {
+    let analysis = training("dataset_with_defaults");
+    let switch = analysis.interface().inputs.last().unwrap();
+    assert_eq!((switch.is_main, &*switch.reason), (true, "training switch: feed false for inference; true by default"));
+}
+
+#[test]
+fn each_part_of_a_training_graph_has_its_role() {
+    let analysis = training("handwritten_softmax");
+    let role = |name| analysis.roles().of(analysis.model().main().find(name).unwrap().key());
+    for (name, expected) in [
+        ("Softmax", Role::Model),
+        ("Variable", Role::Model),
+        ("Log", Role::Loss),
+        ("Equal", Role::Metric),
+        ("gradients/grad_ys_0", Role::Gradient),
+        ("Variable/Momentum", Role::Optimizer),
+        ("truncated_normal", Role::Initializer),
+        ("save/RestoreV2", Role::Saver),
+    ] {
+        assert_eq!(role(name), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_frozen_function_names_what_is_behind_its_identity() {
+    let analysis = testing::analysis(
+        r#"node { name: "x" op: "Placeholder" }
+           node { name: "model/dense/Relu" op: "Relu" input: "x" }
+           node { name: "Identity" op: "Identity" input: "model/dense/Relu" }"#,
+    );
+    let output = &analysis.interface().outputs[0];
+    assert_eq!(names(&analysis, [output]), ["Identity:0"]);
+    assert_eq!(analysis.model().output(output.producer.unwrap()).name(), "model/dense/Relu:0");
+}
+
+#[test]
+fn a_saved_models_saver_is_no_input() {
+    let analysis = testing::open("tests/fixtures/checkpoints/keras2");
+    assert!(analysis.model().main().find("saver_filename").is_some());
+    assert_eq!(names(&analysis, &analysis.interface().training_inputs), [""; 0]);
+    assert!(names(&analysis, &analysis.interface().inputs).iter().all(|name| name.starts_with("serving_default_")));
+}
