@@ -12,6 +12,7 @@ pub mod roles;
 pub mod scope;
 pub mod search;
 pub mod shapes;
+pub mod snippet;
 pub mod stored;
 pub mod structure;
 pub mod trace;

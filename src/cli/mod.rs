@@ -18,6 +18,7 @@ mod out;
 mod progress;
 mod prune;
 mod show;
+mod snippet;
 mod summary;
 mod tensor;
 mod tensorboard;
@@ -57,6 +58,7 @@ enum Command {
     Summary(summary::Args),
     Io(io::Args),
     Show(show::Args),
+    Snippet(snippet::Args),
     Nodes(nodes::Args),
     Node(node::Args),
     Find(find::Args),
@@ -105,6 +107,7 @@ fn run(cli: Cli, out: &mut Out) -> Result<Status> {
         Command::Summary(args) => summary::run(args, out),
         Command::Io(args) => io::run(args, out),
         Command::Show(args) => show::run(args, out),
+        Command::Snippet(args) => snippet::run(args, out),
         Command::Nodes(args) => nodes::run(args, out),
         Command::Node(args) => node::run(args, out),
         Command::Find(args) => find::run(args, out),

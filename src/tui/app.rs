@@ -299,12 +299,9 @@ impl App {
         }
     }
 
-    pub fn context(&self) -> Context {
-        self.views.last().map_or(self.explorer.context(), |view| view.context())
-    }
-
     fn layers(&mut self) -> Vec<Context> {
-        self.context().layers(self.text_input().is_some())
+        let context = self.views.last().map_or(self.explorer.context(), |view| view.context());
+        context.layers(self.text_input().is_some())
     }
 
     /// `asker` is the place in the stack of the view that asked.

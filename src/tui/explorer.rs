@@ -3,6 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::copy_as::CopyAs;
 use super::dataflow::DataflowView;
 use super::detail::Detail;
 use super::findings::Findings;
@@ -103,6 +104,7 @@ impl Explorer {
             Action::CopyTensor | Action::CopyNode | Action::CopyKey => {
                 Some(names::copy(action, self.target(state), state))
             }
+            Action::CopyAs => Some(Effect::open(CopyAs::new(self.target(state), state))),
             Action::Dataflow => Some(Effect::open(DataflowView::new(self.target(state), state))),
             Action::NextResult | Action::PreviousResult => self.step_result(action == Action::NextResult, state),
             Action::ViewValues => Some(values::view(self.target(state), state)),
@@ -192,7 +194,6 @@ impl Explorer {
     pub fn hint(&self, action: Action, usual: &str, state: &State) -> Option<String> {
         let target = self.target(state);
         let applies = match action {
-            Action::CopyTensor if self.search.as_ref().is_some_and(|search| search.selected().is_none()) => false,
             Action::CopyTensor => return names::copy_hint(target, usual, state),
             _ if self.search.is_some() => action != Action::Quit,
             Action::Accept => {
@@ -208,8 +209,7 @@ impl Explorer {
                 matches!(self.selected, Subject::Node(at) if state.model().node(at.node).ports().len() > 1)
             }
             Action::ToggleTraining => state.totals.training().is_some_and(|training| !training.is_empty()),
-            Action::NextResult => self.last_search.as_ref().is_some_and(Search::has_several),
-            Action::Surgery => state.model().graph_def.is_some(),
+            Action::NextResult => self.last_search.is_some(),
             Action::Back => !self.behind.is_empty(),
             Action::Forward => !self.ahead.is_empty(),
             Action::NextRowMark => state.row_marks.is_some(),
@@ -281,7 +281,7 @@ impl Explorer {
     }
 
     fn is_in_function(&self, state: &State) -> bool {
-        self.outline.graph(state).is_some_and(|graph| graph != MAIN)
+        matches!(self.outline.cursor(), Row::Scope(id) if state.tree.scope(id).graph() != MAIN)
     }
 
     /// What `Enter` does here, in the footer's words and in fact.

@@ -126,27 +126,18 @@ impl Harness {
         self
     }
 
-    /// A job's result may release a key that starts another job, and so may drawing.
+    /// Drawing may start a job, and a job's result may release a key that starts another.
     fn settle(&mut self) -> &mut Self {
-        let mut is_drawn = false;
         loop {
             self.requests.extend(std::iter::from_fn(|| self.app.next_request()));
             if self.is_paused {
                 return self;
             }
-            let task = self.tasks.lock().unwrap().pop_front();
-            match task {
-                Some(task) => {
-                    task();
-                    self.app.poll();
-                    is_drawn = false;
-                }
-                None if is_drawn => return self,
-                None => {
-                    self.cells();
-                    is_drawn = true;
-                }
-            }
+            self.cells();
+            let Some(task) = self.tasks.lock().unwrap().pop_front() else { break };
+            task();
+            self.app.poll();
         }
+        self
     }
 }

@@ -19,6 +19,7 @@ pub enum Context {
     Weights,
     /// A line to type, in the viewer or the table of weights.
     Question,
+    CopyAs,
     Help,
     Surgery,
     Saving,
@@ -59,6 +60,7 @@ pub enum Action {
     CopyTensor,
     CopyNode,
     CopyKey,
+    CopyAs,
     Dataflow,
     Centre,
     ZoomIn,
@@ -114,6 +116,7 @@ pub const BINDINGS: &[Binding] = {
         bind(Explorer, &["Y"], A::CopyNode, "", "Copy the node name"),
         bind(Explorer, &["Enter"], A::Accept, "open", "Follow a link, go to an output's producer, step into a call, or fold"),
         bind(Explorer, &["K"], A::CopyKey, "copy key", "Copy the signature key"),
+        bind(Explorer, &["c"], A::CopyAs, "copy as", "Copy the name as a tool spells it, or code that runs or converts the model"),
         bind(Explorer, &["p"], A::NextPort, "port", "Choose the node's next output"),
         bind(Explorer, &["P"], A::PreviousPort, "", "Choose its previous output"),
         bind(Explorer, &["v"], A::ViewValues, "values", "View the node's values, or the weights that it uses"),
@@ -211,6 +214,10 @@ pub const BINDINGS: &[Binding] = {
         bind(Weights, &["Y", "y"], A::CopyNode, "copy name", "Copy the name"),
 
         bind(Question, &["Enter"], A::Accept, "accept", "Accept what is typed"),
+        bind(CopyAs, &["Enter", "y"], A::Accept, "copy", "Copy what the preview shows"),
+        bind(CopyAs, &["PgDn", "Space"], A::PageDown, "scroll", "Scroll the preview down"),
+        bind(CopyAs, &["PgUp"], A::PageUp, "", "Scroll it up"),
+        bind(CopyAs, &["Esc", "c"], A::Cancel, "back", "Close the menu"),
 
         bind(Findings, &["Enter"], A::Accept, "go to", "Go to the finding's node"),
         bind(Findings, &["y"], A::CopyTensor, "copy", "Copy the finding"),
@@ -256,6 +263,8 @@ impl Context {
             Self::FullString => "A whole string",
             Self::Weights => "Table of weights",
             Self::Question => "An index, a slice or a filter",
+            Self::Help => "Help",
+            Self::CopyAs => "Copy as",
             Self::Help => "Help",
             Self::Surgery => "Surgery",
             Self::Saving => "Writing a file",

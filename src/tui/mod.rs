@@ -23,6 +23,7 @@
 mod app;
 mod chrome;
 mod clipboard;
+mod copy_as;
 mod dataflow;
 mod detail;
 mod differences;

@@ -1,8 +1,8 @@
 //! The commands, run as a user runs them.
 
+mod answers;
 mod check;
 mod diff;
-mod explorer;
 mod help;
 mod nodes;
 mod opening;
