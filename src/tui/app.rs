@@ -299,9 +299,12 @@ impl App {
         }
     }
 
+    pub fn context(&self) -> Context {
+        self.views.last().map_or(self.explorer.context(), |view| view.context())
+    }
+
     fn layers(&mut self) -> Vec<Context> {
-        let context = self.views.last().map_or(self.explorer.context(), |view| view.context());
-        context.layers(self.text_input().is_some())
+        self.context().layers(self.text_input().is_some())
     }
 
     /// `asker` is the place in the stack of the view that asked.

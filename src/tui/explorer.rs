@@ -194,6 +194,7 @@ impl Explorer {
     pub fn hint(&self, action: Action, usual: &str, state: &State) -> Option<String> {
         let target = self.target(state);
         let applies = match action {
+            Action::CopyTensor if self.search.as_ref().is_some_and(|search| search.selected().is_none()) => false,
             Action::CopyTensor => return names::copy_hint(target, usual, state),
             _ if self.search.is_some() => action != Action::Quit,
             Action::Accept => {
@@ -209,7 +210,8 @@ impl Explorer {
                 matches!(self.selected, Subject::Node(at) if state.model().node(at.node).ports().len() > 1)
             }
             Action::ToggleTraining => state.totals.training().is_some_and(|training| !training.is_empty()),
-            Action::NextResult => self.last_search.is_some(),
+            Action::NextResult => self.last_search.as_ref().is_some_and(Search::has_several),
+            Action::Surgery => state.model().graph_def.is_some(),
             Action::Back => !self.behind.is_empty(),
             Action::Forward => !self.ahead.is_empty(),
             Action::NextRowMark => state.row_marks.is_some(),
@@ -281,7 +283,7 @@ impl Explorer {
     }
 
     fn is_in_function(&self, state: &State) -> bool {
-        matches!(self.outline.cursor(), Row::Scope(id) if state.tree.scope(id).graph() != MAIN)
+        self.outline.graph(state).is_some_and(|graph| graph != MAIN)
     }
 
     /// What `Enter` does here, in the footer's words and in fact.

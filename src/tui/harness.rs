@@ -126,18 +126,27 @@ impl Harness {
         self
     }
 
-    /// Drawing may start a job, and a job's result may release a key that starts another.
+    /// A job's result may release a key that starts another job, and so may drawing.
     fn settle(&mut self) -> &mut Self {
+        let mut is_drawn = false;
         loop {
             self.requests.extend(std::iter::from_fn(|| self.app.next_request()));
             if self.is_paused {
                 return self;
             }
-            self.cells();
-            let Some(task) = self.tasks.lock().unwrap().pop_front() else { break };
-            task();
-            self.app.poll();
+            let task = self.tasks.lock().unwrap().pop_front();
+            match task {
+                Some(task) => {
+                    task();
+                    self.app.poll();
+                    is_drawn = false;
+                }
+                None if is_drawn => return self,
+                None => {
+                    self.cells();
+                    is_drawn = true;
+                }
+            }
         }
-        self
     }
 }

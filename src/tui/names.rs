@@ -77,6 +77,9 @@ pub fn tip(subject: Subject, state: &State) -> String {
     if let Some(partial) = model.origin.partial.as_ref().filter(|_| subject == Subject::Overview) {
         return format!("Only part of the model could be read: {partial}.");
     }
+    if subject == Subject::Overview && model.graph_def.is_some() && !model.signatures.is_empty() {
+        return "name:0 is output 0 of a node. Session.run wants that; Serving wants the key.".to_owned();
+    }
     let subject = if subject == Subject::Overview { likeliest_output(state).unwrap_or(subject) } else { subject };
     match subject {
         Subject::Signature(_) | Subject::Keyed(_) if model.graph_def.is_none() => {
@@ -97,6 +100,10 @@ pub fn tip(subject: Subject, state: &State) -> String {
                 format!(":{port} is the node's output {port}. Session.run wants it (y); freezing does not (Y).")
             }
         }
+        _ if model.main().listed_nodes().len() == 0 && !model.weights.is_empty() => {
+            "These tensors are stored with no graph. y copies the key of one.".to_owned()
+        }
+        Subject::Node(_) => "y copies the tensor's name as the model's own runtime knows it.".to_owned(),
         _ => String::new(),
     }
 }

@@ -92,6 +92,10 @@ impl Search {
         self.list.act(action, self.hits().len());
     }
 
+    pub fn has_several(&self) -> bool {
+        self.hits().len() > 1
+    }
+
     /// Selects the next or the previous result, going round at the ends.
     pub fn cycle(&mut self, forwards: bool) {
         let count = self.hits().len().max(1);

@@ -3,6 +3,7 @@
 mod answers;
 mod check;
 mod diff;
+mod explorer;
 mod help;
 mod nodes;
 mod opening;

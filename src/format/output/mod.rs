@@ -22,8 +22,18 @@ fn is_an_input(target: &Path, origin: &Origin) -> bool {
     open(target).is_some_and(|target| inputs.any(|input| input == target))
 }
 
+#[cfg(test)]
+thread_local! {
+    /// Set by tests that press keys at random, and so may type any path.
+    pub static REFUSES_ALL: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
 /// Refuses a target that is one of the model's files, or that exists when `force` is not given.
 pub fn check_target(target: &Path, force: bool, origin: &Origin) -> Result<()> {
+    #[cfg(test)]
+    if REFUSES_ALL.get() {
+        return Err(Error::new("this test writes no files").in_file(target));
+    }
     if is_stdin(target) {
         return Err(Error::new("standard output cannot be written to").advise("Give the name of a file to write."));
     }

@@ -165,12 +165,9 @@ impl ScopeTree {
         let (mut ids, mut positions): (Vec<u32>, Vec<u32>) = ((0..count as u32).collect(), (0..count as u32).collect());
         let mut children = Vec::new();
         for id in (0..count).filter(|&id| self.scopes[id].has_children()) {
-            let mut child = id + 1;
-            while child < self.subtree(id).end {
-                children.push((self.scopes[child].label(model), child));
-                child = self.subtree(child).end;
-            }
-            children.sort_by(|a, b| natural_order(a.0, b.0));
+            let key = |scope: &Scope| (scope.listed == 0, scope.label(model));
+            children.extend(self.children(id).map(|child| (key(&self.scopes[child]), child)));
+            children.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then_with(|| natural_order(a.1, b.1)));
             let mut position = positions[id] + 1;
             for (_, child) in children.drain(..) {
                 (positions[child], ids[position as usize]) = (position, child as u32);

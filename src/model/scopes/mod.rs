@@ -17,7 +17,7 @@ const NONE: u32 = u32::MAX;
 /// How the children of a scope are listed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Sorting {
-    /// By name, with `layer_2` before `layer_10`.
+    /// By name, with `layer_2` before `layer_10`, and a function's arguments after its nodes.
     #[default]
     Natural,
     /// By the first node of each in the file.
@@ -134,6 +134,12 @@ impl ScopeTree {
     /// A scope and everything under it.
     pub fn subtree(&self, id: ScopeId) -> Range<ScopeId> {
         id..id + self.scopes[id].size()
+    }
+
+    /// In graph order.
+    pub fn children(&self, id: ScopeId) -> impl Iterator<Item = ScopeId> {
+        let within = move |child: ScopeId| (child < self.subtree(id).end).then_some(child);
+        std::iter::successors(within(id + 1), move |&child| within(self.subtree(child).end))
     }
 
     pub fn contains(&self, id: ScopeId, node: NodeRef) -> bool {

@@ -5,9 +5,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Item, Page, Row};
 
+use crate::analysis::interface::End;
 use crate::analysis::roles::Role;
 use crate::model::{Edge, MAIN, Node, NodeRef};
-use crate::text::{counted, grouped};
+use crate::text::{counted, elide_middle, grouped};
 use crate::tui::outline::groups;
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
@@ -40,7 +41,11 @@ pub fn identity(page: &mut Page, state: &State) {
     }
     let ends = state.ready().interface.into_iter().flat_map(|interface| groups(state.model(), interface));
     for (title, ends) in ends {
-        if let Some(end) = ends.iter().find(|end| end.tensor.node == node.key() && !end.reason.is_empty()) {
+        // The remarks come with the outputs.
+        let says_more = |end: &End| {
+            !end.reason.is_empty() && state.model().output(end.tensor).remarks().as_ref() != Some(&end.reason)
+        };
+        if let Some(end) = ends.iter().find(|end| end.tensor.node == node.key() && says_more(end)) {
             let text = format!("{}: {}", title.trim_end_matches('s'), end.reason);
             page.wrapped(Span::default(), &text, theme::DTYPE);
         }
@@ -93,7 +98,10 @@ pub fn producer(page: &mut Page, state: &State) {
     page.heading("Computed by", "");
     page.items(vec![Item { link: Some(Subject::Node(producer)), ..node_item(node) }], state);
     if node.graph().id() != MAIN {
-        page.wrapped(Span::raw("    "), &format!("in {}", node.graph().name()), theme::FAINT);
+        page.line([
+            span("  in ", theme::FAINT),
+            span(elide_middle(node.graph().name(), page.width().saturating_sub(7)), theme::FAINT),
+        ]);
     }
 }
 

@@ -16,12 +16,12 @@ use super::keymap::Action;
 use super::state::{State, Subject};
 use super::view::Effect;
 use super::widgets::{highlight, pane, put, row_area, scrollbar};
-use crate::model::{MAIN, ScopeId, Sorting};
+use crate::model::{GraphId, MAIN, ScopeId, ScopeTree, Sorting};
 
 /// Rows kept in sight above and below the cursor.
 const MARGIN: usize = 2;
-/// A graph with no more entries than this starts with its scopes unfolded.
-const SMALL_GRAPH: usize = 40;
+/// Scopes start unfolded, level by level, for as long as the graph takes no more rows than this.
+const FIRST_ROWS: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Row {
@@ -43,14 +43,7 @@ pub struct Outline {
 
 impl Outline {
     pub fn new(state: &State) -> Self {
-        let tree = &state.tree;
-        let mut is_open = vec![false; tree.count()];
-        // A scope that holds the whole graph would otherwise be all that there is to see.
-        let whole = |&id: &ScopeId| tree.subtree(id).end == tree.subtree(tree.root(MAIN)).end;
-        (tree.subtree(tree.root(MAIN)).take(2).take_while(whole)).for_each(|id| is_open[id] = true);
-        if tree.subtree(tree.root(MAIN)).len() <= SMALL_GRAPH {
-            tree.subtree(tree.root(MAIN)).for_each(|id| is_open[id] |= tree.scope(id).node().is_none());
-        }
+        let is_open = unfolded_at_first(&state.tree);
         // Where a format states its ends, it lists its nodes in the order that they run.
         let sorting = if state.model().ends.is_some() { Sorting::Graph } else { Sorting::Natural };
         let (pins, first) = (Pins::new(state), Row::Pin(0));
@@ -71,6 +64,12 @@ impl Outline {
 
     pub fn hides_training(&self) -> bool {
         self.hides_training
+    }
+
+    /// The graph that the cursor is in, unless it is on a pin.
+    pub fn graph(&self, state: &State) -> Option<GraphId> {
+        let Row::Scope(id) = self.cursor else { return None };
+        Some(state.tree.scope(id).graph())
     }
 
     pub fn is_on_pin(&self) -> bool {
@@ -194,7 +193,10 @@ impl Outline {
         let notes = [(self.sorting == Sorting::Graph, "graph order"), (self.hides_training, "training hidden")];
         let legend = state.row_marks.as_ref().map(|marks| marks.legend.as_str());
         let note: Vec<_> = legend.into_iter().chain(notes.iter().filter(|note| note.0).map(|note| note.1)).collect();
-        self.area = pane(area, screen, "Nodes", &note.join(", "), focused);
+        // The row of the function that the cursor is in has often scrolled away.
+        let title =
+            self.graph(state).filter(|&graph| graph != MAIN).map_or("Nodes", |graph| state.model().graph(graph).name());
+        self.area = pane(area, screen, title, &note.join(", "), focused);
         self.follow_cursor(state);
         let shown: Vec<Row> = self.window(state).collect();
         for (&row, place) in shown.iter().zip(self.area.rows()) {
@@ -264,4 +266,20 @@ impl Outline {
     fn margin(&self) -> usize {
         MARGIN.min((self.height() - 1) / 4)
     }
+}
+
+fn unfolded_at_first(tree: &ScopeTree) -> Vec<bool> {
+    let mut is_open = vec![false; tree.count()];
+    let (mut level, mut rows) = (vec![tree.root(MAIN)], 0);
+    while !level.is_empty() {
+        let children: Vec<_> = level.iter().flat_map(|&id| tree.children(id)).take(FIRST_ROWS + 1).collect();
+        // The root, or a scope that holds the whole graph, would otherwise be all that there is to see.
+        if rows > 1 && rows + children.len() > FIRST_ROWS {
+            break;
+        }
+        level.iter().for_each(|&id| is_open[id] = true);
+        rows += children.len();
+        level = children.into_iter().filter(|&id| tree.scope(id).node().is_none()).collect();
+    }
+    is_open
 }

@@ -1,14 +1,13 @@
 //! What each pinned row says.
 
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use super::pins::{Kind, Pin};
 use super::rows::mark;
 use crate::analysis::interface::End;
-use crate::tensor::{DType, Shape};
 use crate::tui::state::State;
 use crate::tui::theme;
-use crate::tui::widgets::{Columns, span, tensor_type};
+use crate::tui::widgets::{Columns, span};
 
 /// `start` holds the indent, and `column` is where facts start.
 pub fn line(start: Columns, pin: &Pin, column: usize, state: &State) -> Line<'static> {
@@ -22,7 +21,7 @@ pub fn line(start: Columns, pin: &Pin, column: usize, state: &State) -> Line<'st
             let tensor = key.tensor(model);
             let is_marked = tensor.output.is_some_and(|output| state.marked.contains(&output));
             let start = start.text(if key.is_output { "out " } else { "in  " }, theme::FAINT).spans(mark(is_marked));
-            typed(start.name(&tensor.key, theme::STRONG), column, tensor.dtype, &tensor.shape)
+            start.name(&tensor.key, theme::STRONG).typed(column, tensor.dtype, &tensor.shape)
         }
         Kind::TensorOf(key) => start.text("    ", theme::PLAIN).name(&key.tensor(model).name, theme::PLAIN),
         Kind::Producer(producer) => {
@@ -44,14 +43,7 @@ fn end_line(start: Columns, end: &End, column: usize, state: &State) -> Columns 
     });
     match (setting, end.switch) {
         (Some(setting), Some(switch)) => named.fact(column, vec![span(setting, theme::OP)]).remark(switch.purpose),
-        _ if end.producer.is_some() => typed(named, column, output.dtype(), &state.shape(output)),
-        _ => typed(named, column, output.dtype(), &state.shape(output)).remark(&end.reason),
+        _ if end.producer.is_some() => named.typed(column, output.dtype(), &state.shape(output)),
+        _ => named.typed(column, output.dtype(), &state.shape(output)).remark(&end.reason),
     }
-}
-
-/// The shape alone, where the dtype has no room.
-fn typed(named: Columns, column: usize, dtype: Option<DType>, shape: &Shape) -> Columns {
-    let full: Vec<Span<'static>> = tensor_type(dtype, shape);
-    let fact = if named.has_room_for(&full) { full } else { tensor_type(None, shape) };
-    named.fact(column, fact)
 }

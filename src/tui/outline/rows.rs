@@ -7,7 +7,7 @@ use crate::model::{MAIN, Node, OutputRef, ScopeId, ScopeKind};
 use crate::text::{compact, counted, grouped};
 use crate::tui::state::State;
 use crate::tui::theme;
-use crate::tui::widgets::{Columns, row_area, span, tensor_type};
+use crate::tui::widgets::{Columns, row_area, span, tensor_types};
 
 /// From this width on, a row has room for a third column.
 const WIDE: usize = 60;
@@ -98,18 +98,12 @@ impl Outline {
         let (dtype, shape) = (output.dtype(), state.shape(output));
         // A stored tensor has no op to speak of.
         if node.is_implied() && node.weight().is_some() {
-            let full = tensor_type(dtype, &shape);
-            let fact = if self.width() >= WIDE && named.has_room_for(&full) { full } else { tensor_type(None, &shape) };
-            return named.fact(self.column(), fact);
+            return named.typed(self.column(), dtype, &shape);
         }
-        let choices = [
-            tensor_type(dtype.filter(|_| self.width() >= WIDE), &shape),
-            tensor_type(None, &shape),
-            role.unwrap_or_default(),
-        ];
-        let fitting = |row: &Columns| choices.iter().find(|fact| !fact.is_empty() && row.has_room_for(fact)).cloned();
+        let mut choices = tensor_types(dtype.filter(|_| self.width() >= WIDE), &shape).to_vec();
+        choices.extend(role);
         let with_op = named.clone().fact(self.column(), vec![span(node.op(), theme::OP)]);
-        match (fitting(&with_op), fitting(&named)) {
+        match (with_op.fitting(&choices), named.fitting(&choices)) {
             (Some(fact), _) => with_op.last_fact(fact),
             // Where only one fits, the op says more than the shape, unless the name has said it already.
             (None, Some(fact)) if is_named_for_op(node, label) => named.last_fact(fact),

@@ -23,5 +23,9 @@ fn keys_wait_for_a_slow_check() {
 
 #[test]
 fn a_healthy_model_says_so() {
-    super::sample().keys("!").shows("Nothing is wrong").keys("Down Enter y Esc").lacks("Nothing is wrong");
+    Harness::new(crate::testing::open("assets/sample"))
+        .keys("!")
+        .shows("Nothing is wrong")
+        .keys("Down Enter y Esc")
+        .lacks("Nothing is wrong");
 }

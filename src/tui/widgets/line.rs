@@ -38,6 +38,12 @@ pub fn tensor_type(dtype: Option<DType>, shape: &Shape) -> Vec<Span<'static>> {
     dtype.map(|dtype| span(dtype.name(), theme::DTYPE)).into_iter().chain(shape.map(Span::raw)).collect()
 }
 
+/// Ever shorter ways to give a type: in full, the shape alone, and the shape without its spaces.
+pub fn tensor_types(dtype: Option<DType>, shape: &Shape) -> [Vec<Span<'static>>; 3] {
+    let tight = shape.dims().map(|_| Span::raw(shape.to_string().replace(' ', "")));
+    [tensor_type(dtype, shape), tensor_type(None, shape), tight.into_iter().collect()]
+}
+
 /// The byte ranges of the lines that escaped `text` takes in `width` columns, broken after a space or a slash
 /// where one is near. There is always at least one.
 pub fn wrap(text: &str, width: usize) -> Vec<Range<usize>> {
@@ -104,6 +110,17 @@ impl Columns {
 
     pub fn has_room_for(&self, fact: &[Span<'_>]) -> bool {
         fact.iter().map(Span::width).sum::<usize>() + GAP <= self.room()
+    }
+
+    /// The first of `choices` that says anything and has room.
+    pub fn fitting(&self, choices: &[Vec<Span<'static>>]) -> Option<Vec<Span<'static>>> {
+        choices.iter().find(|fact| !fact.is_empty() && self.has_room_for(fact)).cloned()
+    }
+
+    /// Adds as much of a tensor's type as has room, as a fact.
+    pub fn typed(self, column: usize, dtype: Option<DType>, shape: &Shape) -> Self {
+        let fact = self.fitting(&tensor_types(dtype, shape));
+        self.fact(column, fact.unwrap_or_default())
     }
 
     /// Adds faint words at the right edge, without their end if room is short.

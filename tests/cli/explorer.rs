@@ -1,0 +1,206 @@
+//! The explorer in a real terminal.
+#![cfg(unix)]
+
+use std::io::{Read, Write};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+
+use crate::Scratch;
+
+/// Only a test that fails waits this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+struct Terminal {
+    master: Box<dyn MasterPty + Send>,
+    keyboard: Box<dyn Write + Send>,
+    output: Receiver<Vec<u8>>,
+    child: Box<dyn Child + Send + Sync>,
+    parser: vt100::Parser,
+    printed: Vec<u8>,
+}
+
+impl Terminal {
+    /// Runs a line of shell, in which `$0` is tftui.
+    fn run(script: &str) -> Self {
+        let pair = native_pty_system().openpty(PtySize::default()).expect("a terminal");
+        let mut command = CommandBuilder::new("/bin/sh");
+        command.args(["-c", script, env!("CARGO_BIN_EXE_tftui")]);
+        command.cwd(env!("CARGO_MANIFEST_DIR"));
+        command.env_clear();
+        command.env("PATH", "/usr/bin:/bin");
+        command.env("TERM", "xterm-256color");
+        command.env("LANG", "C.UTF-8");
+        // This keeps the tests off the desktop's clipboard.
+        command.env("SSH_TTY", "/dev/tty");
+        let child = pair.slave.spawn_command(command).expect("a shell");
+        let (mut reader, (sender, output)) = (pair.master.try_clone_reader().expect("a reader"), mpsc::channel());
+        std::thread::spawn(move || {
+            let mut chunk = [0; 4096];
+            while let Ok(count @ 1..) = reader.read(&mut chunk) {
+                let _ = sender.send(chunk[..count].to_vec());
+            }
+        });
+        let keyboard = pair.master.take_writer().expect("a writer");
+        Self {
+            master: pair.master,
+            keyboard,
+            output,
+            child,
+            parser: vt100::Parser::new(24, 80, 0),
+            printed: Vec::new(),
+        }
+    }
+
+    fn send(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).expect("the terminal takes keys");
+        self
+    }
+
+    /// False once the program has closed the terminal.
+    fn read(&mut self) -> bool {
+        let chunk = match self.output.recv_timeout(PATIENCE) {
+            Ok(chunk) => chunk,
+            Err(RecvTimeoutError::Disconnected) => return false,
+            Err(RecvTimeoutError::Timeout) => panic!("nothing follows\n{}", self.screen()),
+        };
+        self.parser.process(&chunk);
+        self.printed.extend(chunk);
+        true
+    }
+
+    fn screen(&self) -> String {
+        self.parser.screen().contents()
+    }
+
+    fn wait_for(&mut self, text: &str) -> &mut Self {
+        while !self.screen().contains(text) {
+            assert!(self.read(), "it ended with no `{text}` on\n{}", self.screen());
+        }
+        self
+    }
+
+    fn has_printed(&self, text: &str) -> bool {
+        String::from_utf8_lossy(&self.printed).contains(text)
+    }
+
+    fn assert_restored(&self) {
+        let screen = self.parser.screen();
+        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        let flags = self.master.get_termios().expect("the terminal's settings").local_flags.bits();
+        assert_eq!(flags & (libc::ICANON | libc::ECHO), libc::ICANON | libc::ECHO);
+    }
+
+    /// Requires a restored terminal.
+    fn exit_status(&mut self) -> portable_pty::ExitStatus {
+        while self.read() {}
+        self.assert_restored();
+        self.child.wait().expect("an exit status")
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if matches!(self.child.try_wait(), Ok(None)) {
+            let _ = self.child.kill();
+        }
+    }
+}
+
+fn exploring_the_sample() -> Terminal {
+    let mut terminal = Terminal::run("exec $0 assets/sample");
+    terminal.wait_for("Likely outputs").wait_for("q quit");
+    terminal
+}
+
+#[test]
+fn keys_typed_before_it_starts_copy_a_name() {
+    let mut terminal = Terminal::run("exec $0 assets/sample");
+    assert!(terminal.send("/conv1/Relu\ryq").exit_status().success());
+    assert!(terminal.has_printed("\x1b]52;c;Y29udjEvUmVsdTow\x07"));
+    terminal.wait_for("Last copied: conv1/Relu:0");
+}
+
+#[test]
+fn pick_prints_only_the_choice() {
+    let script = r#"name=$($0 assets/sample --pick --node import/fc1/Relu); echo "[$name] $?""#;
+    Terminal::run(script).wait_for("Enter pick").send("\r").wait_for("[fc1/Relu:0] 0").assert_restored();
+    Terminal::run(script).wait_for("Enter pick").send("q").wait_for("[] 1").assert_restored();
+}
+
+#[test]
+fn a_model_can_come_through_a_pipe() {
+    let mut terminal = Terminal::run("cat assets/sample/*.meta | $0 -");
+    assert!(
+        terminal
+            .wait_for("probabilities:0")
+            .send("r")
+            .wait_for("cannot be read again")
+            .send("q")
+            .exit_status()
+            .success()
+    );
+}
+
+#[test]
+fn an_unknown_node_is_an_error() {
+    let mut terminal = Terminal::run("exec $0 assets/sample --node probabilites");
+    assert_eq!(terminal.wait_for("The closest are probabilities").exit_status().exit_code(), 2);
+}
+
+#[test]
+fn signals_restore_the_terminal() {
+    for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP] {
+        let mut terminal = exploring_the_sample();
+        // SAFETY: it takes no pointers, and the process is our child.
+        unsafe { libc::kill(terminal.child.process_id().expect("a process") as i32, signal) };
+        assert!(terminal.exit_status().signal().is_some());
+    }
+}
+
+#[test]
+fn ctrl_z_returns_to_the_shell_and_fg_comes_back() {
+    let mut terminal = Terminal::run("set -m; $0 assets/sample; echo suspended; read line; fg");
+    terminal.wait_for("q quit").send("\x1a").wait_for("suspended").assert_restored();
+    assert!(terminal.send("\n").wait_for("Likely outputs").send("q").exit_status().success());
+}
+
+#[test]
+fn it_follows_the_mouse_a_paste_and_a_resize() {
+    let mut terminal = exploring_the_sample();
+    terminal
+        .send("\x1b[<0;9;5M")
+        .wait_for("y copy image:0")
+        .send("\x1b[200~fc2/MatMul\x1b[201~")
+        .wait_for("/fc2/MatMul");
+    terminal.parser.screen_mut().set_size(40, 120);
+    terminal.master.resize(PtySize { rows: 40, cols: 120, ..PtySize::default() }).expect("a new size");
+    while terminal.parser.screen().cell(37, 119).is_none_or(|cell| cell.contents() != "╯") {
+        assert!(terminal.read());
+    }
+}
+
+#[test]
+fn a_plain_terminal_gets_ascii_without_colour() {
+    let mut terminal = Terminal::run("LANG=C NO_COLOR=1 exec $0 assets/sample");
+    terminal.wait_for("v Likely outputs").send("q").exit_status();
+    assert!(terminal.printed.is_ascii() && !terminal.has_printed("38;5;"));
+}
+
+#[test]
+fn a_file_cut_short_while_open_is_reported_and_can_be_reloaded() {
+    // A binary GraphDef of many nodes, large enough to be mapped rather than copied.
+    let graph = |prefix: &str| -> Vec<u8> {
+        let node = |index| format!("\x0a\x13\x0a\x0b{prefix}/n{index:06}\x12\x04NoOp").into_bytes();
+        (0..20_000).flat_map(node).collect()
+    };
+    let scratch = Scratch::default();
+    let mut terminal = Terminal::run(&format!("exec $0 '{}'", scratch.file("model.pb", graph("old"))));
+    terminal.wait_for("20,000 nodes");
+    scratch.file("model.pb", "");
+    terminal.send("G").wait_for("╭ old/n019999").wait_for("changed on disk").send("r").wait_for("empty");
+    scratch.file("model.pb", graph("new"));
+    assert!(terminal.send("r").wait_for("new/").send("q").exit_status().success());
+}
