@@ -1,5 +1,7 @@
 //! What a rewrite keeps, what goes, and what the user should know before running the result.
 
+use std::collections::BTreeSet;
+
 use hashbrown::HashMap;
 use serde::Serialize;
 
@@ -130,13 +132,15 @@ impl Report {
     /// Points out what an extracted graph needs from outside itself.
     pub(super) fn add_hints(&mut self, model: &Model, draft: &Draft<'_>) {
         let reads_data = |op: &str| op.starts_with("QueueDequeue") || op.starts_with("IteratorGetNext");
-        let readers: Vec<_> = draft.kept().filter(|&id| reads_data(draft.op(id)) && !draft.is_added(id)).collect();
-        if let Some(&last) = readers.last() {
-            let used = draft.graph.node(last).uses().filter(|used| draft.is_kept(used.consumer.id()));
-            let mut ports: Vec<_> = used.filter_map(|used| used.port).collect();
-            ports.sort_unstable();
-            ports.dedup();
-            let tensors: Vec<_> = ports.into_iter().map(|port| draft.graph.node(last).output(port).name()).collect();
+        let mut tensors = Vec::new();
+        for reader in
+            draft.graph.listed_nodes().filter(|node| draft.is_kept(node.id()) && reads_data(draft.op(node.id())))
+        {
+            let used = reader.uses().filter(|used| draft.is_kept(used.consumer.id()));
+            let ports: BTreeSet<_> = used.filter_map(|used| used.port).collect();
+            tensors.extend(ports.into_iter().map(|port| reader.output(port).name()));
+        }
+        if !tensors.is_empty() {
             let hint = "to feed the graph yourself, cut it off with --inputs";
             self.notes.push(format!(
                 "the outputs need an input pipeline, which stays; {hint} {}",

@@ -66,6 +66,13 @@ fn a_cut_that_could_not_be_fed_is_refused() {
 }
 
 #[test]
+fn input_pipelines_stay_with_a_hint_to_cut_them_off() {
+    let analysis = testing::analysis(&graph("q FIFOQueueV2; a QueueDequeueV2 q; b QueueDequeueV2 q; y Sub a:1 b"));
+    let report = plan(&analysis, &request(Operation::Extract, "y")).unwrap().report;
+    assert!(report.notes[0].ends_with("--inputs a:1,b:0") && report.nodes == 4, "{report:?}");
+}
+
+#[test]
 fn renames_reach_every_reference_and_may_swap() {
     let text = graph("a Const; b Unique a; y Relu b:1 ^a @a");
     assert_eq!(outline(&text, &renaming("a=b b:0=a")), "b Const; a Unique b; y Relu a:1 ^b @b");
