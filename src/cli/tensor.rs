@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::format::output::write_file;
 use crate::model::Origin;
 use crate::progress::Progress;
-use crate::tensor::{DType, Npy, Quantization, Values};
+use crate::tensor::{DType, Npy, Quantization, Values, parse_slice};
 use crate::text::grouped;
 
 /// Text leaves out the middle of each axis of a tensor with more elements than this, as NumPy does.
@@ -82,7 +82,8 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
         false => analysis.tensor_named(&args.name, args.function.as_deref()),
     };
     let named = found.map_err(|error| error.in_file(args.model.path()))?;
-    let command = Command { values: select(&args, &named).map_err(|error| blame(error, &args, &named))?, args, named };
+    let (values, quantization) = select(&args, &named).map_err(|error| blame(error, &args, &named))?;
+    let command = Command { args, named, values, quantization };
     match &command.args.output {
         Some(path) => command.save(path, &analysis.model().origin, out)?,
         None if command.args.json => command.print_json(out)?,
@@ -91,9 +92,11 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     Ok(Status::Fine)
 }
 
-fn select(args: &Args, named: &Named) -> Result<Values> {
-    let whole = if args.dequantize { named.tensor.dequantized()?.values() } else { named.tensor.values() }?;
-    args.slice.as_ref().map_or_else(|| Ok(whole.clone()), |slice| whole.slice(slice))
+fn select(args: &Args, Named { tensor, .. }: &Named) -> Result<(Values, Option<Quantization>)> {
+    let whole = if args.dequantize { tensor.dequantized()?.values() } else { tensor.values() }?;
+    let Some(slice) = &args.slice else { return Ok((whole, tensor.quantization.as_deref().cloned())) };
+    let spans = parse_slice(slice, whole.dims())?;
+    Ok((whole.select(&spans)?, tensor.quantization.as_ref().map(|whole| whole.select(&spans))))
 }
 
 fn blame(error: Error, args: &Args, named: &Named) -> Error {
@@ -104,6 +107,8 @@ struct Command {
     args: Args,
     named: Named,
     values: Values,
+    /// Of the slice, if one is taken.
+    quantization: Option<Quantization>,
 }
 
 impl Command {
@@ -112,14 +117,14 @@ impl Command {
     }
 
     fn answer<V>(&self, values: Option<V>) -> Answer<'_, V> {
-        let Named { name, source, stored_as, tensor, .. } = &self.named;
+        let Named { name, source, stored_as, .. } = &self.named;
         Answer {
             name,
             source,
             dtype: self.values.dtype(),
             shape: self.values.dims(),
             stored_as: stored_as.as_deref(),
-            quantization: tensor.quantization.as_deref().filter(|_| !self.args.dequantize),
+            quantization: self.quantization.as_ref().filter(|_| !self.args.dequantize),
             values,
         }
     }
@@ -132,6 +137,9 @@ impl Command {
             write_file(path, self.args.force, origin, |file| npy.write(file, progress).map_err(blamed))
         })?;
         npy.conversion().inspect(|conversion| out::note(conversion));
+        if self.named.tensor.is_quantized() && !self.args.dequantize {
+            out::note("these are the stored integers; --dequantize saves the real numbers that they stand for");
+        }
         match self.args.json {
             true => out.json(&self.answer(None::<()>)),
             false => out.line(PLAIN, &format!("Saved {} to {}", npy.describe(), path.display())),
@@ -150,7 +158,7 @@ impl Command {
     }
 
     fn print_text(&self, out: &mut Out) -> Result<()> {
-        let (values, Named { name, origin, tensor, .. }) = (&self.values, &self.named);
+        let (values, Named { name, origin, .. }) = (&self.values, &self.named);
         let edge = (!self.args.full && values.count() > MOST_SHOWN_WHOLE).then_some(EDGE);
         values.limit_expansion(values.printed_count(edge)).map_err(|error| self.blame(error))?;
         // A whole fill is measured at once, but some slices of one would have to be walked.
@@ -162,7 +170,7 @@ impl Command {
         let title = self.args.slice.as_ref().map_or_else(|| name.clone(), |slice| format!("{name}[{slice}]"));
         let kind = format!("{} {}", values.dtype(), values.shape());
         out.table("", [STRONG, TYPE, DIM], [[&title, &kind, origin]])?;
-        if let Some(quantization) = &tensor.quantization {
+        if let Some(quantization) = &self.quantization {
             let state = if self.args.dequantize { "dequantised with" } else { "as stored; --dequantize applies" };
             out.line(DIM, &format!("{state} {quantization}"))?;
         }

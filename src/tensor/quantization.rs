@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::values::{damaged, element_count};
-use super::{DType, Element, Number, Storage, Tensor, Values, View};
+use super::{DType, Element, Number, Span, Storage, Tensor, Values, View};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -18,6 +18,24 @@ pub struct Quantization {
 }
 
 impl Quantization {
+    /// The same for the part that `spans` take: the scales of its channels, and its axis as it then is.
+    pub fn select(&self, spans: &[Span]) -> Self {
+        let Some(span) = spans.get(self.axis).filter(|_| self.scales.len() > 1) else { return self.clone() };
+        fn taken<T: Copy>(each: &[T], span: Span) -> Vec<T> {
+            let at = |index: u64| each.get(usize::try_from(index).ok()?).copied();
+            match span {
+                _ if each.len() <= 1 => each.to_vec(),
+                Span::At(index) => at(index).into_iter().collect(),
+                Span::Steps { start, step, count } => {
+                    (0..count).map_while(|nth| at(start.wrapping_add_signed(nth as i64 * step))).collect()
+                }
+            }
+        }
+        let kept_before = spans[..self.axis].iter().filter(|span| !matches!(span, Span::At(_))).count();
+        let axis = if matches!(span, Span::At(_)) { 0 } else { kept_before };
+        Self { scales: taken(&self.scales, *span), zero_points: taken(&self.zero_points, *span), axis }
+    }
+
     fn real(&self, stored: &Element, channel: usize) -> f32 {
         let zero_point = self.zero_points.get(channel).or(self.zero_points.first()).copied().unwrap_or(0);
         (f64::from(self.scales[channel]) * (stored.real().unwrap_or(f64::NAN) - zero_point as f64)) as f32
@@ -41,10 +59,6 @@ impl fmt::Display for Quantization {
 }
 
 impl Tensor {
-    pub fn with_quantization(self, quantization: Quantization) -> Self {
-        Self { quantization: Some(Arc::new(quantization)), ..self }
-    }
-
     pub fn is_quantized(&self) -> bool {
         self.quantization.is_some() && matches!(self.dtype.number(), Number::Signed | Number::Unsigned)
     }
@@ -136,6 +150,15 @@ mod tests {
         assert_eq!(real(&[0.5], &[2], 7).unwrap(), [-2.0, -1.0, 0.0, 1.0]);
         assert_eq!(real(&[1.0, 10.0], &[], 0).unwrap(), [-2.0, 0.0, 20.0, 40.0]);
         assert_eq!(real(&[1.0, 10.0], &[0, 1], 1).unwrap(), [-2.0, -10.0, 2.0, 30.0]);
+    }
+
+    #[test]
+    fn a_slice_has_the_scales_of_its_own_channels() {
+        let whole = Quantization { scales: vec![1.0, 2.0, 3.0], zero_points: vec![4, 5, 6], axis: 1 };
+        let of = |text| whole.select(&crate::tensor::parse_slice(text, &[2, 3]).unwrap());
+        assert_eq!(of("0,::-2"), Quantization { scales: vec![3.0, 1.0], zero_points: vec![6, 4], axis: 0 });
+        assert_eq!(of(":,1"), Quantization { scales: vec![2.0], zero_points: vec![5], axis: 0 });
+        assert_eq!(of(":1"), whole);
     }
 
     #[test]

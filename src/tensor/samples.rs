@@ -2,7 +2,13 @@
 
 use bytes::Bytes;
 
-use super::{DType, Piece, Storage, Values};
+use super::{DType, Piece, Quantization, Storage, Tensor, Values};
+
+impl Tensor {
+    pub fn with_quantization(self, quantization: Quantization) -> Self {
+        Self { quantization: Some(quantization.into()), ..self }
+    }
+}
 
 pub fn dense(dtype: DType, dims: &[u64], bytes: &[u8]) -> Values {
     Values::new(dtype, dims.to_vec(), Storage::Dense { bytes: Bytes::copy_from_slice(bytes), checksum: None }).unwrap()
