@@ -6,8 +6,9 @@ use rayon::prelude::*;
 
 use super::Analysis;
 use super::parameters::{Entry, stored_tensors};
+use super::stored::OBJECT_KEY_SUFFIX;
 use crate::error::Result;
-use crate::model::natural_order;
+use crate::model::{Model, natural_order};
 use crate::progress::Progress;
 use crate::tensor::{DType, Statistics, Tensor};
 
@@ -28,6 +29,19 @@ pub enum Order {
     Name,
     /// By greatest absolute value, after those that hold NaN or infinity
     Magnitude,
+}
+
+impl Entry {
+    /// The variable behind the key of an object checkpoint, since a key such as `variables/260` says little.
+    pub fn variable<'a>(&self, model: &'a Model) -> Option<&'a str> {
+        let node = model.node(self.node.filter(|_| self.name.ends_with(OBJECT_KEY_SUFFIX))?);
+        Some(node.name()).filter(|name| *name != self.name)
+    }
+
+    /// The name by which people know it.
+    pub fn label<'a>(&'a self, model: &'a Model) -> &'a str {
+        self.variable(model).or(self.name.strip_suffix(OBJECT_KEY_SUFFIX)).unwrap_or(&self.name)
+    }
 }
 
 impl Inventory {
@@ -66,7 +80,13 @@ impl Inventory {
     }
 
     /// Sorts indices of entries. Ties keep their order, and so does everything by magnitude if nothing is `measured`.
-    pub fn sort(&self, indices: &mut [usize], order: Order, measured: &[Measured]) {
+    pub fn sort<'a>(
+        &'a self,
+        indices: &mut [usize],
+        order: Order,
+        measured: &[Measured],
+        name: impl Fn(&'a Entry) -> &'a str,
+    ) {
         let magnitude = |index: usize| match measured.get(index) {
             Some(Ok(Some(found))) if found.nan > 0 || found.inf > 0 => f64::INFINITY,
             Some(Ok(Some(found))) => found.magnitude().unwrap_or(-1.0),
@@ -74,7 +94,7 @@ impl Inventory {
         };
         match order {
             Order::Size => indices.sort_by_key(|&index| Reverse(self.sizes[index])),
-            Order::Name => indices.sort_by(|&a, &b| natural_order(&self.entries[a].name, &self.entries[b].name)),
+            Order::Name => indices.sort_by(|&a, &b| natural_order(name(&self.entries[a]), name(&self.entries[b]))),
             Order::Magnitude => indices.sort_by(|&a, &b| magnitude(b).total_cmp(&magnitude(a))),
         }
     }

@@ -12,7 +12,7 @@ use super::{Out, Status};
 use crate::analysis::inventory::{Inventory, Measured, Order};
 use crate::analysis::parameters::Entry;
 use crate::error::{Error, Result};
-use crate::model::{MAIN, Model, WeightKind};
+use crate::model::{MAIN, Model, WeightKind, WeightSource};
 use crate::tensor::{DType, Quantization, Shape, Statistics};
 use crate::text::{byte_size, counted, first_few, grouped};
 
@@ -54,6 +54,8 @@ struct Row<'a> {
     stats: Option<&'a Statistics>,
     kind: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
+    variable: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     function: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     quantization: Option<&'a Quantization>,
@@ -71,6 +73,7 @@ impl<'a> Row<'a> {
             bytes,
             stats: measured.and_then(|measured| measured.as_ref().ok()?.as_ref()),
             kind: entry.kind.key(),
+            variable: entry.variable(model),
             function: entry.node.filter(|node| node.graph != MAIN).map(|node| model.graph(node.graph).name()),
             quantization: entry.tensor.quantization.as_deref(),
             error: measured.and_then(|measured| Some(&*measured.as_ref().err()?.cause)),
@@ -89,7 +92,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
         false => Vec::new(),
     };
     let mut order: Vec<usize> = (0..entries.len()).collect();
-    args.sort.inspect(|&by| inventory.sort(&mut order, by, &measured));
+    args.sort.inspect(|&by| inventory.sort(&mut order, by, &measured, |entry| &entry.name));
     let rows = order.iter().map(|&at| Row::new(analysis.model(), &entries[at], sizes[at], measured.get(at)));
     if args.json {
         out.json(&List(rows))?;
@@ -122,7 +125,10 @@ fn write_table(out: &mut Out, rows: Vec<Row<'_>>) -> Result<()> {
         let kind = if row.kind == WeightKind::Parameter.key() { String::new() } else { format!(", {}", row.kind) };
         let place = row.function.map(|function| format!(" in {function}")).unwrap_or_default();
         let (shape, size) = (Shape::of_sizes(row.shape).to_string(), byte_size(row.bytes));
-        let (source, error) = (format!("{}{kind}{place}", row.source), row.error.unwrap_or_default().to_owned());
+        // The warnings that follow say why, once for each cause.
+        let error = if row.error.is_some() && row.source != WeightSource::Declared.key() { "unreadable" } else { "" };
+        let variable = row.variable.map(|variable| format!(" for {variable}")).unwrap_or_default();
+        let (source, error) = (format!("{}{kind}{variable}{place}", row.source), error.to_owned());
         [row.name.to_owned(), row.dtype.to_string(), shape, size, min, max, mean, std, zeros, nan, inf, source, error]
     };
     let mut table: Vec<_> = rows.iter().map(cells).collect();

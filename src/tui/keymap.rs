@@ -211,7 +211,8 @@ pub const BINDINGS: &[Binding] = {
         bind(Weights, &["m"], V(C::SortByMagnitude), "magnitude", "Sort by greatest absolute value, NaN and infinity first"),
         bind(Weights, &["/"], A::Search, "filter", "Keep the rows whose name or dtype has every word"),
         bind(Weights, &["a"], V(C::ListAll), "all tensors", "Add small constants, optimizer slots and bookkeeping, or leave them out"),
-        bind(Weights, &["Y", "y"], A::CopyNode, "copy name", "Copy the name"),
+        bind(Weights, &["y"], A::CopyKey, "copy name", "Copy the name under which it is stored, such as the checkpoint key"),
+        bind(Weights, &["Y"], A::CopyNode, "", "Copy the name of its node"),
 
         bind(Question, &["Enter"], A::Accept, "accept", "Accept what is typed"),
         bind(CopyAs, &["Enter", "y"], A::Accept, "copy", "Copy what the preview shows"),

@@ -81,3 +81,15 @@ fn saving_replaces_nothing_unasked() {
     let file = std::fs::read(target).unwrap();
     assert!(file.starts_with(b"\x93NUMPY") && file.ends_with([1f32, 3.0].map(f32::to_le_bytes).as_flattened()));
 }
+
+#[test]
+fn weights_sort_by_size_name_or_magnitude() {
+    let (_scratch, model) = model();
+    let names = |order| {
+        let rows = json(&["weights", &model, "--all", "--sort", order]);
+        rows.as_array().unwrap().iter().map(|row| row["name"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(names("size"), "huge w short words");
+    assert_eq!(names("name"), "huge short w words");
+    assert_eq!(names("magnitude"), "w huge short words");
+}

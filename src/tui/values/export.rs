@@ -1,26 +1,24 @@
-//! Copying a slice and saving a `.npy` file: a small dialog that asks what it needs, one question at a time.
+//! Copying a slice and saving a `.npy` file: a small dialog that asks for the slice, and then for the file's name.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::Line;
 
-use super::task::Task;
 use super::{Command, figures};
 use crate::analysis::stored::OBJECT_KEY_SUFFIX;
 use crate::error::{Error, Result};
-use crate::format::output::{check_target, write_file};
+use crate::format::output::write_file;
 use crate::tensor::{Npy, Values};
-use crate::text::{byte_size, escape, grouped};
+use crate::text::grouped;
 use crate::tui::keymap::{Action, Context};
+use crate::tui::save::Save;
 use crate::tui::state::State;
 use crate::tui::theme;
 use crate::tui::view::{Effect, Tone, View};
-use crate::tui::widgets::{TextInput, popup, put, row_area, span, wrap};
+use crate::tui::widgets::{TextInput, popup, row_area};
 
-/// Terminals drop a longer clipboard without a word.
+/// Some terminals drop a longer clipboard without a word.
 pub const MOST_COPIED_BYTES: usize = 70_000;
 const WIDTH: usize = 72;
 const LONGEST_FILE_STEM: usize = 100;
@@ -30,121 +28,77 @@ pub struct Export {
     name: String,
     /// Why the values cannot be trusted, if so.
     caveat: Option<String>,
-    step: Step,
-    input: TextInput,
-    fault: Option<Error>,
-}
-
-enum Step {
-    CopySlice,
-    SaveSlice,
-    FileName(Arc<Npy>),
-    Replace(Arc<Npy>),
-    Saving(Arc<Npy>, Task<()>),
+    is_copy: bool,
+    slice: TextInput,
+    /// Set once it is known what to save.
+    file: Option<(Arc<Npy>, Save)>,
 }
 
 impl Export {
     /// `command` copies a slice, saves one, or saves the whole. `slice` is what to propose.
     pub fn new(command: Command, values: Values, name: &str, slice: &str, caveat: Option<String>) -> Result<Self> {
-        let (step, answer) = match command {
-            Command::CopySlice => (Step::CopySlice, slice.to_owned()),
-            Command::SaveSlice => (Step::SaveSlice, slice.to_owned()),
-            _ => (Step::FileName(Arc::new(Npy::new(values.clone())?)), file_name(name)),
-        };
-        Ok(Self { values, name: name.to_owned(), caveat, step, input: TextInput::new(&answer), fault: None })
+        let file = (command == Command::Save).then(|| ask_for_file(values.clone(), name)).transpose()?;
+        let (is_copy, slice) = (command == Command::CopySlice, TextInput::new(slice));
+        Ok(Self { values, name: name.to_owned(), caveat, is_copy, slice, file })
     }
 
-    fn path(&self) -> PathBuf {
-        let typed = self.input.text().trim();
-        let in_home = || Some(std::env::home_dir()?.join(typed.strip_prefix("~/")?));
-        in_home().unwrap_or_else(|| typed.into())
-    }
-
-    fn accept(&mut self, state: &State) -> Result<Vec<Effect>> {
-        match &self.step {
-            Step::CopySlice => {
-                let text = as_text(&self.values.slice(self.input.text())?)?;
-                return Ok(vec![Effect::Close, Effect::Copy { text, note: self.caveat.clone() }]);
-            }
-            Step::SaveSlice => {
-                self.step = Step::FileName(Arc::new(Npy::new(self.values.slice(self.input.text())?)?));
-                self.input = TextInput::new(&file_name(&format!("{}_slice", self.name)));
-            }
-            Step::FileName(_) if self.input.text().trim().is_empty() => {
-                return Err(Error::new("the file needs a name"));
-            }
-            Step::FileName(npy) => {
-                check_target(&self.path(), true, &state.model().origin)?;
-                let exists = self.path().symlink_metadata().is_ok();
-                self.step = if exists { Step::Replace(npy.clone()) } else { self.save(npy, false, state) };
-            }
-            Step::Replace(_) | Step::Saving(..) => {}
+    fn accept_slice(&mut self) -> Result<Vec<Effect>> {
+        let part = self.values.slice(self.slice.text())?;
+        if self.is_copy {
+            return Ok(vec![Effect::Close, Effect::Copy { text: as_text(&part)?, note: self.caveat.clone() }]);
         }
+        self.file = Some(ask_for_file(part, &format!("{}_slice", self.name))?);
         Ok(Vec::new())
     }
 
-    fn save(&self, npy: &Arc<Npy>, replace: bool, state: &State) -> Step {
-        let (written, path, analysis) = (npy.clone(), self.path(), state.analysis.clone());
-        let task = Task::spawn(state, npy.data_size(), move |progress| {
-            write_file(&path, replace, &analysis.model().origin, |file| written.write(file, progress))
-        });
-        Step::Saving(npy.clone(), task)
+    /// What the answer so far would copy or save.
+    fn remark(&self) -> String {
+        match (&self.file, self.values.slice(self.slice.text())) {
+            (Some((npy, _)), _) => described(npy, ""),
+            (None, Ok(part)) => format!("{} {}", part.dtype(), part.shape()),
+            (None, Err(_)) => "An index or start:stop:step for each axis, as in NumPy".to_owned(),
+        }
     }
 
-    /// What is said under the input.
-    fn remark(&self) -> String {
-        match &self.step {
-            Step::CopySlice | Step::SaveSlice => match self.values.slice(self.input.text()) {
-                Ok(part) => format!("{} {}", part.dtype(), part.shape()),
-                Err(_) => "An index or start:stop:step for each axis, as in NumPy.".to_owned(),
-            },
-            Step::FileName(npy) => described(npy, ""),
-            Step::Replace(_) => {
-                format!("{} already exists. Replace it? y does, and Esc keeps it.", self.path().display())
-            }
-            Step::Saving(_, task) => task.status("Saving").unwrap_or_default(),
-        }
+    /// The dialog closes when the saving is over, whichever way.
+    fn after(&self, effect: Option<Effect>) -> Vec<Effect> {
+        let is_over = self.file.as_ref().is_some_and(|(_, save)| !save.is_active());
+        is_over.then_some(Effect::Close).into_iter().chain(effect).collect()
     }
 }
 
 impl View for Export {
     fn context(&self) -> Context {
-        if matches!(self.step, Step::CopySlice | Step::SaveSlice) { Context::Question } else { Context::Saving }
+        if self.file.is_some() { Context::Saving } else { Context::Question }
     }
 
     fn act(&mut self, action: Action, state: &State) -> Vec<Effect> {
-        match (action, &self.step) {
-            (Action::Replace, Step::Replace(npy)) => self.step = self.save(npy, true, state),
-            (Action::Cancel, Step::Replace(npy)) => self.step = Step::FileName(npy.clone()),
-            (Action::Cancel, _) => return vec![Effect::Close],
-            (Action::Edited, _) => self.fault = None,
-            (Action::Accept, _) => match self.accept(state) {
-                Ok(effects) => return effects,
-                Err(fault) => self.fault = Some(fault),
-            },
-            _ => {}
-        }
-        Vec::new()
+        let Some((npy, save)) = &mut self.file else {
+            return match action {
+                Action::Accept => self.accept_slice().unwrap_or_else(|error| vec![Effect::error(&error)]),
+                Action::Cancel => vec![Effect::Close],
+                _ => Vec::new(),
+            };
+        };
+        let (npy, analysis) = (npy.clone(), state.analysis.clone());
+        let effect = save.act(action, state, npy.data_size(), move |path, replace, progress| {
+            write_file(path, replace, &analysis.model().origin, |file| npy.write(file, progress))?;
+            Ok((Tone::Good, format!("Saved {}", described(&npy, &format!(" to {}", path.display())))))
+        });
+        self.after(effect)
     }
 
     fn draw(&mut self, area: Rect, screen: &mut Buffer, _: &State) {
-        let (title, prompt) = match self.step {
-            Step::CopySlice => ("Copy a slice", "Slice  "),
-            Step::SaveSlice => ("Save a slice", "Slice  "),
-            _ => ("Save for NumPy", "File  "),
-        };
-        let (remark, style) = match (&self.fault, &self.step) {
-            (Some(fault), _) => (figures::sentences(fault), theme::ERROR),
-            (None, Step::Replace(_)) => (self.remark(), theme::WARNING),
-            (None, _) => (self.remark(), theme::FAINT),
-        };
-        let remark = escape(&remark);
-        let lines = wrap(&remark, WIDTH.min(usize::from(area.width).saturating_sub(2)).saturating_sub(2));
-        let inside = row_area(popup(area, screen, title, WIDTH, 1 + lines.len()));
-        self.input.draw(inside, screen, prompt, "");
-        for (place, line) in inside.rows().skip(1).zip(lines) {
-            put(place, screen, &Line::from(span(&remark[line], style)));
+        let width = WIDTH.min(usize::from(area.width).saturating_sub(2)).saturating_sub(2);
+        let remark = figures::wrapped(&self.remark(), width, theme::FAINT);
+        let title = if self.is_copy { "Copy a slice" } else { "Save for NumPy" };
+        let inside = popup(area, screen, title, WIDTH, 1 + remark.len());
+        match &self.file {
+            Some((_, save)) => save.draw(inside, screen),
+            None => self.slice.draw(inside, screen, " Slice ", "the whole tensor"),
         }
+        let below = Rect { y: inside.y + 1, height: inside.height.saturating_sub(1), ..inside };
+        figures::put_lines(row_area(below), screen, &remark);
     }
 
     fn is_overlay(&self) -> bool {
@@ -152,28 +106,31 @@ impl View for Export {
     }
 
     fn input(&mut self) -> Option<&mut TextInput> {
-        (!matches!(self.step, Step::Replace(_) | Step::Saving(..))).then_some(&mut self.input)
+        match &mut self.file {
+            Some((_, save)) => save.input(),
+            None => Some(&mut self.slice),
+        }
     }
 
     fn poll(&mut self, _: &State) -> Vec<Effect> {
-        let Step::Saving(npy, task) = &mut self.step else { return Vec::new() };
-        let (npy, Some(outcome)) = (npy.clone(), task.poll().cloned()) else { return Vec::new() };
-        if let Err(fault) = outcome {
-            (self.fault, self.step) = (Some(fault), Step::FileName(npy));
-            return Vec::new();
-        }
-        let saved = described(&npy, &format!(" to {}", self.path().display()));
-        vec![Effect::Close, Effect::Say(Tone::Good, format!("Saved {saved}"))]
+        let effect = self.file.as_mut().and_then(|(_, save)| save.poll());
+        self.after(effect)
     }
 
     fn hint(&self, action: Action, usual: &str, _: &State) -> Option<String> {
-        match (action, &self.step) {
-            (Action::Accept, Step::Replace(_) | Step::Saving(..)) | (Action::Replace, Step::Saving(..)) => None,
-            (Action::Accept, Step::CopySlice) => Some("copy".to_owned()),
-            (Action::Accept, Step::SaveSlice) => Some("next".to_owned()),
-            _ => Some(usual.to_owned()),
+        match (&self.file, action) {
+            (Some((_, save)), _) => save.hint(action, usual),
+            (None, Action::Accept) => Some(if self.is_copy { "copy" } else { "next" }.to_owned()),
+            (None, _) => Some(usual.to_owned()),
         }
     }
+}
+
+fn ask_for_file(values: Values, tensor: &str) -> Result<(Arc<Npy>, Save)> {
+    let mut save = Save::default();
+    save.suggest(&file_name(tensor));
+    save.ask();
+    Ok((Arc::new(Npy::new(values)?), save))
 }
 
 fn described(npy: &Npy, place: &str) -> String {
@@ -188,8 +145,7 @@ fn as_text(part: &Values) -> Result<String> {
         part.print(&mut text, None).map_err(|error| Error::new(error.to_string()))?;
     }
     if text.is_empty() || text.len() > MOST_COPIED_BYTES {
-        let (count, limit) = (grouped(part.count()), byte_size(MOST_COPIED_BYTES as u64));
-        let cause = format!("the text of {count} values is more than the {limit} that a terminal's clipboard takes");
+        let cause = format!("{} values are more text than a terminal's clipboard takes", grouped(part.count()));
         return Err(Error::new(cause).advise("Take a smaller slice, or save it with S."));
     }
     Ok(String::from_utf8_lossy(&text).into_owned())

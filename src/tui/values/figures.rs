@@ -1,14 +1,16 @@
 //! What the detail pane and the viewer both say of a tensor: its type, its statistics and its histogram.
 
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::reading::Reading;
 use crate::error::Error;
 use crate::tensor::{Element, Histogram, Number, Statistics, Tensor};
-use crate::text::byte_size;
+use crate::text::{byte_size, escape};
 use crate::tui::theme;
-use crate::tui::widgets::{Columns, span, tensor_type};
+use crate::tui::widgets::{Columns, put, span, tensor_type, wrap};
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const GAP: &str = "  ";
@@ -17,6 +19,17 @@ const GAP: &str = "  ";
 pub fn type_and_size(tensor: &Tensor) -> Vec<Span<'static>> {
     let size = tensor.dtype.width().map(|_| span(format!("{GAP}{}", byte_size(tensor.byte_size())), theme::FAINT));
     tensor_type(Some(tensor.dtype), &tensor.shape()).into_iter().chain(size).collect()
+}
+
+/// Draws lines from the top of `area`, and returns what is left of it.
+pub fn put_lines(area: Rect, screen: &mut Buffer, lines: &[Line<'_>]) -> Rect {
+    let used = area.rows().zip(lines).inspect(|(place, line)| put(*place, screen, line)).count() as u16;
+    Rect { y: area.y + used, height: area.height - used, ..area }
+}
+
+pub fn wrapped(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
+    let text = escape(text);
+    wrap(&text, width).into_iter().map(|line| span(&text[line], style).into()).collect()
 }
 
 /// An error as whole sentences.

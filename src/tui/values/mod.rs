@@ -74,10 +74,13 @@ impl Stored {
         Self { name, origin, is_initial: value.is_initial(), holder: Some(value.holder), tensor: value.tensor }
     }
 
-    fn of_entry(entry: &Entry) -> Self {
+    fn of_entry(entry: &Entry, state: &State) -> Self {
         Self {
-            name: entry.name.clone(),
-            origin: entry.source.describe().to_owned(),
+            name: entry.label(state.model()).to_owned(),
+            origin: match entry.source {
+                WeightSource::Checkpoint => format!("checkpoint key {}", entry.name),
+                source => source.describe().to_owned(),
+            },
             is_initial: matches!(entry.source, WeightSource::InitialValue | WeightSource::Declared),
             holder: entry.node,
             tensor: Ok(entry.tensor.clone()),

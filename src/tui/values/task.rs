@@ -21,16 +21,12 @@ pub struct Task<T> {
 impl<T: Send + 'static> Task<T> {
     /// `work` advances its progress by `bytes`. If those are few, it is done before this returns.
     pub fn start(state: &State, bytes: u64, work: impl FnOnce(&Progress) -> Result<T> + Send + 'static) -> Self {
-        if bytes > IMMEDIATE_BYTES {
-            return Self::spawn(state, bytes, work);
-        }
-        Self { job: Job::default(), progress: Arc::default(), bytes, result: Some(work(&Progress::default())) }
-    }
-
-    /// As [`Task::start`], but always in the background.
-    pub fn spawn(state: &State, bytes: u64, work: impl FnOnce(&Progress) -> Result<T> + Send + 'static) -> Self {
         let mut task = Self { job: Job::default(), progress: Arc::default(), bytes, result: None };
         let progress = task.progress.clone();
+        if bytes <= IMMEDIATE_BYTES {
+            task.result = Some(work(&progress));
+            return task;
+        }
         task.job
             .start(&state.workers, move |job| Some(Some(Progress::watch(|_| job.report(None), |_| work(&progress)))));
         task

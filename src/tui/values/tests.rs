@@ -179,7 +179,7 @@ fn saving_asks_before_it_replaces_a_file() {
         |numbers: [f32; 2]| std::fs::read(&path).unwrap().ends_with(numbers.map(f32::to_le_bytes).as_flattened());
     let mut viewer = viewing(counting(&[2, 2]));
     answer(viewer.keys("s").shows("w.npy"), &path).shows("Saved float32 [2, 2]");
-    answer(answer(viewer.keys("S"), ":,0"), &path).shows("Replace it?").keys("Enter Esc").lacks("Replace it?");
+    answer(answer(viewer.keys("S"), ":,0"), &path).shows("Replace the").keys("Enter Esc").lacks("Replace the");
     assert!(ends_with([2.0, 3.0]));
     viewer.keys("Enter y").shows("Saved float32 [2]");
     assert!(ends_with([0.0, 2.0]));
@@ -198,6 +198,13 @@ fn the_table_sorts_filters_and_leads_to_the_node() {
     table.keys("/").type_text("LAYER ker").keys("Enter").shows("1 of 3 tensors").lacks("odd");
     table.keys("v").shows("[0, 0] = -0.5").keys("Esc Enter Y").lacks("Magnitude");
     assert_eq!(table.copied(), Some("layer2/kernel"));
+}
+
+#[test]
+fn the_table_calls_a_numbered_key_by_its_variable() {
+    let mut table = fixture("keras3");
+    table.keys("w /").type_text("dense/kernel").keys("Enter y").shows("[3, 2]");
+    assert!(table.copied().unwrap().ends_with("/.ATTRIBUTES/VARIABLE_VALUE"));
 }
 
 #[test]

@@ -9,11 +9,11 @@ use super::grid::{Grid, text_of};
 use super::heat::{NOT_FINITE, Scale};
 use super::layout::Cell;
 use crate::tensor::{Element, Number, Values};
-use crate::text::{counted, escape, grouped};
+use crate::text::{counted, grouped};
 use crate::tui::state::State;
 use crate::tui::theme;
-use crate::tui::values::figures;
-use crate::tui::widgets::{Columns, pane, put, row_area, scrollbar, span, wrap};
+use crate::tui::values::figures::{self, put_lines, wrapped};
+use crate::tui::widgets::{Columns, pane, put, row_area, scrollbar, span};
 
 /// From this size on, the statistics and a tall histogram have a pane of their own.
 const SIDE_PANE_FROM: (u16, u16) = (140, 20);
@@ -22,17 +22,6 @@ const HISTOGRAM_HEIGHT: usize = 8;
 const SPARKLINE_WIDTH: usize = 24;
 /// The lines above the grid give way so that it keeps this many.
 const LEAST_GRID_HEIGHT: u16 = 4;
-
-/// Draws lines from the top of `area`, and returns what is left of it.
-fn put_lines(area: Rect, screen: &mut Buffer, lines: &[Line<'_>]) -> Rect {
-    let used = area.rows().zip(lines).inspect(|(place, line)| put(*place, screen, line)).count() as u16;
-    Rect { y: area.y + used, height: area.height - used, ..area }
-}
-
-fn wrapped(text: &str, width: usize, style: ratatui::style::Style) -> Vec<Line<'static>> {
-    let text = escape(text);
-    wrap(&text, width).into_iter().map(|line| span(&text[line], style).into()).collect()
-}
 
 /// How far a value is from zero if it is complex, and otherwise the value.
 fn heat_of(element: &Element) -> f64 {
@@ -200,10 +189,10 @@ impl Viewer {
             let label = if self.dequantized { "stored as" } else { "stands for" };
             line = line.fact(0, vec![span(format!("{label} {}", other.get(index)), theme::FAINT)]);
         }
-        let searching = self.seeking.as_ref().map(|seeking| {
-            let status = seeking.task.as_ref().and_then(|task| task.status("Searching"));
-            span(status.unwrap_or_else(|| "Searching…".to_owned()), theme::WARNING)
-        });
-        put(area, screen, &line.last_fact(searching.into_iter().collect()).line());
+        put(
+            area,
+            screen,
+            &line.last_fact(self.seeking.iter().map(|seeking| span(seeking.status(), theme::WARNING)).collect()).line(),
+        );
     }
 }

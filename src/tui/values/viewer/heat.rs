@@ -38,7 +38,7 @@ pub struct Scale {
 impl Scale {
     /// For values from `min` to `max`, most of which lie within `usual`.
     fn new((min, max): (f64, f64), usual: (f64, f64), look: Look) -> Self {
-        let (low, high) = (min.max(usual.0), max.min(usual.1));
+        let (low, high) = (usual.0.clamp(min, max), usual.1.clamp(min, max));
         let range = if min < 0.0 && max > 0.0 { (low.min(-high), high.max(-low)) } else { (low, high) };
         Self { range, clipped: (min < range.0, max > range.1), look }
     }
@@ -49,9 +49,12 @@ impl Scale {
     }
 
     pub fn of_numbers(numbers: impl Iterator<Item = f64>, look: Look) -> Self {
-        let ranges = numbers.filter(|number| number.is_finite()).map(|number| (number, number));
-        let range = ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
-        Self::new(range, range, look)
+        let numbers: Vec<f64> = numbers.filter(|number| number.is_finite()).collect();
+        let range = numbers.iter().map(|&x| (x, x)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+        let mean_of = |term: &dyn Fn(f64) -> f64| numbers.iter().map(|&x| term(x) / numbers.len() as f64).sum::<f64>();
+        let mean = mean_of(&|number| number);
+        let reach = DEVIATIONS * mean_of(&|number| (number - mean).powi(2)).sqrt();
+        Self::new(range, (mean - reach, mean + reach), look)
     }
 
     fn is_signed(&self) -> bool {

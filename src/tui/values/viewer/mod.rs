@@ -4,6 +4,7 @@ mod draw;
 mod grid;
 mod heat;
 mod layout;
+mod seek;
 mod string;
 
 use ratatui::buffer::Buffer;
@@ -15,13 +16,14 @@ use super::reading::Reading;
 use super::task::Task;
 use super::{Command, Stored, figures};
 use crate::error::Result;
-use crate::tensor::{DType, Element, FITTED_WIDTH, Number, Pair, Plane, Tensor, Values, Wanted};
+use crate::tensor::{DType, Element, FITTED_WIDTH, Number, Pair, Plane, Tensor, Values};
 use crate::text::{byte_size, is_unprintable};
 use crate::tui::keymap::{Action, Context};
 use crate::tui::state::State;
 use crate::tui::view::{Effect, View};
 use crate::tui::widgets::TextInput;
 use layout::{Cells, Layout};
+use seek::Seeking;
 use string::StringView;
 
 /// Keys that come before the first drawing act as they would in this.
@@ -53,12 +55,6 @@ pub struct Viewer {
 
 /// What an overview depends on: the slice with its cursor at the start, the block, and whether it is dequantised.
 type OverviewKey = (Plane, Pair, bool);
-
-struct Seeking {
-    goal: Command,
-    /// `None` while it waits for the statistics, which say what the extremes are and whether there is any NaN.
-    task: Option<Task<Option<u64>>>,
-}
 
 impl Viewer {
     pub fn new(list: Vec<Stored>, state: &State) -> Self {
@@ -194,7 +190,7 @@ impl Viewer {
             RowAxis | ColumnAxis => plane.next_axis(command == RowAxis),
             Transpose => plane.transpose(),
             FindNotFinite | FindMax | FindMin => {
-                self.seeking = Some(Seeking { goal: command, task: None });
+                self.seeking = Some(Seeking::new(command));
                 return self.seek(state);
             }
             HeatMap => self.heat = self.heat.xor(Some(Cells::Whole)),
@@ -224,40 +220,6 @@ impl Viewer {
         self.layout.first = first;
         self.layout.centre(&self.plane);
         self.arrange(state);
-    }
-
-    /// Takes the search as far as it can go now. Once it ends, says how.
-    fn seek(&mut self, state: &State) -> Option<Effect> {
-        let (values, is_measuring) = (self.values()?.clone(), self.reading.status().is_some());
-        let Seeking { goal, task } = self.seeking.as_mut().filter(|_| !is_measuring)?;
-        let statistics = self.reading.statistics();
-        let (wanted, name) = match goal {
-            Command::FindMax => (statistics.and_then(|found| found.max.clone()).map(Wanted::Equal), "maximum"),
-            Command::FindMin => (statistics.and_then(|found| found.min.clone()).map(Wanted::Equal), "minimum"),
-            _ => (
-                statistics.is_none_or(|found| found.nan + found.inf > 0).then_some(Wanted::NotFinite),
-                "NaN or infinity",
-            ),
-        };
-        let (searched, start) = (values.clone(), self.plane.index() + 1);
-        let found = match wanted {
-            Some(wanted) => {
-                let search =
-                    || Task::start(state, self.reading.bytes, move |progress| searched.find(&wanted, start, progress));
-                task.get_or_insert_with(search).poll()?.clone()
-            }
-            None => self.reading.fault().cloned().map_or(Ok(None), Err),
-        };
-        self.seeking = None;
-        Some(match found {
-            Ok(Some(index)) => {
-                self.plane.position = values.position(index);
-                self.reveal(state);
-                Effect::say(format!("Found the {name} at {}.", self.cursor_text()))
-            }
-            Ok(None) => Effect::say(format!("There is no {name}.")),
-            Err(error) => Effect::error(&error),
-        })
     }
 
     /// `[3, 4]`, or nothing for a scalar.
