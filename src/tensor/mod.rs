@@ -1,5 +1,6 @@
 //! Dtypes, shapes, and lazy views of stored values.
 
+mod checksum;
 mod dtype;
 mod element;
 mod from_proto;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::values::damaged;
-use super::{Piece, Storage, Values};
+use super::{Piece, Storage, Values, checksum};
 use crate::error::{Error, Result};
 
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -22,7 +22,7 @@ impl Values {
     /// Reads all stored bytes that have a checksum, and compares. A slice of such bytes has none.
     pub fn verify(&self) -> Result<()> {
         match self.storage() {
-            Storage::Dense { bytes, checksum: Some(stored) } => compare_checksums(crc32c::crc32c(bytes), *stored),
+            Storage::Dense { bytes, checksum: Some(stored) } => compare_checksums(checksum::append(0, bytes), *stored),
             Storage::Pieces(pieces) => pieces.iter().try_for_each(|piece| piece.values.verify()),
             Storage::View(view) => view.verify(),
             Storage::Dense { .. } | Storage::Leading(_) | Storage::Strings(_) => Ok(()),

@@ -76,6 +76,8 @@ impl Pass for Count<'_> {
 }
 
 impl Tally for Histogram {
+    const CHECKS: bool = false;
+
     fn add(&mut self, dtype: DType, block: &[u8], times: u64) {
         numbers::run(dtype, block, Count { histogram: self, times });
     }

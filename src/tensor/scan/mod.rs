@@ -14,17 +14,22 @@ use rayon::prelude::*;
 pub use statistics::Statistics;
 
 use super::stream::{compare_checksums, steps};
-use super::{DType, Storage, Values};
+use super::{DType, Storage, Values, checksum};
 use crate::error::Result;
 use crate::progress::Progress;
 
-/// Small enough to be still in the first-level cache when the checksum reads it again.
-const BLOCK_BYTES: u64 = 32 << 10;
+/// Small enough to be still in the first-level cache when a second loop reads it.
+const BLOCK_BYTES: u64 = 16 << 10;
+/// How many blocks the checksum reads at a time, from the second-level cache.
+const BLOCKS_PER_RUN: u64 = 16;
 /// What one thread takes at a time. Joining checksums is slow, so this is large.
 const TASK_BYTES: u64 = 16 << 20;
 
 /// Something that can be gathered block by block, in any order.
 trait Tally: Clone + Send + Sync {
+    /// Whether the checksum is checked on the way. A pass that follows another has no need to.
+    const CHECKS: bool;
+
     /// Takes in `times` copies of the numbers in `block`.
     fn add(&mut self, dtype: DType, block: &[u8], times: u64);
     fn merge(self, other: Self) -> Self;
@@ -39,7 +44,7 @@ impl Values {
                 let each = pieces.par_iter().map(|piece| piece.values.tally(empty, progress));
                 return Ok(each.collect::<Result<Vec<_>>>()?.into_iter().fold(empty.clone(), T::merge));
             }
-            Storage::Dense { checksum, .. } => (self.count(), *checksum),
+            Storage::Dense { checksum, .. } => (self.count(), checksum.filter(|_| T::CHECKS)),
             _ => self.verify().map(|()| (self.fill_start(), None))?,
         };
         let (mut total, mut computed) = (empty.clone(), None);
@@ -62,16 +67,16 @@ impl Values {
     }
 
     fn tally_range<T: Tally>(&self, range: Range<u64>, empty: &T, crc: bool, progress: &Progress) -> Result<(T, u32)> {
-        let (mut tally, mut checksum, mut buffer) = (empty.clone(), 0, Vec::new());
-        for block in steps(range, self.block_length()) {
-            let block = self.bytes_of(block, &mut buffer);
-            tally.add(self.dtype(), block, 1);
+        let (mut tally, mut sum, mut buffer) = (empty.clone(), 0, Vec::new());
+        for run in steps(range, BLOCKS_PER_RUN * self.block_length()) {
+            let run = self.bytes_of(run, &mut buffer);
+            run.chunks(BLOCK_BYTES as usize).for_each(|block| tally.add(self.dtype(), block, 1));
             if crc {
-                checksum = crc32c::crc32c_append(checksum, block);
+                sum = checksum::append(sum, run);
             }
-            progress.advance(block.len() as u64)?;
+            progress.advance(run.len() as u64)?;
         }
-        Ok((tally, checksum))
+        Ok((tally, sum))
     }
 
     fn block_length(&self) -> u64 {

@@ -4,6 +4,8 @@ use super::numbers::{Pass, Precise, Real, prefetch_after};
 
 /// Independent accumulators, which the compiler keeps in vector registers.
 const LANES: usize = 16;
+/// In standard deviations. Up to this, sums around zero lose at most two of their sixteen digits.
+const LARGEST_PLAIN_MEAN: f64 = 8.0;
 /// Squares of differences in this range neither overflow nor vanish. Only doubles can leave it.
 const SAFE_SPREAD: std::ops::Range<f64> = 1e-100..1e100;
 
@@ -72,42 +74,70 @@ impl Pass for Measure {
     }
 }
 
-/// One pass, which assumes finite numbers of a safe spread. Sums are taken around the first number, so that a
-/// large mean cannot swamp a small spread.
+/// Assumes finite numbers of a safe spread. The two loops are apart so that each has enough registers.
 #[inline(always)]
 fn of_ordinary<S: Copy, T: Real>(stored: &[S], decode: impl Fn(S) -> T + Copy) -> Moments {
-    let Some(&first) = stored.first() else { return Moments::default() };
-    let pivot = decode(first);
+    let Some(first) = stored.first().map(|&first| decode(first)) else { return Moments::default() };
+    let (mut mean, mut std) = spread_around(T::default(), stored, decode);
+    // A large mean swamps a small spread, unless the sums are taken around one of the numbers.
+    if !(std.is_finite() && mean.0.abs() <= LARGEST_PLAIN_MEAN * std) {
+        (mean, std) = spread_around(first, stored, decode);
+    }
     let (rows, rest) = stored.as_chunks::<LANES>();
-    // Padding with the pivot changes no sum and no extreme.
-    let last_row: [S; LANES] = std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(first));
-    let (mut least, mut most, mut zeros) = ([pivot; LANES], [pivot; LANES], [0u32; LANES]);
-    let (mut sums, mut squares) = ([0.0; LANES], [0.0; LANES]);
-    for rows in [rows, &[last_row]] {
-        for row in rows {
-            prefetch_after(row);
-            for lane in 0..LANES {
-                let number = decode(row[lane]);
-                let offset = number.minus(pivot);
-                least[lane] = if least[lane] < number { least[lane] } else { number };
-                most[lane] = if most[lane] > number { most[lane] } else { number };
-                zeros[lane] += u32::from(number == T::default());
-                sums[lane] += offset;
-                squares[lane] += offset * offset;
-            }
+    let (mut least, mut most, mut zeros) = ([first; LANES], [first; LANES], [0u32; LANES]);
+    for row in rows {
+        for lane in 0..LANES {
+            let number = decode(row[lane]);
+            (least[lane], most[lane]) = (lesser(least[lane], number), greater(most[lane], number));
+            zeros[lane] += u32::from(number == T::default());
         }
     }
-    let padded_zeros = if pivot == T::default() { LANES - rest.len() } else { 0 };
-    let [offset, square] = [sums, squares].map(|lanes| lanes.iter().sum::<f64>() / stored.len() as f64);
+    let rest = || rest.iter().map(|&number| decode(number));
     Moments {
         finite: stored.len() as u64,
-        zeros: u64::from(zeros.iter().sum::<u32>()) - padded_zeros as u64,
-        min: least.into_iter().fold(pivot, |a, b| if b < a { b } else { a }).precise(),
-        max: most.into_iter().fold(pivot, |a, b| if b > a { b } else { a }).precise(),
-        mean: pivot.precise().plus(offset),
-        std: (square - offset * offset).max(0.0).sqrt(),
+        zeros: u64::from(apart(zeros).iter().sum::<u32>())
+            + rest().filter(|&number| number == T::default()).count() as u64,
+        min: apart(least).into_iter().chain(rest()).fold(first, lesser).precise(),
+        max: apart(most).into_iter().chain(rest()).fold(first, greater).precise(),
+        mean,
+        std,
         ..Moments::default()
     }
+}
+
+/// The mean and the standard deviation, from sums of the differences to `pivot`.
+#[inline(always)]
+fn spread_around<S: Copy, T: Real>(pivot: T, stored: &[S], decode: impl Fn(S) -> T + Copy) -> (Precise, f64) {
+    let (rows, rest) = stored.as_chunks::<LANES>();
+    let (mut sums, mut squares) = ([0.0; LANES], [0.0; LANES]);
+    for row in rows {
+        prefetch_after(row);
+        for lane in 0..LANES {
+            let offset = decode(row[lane]).minus(pivot);
+            sums[lane] += offset;
+            squares[lane] += offset * offset;
+        }
+    }
+    let rest = || rest.iter().map(|&number| decode(number).minus(pivot));
+    let offset = apart(sums).into_iter().chain(rest()).sum::<f64>() / stored.len() as f64;
+    let square = apart(squares).into_iter().chain(rest().map(|x| x * x)).sum::<f64>() / stored.len() as f64;
+    (pivot.precise().plus(offset), (square - offset * offset).max(0.0).sqrt())
+}
+
+/// Hides what becomes of the lanes. Seeing it, the compiler shuffles them inside the loop, or keeps them as scalars.
+#[inline(always)]
+fn apart<T>(lanes: [T; LANES]) -> [T; LANES] {
+    std::hint::black_box(lanes)
+}
+
+#[inline(always)]
+fn lesser<T: Real>(a: T, b: T) -> T {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+fn greater<T: Real>(a: T, b: T) -> T {
+    if a > b { a } else { b }
 }
 
 #[cold]

@@ -67,6 +67,8 @@ fn element(dtype: DType, Precise(large, small): Precise) -> Element {
 }
 
 impl Tally for Moments {
+    const CHECKS: bool = true;
+
     fn add(&mut self, dtype: DType, block: &[u8], times: u64) {
         *self = self.merge(numbers::run(dtype, block, Measure).repeated(times));
     }
@@ -90,7 +92,8 @@ mod tests {
     fn assert_moments(values: &Values, mean: f64, std: f64) {
         let found = of(values);
         assert!((found.mean.unwrap() - mean).abs() <= 1e-12 * mean.abs().max(std), "{found:?}");
-        assert!((found.std.unwrap() - std).abs() <= 1e-12 * std, "{found:?}");
+        // A subnormal has too few digits for a relative bound, so it may be off by one in its last place.
+        assert!((found.std.unwrap() - std).abs() <= (1e-12 * std).max(std.next_up() - std), "{found:?}");
     }
 
     #[test]
@@ -117,8 +120,16 @@ mod tests {
     }
 
     #[test]
+    fn any_ratio_of_mean_to_spread_keeps_its_digits() {
+        for mean in [0.0, 7.0, 9.0, 1e3, 1e7f32] {
+            let numbers = (0..1002).map(|index| (mean + [-1.0, 1.0][index % 2]).to_le_bytes());
+            assert_moments(&vector(DType::Float32, numbers), mean.into(), 1.0);
+        }
+    }
+
+    #[test]
     fn extreme_doubles_neither_overflow_nor_vanish() {
-        for size in [f64::MAX / 1.001, 1e200, 1e-200, 4e-320] {
+        for size in [f64::MAX / 1.001, 1e200, 1e153, 1e-200, 4e-320] {
             for run in [1, 8192] {
                 let numbers = (0..2 * run).map(|index| if index < run { -size } else { size }.to_le_bytes());
                 assert_moments(&vector(DType::Float64, numbers), 0.0, size);
