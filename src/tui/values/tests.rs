@@ -219,3 +219,11 @@ fn every_key_works_at_every_size_on_every_shape() {
         viewer.resize(80, 24).keys("w").shows("float32");
     }
 }
+
+#[test]
+fn a_long_search_is_stopped_by_escape_or_by_moving() {
+    let mut viewer = viewing(counting(&[300, 300]));
+    viewer.is_paused = true;
+    viewer.keys(">").shows("Searching…").keys("Esc").shows("Stopped searching").keys("> l").resume();
+    viewer.shows("[0, 1] = 1.0").lacks("Searching");
+}

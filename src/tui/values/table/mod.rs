@@ -92,13 +92,6 @@ impl Table {
         }
     }
 
-    /// Whether the rows are those that the keys so far have asked for.
-    fn is_settled(&self) -> bool {
-        self.measured.is_some()
-            && self.next_rows.is_none()
-            && (self.order != Order::Magnitude || self.measured().is_some())
-    }
-
     fn selected(&self) -> Option<(usize, &Entry)> {
         let index = *self.rows.indices.get(self.list.cursor)?;
         Some((index, &self.inventory.get()?.inventory.entries[index]))
@@ -176,8 +169,9 @@ impl View for Table {
                 *self = Self { filter, reversed, ..Self::listing(!self.all, self.order, state) };
                 self.rearrange(state);
             }
-            _ if !self.is_settled() => return vec![Effect::Wait],
+            _ if self.measured.is_none() || self.next_rows.is_some() => return vec![Effect::Wait],
             _ if self.list.act(action, self.rows.indices.len()) => {}
+            _ if self.order == Order::Magnitude && self.measured().is_none() => return vec![Effect::Wait],
             _ => return self.act_on_row(action, state).into_iter().collect(),
         }
         Vec::new()

@@ -150,6 +150,8 @@ impl Viewer {
     }
 
     fn act_on_values(&mut self, action: Action, values: Values, state: &State) -> Option<Effect> {
+        // Whoever moves on no longer wants to be taken elsewhere.
+        self.seeking = None;
         let (plane, layout) = (&mut self.plane, &mut self.layout);
         match action {
             Action::Up => layout.step(plane, (-1, 0)),
@@ -278,7 +280,8 @@ impl View for Viewer {
             _ if self.go_to.is_some() => self.act_in_go_to(action, state),
             Action::Cancel if self.seeking.is_some() => self.seeking.take().map(|_| Effect::say("Stopped searching.")),
             Action::Cancel => Some(Effect::Close),
-            _ if self.reading.is_opening() || self.seeking.is_some() => return vec![Effect::Wait],
+            _ if self.reading.is_opening() => return vec![Effect::Wait],
+            Action::CopyTensor | Action::Values(_) if self.seeking.is_some() => return vec![Effect::Wait],
             _ if !self.applies(action) => None,
             Action::Values(Command::NextTensor) => {
                 let next = (self.current + 1) % self.list.len();
