@@ -38,7 +38,7 @@ def compare(binary: str, folder: Path) -> int:
             if counted["fixed"] != expected:
                 wrong.append(f"{node['name']}: {counted} multiply-adds, not {expected}")
         for tensor in node["outputs"]:
-            ours, (static, real) = tensor["shape"], answers["shapes"][tensor["name"]]
+            ours, (static, real) = tensor["shape"], answers["shapes"].get(tensor["name"], (None, None))
             described = f"{tensor['name']} ({node['op']}): {ours}, static {static}, at run time {real}"
             # TensorFlow's static shape is sometimes not the real one. Then either is accepted.
             references = [static, real] if contradicts(static, real) else []

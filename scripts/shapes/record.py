@@ -8,10 +8,13 @@ static shape and its shape in a real run, and for each node that TensorFlow can 
 """
 
 import argparse
+import contextlib
 import gzip
 import importlib
+import itertools
 import json
 import random
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -26,7 +29,9 @@ MODULES = {"ops": "op_cases", "flow": "flow_cases", "models": "model_cases"}
 COUNTED_OPS = {"MatMul", "BatchMatMulV2", "Conv2D", "Conv3D", "DepthwiseConv2dNative"}
 COUNTED_OPS |= {f"{op}Backprop{side}" for op in ("Conv2D", "DepthwiseConv2dNative") for side in ("Input", "Filter")}
 # Optimising would only cost time, and could drop the tensors that are asked about.
-PLAIN = v1.ConfigProto(graph_options={"rewrite_options": {"disable_meta_optimizer": True}})
+PLAIN = v1.ConfigProto(
+    graph_options={"rewrite_options": {"disable_meta_optimizer": True}, "optimizer_options": {"opt_level": -1}}
+)
 
 
 def stripped(graph: Any) -> Any:
@@ -65,7 +70,7 @@ def record(name: str, case: Case, variant: str, whole: Any, answers: dict[str, A
         try:
             with tf.name_scope(name):
                 case()
-        except (ValueError, TypeError, NotImplementedError) as error:
+        except Exception as error:
             # Much of TensorFlow's Python needs a rank or a size.
             if variant == "static":
                 print(f"{name} cannot be built: {str(error)[:300]}", file=sys.stderr)
@@ -73,8 +78,8 @@ def record(name: str, case: Case, variant: str, whole: Any, answers: dict[str, A
         graph_def, built = stripped(graph), graph.get_operations()
         try:
             real = run(graph)
-        except tf.errors.OpError as error:
-            print(f"{name} cannot run here: {error.message.strip().splitlines()[-2:]}"[:300], file=sys.stderr)
+        except Exception as error:
+            print(f"{name} cannot run here: {str(error).strip().splitlines()[-3:]}"[:300], file=sys.stderr)
             real = {}
     known = {function.signature.name for function in whole.library.function}
     whole.node.extend(node for node in graph_def.node if node.name.startswith(f"{name}/"))
@@ -94,8 +99,8 @@ def record(name: str, case: Case, variant: str, whole: Any, answers: dict[str, A
             static = None if tensor.shape.rank is None else [-1 if size is None else size for size in tensor.shape]
             answers["shapes"][f"{node}:{port}"] = [static, real.get(tensor.name)]
         if op.type in COUNTED_OPS and all(x.shape.is_fully_defined() for x in [*op.inputs, *op.outputs]):
-            if flops := ops.get_stats_for_node_def(graph, op.node_def, "flops").value:
-                answers["multiply_adds"][node] = int(flops) // 2
+            with contextlib.suppress(ValueError, TypeError):
+                answers["multiply_adds"][node] = int(ops.get_stats_for_node_def(graph, op.node_def, "flops").value) // 2
 
 
 def main() -> None:
@@ -106,15 +111,19 @@ def main() -> None:
     options = parser.parse_args()
     whole = v1.GraphDef()
     answers: dict[str, Any] = {"shapes": {}, "multiply_adds": {}}
-    for group in options.groups:
-        for style in ("v1", "v2") if group == "flow" else ("",):
-            v1.disable_control_flow_v2() if style == "v1" else v1.enable_control_flow_v2()
-            for index, case in enumerate(importlib.import_module(MODULES[group]).CASES):
-                for variant in options.variants:
-                    record(f"{group}{style}_{index}_{variant}", case, variant, whole, answers)
     options.out.mkdir(parents=True, exist_ok=True)
-    (options.out / "graph.pb.gz").write_bytes(gzip.compress(whole.SerializeToString(deterministic=True), mtime=0))
-    (options.out / "answers.json.gz").write_bytes(gzip.compress(json.dumps(answers).encode(), mtime=0))
+    # A run that is cut short still leaves something to compare.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("stopped early"))
+    try:
+        for variant, group in itertools.product(options.variants, options.groups):
+            for style in ("v1", "v2") if group == "flow" else ("",):
+                v1.disable_control_flow_v2() if style == "v1" else v1.enable_control_flow_v2()
+                for index, case in enumerate(importlib.import_module(MODULES[group]).CASES):
+                    record(f"{group}{style}_{index}_{variant}", case, variant, whole, answers)
+    finally:
+        graph = whole.SerializeToString(deterministic=True)
+        for name, content in {"graph.pb.gz": graph, "answers.json.gz": json.dumps(answers).encode()}.items():
+            (options.out / name).write_bytes(gzip.compress(content, mtime=0))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ mod explorer;
 mod help;
 mod nodes;
 mod opening;
+mod shapes;
 mod surgery;
 mod weights;
 

@@ -10,6 +10,8 @@ mod fact;
 mod given;
 mod num;
 mod rules;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::sync::Arc;

@@ -85,7 +85,7 @@ impl Pass<'_> {
             self.loop_heads.push(node.id());
         }
 
-        let data = node.edges().iter().filter(|&&edge| !edge.is_control() && !(is_merge && self.comes_round(edge)));
+        let data = node.edges().iter().filter(|&&edge| !(edge.is_control() || is_merge && self.comes_round(edge)));
         let context = Context::new(node, data.map(|&edge| self.fact(edge)).collect());
         let mut outputs = self.apply(engine, rule, &context).unwrap_or_default();
         if !matches!(rule, Some(Rule::Constant)) {

@@ -15,9 +15,11 @@ pub const RULES: Table = &[
     ("EnsureShape", Compute(ensure_shape)),
     ("FakeParam InfeedDequeue ImmutableConst", Compute(|cx| Some(cx.attr_shape("shape").into()))),
     ("InfeedDequeueTuple", Compute(|cx| Some(Outputs::from_iter(cx.attr_shapes("shapes")?)))),
+    ("XlaCallModule", Compute(|cx| Some(Outputs::from_iter(cx.attr_shapes("Sout")?)))),
     ("Switch RefSwitch", Compute(switch)),
     ("_SwitchN", Compute(|cx| Some(Outputs::all(cx.input(0).clone())))),
-    ("Merge RefMerge", Rule::Merge),
+    // A trigger too runs when some of its inputs do not.
+    ("Merge RefMerge ControlTrigger", Rule::Merge),
     ("Enter RefEnter", Rule::Enter),
     ("Exit RefExit", Rule::Exit),
     ("NextIteration RefNextIteration", Rule::NextIteration),

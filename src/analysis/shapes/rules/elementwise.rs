@@ -10,7 +10,7 @@ pub const RULES: Table = &[
          ComplexAbs Conj Cos Cosh Cumprod Cumsum CumulativeLogsumexp DataFormatDimMap DataFormatVecPermute Dawsn \
          Digamma Elu Erf Erfc Erfinv Exp Expint Expm1 FresnelCos FresnelSin Imag Inv Invert IsFinite IsInf IsNan \
          LeakyRelu Lgamma Log Log1p LogSoftmax Ndtri PopulationCount Real Reciprocal Relu Relu6 Rsqrt Selu Sigmoid \
-         Sign Sin Sinh Softmax Softplus Softsign Spence Sqrt Tan Tanh _UnaryOpsComposition CrossReplicaSum \
+         Sign Sin Sinh Softmax Softplus Softsign Spence Tan Tanh _UnaryOpsComposition CrossReplicaSum \
          NcclAllReduce CollectiveReduce CollectiveReduceV2 XlaSharding \
          Dequantize FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel \
          QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 \
@@ -24,7 +24,7 @@ pub const RULES: Table = &[
     ),
     (
         "Atan2 BitwiseAnd BitwiseOr BitwiseXor Betainc Complex DivNoNan Igamma IgammaGradA Igammac LeftShift MulNoNan \
-         NextAfter Polygamma Pow RandomGammaGrad RightShift SquaredDifference Xdivy Xlog1py Xlogy Zeta",
+         NextAfter Polygamma RandomGammaGrad RightShift SquaredDifference Xdivy Xlog1py Xlogy Zeta",
         Compute(|cx| Some(broadcast(cx, &cx.inputs)?.into())),
     ),
     ("Cast _HostCast", Compute(cast)),
@@ -33,6 +33,7 @@ pub const RULES: Table = &[
     ("Neg", Compute(|cx| unary(cx, i64::checked_neg, |x| -x))),
     ("Abs", Compute(|cx| unary(cx, i64::checked_abs, f64::abs))),
     ("Square", Compute(|cx| unary(cx, |x| x.checked_mul(x), |x| x * x))),
+    ("Sqrt", Compute(|cx| unary(cx, |_| None, f64::sqrt))),
     ("Floor", Compute(|cx| unary(cx, Some, f64::floor))),
     ("Ceil", Compute(|cx| unary(cx, Some, f64::ceil))),
     ("Round Rint", Compute(|cx| unary(cx, Some, f64::round_ties_even))),
@@ -40,6 +41,7 @@ pub const RULES: Table = &[
     ("Add AddV2", Compute(|cx| arithmetic(cx, |a, b| a + b, |a, b| Some(a + b)))),
     ("Sub", Compute(|cx| arithmetic(cx, |a, b| a - b, |a, b| Some(a - b)))),
     ("Mul", Compute(|cx| arithmetic(cx, |a, b| a * b, |a, b| Some(a * b)))),
+    ("Pow", Compute(|cx| arithmetic(cx, |a, b| known(a, b, |a, b| a.checked_pow(b.try_into().ok()?)), |_, _| None))),
     ("FloorDiv", Compute(|cx| arithmetic(cx, Num::floor_div, |_, _| None))),
     ("Div RealDiv", Compute(|cx| arithmetic(cx, |a, b| known(a, b, i64::checked_div), |a, b| Some(a / b)))),
     ("TruncateDiv", Compute(|cx| arithmetic(cx, |a, b| known(a, b, i64::checked_div), |_, _| None))),

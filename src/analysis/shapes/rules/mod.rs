@@ -84,6 +84,11 @@ fn entries() -> impl Iterator<Item = (&'static str, Rule)> {
     FAMILIES.iter().copied().flatten().flat_map(|&(ops, rule)| ops.split_ascii_whitespace().map(move |op| (op, rule)))
 }
 
+#[cfg(test)]
+pub fn ops() -> impl Iterator<Item = &'static str> {
+    entries().map(|entry| entry.0)
+}
+
 pub fn find(op: &str) -> Option<Rule> {
     static BY_OP: LazyLock<HashMap<&str, Rule>> = LazyLock::new(|| entries().collect());
     BY_OP.get(op).copied()
@@ -108,7 +113,7 @@ mod tests {
     #[test]
     fn each_op_is_real_and_has_one_rule() {
         let mut seen = hashbrown::HashSet::new();
-        let wrong = entries().map(|entry| entry.0).filter(|op| !seen.insert(*op) || ops::stock(op).is_none());
+        let wrong = super::ops().filter(|op| !seen.insert(*op) || ops::stock(op).is_none());
         assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
     }
 

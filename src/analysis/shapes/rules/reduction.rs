@@ -1,6 +1,7 @@
 //! Ops that sum up, rank or count elements, losses among them.
 
 use super::elementwise::{held_as, larger, or, smaller};
+use super::generators::constant;
 use super::joining::rows_beyond;
 use super::prelude::*;
 use crate::tensor::DType;
@@ -16,6 +17,7 @@ pub const RULES: Table = &[
     ("ArgMax ArgMin", Compute(arg_extreme)),
     ("TopK", Pattern("[*b,_] -> [*b,@k] [*b,@k]")),
     ("TopKV2", Pattern("[*b,_] <k> -> [*b,k] [*b,k]")),
+    ("IsotonicRegression", Pattern("[*a] -> [*a] [*a]")),
     ("NthElement", Pattern("[*b,_] -> [*b]")),
     ("InTopK InTopKV2", Pattern("[b,_] [b] -> [b]")),
     ("L2Loss", Pattern("-> []")),
@@ -42,7 +44,8 @@ pub const RULES: Table = &[
 ];
 
 fn reduced(cx: &Context<'_>, tensor: &Fact, axes_at: usize) -> Option<Fact> {
-    let (dims, keeps) = (tensor.dims()?, cx.flag("keep_dims")?);
+    let keeps = cx.flag("keep_dims")?;
+    let Some(dims) = tensor.dims() else { return (!keeps && takes_every_axis(cx)?).then(Fact::scalar) };
     let Some(axes) = cx.ints(axes_at) else {
         return match (keeps, cx.input(axes_at).count()) {
             (true, _) => Some(Fact::new(dims.iter().map(|size| size.either(Known(1))))),
@@ -57,6 +60,15 @@ fn reduced(cx: &Context<'_>, tensor: &Fact, axes_at: usize) -> Option<Fact> {
     let axes = axes.into_iter().map(|axis| cx.axis(axis, dims.len())).collect::<Option<Vec<_>>>()?;
     let size = |(axis, &size): (usize, &Num)| if axes.contains(&axis) { keeps.then_some(Known(1)) } else { Some(size) };
     Some(Fact::new(dims.iter().enumerate().filter_map(size)))
+}
+
+/// For a tensor of unknown rank, Python spells "all axes" as `range(0, rank(x), 1)`.
+fn takes_every_axis(cx: &Context<'_>) -> Option<bool> {
+    let range = cx.node.input(1)?.node;
+    let (is, rank) =
+        (|index, value| Some(constant(range.input(index)?.node)? == Fact::number(Known(value))), range.input(1)?.node);
+    let is_own_rank = rank.op() == "Rank" && rank.input(0)?.key() == cx.node.input(0)?.key();
+    Some(range.op() == "Range" && is_own_rank && is(0, 0)? && is(2, 1)?)
 }
 
 /// Follows the values too, where integers or booleans come to a single one.

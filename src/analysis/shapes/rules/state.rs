@@ -68,6 +68,10 @@ pub const RULES: Table = &[
         Pattern("-> [] ..."),
     ),
     ("ReaderReadUpTo ReaderReadUpToV2", Pattern("-> [?] [?]")),
+    ("LoadAndRemapMatrix", Pattern("-> [@num_rows,@num_cols]")),
+    ("GenerateVocabRemapping", Pattern("-> [@num_new_vocab] []")),
+    ("BoostedTreesPredict", Pattern("-> [?,@logits_dimension]")),
+    ("BoostedTreesBucketize", Compute(|cx| Some(cx.inputs[..cx.inputs.len() / 2].iter().map(|x| x.bare()).collect()))),
     ("RecordInput", Pattern("-> [@batch_size]")),
 ];
 

@@ -172,14 +172,10 @@ fn input_gradient(cx: &Context<'_>, rank: usize, wanted: Fact) -> Option<Outputs
     let (output, layout) = (count_gradient(cx, rank, cx.input(1))?, Layout::of(cx)?);
     let mut dims = match wanted.dims() {
         Some(dims) if dims.len() == rank => layout.channels_last(dims.to_vec()),
-        Some(&[height, width]) if rank == 4 => vec![Unknown, height, width, Unknown],
+        Some(&[height, width]) if rank == 4 => vec![Unknown, height, width, cx.ranked::<4>(1)?[2]],
         _ => vec![Unknown; rank],
     };
     dims[0] = cx.equal(dims[0], output[0])?;
-    // Groups would make it a multiple of the filter's depth, but TensorFlow itself takes them to be absent.
-    if dims[rank - 1] == Unknown {
-        dims[rank - 1] = cx.with_rank(1, rank)?[rank - 2];
-    }
     Some(layout.restore(dims).into())
 }
 

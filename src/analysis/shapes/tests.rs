@@ -1,0 +1,207 @@
+use std::fmt::Write;
+
+use super::*;
+use crate::model::{Edge, Format, NodeSpec, Origin};
+use crate::testing;
+
+fn dims(sizes: &[i64]) -> String {
+    sizes.iter().map(|size| format!("dim {{ size: {size} }} ")).collect()
+}
+
+fn placeholder(name: &str, sizes: &[i64]) -> String {
+    node(name, "Placeholder", &[], &format!("attr {{ key: 'shape' value {{ shape {{ {} }} }} }}", dims(sizes)))
+}
+
+fn ints(name: &str, values: &[i64]) -> String {
+    let tensor = format!("dtype: DT_INT32 tensor_shape {{ {} }} int_val: {values:?}", dims(&[values.len() as i64]));
+    node(name, "Const", &[], &format!("attr {{ key: 'value' value {{ tensor {{ {tensor} }} }} }}"))
+}
+
+fn node(name: &str, op: &str, inputs: &[&str], attrs: &str) -> String {
+    format!("node {{ name: '{name}' op: '{op}' input: {inputs:?} {attrs} }}\n")
+}
+
+/// `name(x) = y`, where `body` lists nodes and `y` is one of their outputs.
+fn function(name: &str, body: &[String], result: &str) -> String {
+    let body = body.concat().replace("node {", "node_def {");
+    let signature =
+        format!("name: '{name}' input_arg {{ name: 'x' type: DT_FLOAT }} output_arg {{ name: 'y' type: DT_FLOAT }}");
+    format!("library {{ function {{ signature {{ {signature} }} {body} ret {{ key: 'y' value: '{result}' }} }} }}\n")
+}
+
+fn analyse(parts: &[String], inputs: &[&str]) -> Analysis {
+    let inputs: Vec<InputShape> = inputs.iter().map(|input| input.parse().unwrap()).collect();
+    Analysis::with_input_shapes(testing::model(&(parts.concat() + "versions { producer: 100 }")), &inputs).unwrap()
+}
+
+fn shape(analysis: &Analysis, function: Option<&str>, name: &str) -> String {
+    analysis.shapes().of(analysis.model().require_node(name, function).unwrap().output().key()).to_string()
+}
+
+fn dense() -> Vec<String> {
+    let layers = [node("rows", "Reshape", &["x", "to"], ""), node("y", "MatMul", &["rows", "w"], "")];
+    [&[placeholder("x", &[-1, 6, 4]), placeholder("w", &[4, 5]), ints("to", &[-1, 4])], &layers[..]].concat()
+}
+
+#[test]
+fn work_is_counted_per_example_when_the_batch_is_folded_into_other_axes() {
+    let count = |inputs| analyse(&dense(), inputs).inference_multiply_adds();
+    assert_eq!(count(&[]), MultiplyAdds { per_example: 6 * 4 * 5, ..MultiplyAdds::default() });
+    assert_eq!(count(&["x:0=3x6x4"]), MultiplyAdds { fixed: 3 * 6 * 4 * 5, ..MultiplyAdds::default() });
+}
+
+#[test]
+fn an_open_size_that_is_not_the_batch_leaves_work_uncounted() {
+    let mut graph = dense();
+    graph[0] = placeholder("x", &[1, -1, 4]);
+    assert_eq!(
+        analyse(&graph, &[]).inference_multiply_adds(),
+        MultiplyAdds { uncounted: 1, ..MultiplyAdds::default() }
+    );
+}
+
+#[test]
+fn a_conflict_inside_a_function_names_its_node() {
+    let body = [ints("to", &[2, 3]), node("r", "Reshape", &["x", "to:output:0"], "")];
+    let graph = [placeholder("in", &[-1]), node("call", "f", &["in"], ""), function("f", &body, "r:output:0")];
+    assert_eq!(analyse(&graph, &["in=6"]).input_shape_warnings(), [""; 0]);
+    let warnings = analyse(&graph, &["in=7"]).input_shape_warnings();
+    assert!(warnings[0].starts_with("shapes conflict at r (Reshape) in function f: [7] cannot be"), "{warnings:?}");
+}
+
+#[test]
+fn a_stored_shape_adds_to_the_inferred_one_unless_they_disagree() {
+    let noted = |sizes| format!("attr {{ key: '_output_shapes' value {{ list {{ shape {{ {} }} }} }} }}", dims(sizes));
+    let graph = [
+        placeholder("x", &[-1, 3]),
+        node("a", "Relu", &["x"], &noted(&[2, -1])),
+        node("b", "Relu", &["a"], &noted(&[2, 4])),
+    ];
+    let analysis = analyse(&graph, &[]);
+    assert_eq!([shape(&analysis, None, "a"), shape(&analysis, None, "b")], ["[2, 3]", "[2, ?]"]);
+    assert_eq!(analysis.shapes().warnings(analysis.model()).len(), 1);
+}
+
+#[test]
+fn a_function_shows_what_its_calls_have_in_common() {
+    let calls = [node("p", "f", &["a"], ""), node("q", "f", &["b"], "")];
+    let library = function("f", &[node("r", "Relu", &["x"], "")], "r:activations:0");
+    let analysis = analyse(&[placeholder("a", &[1, 3]), placeholder("b", &[2, 3]), calls.concat(), library], &[]);
+    let found = [shape(&analysis, None, "p"), shape(&analysis, None, "q"), shape(&analysis, Some("f"), "r")];
+    assert_eq!(found, ["[1, 3]", "[2, 3]", "[?, 3]"]);
+}
+
+#[test]
+fn recursion_claims_nothing_that_a_deeper_call_would_change() {
+    let body = [node("wider", "Pack", &["x", "x"], ""), node("again", "f", &["wider:output:0"], "")];
+    let analysis =
+        analyse(&[placeholder("in", &[3]), node("call", "f", &["in"], ""), function("f", &body, "again:y:0")], &[]);
+    assert_eq!([shape(&analysis, None, "call"), shape(&analysis, Some("f"), "wider")], ["?", "?"]);
+}
+
+#[test]
+fn calls_that_nest_deeply_and_multiply_come_to_an_end() {
+    let mut graph = vec![placeholder("in", &[1]), node("call", "f0", &["in"], "")];
+    for level in 0..2000 {
+        let mut body = vec![ints("by", &[2]), node("twice", "Tile", &["x", "by:output:0"], "")];
+        body.extend(
+            [("a", "x"), ("b", "twice:output:0")]
+                .map(|(name, input)| node(name, &format!("f{}", level + 1), &[input], "")),
+        );
+        graph.push(function(&format!("f{level}"), &body, "twice:output:0"));
+    }
+    let analysis = analyse(&graph, &[]);
+    assert_eq!([shape(&analysis, None, "call"), shape(&analysis, Some("f1999"), "twice")], ["[2]", "[?]"]);
+}
+
+/// Each variable takes the value of the next, so a change at the end needs a round for each to reach the first.
+#[test]
+fn a_loop_that_settles_slowly_is_left_unknown() {
+    let (mut graph, count) = (placeholder("start", &[2]) + &placeholder("other", &[3]), 3 * walk::MAX_ROUNDS);
+    for index in 0..count {
+        let next = if index + 1 == count { "other".to_owned() } else { format!("m{}", index + 1) };
+        let merge = node(&format!("m{index}"), "Merge", &["start", &format!("n{index}")], "");
+        write!(graph, "{merge}{}", node(&format!("n{index}"), "NextIteration", &[&next], "")).unwrap();
+    }
+    assert_eq!(shape(&analyse(&[graph], &[]), None, "m0"), "?");
+}
+
+#[test]
+fn other_formats_keep_their_declared_shapes_and_are_counted_by_their_own_ops() {
+    let declared = |name, op, inputs: &[usize], shape| NodeSpec {
+        edges: inputs.iter().map(|&input| Edge::new(Some(input), Some(0))).collect(),
+        ..NodeSpec::source(name, op, None, shape)
+    };
+    let nodes = vec![
+        declared("x", "INPUT", &[], Shape::new([-1, 6, 4])),
+        declared("w", "CONSTANT", &[], Shape::new([5, 4])),
+        declared("y", "FULLY_CONNECTED", &[0, 1], Shape::new([-1, 5])),
+        declared("namesake", "Relu", &[2], Shape::UNKNOWN),
+    ];
+    let model = || {
+        Model::new(Origin::new(Format::Tflite, "-".into()), vec![Graph::assemble(MAIN, "", nodes.clone(), Vec::new())])
+    };
+    let analysis = Analysis::new(model());
+    assert_eq!(shape(&analysis, None, "namesake"), "?");
+    assert_eq!(analysis.shapes().multiply_adds(NodeRef { graph: MAIN, node: 2 }).unwrap().per_example, 6 * 4 * 5);
+    assert!(Analysis::with_input_shapes(model(), &["x=1,6,4".parse().unwrap()]).is_err());
+}
+
+#[test]
+fn no_rule_panics_on_inputs_and_attributes_that_make_no_sense() {
+    let mut seed = 1u64;
+    let mut below = |count: usize| {
+        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (seed >> 33) as usize % count
+    };
+    let numbers = [0, 1, 1, 2, 3, 4, -1, -2, 64, i32::MAX.into(), i64::MAX, i64::MIN];
+    let mut graph = Vec::new();
+    for index in 0..200 {
+        let values: Vec<_> = (0..below(6)).map(|_| numbers[below(numbers.len())]).collect();
+        graph.push(
+            [placeholder, ints][index % 2](&format!("n{index}"), &values)
+                .replace("INT32", "INT64")
+                .replace("int_val", "int64_val"),
+        );
+    }
+    for op in rules::ops().flat_map(|op| [op; 12]) {
+        let def = crate::proto::ops::stock(op).unwrap();
+        let mut attrs = String::new();
+        for name in def.attr.iter().map(|attr| attr.name.as_str()) {
+            let list: Vec<_> = (0..4 + below(2)).map(|_| numbers[below(numbers.len())]).collect();
+            let value = match name {
+                "T" | "DstT" | "type" | "out_type" => "type: DT_INT64".to_owned(),
+                "padding" => format!("s: '{}'", ["SAME", "VALID", "EXPLICIT"][below(3)]),
+                "strides" | "ksize" | "ksizes" | "rates" | "squeeze_dims" => format!("list {{ i: {list:?} }}"),
+                _ if def.attr.iter().any(|attr| {
+                    attr.name == name && attr.default_value.as_ref().is_some_and(|value| value.int().is_none())
+                }) =>
+                {
+                    continue;
+                }
+                _ => format!("i: {}", list[0]),
+            };
+            write!(attrs, "attr {{ key: '{name}' value {{ {value} }} }} ").unwrap();
+        }
+        let sources = if below(4) == 0 { graph.len() } else { 200 };
+        let inputs: Vec<_> =
+            (0..(def.input_arg.len() + below(3)).saturating_sub(1)).map(|_| format!("n{}", below(sources))).collect();
+        graph.push(node(
+            &format!("n{}", graph.len()),
+            op,
+            &inputs.iter().map(String::as_str).collect::<Vec<_>>(),
+            &attrs,
+        ));
+    }
+    assert!(analyse(&graph, &[]).shapes().conflicts.len() > 100);
+}
+
+#[test]
+fn input_shapes_are_read_as_people_write_them() {
+    let read = |text: &str| text.parse::<InputShape>().map_err(|error| error.cause);
+    for spelling in ["x=[?, 2]", "x=(None, 2)", "x=-1x2"] {
+        assert_eq!(read(spelling), read("x=?,2"));
+    }
+    assert!(read("x=").is_ok());
+    assert_eq!([read("1,2"), read("x=1,-2")], [Err("it names no input".into()), Err("'-2' is not a size".into())]);
+}
