@@ -13,7 +13,7 @@ use crate::proto::{Attr, AttrList, AttrValue, NameAttrList, TensorProto, schema}
 use crate::tensor::{DType, Element, Shape, Tensor};
 
 /// How many elements of a tensor attribute are shown in place. `tftui tensor` and the viewer give them all.
-const SHOWN_ELEMENTS: usize = 16;
+pub const SHOWN_ELEMENTS: usize = 16;
 
 pub struct Attribute {
     pub name: String,

@@ -178,7 +178,7 @@ impl Sides<'_> {
         for (name, [ours, theirs]) in stored {
             let (name, on_both) = (String::from_utf8_lossy(name), ours.is_some() && theirs.is_some());
             let is_moot = match &*name {
-                "value" if is_weight(old) || is_weight(new) => true,
+                "value" if is_weight(old) && is_weight(new) => true,
                 // Whether shapes are noted is up to the writer, and another op has other attributes as a matter of course.
                 _ => !on_both && (name == "_output_shapes" || old.op() != new.op()),
             };

@@ -2,13 +2,15 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::has_graph;
 use super::nodes::SMALL_NODE_BYTES;
 use super::pairing::{Matching, Pairing};
 use crate::analysis::Analysis;
-use crate::analysis::parameters::{could_be_weight, fingerprint};
+use crate::analysis::attrs::SHOWN_ELEMENTS;
+use crate::analysis::parameters::{fingerprint, holds_weights};
 use crate::format::checkpoint::{OBJECT_GRAPH_KEY, Objects};
 use crate::model::{Graph, MAIN, Model, Node, NodeRef, WeightId, WeightKind, WeightSource};
-use crate::tensor::{Number, Tensor};
+use crate::tensor::Tensor;
 
 /// One side of a comparison: a constant, a variable's trained value, or a weight that no variable takes.
 #[derive(Clone)]
@@ -41,23 +43,26 @@ impl Pair {
 
 /// Whether a node is a constant for which the size of a change matters. Shapes and axes are compared as attributes.
 pub(super) fn is_weight(node: Node<'_>) -> bool {
-    weight_of(node).is_some()
+    node.constant().is_some_and(|tensor| tensor.is_ok_and(|tensor| is_measured(&tensor)))
 }
 
-fn weight_of(node: Node<'_>) -> Option<Tensor> {
-    node.constant()?.ok().filter(|tensor| tensor.dtype.number() == Number::Float || could_be_weight(node, tensor))
+fn is_measured(tensor: &Tensor) -> bool {
+    holds_weights(tensor.dtype) || tensor.count() > SHOWN_ELEMENTS as u64
 }
 
 pub(super) fn pair(old: &Analysis, new: &Analysis, pairing: &Pairing) -> Vec<Pair> {
-    let (mut ours, mut theirs) = (list(old), list(new));
     // Otherwise one side has been frozen or converted, and has other names and no training state.
     let source = |analysis: &Analysis| analysis.model().weights.first().map(|weight| weight.source);
     let alike = source(old) == source(new);
+    let (mut ours, mut theirs) = (list(old, alike), list(new, alike));
     split_like(&mut ours, &theirs);
     split_like(&mut theirs, &ours);
 
     let mut matching = Matching::new(ours.len(), theirs.len());
-    matching.join_by(|at| pairing.new_node(ours[at].node?), |at| theirs[at].node);
+    // A bare checkpoint's nodes are keys, and a saver may give a variable the key that has another's name.
+    if !alike || has_graph(old.model()) == has_graph(new.model()) {
+        matching.join_by(|at| pairing.new_node(ours[at].node?), |at| theirs[at].node);
+    }
     let name = |side: &'_ Stored, which: usize| match which {
         0 => side.node.is_none_or(|node| node.graph == MAIN).then(|| side.name.clone()),
         _ => side.aliases.get(which - 1).cloned(),
@@ -82,7 +87,7 @@ pub(super) fn pair(old: &Analysis, new: &Analysis, pairing: &Pairing) -> Vec<Pai
     let mut pairs = Vec::new();
     for (at, side) in ours.into_iter().enumerate() {
         let other = matching.new_of(at).and_then(|other| theirs[other].take());
-        let is_trivial = |other: &Stored| !side.is_parameter && same_small_constant([old, new], [&side, other]);
+        let is_trivial = |other: &Stored| needs_no_measuring([old.model(), new.model()], [&side, other]);
         if other.as_ref().map_or(is_missed(&side), |other| !is_trivial(other)) {
             pairs.push(Pair { old: Some(side), new: other, by_shape: by_shape.contains(&at) });
         }
@@ -92,9 +97,11 @@ pub(super) fn pair(old: &Analysis, new: &Analysis, pairing: &Pairing) -> Vec<Pai
     pairs
 }
 
-fn same_small_constant(models: [&Analysis; 2], sides: [&Stored; 2]) -> bool {
-    let [ours, theirs] = [0, 1].map(|side| sides[side].constant_bytes(models[side].model()));
-    ours.is_some_and(|bytes| bytes.len() <= SMALL_NODE_BYTES) && ours == theirs
+/// Two constants that are compared as attributes, or that are plainly the same and too slight to be counted.
+fn needs_no_measuring(models: [&Model; 2], sides: [&Stored; 2]) -> bool {
+    let [Some(ours), Some(theirs)] = [0, 1].map(|side| sides[side].constant_bytes(models[side])) else { return false };
+    !sides.iter().all(|side| is_measured(&side.tensor))
+        || (!sides[0].is_parameter && ours.len() <= SMALL_NODE_BYTES && ours == theirs)
 }
 
 impl Stored {
@@ -113,16 +120,17 @@ impl Stored {
     }
 }
 
-fn list(analysis: &Analysis) -> Vec<Stored> {
+/// Unless the models are `alike`, even the least constant may be a variable on the other side.
+fn list(analysis: &Analysis, alike: bool) -> Vec<Stored> {
     let (model, parameters) = (analysis.model(), &analysis.parameters().entries);
     let learned: HashSet<&str> = parameters.iter().map(|entry| entry.name.as_str()).collect();
     let learned_nodes: HashSet<NodeRef> = parameters.iter().filter_map(|entry| entry.node).collect();
     let objects = Objects::of(&model.weights);
     let python_names: HashMap<_, _> =
-        objects.variables().map(|(_, tensor)| (tensor.checkpoint_key.as_str(), &tensor.full_name)).collect();
+        objects.keys_by_python_name().into_iter().map(|(name, key)| (key, name)).collect();
     let of_weight = |id: WeightId, node: Option<Node<'_>>| {
         let weight = &model.weights[id];
-        let python_name = python_names.get(weight.name.as_str()).map(|&name| name.clone());
+        let python_name = python_names.get(weight.name.as_str()).map(|&name| name.to_owned());
         Stored {
             name: node.map_or(&*weight.name, Node::name).to_owned(),
             node: node.map(Node::key),
@@ -147,7 +155,9 @@ fn list(analysis: &Analysis) -> Vec<Stored> {
             taken[id] = true;
             let whole = of_weight(id, Some(node));
             listed.push(if binding.part.is_some() { whole.part(node.name(), tensor) } else { whole });
-        } else if let Some(tensor) = weight_of(node) {
+        } else if let Some(Ok(tensor)) = node.constant()
+            && (!alike || is_measured(&tensor))
+        {
             let (name, is_parameter) = (node.name().to_owned(), learned_nodes.contains(&node.key()));
             listed.push(Stored {
                 name,

@@ -108,6 +108,31 @@ fn weights_that_freezing_renamed_are_found_by_their_values() {
 }
 
 #[test]
+fn a_graph_and_its_checkpoint_alone_are_paired_by_key() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/checkpoints/averages");
+    let bare = crate::format::checkpoint::open(&folder.join("model"), &folder.join("model.index")).unwrap();
+    // This graph restores its node w from another key than w.
+    let found = diff(&open("tests/fixtures/checkpoints/averages/eval.meta"), &Analysis::new(bare));
+    assert!(found.is_empty() && found.equal_weights > 2, "{}", found.tally());
+}
+
+#[test]
+fn every_change_to_a_constant_is_reported_once() {
+    let cases = [
+        ("DT_INT32", 2, "int_val: [1, 2]", "int_val: 1", (1, 0)),
+        ("DT_INT32", 100, "int_val: 1", "int_val: 2", (0, 1)),
+        ("DT_INT8", 2, "int_val: [1, 2]", "int_val: 1", (0, 1)),
+        ("DT_FLOAT", 1, "float_val: 0.001", "float_val: 0.01", (0, 1)),
+        ("DT_STRING", 1, "string_val: 'a'", "string_val: 'b'", (1, 0)),
+    ];
+    for (dtype, size, old, new, expected) in cases {
+        let [old, new] = [old, new].map(|values| analysis(&constant("c", dtype, size, values)));
+        let found = diff(&old, &new);
+        assert_eq!((found.changed.len(), found.weights.len()), expected, "{dtype} {size}");
+    }
+}
+
+#[test]
 fn a_weight_that_changed_shape_or_dtype_differs() {
     let old = constant("a", "DT_FLOAT", 2, "float_val: [1, 2]") + &constant("b", "DT_FLOAT", 2, "float_val: [1, 2]");
     let new = constant("a", "DT_FLOAT", 3, "float_val: [1, 2]") + &constant("b", "DT_DOUBLE", 2, "double_val: [1, 2]");

@@ -48,16 +48,20 @@ pub fn fingerprint(tensor: &Tensor) -> (DType, Vec<u64>, Vec<String>) {
     (tensor.dtype, tensor.dims.clone(), sample.unwrap_or_default())
 }
 
+/// Floats, and the integers that quantisation makes of them.
+pub fn holds_weights(dtype: DType) -> bool {
+    match dtype.number() {
+        Number::Float | Number::Complex => true,
+        Number::Signed | Number::Unsigned => dtype.width() <= Some(2) || dtype == DType::Qint32,
+        Number::Bool | Number::Other => false,
+    }
+}
+
 /// Whether a constant holds what training could have produced, and not a shape, an epsilon or a block of zeros.
 pub fn could_be_weight(node: Node<'_>, tensor: &Tensor) -> bool {
-    let numbers = match tensor.dtype.number() {
-        Number::Float | Number::Complex => true,
-        Number::Signed | Number::Unsigned => tensor.dtype.width() <= Some(2) || tensor.dtype == DType::Qint32,
-        Number::Bool | Number::Other => false,
-    };
     let as_weight = |used: Use<'_>| used.slot == 1 && matches!(used.consumer.op(), "BiasAdd" | "MatMul" | "Conv2D");
     let is_used_as_one = || was_variable(node) || node.uses().take(MAX_CONSUMERS).any(as_weight);
-    numbers
+    holds_weights(tensor.dtype)
         && match tensor.count() {
             0 => false,
             1 => is_used_as_one(),

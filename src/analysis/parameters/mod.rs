@@ -3,7 +3,7 @@
 mod constants;
 mod variables;
 
-pub use constants::{could_be_weight, fingerprint};
+pub use constants::{could_be_weight, fingerprint, holds_weights};
 
 use super::Analysis;
 use crate::model::{Graph, MAIN, NodeRef, WeightKind, WeightSource};

@@ -95,16 +95,12 @@ impl Variables {
     /// A key that some variable is restored from is not also another's, even if that one has its name.
     fn bind_names(&mut self, model: &Model, keys: &Keys<'_>, objects: &Objects) {
         let claimed: HashSet<WeightId> = self.list.iter().filter_map(|each| each.binding.as_ref()?.weight).collect();
-        let mut python_names: HashMap<&str, Option<WeightId>> = HashMap::new();
-        for (_, tensor) in objects.variables() {
-            let weight = keys.get(tensor.checkpoint_key.as_str()).copied();
-            python_names.entry(tensor.full_name.as_str()).and_modify(|shared| *shared = None).or_insert(weight);
-        }
+        let python_names = objects.keys_by_python_name();
         for variable in self.list.iter_mut().filter(|variable| variable.binding.is_none() && !variable.local) {
             let own = model.node(variable.node).name();
             let slice = variable.def.as_ref().and_then(|def| def.save_slice_info_def.as_ref());
             let (name, part) = slice.and_then(stated_part).map_or((own, None), |(name, part)| (name, Some(part)));
-            let found = keys.get(name).copied().or_else(|| *python_names.get(name)?);
+            let found = keys.get(name).or_else(|| keys.get(python_names.get(name)?)).copied();
             if let Some(id) = found.filter(|id| !claimed.contains(id)) {
                 let key = model.weights[id].name.clone();
                 variable.binding = Some(Binding { key, part, route: Route::Name, weight: Some(id) });

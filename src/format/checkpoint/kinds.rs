@@ -44,6 +44,8 @@ const COUNTERS: &[&str] = &[
     "good_steps",
     "accuracy",
     "loss",
+    "total",
+    "count",
 ];
 /// Scopes above a slot's own variable, as in `train/OptimizeLoss/w/Adam`, are looked through up to this depth.
 const MAX_SLOT_SCOPES: usize = 8;

@@ -30,6 +30,15 @@ impl Objects {
         })
     }
 
+    /// The key for each Python name that only one variable has.
+    pub fn keys_by_python_name(&self) -> HashMap<&str, &str> {
+        let mut keys = HashMap::new();
+        for (_, SerializedTensor { full_name, checkpoint_key, .. }) in self.variables() {
+            keys.entry(full_name.as_str()).and_modify(|key| *key = None).or_insert(Some(checkpoint_key.as_str()));
+        }
+        keys.into_iter().filter_map(|(name, key)| Some((name, key?))).collect()
+    }
+
     /// The keys that belong to an optimizer, a metric or another helper rather than to the model.
     ///
     /// A key cannot tell: it is only the shortest of the paths to its variable. Keras 3 reaches kernels through
