@@ -3,11 +3,9 @@
 use super::Analysis;
 use super::parameters::stored_tensors;
 use crate::error::{Error, Result};
+pub use crate::model::OBJECT_KEY_SUFFIX;
 use crate::model::{Reference, Weight};
 use crate::tensor::Tensor;
-
-/// What an object checkpoint puts after a variable's path. It may be left out of a name.
-pub const OBJECT_KEY_SUFFIX: &str = "/.ATTRIBUTES/VARIABLE_VALUE";
 
 pub struct Named {
     pub name: String,

@@ -200,7 +200,7 @@ fn write_text(out: &mut Out, diff: &Diff, old: &Model, new: &Model) -> Result<()
     }
     let rows = diff.weights.iter().map(|change| {
         let facts: Vec<_> = change.facts().iter().map(|(label, text)| format!("{label} {text}")).collect();
-        let facts = elide_middle(&facts.join("; "), SHOWN_WIDTH).into_owned();
+        let facts = elide_middle(&facts.join(", "), SHOWN_WIDTH).into_owned();
         let sign = match change.outcome {
             Outcome::Added => "+",
             Outcome::Removed => "-",

@@ -28,7 +28,7 @@ pub use origin::{Format, Origin};
 pub use ports::Port;
 pub use scopes::{Scope, ScopeId, ScopeKind, ScopeTree, Sorting, natural_order};
 pub use signature::{Ends, Signature, SignatureTensor};
-pub use weight::{Weight, WeightKind, WeightSource};
+pub use weight::{OBJECT_KEY_SUFFIX, Weight, WeightKind, WeightSource};
 
 use crate::proto::{AssetFileDef, CollectionDef, SaverDef, SignatureDef};
 

@@ -2,6 +2,9 @@
 
 use crate::tensor::Tensor;
 
+/// What an object checkpoint puts after the path of each variable.
+pub const OBJECT_KEY_SUFFIX: &str = "/.ATTRIBUTES/VARIABLE_VALUE";
+
 #[derive(Clone)]
 pub struct Weight {
     /// The checkpoint key, or the name that the format's own tools use.

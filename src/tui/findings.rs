@@ -6,6 +6,7 @@ use std::rc::Rc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
+use unicode_width::UnicodeWidthStr;
 
 use super::job::Job;
 use super::keymap::{Action, Context};
@@ -18,7 +19,9 @@ use crate::progress::Progress;
 use crate::text::{elide_middle, escape};
 
 /// The most lines that the selected finding's whole text takes under the list.
-const MESSAGE_LINES: usize = 6;
+const MESSAGE_LINES: usize = 5;
+/// The column of names is as wide as this many of the first findings need.
+const SAMPLED: usize = 100;
 
 enum Report {
     Percent(u64),
@@ -81,13 +84,15 @@ fn whole_text(finding: &Finding, state: &State) -> String {
     }
 }
 
-fn row(finding: &Finding, width: usize, state: &State) -> Line<'static> {
+fn row(finding: &Finding, width: usize, place_width: usize, state: &State) -> Line<'static> {
     let style = if finding.severity == Severity::Error { theme::ERROR } else { theme::WARNING };
     let mut row = Columns::new(width).text(format!("{:9}", finding.severity.label()), style);
     let place = finding.place(state.model());
     if !place.is_empty() {
         let style = if finding.node.is_some() { theme::LINK } else { theme::STRONG };
-        row = row.text(format!("{}  ", elide_middle(&escape(&place), width * 2 / 5)), style);
+        let place = elide_middle(&escape(&place), width * 2 / 5).into_owned();
+        let padding = place_width.min(width * 2 / 5).saturating_sub(place.width()) + 2;
+        row = row.text(place + &" ".repeat(padding), style);
     }
     row.text(&finding.message, theme::PLAIN).line()
 }
@@ -128,7 +133,10 @@ impl View for Findings {
         };
         let room = MESSAGE_LINES.min(usize::from(inside.height) / 3) as u16;
         let listed = Rect { height: inside.height - room, ..inside };
-        shared.list.draw(listed, screen, findings.len(), true, |index, width| row(&findings[index], width, state));
+        let places = findings.iter().take(SAMPLED).map(|finding| finding.place(state.model()).width());
+        let place_width = places.max().unwrap_or(0);
+        let row = |index: usize, width| row(&findings[index], width, place_width, state);
+        shared.list.draw(listed, screen, findings.len(), true, row);
 
         let below = row_area(Rect { y: listed.bottom(), height: room, ..inside });
         let text = escape(&whole_text(&findings[shared.list.cursor], state)).into_owned();

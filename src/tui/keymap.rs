@@ -115,6 +115,8 @@ pub const BINDINGS: &[Binding] = {
         bind(Explorer, &["y"], A::CopyTensor, "copy", "Copy the tensor name, such as scope/node:0"),
         bind(Explorer, &["Y"], A::CopyNode, "", "Copy the node name"),
         bind(Explorer, &["Enter"], A::Accept, "open", "Follow a link, go to an output's producer, step into a call, or fold"),
+        bind(Explorer, &["]"], A::NextRowMark, "next difference", "Go to the next difference"),
+        bind(Explorer, &["["], A::PreviousRowMark, "", "Go to the previous difference"),
         bind(Explorer, &["K"], A::CopyKey, "copy key", "Copy the signature key"),
         bind(Explorer, &["c"], A::CopyAs, "copy as", "Copy the name as a tool spells it, or code that runs or converts the model"),
         bind(Explorer, &["p"], A::NextPort, "port", "Choose the node's next output"),
@@ -126,8 +128,6 @@ pub const BINDINGS: &[Binding] = {
         bind(Explorer, &["b", "Backspace", "Ctrl-O"], A::Back, "back", "Go back to where you jumped from"),
         bind(Explorer, &["f"], A::Forward, "forward", "Go forward again"),
 
-        bind(Explorer, &["]"], A::NextRowMark, "next difference", "Go to the next difference"),
-        bind(Explorer, &["["], A::PreviousRowMark, "", "Go to the previous difference"),
         bind(Explorer, &["n"], A::NextResult, "next result", "Go to the next result of the last search"),
         bind(Explorer, &["N"], A::PreviousResult, "", "Go to its previous result"),
         bind(Explorer, &["m"], A::Mark, "mark", "Mark the tensor as an output, or unmark it"),
@@ -137,7 +137,7 @@ pub const BINDINGS: &[Binding] = {
         bind(Explorer, &[">"], A::SearchDownstream, "", "Search among what depends on the node"),
         bind(Explorer, &["t"], A::ToggleTraining, "hide training", "Hide or show what is only for training"),
         bind(Explorer, &["o"], A::ToggleSorting, "", "Sort by name, or in graph order"),
-        bind(Explorer, &["!"], A::Check, "", "Check the model, and list what is wrong with it"),
+        bind(Explorer, &["!"], A::Check, "check", "Check the model, and list what is wrong with it"),
         bind(Explorer, &["r"], A::Reload, "", "Read the model again"),
 
         bind(Dataflow, &["y"], A::CopyTensor, "copy", "Copy the tensor name"),

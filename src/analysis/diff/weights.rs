@@ -118,12 +118,12 @@ impl WeightChange {
     /// What was found, with a label for each part.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let mut facts = Vec::new();
-        facts.extend(self.largest_difference().map(|largest| ("largest difference", brief(largest))));
+        facts.extend(self.largest_difference().map(|largest| ("max diff", brief(largest))));
         match &self.outcome {
             Outcome::Values { distance, largest } => {
                 if let Some((position, [old, new])) = largest {
-                    let place = if position.is_empty() { String::new() } else { format!("{position:?}, ") };
-                    facts.push((if position.is_empty() { "value" } else { "at" }, format!("{place}{old} → {new}")));
+                    facts.extend((!position.is_empty()).then(|| ("at", format!("{position:?}"))));
+                    facts.push(("value", format!("{old} → {new}")));
                 }
                 let count = self.first().map_or(0, |side| side.tensor.count());
                 facts.extend(

@@ -2,10 +2,8 @@
 
 use hashbrown::HashMap;
 
-use crate::model::WeightKind;
+use crate::model::{OBJECT_KEY_SUFFIX, WeightKind};
 use crate::tensor::{DType, Number, Shape};
-
-const VALUE_SUFFIX: &str = "/.ATTRIBUTES/VARIABLE_VALUE";
 
 /// The default names of optimizers, which become a scope or a suffix of their variables. Any case matches.
 const OPTIMIZERS: &[&str] = &[
@@ -80,7 +78,7 @@ fn unnumbered(part: &str) -> &str {
 
 fn names_optimizer(name: &str) -> bool {
     // Keras 3 reaches the model's own variables through the optimizer.
-    let in_object = name.ends_with(VALUE_SUFFIX) && !name.contains("/_trainable_variables/");
+    let in_object = name.ends_with(OBJECT_KEY_SUFFIX) && !name.contains("/_trainable_variables/");
     name.split('/').map(unnumbered).any(|part| {
         OPTIMIZERS.iter().any(|optimizer| optimizer.eq_ignore_ascii_case(part))
             || CAPITALISED_OPTIMIZERS.contains(&part)
@@ -99,7 +97,7 @@ fn is_slot(variable: &Named<'_>, shapes: &HashMap<&str, &Shape>) -> bool {
 
 fn is_bookkeeping(&Named { name, dtype, ref shape }: &Named<'_>) -> bool {
     let scalar = shape.count() == Some(1);
-    let path = name.strip_suffix(VALUE_SUFFIX).unwrap_or(name);
+    let path = name.strip_suffix(OBJECT_KEY_SUFFIX).unwrap_or(name);
     let last = unnumbered(path.rsplit('/').next().unwrap_or(path));
     let by_dtype = match dtype.map(DType::number) {
         Some(Number::Bool | Number::Other) => true,

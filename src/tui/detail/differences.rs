@@ -17,8 +17,8 @@ use crate::tui::widgets::span;
 
 /// Each scope's own page lists the rest.
 const SHOWN_IN_OVERVIEW: usize = 10;
-/// Up to this many differences of one row are spelled out.
-const SPELLED_OUT: usize = 20;
+/// So many of one row's own differences are spelled out, and the rest are listed.
+const SPELLED_OUT: usize = 3;
 
 pub fn summary(page: &mut Page, state: &State) {
     let Some(differences) = state.differences.as_ref().filter(|_| state.subject == Subject::Overview) else { return };

@@ -3,7 +3,7 @@
 use ratatui::text::{Line, Span};
 
 use super::{Outline, Row, pin_rows};
-use crate::model::{MAIN, Node, OutputRef, ScopeId, ScopeKind};
+use crate::model::{MAIN, Node, OBJECT_KEY_SUFFIX, OutputRef, ScopeId, ScopeKind};
 use crate::text::{compact, counted, grouped};
 use crate::tui::state::State;
 use crate::tui::theme;
@@ -54,7 +54,9 @@ impl Outline {
         let start = start.spans(sign.map(|sign| span(format!("{} ", sign.glyph), sign.style)));
         let start = start.spans(mark(state.marked.iter().any(is_marked)));
         let before_name = start.span_count();
-        let named = match (scope.kind, scope.label(model)) {
+        // Every key of an object checkpoint ends the same way, which would crowd out the part that tells them apart.
+        let label = scope.label(model);
+        let named = match (scope.kind, label.strip_suffix(OBJECT_KEY_SUFFIX).unwrap_or(label)) {
             (ScopeKind::Library, _) => start.name("Functions", theme::HEADING),
             (ScopeKind::Graph, _) if scope.graph() == MAIN => start.name(main_title(state), theme::HEADING),
             (ScopeKind::Graph, name) => start.name(name, theme::SCOPE),
@@ -65,7 +67,7 @@ impl Outline {
         let role = state.totals.training_role(id).filter(|_| scope.parent().is_some());
         let role_label = role.map(|role| vec![span(role.label(), theme::PLAIN)]);
         let mut line = match scope.node() {
-            Some(node) => self.node_facts(named, model.node(node), scope.label(model), role_label, state),
+            Some(node) => self.node_facts(named, model.node(node), label, role_label, state),
             None => {
                 let totals = role_label.unwrap_or_else(|| self.scope_totals(id, state));
                 let contents = vec![span(self.contents(id, state), theme::FAINT)];

@@ -9,6 +9,7 @@ use ratatui::style::Modifier;
 use super::{Harness, odd_graph, saved_model, training_graph};
 use crate::analysis::Analysis;
 use crate::format::output::REFUSES_ALL;
+use crate::model::OBJECT_KEY_SUFFIX;
 use crate::testing;
 use crate::tui::input::Input;
 use crate::tui::keymap::{BINDINGS, Context};
@@ -110,7 +111,7 @@ proptest! {
         explorer.resume().resize(160, 12);
         prop_assert_eq!(explorer.app.context(), Context::Tree, "keys are stuck on\n{}", explorer.screen());
         let row = cursor_text(&mut explorer);
-        let name = explorer.app.state.node().map_or("", |node| node.name());
+        let name = explorer.app.state.node().map_or("", |node| node.name().trim_end_matches(OBJECT_KEY_SUFFIX));
         let end = name.rsplit(|letter: char| !letter.is_ascii_alphanumeric()).next().unwrap_or_default();
         prop_assert!(!row.is_empty() && row.contains(end), "{name} is selected, but the cursor is on {row}");
     }

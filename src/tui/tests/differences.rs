@@ -29,3 +29,10 @@ fn a_key_shows_its_largest_difference() {
     let [old, new] = ["before", "after"].map(|name| open(&format!("tests/fixtures/differences/{name}")));
     comparing(old, new).go_to("global_step").shows("Weight changed").shows("0 → 1");
 }
+
+#[test]
+fn the_tree_leaves_out_the_ending_that_all_object_keys_share() {
+    let mut explorer = Harness::new(open("tests/fixtures/checkpoints/size-limited"));
+    explorer.resize(200, 50).shows(" table ").go_to("table").keys("y");
+    assert_eq!(explorer.copied(), Some("module/table/.ATTRIBUTES/VARIABLE_VALUE"));
+}
