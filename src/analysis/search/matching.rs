@@ -3,6 +3,8 @@
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 
+use crate::model::OBJECT_KEY_SUFFIX;
+
 /// The scorer's cost is the product of the two lengths, so longer names go without.
 const MAX_SCORED_BYTES: usize = 512;
 
@@ -25,6 +27,12 @@ pub struct Rank {
 
 /// `words` are in lower case. `None` unless the name has every word's letters in order.
 pub fn rank(name: &str, words: &[String], of_the_model: bool) -> Option<Rank> {
+    // The last part of an object checkpoint's key that says anything comes before its ending.
+    let of_path = name.strip_suffix(OBJECT_KEY_SUFFIX).and_then(|path| rank_as_is(path, words, of_the_model));
+    rank_as_is(name, words, of_the_model).map(|whole| of_path.map_or(whole, |of_path| of_path.min(whole)))
+}
+
+fn rank_as_is(name: &str, words: &[String], of_the_model: bool) -> Option<Rank> {
     let name = name.as_bytes();
     let mut rank = Rank { not_of_the_model: !of_the_model, outside_last_part: !words.is_empty(), ..Rank::default() };
     for word in words.iter().map(String::as_bytes) {
