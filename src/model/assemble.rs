@@ -26,6 +26,8 @@ pub struct Declared {
     pub weight: Option<WeightId>,
     /// The file holds a program for this node, which the model's own loader would run. tftui never does.
     pub carries_code: bool,
+    /// The stock runtime of the format lacks the op.
+    pub is_custom: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -208,6 +208,11 @@ impl<'a> Node<'a> {
         self.declared().is_some_and(|declared| declared.carries_code)
     }
 
+    /// Whether the format says that its stock runtime lacks the op.
+    pub fn is_custom(self) -> bool {
+        self.declared().is_some_and(|declared| declared.is_custom)
+    }
+
     /// The nodes that `_class` says this one must be placed with.
     pub fn colocated_with(self) -> Vec<String> {
         let classes = self.attr_list("_class").unwrap_or_default().s;

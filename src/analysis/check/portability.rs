@@ -15,6 +15,13 @@ pub(super) fn check(model: &Model, findings: &mut Vec<Finding>) {
         let message = "it carries Python code, which runs with the model. Load the model only if you trust its source.";
         Finding::warning("embedded_code", message).at(node)
     }));
+    for (op, (first, count)) in grouped(nodes().filter(|node| node.is_custom()).map(|node| (node.op(), node))) {
+        let message = format!(
+            "{op} ({}) is not a built-in operator, so the runtime needs it registered or a delegate that has it",
+            counted(count, "node")
+        );
+        findings.push(Finding::warning("unknown_op", message).at(first));
+    }
     if model.graph_def.is_none() {
         return;
     }

@@ -71,7 +71,8 @@ pub(super) fn pair(old: &Analysis, new: &Analysis, pairing: &Pairing) -> Vec<Pai
         matching.join_by(|at| name(&ours[at], one), |at| name(&theirs[at], other));
     }
     let mut by_shape = HashSet::new();
-    if !alike {
+    // Keras names the same weights differently in each of its kinds of file.
+    if !alike || source(old) == Some(WeightSource::Keras) {
         let content = |side: &Stored| side.is_parameter.then(|| fingerprint(&side.tensor));
         matching.join_by(|at| content(&ours[at]), |at| content(&theirs[at]));
         let shape = |side: &Stored| side.is_parameter.then(|| (side.tensor.dtype, side.tensor.dims.clone()));

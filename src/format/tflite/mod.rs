@@ -38,7 +38,7 @@ struct Source<'a> {
     budget: &'a Budget,
     buffers: Vec<Table<'a>>,
     /// Each op's name and version.
-    operator_codes: Vec<(String, i32)>,
+    operator_codes: Vec<OperatorCode>,
     subgraph_names: Vec<String>,
 }
 
@@ -76,12 +76,19 @@ pub fn read(file: Bytes, mut origin: Origin) -> Result<Model> {
     Ok(model)
 }
 
-fn operator_code(table: Table<'_>) -> Result<(String, i32)> {
+struct OperatorCode {
+    name: String,
+    version: i32,
+    is_custom: bool,
+}
+
+fn operator_code(table: Table<'_>) -> Result<OperatorCode> {
     // Old files have only the one-byte code, and new ones cap it at 127.
     let code = i32::from(table.scalar::<i8>(0)?).max(table.scalar(3)?);
     let custom = Some(table.text(1)?).filter(|name| code == CUSTOM_OPERATOR && !name.is_empty());
     let name = custom.or_else(|| schema::member("BuiltinOperator", code.into()).map(str::to_owned));
-    Ok((name.unwrap_or_else(|| format!("BUILTIN_{code}")), table.stored(2)?.unwrap_or(1)))
+    let name = name.unwrap_or_else(|| format!("BUILTIN_{code}"));
+    Ok(OperatorCode { name, version: table.stored(2)?.unwrap_or(1), is_custom: code == CUSTOM_OPERATOR })
 }
 
 fn signature(table: Table<'_>, subgraphs: &[Subgraph], budget: &Budget) -> Result<Signature> {

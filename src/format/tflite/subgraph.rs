@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use super::flatbuffer::{Table, damaged};
 use super::tensors::{self, TensorEntry};
-use super::{Source, options, schema};
+use super::{OperatorCode, Source, options, schema};
 use crate::error::Result;
 use crate::format::callable;
 use crate::format::names::Names;
@@ -43,6 +43,7 @@ struct Operator<'a> {
     table: Table<'a>,
     op: &'a str,
     version: i32,
+    is_custom: bool,
     /// Each input's position and tensor. Optional inputs that are left out leave gaps.
     inputs: Vec<(usize, usize)>,
     outputs: Vec<usize>,
@@ -96,10 +97,11 @@ fn indices(table: Table<'_>, slot: usize, count: usize) -> Result<Vec<usize>> {
 impl<'a> Operator<'a> {
     fn read(source: &'a Source<'a>, table: Table<'a>, tensor_count: usize) -> Result<Self> {
         let code = source.operator_codes.get(table.scalar::<u32>(OPCODE)? as usize);
-        let (op, version) = code.ok_or_else(|| damaged("an operator has no code"))?;
+        let &OperatorCode { name: ref op, version, is_custom } =
+            code.ok_or_else(|| damaged("an operator has no code"))?;
         let (inputs, outputs) = (positions(table, INPUTS, tensor_count)?, indices(table, OUTPUTS, tensor_count)?);
         source.budget.spend(size_of::<NodeSpec>() + op.len() + 64 * (inputs.len() + outputs.len()))?;
-        Ok(Self { table, op, version: *version, inputs, outputs })
+        Ok(Self { table, op, version, is_custom, inputs, outputs })
     }
 
     /// One for each of `inputs`, as far as they are known.
@@ -210,7 +212,8 @@ impl Builder<'_> {
             def.input.push(spelling.clone());
             edges.push(Edge::new(Some(node), Some(port)));
         }
-        let mut declared = Declared { input_names: operator.input_names(), ..Default::default() };
+        let mut declared =
+            Declared { input_names: operator.input_names(), is_custom: operator.is_custom, ..Default::default() };
         for (port, &tensor) in operator.outputs.iter().enumerate() {
             self.source.budget.spend(self.tensors[tensor].output.name.len())?;
             declared.outputs.push(self.tensors[tensor].output.clone());
