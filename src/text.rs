@@ -1,6 +1,7 @@
 //! Turning a model's strings and numbers into text that is safe and pleasant to show.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fmt::Write;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -45,17 +46,22 @@ pub fn escape_bytes(bytes: &[u8]) -> String {
     text
 }
 
+/// Characters that mean nothing to a shell.
+pub fn is_inert(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "_-./:,".contains(letter)
+}
+
 /// One word for a POSIX shell that means exactly `text`, and that is safe to show.
-pub fn shell_word(text: &str) -> Cow<'_, str> {
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-./:,=+@".contains(letter);
-    if !text.is_empty() && !text.starts_with('=') && text.chars().all(is_plain) {
-        Cow::Borrowed(text)
-    } else if text.contains(is_unprintable) {
+pub fn shell_word(text: impl AsRef<OsStr>) -> String {
+    match text.as_ref().to_str() {
+        Some(plain) if !plain.is_empty() && plain.chars().all(is_inert) => plain.to_owned(),
+        Some(printable) if !printable.contains(is_unprintable) => format!("'{}'", printable.replace('\'', r"'\''")),
         // With no quote inside, it stays one word even in a shell that lacks this form.
-        let spell = |byte: u8| if is_plain(byte.into()) { char::from(byte).into() } else { format!("\\{byte:03o}") };
-        Cow::Owned(format!("$'{}'", text.bytes().map(spell).collect::<String>()))
-    } else {
-        Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
+        _ => {
+            let spell =
+                |&byte: &u8| if is_inert(byte.into()) { char::from(byte).into() } else { format!("\\{byte:03o}") };
+            format!("$'{}'", text.as_ref().as_encoded_bytes().iter().map(spell).collect::<String>())
+        }
     }
 }
 

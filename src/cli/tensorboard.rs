@@ -32,6 +32,6 @@ pub fn run(Args { logdir, force, common }: Args, out: &mut Out) -> Result<Status
     let result = common.plan(analysis, Request::default())?;
     let write = |progress: &_| result.write_events(&logdir, force, progress);
     let written = with_progress("Writing", result.report.bytes, write)?;
-    out::note(&format!("to see the graph, run: tensorboard --logdir={}", shell_word(&logdir.to_string_lossy())));
+    out::note(&format!("to see the graph, run: tensorboard --logdir={}", shell_word(&logdir)));
     common.report(analysis, result, written, out)
 }

@@ -48,7 +48,7 @@ impl Request {
             (if self.operation == Operation::Prune { "--protect" } else { "--outputs" }, listed(&self.outputs)),
             ("-o", vec![operand(target)]),
         ];
-        let mut line = format!("tftui {} {}", self.operation.command(), shell_word(&operand(&model.origin.path)));
+        let mut line = format!("tftui {} {}", self.operation.command(), shell_word(operand(&model.origin.path)));
         for (option, values) in options {
             for value in values {
                 line += &format!(" {option}{}{}", if value.starts_with('-') { '=' } else { ' ' }, shell_word(&value));

@@ -144,7 +144,7 @@ impl Report {
             let hint = "to feed the graph yourself, cut it off with --inputs";
             self.notes.push(format!(
                 "the outputs need an input pipeline, which stays; {hint} {}",
-                shell_word(&tensors.join(","))
+                shell_word(tensors.join(","))
             ));
         }
         for id in tables::tables(draft) {

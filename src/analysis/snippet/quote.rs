@@ -2,7 +2,8 @@
 
 use std::ffi::OsStr;
 
-use crate::text::is_unprintable;
+pub use crate::text::shell_word as shell;
+use crate::text::{is_inert, is_unprintable};
 
 /// Each letter of `text` by `letter`, and each byte that is not UTF-8 by `byte`.
 fn spelled(text: &[u8], letter: impl Fn(char) -> String, byte: impl Fn(u8) -> String) -> String {
@@ -41,28 +42,9 @@ pub fn c(bytes: &[u8]) -> String {
     format!("\"{}\"", bytes.iter().map(byte).collect::<String>())
 }
 
-/// One word. Only text with unprintable parts needs `$'...'`, which the oldest shells lack.
-pub fn shell(text: impl AsRef<OsStr>) -> String {
-    match text.as_ref().to_str() {
-        Some(plain) if !plain.is_empty() && plain.chars().all(is_inert) => plain.to_owned(),
-        Some(printable) if !printable.contains(is_unprintable) => format!("'{}'", printable.replace('\'', r"'\''")),
-        _ => {
-            let byte = |&byte: &u8| match char::from(byte) {
-                letter if is_inert(letter) => letter.to_string(),
-                _ => format!("\\{byte:03o}"),
-            };
-            format!("$'{}'", text.as_ref().as_encoded_bytes().iter().map(byte).collect::<String>())
-        }
-    }
-}
-
 /// For a comment in any of the languages, also one that is pasted into a shell that takes no comments.
 pub fn comment(text: &str) -> String {
     text.chars().map(|letter| if is_inert(letter) || letter == ' ' { letter } else { '_' }).collect()
-}
-
-fn is_inert(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || "_-./:,".contains(letter)
 }
 
 #[cfg(test)]
