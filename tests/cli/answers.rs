@@ -117,3 +117,13 @@ fn an_unsuitable_target_names_the_suitable_ones() {
         refusal(&["snippet", "assets/sample", "--for", "serving"]).contains("suit it: python, tf2onnx, tflite, c.")
     );
 }
+
+#[test]
+fn tf2onnx_gets_placeholders_in_place_of_a_pipeline() {
+    let graph =
+        r#"node { name: "batch" op: "IteratorGetNext" } node { name: "y" op: "Add" input: ["batch", "batch:1"] }"#;
+    let scratch = Scratch::default();
+    let commands = printed(&["snippet", &scratch.file("graph.pbtxt", graph), "--for", "tf2onnx"]);
+    assert!(commands.contains("--inputs=batch:0,batch:1 --outputs=y:0 -o frozen.pb"), "{commands}");
+    assert!(commands.contains("--inputs=batch:0,batch_1:0 \\"), "{commands}");
+}

@@ -31,7 +31,7 @@ pub fn program(call: &Call<'_>) -> Result<String> {
         }
         None => {
             helpers += &render!("read_file.c");
-            let freezing = call.freezing()?;
+            let freezing = call.freezing(&[])?;
             let path = if freezing.is_some() { string("frozen.pb") } else { string(&call.path) };
             // The command is one line that ends in plain text, so the comment ends where it does.
             (

@@ -173,11 +173,11 @@ impl<'a> Call<'a> {
             .reachable(starts, |node| (!fed.contains(&node.id())).then(|| node.sources()).into_iter().flatten())
     }
 
-    /// The command that writes `frozen.pb`, unless the file is a frozen GraphDef as it stands.
-    pub fn freezing(&self) -> Result<Option<String>> {
+    /// The command that writes `frozen.pb`, with placeholders for `cuts`, unless the file will do as it stands.
+    pub fn freezing(&self, cuts: &[Output<'a>]) -> Result<Option<String>> {
         let (origin, needed) = (&self.model.origin, self.needed());
         let has_variables = self.model.main().nodes_of(VARIABLE_OPS).any(|variable| needed[variable.id()]);
-        if origin.format == Format::GraphDef && !origin.text && !origin.unpacked && !has_variables {
+        if origin.format == Format::GraphDef && !origin.text && !origin.unpacked && !has_variables && cuts.is_empty() {
             return Ok(None);
         }
         let mut words = vec!["tftui freeze".to_owned(), quote::shell(&self.path)];
@@ -190,6 +190,9 @@ impl<'a> Call<'a> {
                     .advise("Name one with --checkpoint."));
             }
             _ => {}
+        }
+        if !cuts.is_empty() {
+            words.push(format!("--inputs={}", listed(cuts.iter().map(|cut| cut.name()))?));
         }
         words.push(format!("--outputs={} -o frozen.pb", listed(self.outputs.iter().map(|output| output.name()))?));
         Ok(Some(words.join(" ")))

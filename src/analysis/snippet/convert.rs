@@ -24,7 +24,10 @@ pub fn to_onnx(call: &Call<'_>) -> Result<String> {
             call.is_chosen.then(|| names("--outputs", call.outputs.iter().copied(), Output::name)).transpose()?;
         return Ok(command("", COMMAND, [Some(format!("--tflite={}", quote::shell(&call.path))), outputs]));
     }
-    let (preparation, source) = source(call)?;
+    // tf2onnx cannot read an input pipeline, even one that it is told to leave out.
+    let fed = call.feeds.iter().map(|feed| feed.tensor);
+    let cuts: Vec<_> = fed.clone().filter(|tensor| tensor.node.op() != "Placeholder").collect();
+    let (preparation, source) = source(call, &cuts)?;
     let flags = match source {
         Source::SavedModel { folder, tags, key } => {
             [Some(format!("--saved-model={folder}")), Some(format!("--tag={tags} --signature_def={key}")), None, None]
@@ -33,7 +36,7 @@ pub fn to_onnx(call: &Call<'_>) -> Result<String> {
             let defaults = || names("--use_default", call.defaults.iter().copied(), without_first_port);
             [
                 Some(format!("--graphdef={path}")),
-                Some(names("--inputs", call.feeds.iter().map(|feed| feed.tensor), Output::name)?),
+                Some(format!("--inputs={}", listed(fed.map(name_after_cut).collect::<Result<Vec<_>>>()?.into_iter())?)),
                 Some(names("--outputs", call.outputs.iter().copied(), Output::name)?),
                 (!call.defaults.is_empty()).then(defaults).transpose()?,
             ]
@@ -46,7 +49,7 @@ pub fn to_tflite(call: &Call<'_>) -> Result<String> {
     if call.model.origin.format == Format::Tflite {
         return Err(Error::new("this is a TFLite model already"));
     }
-    let (mut preparation, source) = source(call)?;
+    let (mut preparation, source) = source(call, &[])?;
     let flags = match source {
         Source::SavedModel { folder, tags, key } => {
             vec![
@@ -71,7 +74,7 @@ pub fn to_tflite(call: &Call<'_>) -> Result<String> {
 }
 
 /// The model in a form that converters read, after the lines that it takes to get it into that form.
-fn source(call: &Call<'_>) -> Result<(String, Source)> {
+fn source<'a>(call: &Call<'a>, cuts: &[Output<'a>]) -> Result<(String, Source)> {
     if call.model.origin.format == Format::Keras {
         let exported =
             Source::SavedModel { folder: "exported".into(), tags: "serve".into(), key: "serving_default".into() };
@@ -91,10 +94,21 @@ fn source(call: &Call<'_>) -> Result<(String, Source)> {
     let switches = call.feeds.iter().filter(|feed| feed.is_switch);
     let notes =
         switches.map(|feed| format!("# {} stays an input: {}.\n", quote::comment(&feed.tensor.name()), feed.remark));
-    Ok(match (joined(notes, ""), call.freezing()?) {
+    Ok(match (joined(notes, ""), call.freezing(cuts)?) {
         (notes, Some(freezing)) => (format!("{freezing}\n{notes}"), Source::GraphDef("frozen.pb".to_owned())),
         (notes, None) => (notes, Source::GraphDef(quote::shell(&call.path))),
     })
+}
+
+/// `tftui freeze --inputs` gives the placeholder for `batch:1` the name `batch_1`, if that is free.
+fn name_after_cut(tensor: Output<'_>) -> Result<String> {
+    let own = format!("{}_{}", tensor.node.name(), tensor.port);
+    match (tensor.port, tensor.node.graph().find(&own)) {
+        (0, _) => Ok(tensor.name()),
+        (_, None) => Ok(own + ":0"),
+        (_, Some(_)) => Err(Error::new(format!("{} has to become a placeholder with a new name first", tensor.name()))
+            .advise("Run `tftui freeze` with --inputs, and ask for the snippet of the file that it writes.")),
+    }
 }
 
 fn names<'a>(
