@@ -26,7 +26,7 @@ pub use lookup::{Found, Reference};
 pub use node::{Node, Output};
 pub use origin::{Format, Origin};
 pub use ports::Port;
-pub use scopes::{Scope, ScopeId, ScopeKind, ScopeTree, Sorting, natural_order};
+pub use scopes::{ScopeId, ScopeKind, ScopeTree, Sorting, natural_order};
 pub use signature::{Ends, Signature, SignatureTensor};
 pub use weight::{OBJECT_KEY_SUFFIX, Weight, WeightKind, WeightSource};
 

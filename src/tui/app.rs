@@ -320,10 +320,6 @@ impl App {
                     self.status = Some(Status::Copy { text, note, arrived: false });
                 }
                 Effect::Say(tone, text) => self.say(tone, text),
-                Effect::MarkRows(marks) => {
-                    let standing = self.state.differences.as_ref().map(|differences| differences.marks.clone());
-                    self.state.row_marks = marks.map(Arc::new).or(standing);
-                }
                 Effect::Close | Effect::Wait => {}
             }
         }

@@ -1,4 +1,4 @@
-//! The lines around the panes: the header, the status line and the footer of keys.
+//! Where the panes go, and the lines around them: the header, the status line and the footer of keys.
 
 use std::path::Path;
 use std::time::Duration;
@@ -17,6 +17,11 @@ use super::view::Tone;
 use super::widgets::{Columns, put, row_area, span, wrap};
 use crate::text::{byte_size, compact, counted, elide_middle, escape};
 
+/// Narrower than this, the panes are stacked.
+const SIDE_BY_SIDE_WIDTH: u16 = 70;
+/// Narrow and lower than this, only the pane that has the keys is shown.
+const STACKED_HEIGHT: u16 = 16;
+const WIDEST_TREE: u16 = 84;
 const HINT_GAP: &str = "  ";
 /// A message that is too long for its line covers up to this many lines of the panes.
 const EXTRA_MESSAGE_LINES: u16 = 4;
@@ -44,6 +49,21 @@ pub fn areas(screen: Rect) -> [Rect; 4] {
         y += height;
         Rect { y: y - height, height, ..screen }
     })
+}
+
+/// The tree and the details. One of them may get no room.
+pub fn panes(area: Rect, in_detail: bool) -> (Rect, Rect) {
+    if area.width >= SIDE_BY_SIDE_WIDTH {
+        let width = (area.width / 2).min(WIDEST_TREE);
+        (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })
+    } else if area.height >= STACKED_HEIGHT {
+        let height = area.height.div_ceil(2);
+        (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
+    } else if in_detail {
+        (Rect::ZERO, area)
+    } else {
+        (area, Rect::ZERO)
+    }
 }
 
 /// The whole screen while a model is being read.

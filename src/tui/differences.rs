@@ -15,10 +15,10 @@ use crate::progress::Progress;
 
 /// By their order, the first of a row's differences gives it its sign.
 const SIGNS: &[Sign] = &[
-    Sign { glyph: "-", style: theme::ERROR, dims: false },
-    Sign { glyph: "~", style: theme::WARNING, dims: false },
-    Sign { glyph: "+", style: theme::GOOD, dims: false },
-    Sign { glyph: "?", style: theme::WARNING, dims: false },
+    Sign { glyph: "-", style: theme::ERROR },
+    Sign { glyph: "~", style: theme::WARNING },
+    Sign { glyph: "+", style: theme::GOOD },
+    Sign { glyph: "?", style: theme::WARNING },
 ];
 /// An added node is placed by at most this many of the scopes in its name.
 const MAX_SCOPES: usize = 64;
@@ -47,7 +47,7 @@ impl Differences {
         let diff = Comparison::new(ours, &other).run(true, &Progress::default())?;
         let placed = place(&diff, ours.model(), other.model(), tree);
         let signed = placed.chunk_by(|one, next| one.0 == next.0).map(|row| (row[0].0, sign_index(row[0].1, &diff)));
-        let marks = Arc::new(RowMarks::of_rows(tree, "- gone  + gains  ~ changed", SIGNS, signed));
+        let marks = Arc::new(RowMarks::new(tree, "- gone  + gains  ~ changed", SIGNS, signed));
         Ok(Self { other, diff, placed, marks })
     }
 

@@ -3,10 +3,12 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::chrome;
 use super::copy_as::CopyAs;
 use super::dataflow::DataflowView;
 use super::detail::Detail;
 use super::findings::Findings;
+use super::history::History;
 use super::keymap::{Action, Context};
 use super::names;
 use super::outline::{Outline, Row};
@@ -19,12 +21,6 @@ use super::widgets::{List, TextInput};
 use crate::analysis::search::Direction;
 use crate::model::{MAIN, NodeRef, OutputRef};
 use crate::text::counted;
-
-/// Narrower than this, the panes are stacked.
-const SIDE_BY_SIDE_WIDTH: u16 = 70;
-/// Narrow and lower than this, only the pane that has the keys is shown.
-const STACKED_HEIGHT: u16 = 16;
-const WIDEST_TREE: u16 = 84;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Focus {
@@ -49,8 +45,7 @@ pub struct Explorer {
     /// What the tree has selected, with the port that was chosen. A search shows its own result instead.
     selected: Subject,
     focus: Focus,
-    behind: Vec<Place>,
-    ahead: Vec<Place>,
+    history: History<Place>,
     detail_area: Rect,
     findings: Findings,
 }
@@ -64,8 +59,7 @@ impl Explorer {
             last_search: None,
             selected: Subject::Overview,
             focus: Focus::Tree,
-            behind: Vec::new(),
-            ahead: Vec::new(),
+            history: History::new(),
             detail_area: Rect::ZERO,
             findings: Findings::default(),
         }
@@ -133,8 +127,7 @@ impl Explorer {
         let here = self.place();
         self.outline.reveal(subject, state);
         if (here.row, here.subject) != (self.outline.cursor(), subject) {
-            self.behind.push(here);
-            self.ahead.clear();
+            self.history.leave(here);
         }
         self.selected = subject;
         self.publish(state);
@@ -170,17 +163,7 @@ impl Explorer {
 
     pub fn draw(&mut self, area: Rect, screen: &mut Buffer, state: &State) {
         let in_detail = self.context() == Context::Detail;
-        let (left, right) = if area.width >= SIDE_BY_SIDE_WIDTH {
-            let width = (area.width / 2).min(WIDEST_TREE);
-            (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })
-        } else if area.height >= STACKED_HEIGHT {
-            let height = area.height.div_ceil(2);
-            (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
-        } else if in_detail {
-            (Rect::ZERO, area)
-        } else {
-            (area, Rect::ZERO)
-        };
+        let (left, right) = chrome::panes(area, in_detail);
         match &mut self.search {
             Some(search) => search.draw(left, screen, state),
             None => self.outline.draw(left, screen, state, !in_detail),
@@ -212,8 +195,7 @@ impl Explorer {
             Action::ToggleTraining => state.totals.training().is_some_and(|training| !training.is_empty()),
             Action::NextResult => self.last_search.as_ref().is_some_and(Search::has_several),
             Action::Surgery => state.model().graph_def.is_some(),
-            Action::Back => !self.behind.is_empty(),
-            Action::Forward => !self.ahead.is_empty(),
+            Action::Back | Action::Forward => self.history.can_go(action == Action::Back),
             Action::NextRowMark => state.row_marks.is_some(),
             Action::Cancel => false,
             _ => true,
@@ -240,16 +222,13 @@ impl Explorer {
     }
 
     fn retrace(&mut self, backwards: bool, state: &mut State) -> Option<Effect> {
-        let here = self.place();
-        let (from, to) =
-            if backwards { (&mut self.behind, &mut self.ahead) } else { (&mut self.ahead, &mut self.behind) };
-        let Some(Place { row, subject, focus, scroll }) = from.pop() else {
+        let Some(Place { row, subject, focus, scroll }) = self.history.step(backwards, self.place()) else {
             return Some(Effect::say(format!(
                 "There is nowhere to go {}.",
                 if backwards { "back to" } else { "forward to" }
             )));
         };
-        to.push(here);
+
         self.outline.select(row, state);
         (self.selected, self.focus) = (subject, focus);
         self.publish(state);
@@ -273,7 +252,7 @@ impl Explorer {
                 Accepted::Act(action) => return self.act(action, state).pop(),
             },
             // Backing out of a function leads to where it was stepped into.
-            Action::Cancel if self.is_in_function(state) && !self.behind.is_empty() => {
+            Action::Cancel if self.is_in_function(state) && self.history.can_go(true) => {
                 return self.retrace(true, state);
             }
             Action::Right if !self.outline.can_fold(state) => return self.focus_detail(state),

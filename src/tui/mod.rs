@@ -13,8 +13,7 @@
 //! - **A text prompt.** Return a [`widgets::TextInput`] from `View::input`, and draw it.
 //! - **Writing a file.** Keep a [`save::Save`], which asks for the name and shows the progress.
 //! - **The marked outputs** are `State::marked`.
-//! - **A sign beside rows of the tree.** Build [`row_marks::RowMarks`] in a job, and return `Effect::MarkRows`.
-//!   `]` and `[` then step through them.
+//! - **A sign beside rows of the tree.** Put [`row_marks::RowMarks`] in `State::row_marks`. `]` and `[` step through them.
 //! - **A test.** `harness::Harness` presses keys and returns the drawn screen.
 //!   `scripts/screenshot.py` does the same through a real terminal, as a picture.
 //!
@@ -33,6 +32,7 @@ mod findings;
 #[cfg(test)]
 mod harness;
 mod help;
+mod history;
 mod input;
 mod job;
 mod keymap;

@@ -1,20 +1,18 @@
-//! A sign beside rows of the tree, such as what differs from another model or what a rewrite would drop.
+//! A sign beside rows of the tree, such as what differs from another model.
 
 use ratatui::style::Style;
 
 use super::theme;
-use crate::model::{NodeRef, ScopeId, ScopeTree};
+use crate::model::{ScopeId, ScopeTree};
 
 /// For a scope whose nodes do not all have the same sign.
-const MIXED: Sign = Sign { glyph: "~", style: theme::WARNING, dims: false };
+const MIXED: Sign = Sign { glyph: "~", style: theme::WARNING };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sign {
     /// One column wide.
     pub glyph: &'static str,
     pub style: Style,
-    /// The rest of the row is drawn faintly.
-    pub dims: bool,
 }
 
 pub struct RowMarks {
@@ -29,19 +27,9 @@ pub struct RowMarks {
 }
 
 impl RowMarks {
-    /// `marked` gives nodes, each once, with an index into `signs`, of which there are at most eight. It takes time in
-    /// proportion to the model.
+    /// `marked` gives entries of the tree, each once, with an index into `signs`, of which there are at most eight. It
+    /// takes time in proportion to the model.
     pub fn new(
-        tree: &ScopeTree,
-        legend: impl Into<String>,
-        signs: &'static [Sign],
-        marked: impl IntoIterator<Item = (NodeRef, usize)>,
-    ) -> Self {
-        Self::of_rows(tree, legend, signs, marked.into_iter().map(|(node, sign)| (tree.home(node), sign)))
-    }
-
-    /// As [`RowMarks::new`], for entries of the tree that need not be nodes.
-    pub fn of_rows(
         tree: &ScopeTree,
         legend: impl Into<String>,
         signs: &'static [Sign],

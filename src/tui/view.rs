@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use super::keymap::{Action, Context};
-use super::row_marks::RowMarks;
+
 use super::state::{State, Subject};
 use super::widgets::TextInput;
 use crate::error::Error;
@@ -59,8 +59,7 @@ pub enum Effect {
     },
     /// Shows a line of text until the next key.
     Say(Tone, String),
-    /// Replaces the signs beside the rows of the tree, or removes them.
-    MarkRows(Option<RowMarks>),
+
     /// The key needs an answer that background work has yet to give. It is pressed again when that work reports, and
     /// later keys queue behind it. Return this alone, having changed nothing.
     Wait,

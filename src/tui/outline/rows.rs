@@ -81,7 +81,7 @@ impl Outline {
             }
         }
         .line();
-        if role.is_some() || sign.is_some_and(|sign| sign.dims) {
+        if role.is_some() {
             line.spans[before_name..].iter_mut().for_each(|span| span.style = theme::FAINT);
         }
         line

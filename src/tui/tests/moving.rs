@@ -81,11 +81,11 @@ fn marks_keep_their_order_and_survive_a_reload() {
 
 #[test]
 fn row_marks_add_up_in_scopes_and_are_stepped_through() {
-    const SIGNS: &[Sign] = &[Sign { glyph: "-", style: theme::ERROR, dims: true }];
+    const SIGNS: &[Sign] = &[Sign { glyph: "-", style: theme::ERROR }];
     let mut explorer = training();
     let state = &mut explorer.app.state;
     let nodes = ["layer_10/W", "layer_10/MatMul", "layer_2/Relu"]
-        .map(|name| (state.model().main().find(name).unwrap().key(), 0));
+        .map(|name| (state.tree.home(state.model().main().find(name).unwrap().key()), 0));
     state.row_marks = Some(RowMarks::new(&state.tree, "- dropped", SIGNS, nodes).into());
     explorer.resize(80, 40).shows("- layer_10/").shows("~ layer_2/").shows("- Relu");
     assert_eq!(selected(explorer.keys("]")), "layer_2/Relu");
