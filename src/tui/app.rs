@@ -247,10 +247,12 @@ impl App {
                 self.explorer.wheel(*at, *rows, &mut self.state);
                 Vec::new()
             }
-            Input::Wheel(_, rows) => {
-                let step = if *rows < 0 { Action::Up } else { Action::Down };
-                (0..rows.abs()).flat_map(|_| self.act(step)).collect()
+            // Each row is an input of its own, so that one which has to wait does not repeat those before it.
+            Input::Wheel(at, rows) if rows.abs() > 1 => {
+                (0..rows.abs()).for_each(|_| self.held.push_front(Input::Wheel(*at, rows.signum())));
+                Vec::new()
             }
+            Input::Wheel(_, rows) => self.act(if *rows < 0 { Action::Up } else { Action::Down }),
         };
         let waits = effects.iter().any(|effect| matches!(effect, Effect::Wait));
         self.apply(self.views.len().saturating_sub(1), effects);

@@ -13,6 +13,8 @@ use super::job::{Task, Workers};
 use super::look::Look;
 use crate::analysis::Analysis;
 
+const MAX_ROUNDS: usize = 2000;
+
 pub struct Harness {
     pub app: App,
     /// All that the explorer has asked of the terminal so far.
@@ -129,7 +131,7 @@ impl Harness {
     /// A job's result may release a key that starts another job, and so may drawing.
     fn settle(&mut self) -> &mut Self {
         let mut is_drawn = false;
-        loop {
+        for _ in 0..MAX_ROUNDS {
             self.requests.extend(std::iter::from_fn(|| self.app.next_request()));
             if self.is_paused {
                 return self;
@@ -148,5 +150,6 @@ impl Harness {
                 }
             }
         }
+        panic!("jobs go on starting each other");
     }
 }

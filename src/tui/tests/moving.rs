@@ -100,3 +100,10 @@ fn long_lists_scroll_to_their_ends() {
     explorer.keys("Tab").input(Input::Wheel(Position::new(5, 5), -300)).lacks("n2999").shows("n2690");
     explorer.keys("Left").shows("3,000  Relu");
 }
+
+#[test]
+fn the_wheel_moves_three_steps_in_a_view_whose_steps_are_jobs() {
+    let mut explorer = training();
+    explorer.go_to("probs").keys("d").input(Input::Wheel(Position::new(5, 5), -3));
+    assert_eq!(explorer.keys("Y").copied(), Some("layer_2/MatMul"));
+}
