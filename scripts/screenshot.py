@@ -123,7 +123,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("command", nargs="*", help="tftui and its arguments")
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "assets/screenshot.png")
-    parser.add_argument("--size", default="110x32", help="columns x rows")
+    parser.add_argument("--size", default="120x34", help="columns x rows")
     parser.add_argument("--keys", help=f"separated by spaces: text, Ctrl-X, or one of {', '.join(KEYS)}")
     parser.add_argument("--quiet", type=float, default=0.7, help="seconds of no output after which a screen is done")
     parser.add_argument("--light", action="store_true", help="use a light theme")
