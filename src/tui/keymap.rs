@@ -264,7 +264,6 @@ impl Context {
             Self::FullString => "A whole string",
             Self::Weights => "Table of weights",
             Self::Question => "An index, a slice or a filter",
-            Self::Help => "Help",
             Self::CopyAs => "Copy as",
             Self::Help => "Help",
             Self::Surgery => "Surgery",
