@@ -26,8 +26,9 @@ from tensorflow.python.framework import ops
 
 v1 = tf.compat.v1
 MODULES = {"ops": "op_cases", "flow": "flow_cases", "models": "model_cases"}
+# TensorFlow only estimates the gradients of Conv2D, and overlooks `adj_x` in a batched product.
 COUNTED_OPS = {"MatMul", "BatchMatMulV2", "Conv2D", "Conv3D", "DepthwiseConv2dNative"}
-COUNTED_OPS |= {f"{op}Backprop{side}" for op in ("Conv2D", "DepthwiseConv2dNative") for side in ("Input", "Filter")}
+COUNTED_OPS |= {"DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter"}
 # Optimising would only cost time, and could drop the tensors that are asked about.
 PLAIN = v1.ConfigProto(
     graph_options={"rewrite_options": {"disable_meta_optimizer": True}, "optimizer_options": {"opt_level": -1}}
@@ -98,7 +99,8 @@ def record(name: str, case: Case, variant: str, whole: Any, answers: dict[str, A
         for port, tensor in enumerate(op.outputs):
             static = None if tensor.shape.rank is None else [-1 if size is None else size for size in tensor.shape]
             answers["shapes"][f"{node}:{port}"] = [static, real.get(tensor.name)]
-        if op.type in COUNTED_OPS and all(x.shape.is_fully_defined() for x in [*op.inputs, *op.outputs]):
+        is_counted = op.type in COUNTED_OPS and not (op.type == "BatchMatMulV2" and op.get_attr("adj_x"))
+        if is_counted and all(x.shape.is_fully_defined() for x in [*op.inputs, *op.outputs]):
             with contextlib.suppress(ValueError, TypeError):
                 answers["multiply_adds"][node] = int(ops.get_stats_for_node_def(graph, op.node_def, "flops").value) // 2
 

@@ -1,8 +1,13 @@
 use std::fmt::Write;
+use std::io::Read;
+
+use serde_json::Value;
 
 use super::*;
 use crate::model::{Edge, Format, NodeSpec, Origin};
 use crate::testing;
+
+const FIXTURE: &str = "tests/fixtures/shapes";
 
 fn dims(sizes: &[i64]) -> String {
     sizes.iter().map(|size| format!("dim {{ size: {size} }} ")).collect()
@@ -41,6 +46,38 @@ fn shape(analysis: &Analysis, function: Option<&str>, name: &str) -> String {
 fn dense() -> Vec<String> {
     let layers = [node("rows", "Reshape", &["x", "to"], ""), node("y", "MatMul", &["rows", "w"], "")];
     [&[placeholder("x", &[-1, 6, 4]), placeholder("w", &[4, 5]), ints("to", &[-1, 4])], &layers[..]].concat()
+}
+
+#[test]
+fn shapes_and_multiply_adds_are_tensorflows() {
+    let analysis = testing::open(&format!("{FIXTURE}/graph.pb.gz"));
+    let packed = std::fs::File::open(format!("{}/{FIXTURE}/answers.json.gz", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let mut text = String::new();
+    flate2::read::GzDecoder::new(packed).read_to_string(&mut text).unwrap();
+    let answers: Value = serde_json::from_str(&text).unwrap();
+    let (graph, shapes) = (analysis.model().main(), analysis.shapes());
+    let read = |dims: &Value| dims.as_array().map(|dims| Shape::new(dims.iter().map(|size| size.as_i64().unwrap())));
+    let fit = |ours: &Shape, theirs: &Shape| fact::Fact::from(ours).both(&theirs.into()).is_some();
+
+    let (mut total, mut missed) = (0, 0);
+    for (name, answer) in answers["shapes"].as_object().unwrap() {
+        let ours = shapes.of(graph.lookup(name).unwrap().output().key());
+        let [built, ran] = [0, 1].map(|index| read(&answer[index]).unwrap_or_default());
+        // Where TensorFlow disagrees with itself, either answer will do.
+        let is_right = if fit(&built, &ran) {
+            fit(&ours, &built) && fit(&ours, &ran)
+        } else {
+            fit(&ours, &built) || fit(&ours, &ran)
+        };
+        assert!(is_right, "{name}: {ours}, but {built} when built and {ran} when run");
+        (total, missed) = (total + 1, missed + usize::from(!ours.refines(&built)));
+    }
+    assert!(total > 5000 && missed * 50 < total, "{missed} of {total} are less precise than TensorFlow's");
+    for (name, count) in answers["multiply_adds"].as_object().unwrap() {
+        let ours = shapes.multiply_adds(graph.find(name).unwrap().key()).unwrap();
+        assert!(ours.uncounted > 0 || Some(ours.fixed) == count.as_u64(), "{name}: {ours}, not {count}");
+    }
+    assert_eq!(shapes.warnings(analysis.model()), [""; 0]);
 }
 
 #[test]

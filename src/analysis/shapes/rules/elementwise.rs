@@ -66,11 +66,9 @@ pub const RULES: Table = &[
          FakeQuantWithMinMaxVarsGradient",
         Pattern("[*a] -> [*a] [] []"),
     ),
+    ("FakeQuantWithMinMaxVarsPerChannelGradient", Pattern("[*a,c] [*a,c] [c] [c] -> [*a,c] [c] [c]")),
     ("RequantizationRange RequantizationRangePerChannel", Pattern("-> [] []")),
-    (
-        "FakeQuantWithMinMaxVarsPerChannelGradient QuantizeAndDequantizeV4Grad",
-        Pattern("[*a] [*a] [*r] -> [*a] [*r] [*r]"),
-    ),
+    ("QuantizeAndDequantizeV4Grad", Pattern("[*a] [*a] [*r] -> [*a] [*r] [*r]")),
     ("QuantizedAdd QuantizedMul", Compute(|cx| with_range(broadcast(cx, cx.inputs.get(..2)?).map(Outputs::from)))),
 ];
 

@@ -21,8 +21,7 @@ pub const RULES: Table = &[
     ("SparseCross SparseCrossV2 SparseCrossHashed", Pattern("-> [?,2] [?] [2]")),
     (
         "SparseReduceSumSparse SparseReduceMaxSparse DeserializeSparse DeserializeManySparse \
-         TakeManySparseFromTensorsMap DenseCountSparseOutput SparseCountSparseOutput RaggedCountSparseOutput \
-         RaggedTensorToSparse",
+         TakeManySparseFromTensorsMap DenseCountSparseOutput SparseCountSparseOutput RaggedCountSparseOutput",
         Pattern("-> [?,?] [?] [?]"),
     ),
     ("DenseToDenseSetOperation DenseToSparseSetOperation", Compute(dense_set_operation)),
@@ -36,6 +35,7 @@ pub const RULES: Table = &[
     ("RaggedCross", Pattern("-> [?] [?]")),
     ("RaggedFillEmptyRows", Pattern("[n] [n] <r> -> [?] [?] [r] [n]")),
     ("RaggedGather", Compute(gather)),
+    ("RaggedTensorToSparse", Compute(to_sparse)),
     ("RaggedTensorToTensor", Compute(to_dense)),
     ("RaggedTensorToVariant", Compute(to_variant)),
     ("RaggedTensorFromVariant", Compute(|cx| splits_and_values(cx, "output_ragged_rank", Fact::default()))),
@@ -112,6 +112,12 @@ fn gather(cx: &Context<'_>) -> Option<Outputs> {
         "OUTPUT_RAGGED_RANK",
         values.map(|each| Fact::joined(&[&[Unknown], each])).unwrap_or_default(),
     )
+}
+
+fn to_sparse(cx: &Context<'_>) -> Option<Outputs> {
+    let (values, splits) = cx.inputs.split_last()?;
+    let rank = values.dims().map_or(Unknown, |dims| (dims.len() + splits.len()).into());
+    Some(Outputs::from_iter(components(values.count(), rank)))
 }
 
 fn to_dense(cx: &Context<'_>) -> Option<Outputs> {

@@ -21,12 +21,12 @@ pub const RULES: Table = &[
     ("StringNGrams", Pattern("_ [n] -> [?] [n]")),
     ("UnicodeDecode UnicodeDecodeWithOffsets", Compute(unicode_decode)),
     ("UnicodeEncode", Compute(|cx| Some(Fact::new([cx.length(1) - Known(1)]).into()))),
-    ("Fingerprint", Pattern("[n,*r] -> [n,?]")),
+    ("Fingerprint", Pattern("[n,*r] -> [n,8]")),
     ("DecodeRaw", Pattern("[*a] -> [*a,?]")),
     ("DecodePaddedRaw", Compute(decode_padded)),
     ("DecodeCSV", Pattern("[*a] -> [*a] ...")),
     ("ParseExample", Compute(|cx| examples(cx, &cx.with_rank(0, 1)?))),
-    ("ParseExampleV2", Compute(|cx| examples(cx, cx.dims(0)?))),
+    ("ParseExampleV2", Compute(|cx| cx.dims(0).map_or_else(|| sparse_features(cx), |batch| examples(cx, batch)))),
     ("ParseSingleExample", Compute(|cx| examples(cx, &[]))),
     ("ParseSingleSequenceExample", Compute(|cx| sequence_examples(cx, &[]))),
     ("ParseSequenceExample", Compute(|cx| sequence_examples(cx, &cx.with_rank(0, 1)?))),
@@ -88,6 +88,11 @@ fn features(cx: &Context<'_>, prefix: &str, batch: &[Num]) -> Option<Vec<Fact>> 
 
 fn examples(cx: &Context<'_>, batch: &[Num]) -> Option<Outputs> {
     Some(Outputs::from_iter(features(cx, "", batch)?))
+}
+
+/// All that can be said without the rank of the batch.
+fn sparse_features(cx: &Context<'_>) -> Option<Outputs> {
+    Some(several(cx.type_count("sparse_types")?, Unknown).collect())
 }
 
 fn sequence_examples(cx: &Context<'_>, batch: &[Num]) -> Option<Outputs> {

@@ -43,7 +43,7 @@ pub const RULES: Table = &[
     ("ExtractVolumePatches", Compute(|cx| patches(cx, 5))),
     ("BiasAdd BiasAddV1", Compute(bias_add)),
     ("BiasAddGrad", Compute(|cx| Some(Fact::new([channels(cx, 0).unwrap_or_default()]).into()))),
-    ("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx", Compute(|cx| batch_norm(cx, 1, 4))),
+    ("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx", Compute(|cx| batch_norm(cx, 1..5, 4))),
     ("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", Compute(batch_norm_gradient)),
     ("BatchNormWithGlobalNormalizationGrad", Pattern("[b,h,w,c] [c] -> [b,h,w,c] [c] ...")),
 ];
@@ -235,8 +235,10 @@ fn bias_add(cx: &Context<'_>) -> Option<Outputs> {
 }
 
 /// The normalised tensor, and then some vectors with an element for each channel.
-fn batch_norm(cx: &Context<'_>, scale_at: usize, vectors: usize) -> Option<Outputs> {
-    let count = cx.equal(channels(cx, 0).unwrap_or_default(), cx.length(scale_at))?;
+fn batch_norm(cx: &Context<'_>, statistics: std::ops::Range<usize>, vectors: usize) -> Option<Outputs> {
+    // In training, the mean and the variance are empty or ignored.
+    let mut used = statistics.take(if cx.flag("is_training")? { 2 } else { 4 });
+    let count = used.try_fold(channels(cx, 0).unwrap_or_default(), |count, index| cx.equal(count, cx.length(index)))?;
     let rank = cx.node.attr_text("data_format")?.len();
     let mut dims = cx.with_rank(0, rank)?;
     dims[Layout::of(cx)?.channel_axis(rank)?] = count;
@@ -244,7 +246,7 @@ fn batch_norm(cx: &Context<'_>, scale_at: usize, vectors: usize) -> Option<Outpu
 }
 
 fn batch_norm_gradient(cx: &Context<'_>) -> Option<Outputs> {
-    let mut outputs = batch_norm(cx, 2, 2)?;
+    let mut outputs = batch_norm(cx, 2..3, 2)?;
     outputs.first[0] = cx.same(&outputs.first[0], cx.input(1))?;
     outputs.rest = Fact::new([Known(0)]);
     Some(outputs)
