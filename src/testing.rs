@@ -1,6 +1,6 @@
 //! Models for unit tests.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use serde_json::json;
@@ -22,14 +22,35 @@ pub fn analysis(text: &str) -> Analysis {
 }
 
 /// From a path relative to the root of the project, such as `tests/fixtures/...`.
-pub fn open(path: &str) -> Analysis {
-    Analysis::new(format::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join(path), &OpenOptions::default()).unwrap())
+pub fn path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+pub fn open(relative: &str) -> Analysis {
+    Analysis::new(format::open(&path(relative), &OpenOptions::default()).unwrap())
+}
+
+pub fn json(relative: &str) -> serde_json::Value {
+    serde_json::from_slice(&std::fs::read(path(relative)).unwrap()).unwrap()
 }
 
 /// TensorFlow's answers for one folder of `tests/fixtures/checkpoints`.
 pub fn checkpoint_answers(folder: &str) -> serde_json::Value {
-    let path = format!("{}/tests/fixtures/checkpoints/{folder}/expected.json", env!("CARGO_MANIFEST_DIR"));
-    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+    json(&format!("tests/fixtures/checkpoints/{folder}/expected.json"))
+}
+
+/// Reads a file with one byte changed, at places all over it, and cut short at each of them. Nothing may panic, and
+/// some of the damage must be noticed.
+pub fn survives_damage(relative: &str) {
+    let stored = Bytes::from(std::fs::read(path(relative)).unwrap());
+    let whole = format::gzip::inflate_all(&stored).unwrap().unwrap_or(stored);
+    let is_noticed = |bytes: &Bytes| match format::read(bytes.clone(), Path::new("test"), &OpenOptions::default()) {
+        Ok(model) => model.weights.iter().any(|weight| weight.tensor.values().is_err()),
+        Err(_) => true,
+    };
+    let places = (0..whole.len()).step_by((whole.len() / 80) | 1);
+    let changed = |at: usize| Bytes::from([&whole[..at], &[!whole[at]], &whole[at + 1..]].concat());
+    assert!(places.flat_map(|at| [changed(at), whole.slice(..at)]).filter(is_noticed).count() > 2, "{relative}");
 }
 
 /// Requires a tensor to be one of those answers, and to pass its checksum.

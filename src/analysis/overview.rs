@@ -33,7 +33,9 @@ pub fn facts(model: &Model, parameters: Option<&Parameters>) -> Vec<(&'static st
         let functions = grouped(model.functions().len() as u64);
         facts.push(("Functions", format!("{functions}, with {}", crate::text::counted(function_nodes, "node"))));
     }
-    if let Some(&Parameters { count, bytes, .. }) = parameters {
+    if model.graph_def.is_none() && model.weights.is_empty() {
+        facts.push(("Parameters", "none are stored".to_owned()));
+    } else if let Some(&Parameters { count, bytes, .. }) = parameters {
         let rounded = if count < 1000 { String::new() } else { format!("{}, ", compact(count)) };
         facts.push(("Parameters", format!("{} ({rounded}{})", grouped(count), byte_size(bytes))));
     }

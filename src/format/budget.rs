@@ -6,6 +6,7 @@ use std::cell::Cell;
 
 use super::limits::max_structure_bytes;
 use crate::error::{Error, Result};
+use crate::tensor::Tensor;
 
 pub struct Budget(Cell<u64>);
 
@@ -18,6 +19,13 @@ impl Budget {
     pub fn spend(&self, bytes: usize) -> Result<()> {
         self.0.set(self.0.get().saturating_sub(bytes as u64));
         self.check()
+    }
+
+    /// Accounts for values that are read only later, if at all. They cost little, but any number of tensors can share
+    /// the same bytes or expand from none. No one of them spends it all, since a bad size is that tensor's fault alone.
+    pub fn admit(&self, tensor: &Tensor) -> Result<()> {
+        let bytes = tensor.count().saturating_mul(tensor.dtype.width().unwrap_or(size_of::<String>()) as u64);
+        self.spend((bytes / 64).min(4 << 20) as usize)
     }
 
     /// For a reader that carries on after a fault: this is the one fault that ends it.

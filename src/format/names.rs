@@ -14,9 +14,10 @@ impl Names {
 
     /// `name` if it is free, and otherwise `name@number`, where the number is something that tells this one apart.
     pub fn unique(&mut self, name: &str, number: usize) -> String {
-        let mut name = name.to_owned();
+        let (mut name, mut number) = (name.to_owned(), number);
         while !self.claim(&name) {
-            name = format!("{name}@{number}");
+            // The count is new each time, so a number that keeps coming cannot make ever longer names.
+            (name, number) = (format!("{name}@{number}"), self.0.len());
         }
         name
     }
@@ -29,6 +30,6 @@ mod tests {
     #[test]
     fn no_name_is_given_twice_and_none_is_empty() {
         let mut names = Names::default();
-        assert_eq!(["a@2", "a", "a", ""].map(|name| names.unique(name, 2)), ["a@2", "a", "a@2@2", "@2"]);
+        assert_eq!(["a@2", "a", "a", "a", ""].map(|name| names.unique(name, 2)), ["a@2", "a", "a@2@2", "a@2@3", "@2"]);
     }
 }

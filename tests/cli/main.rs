@@ -4,6 +4,7 @@ mod answers;
 mod check;
 mod diff;
 mod explorer;
+mod formats;
 mod help;
 mod nodes;
 mod opening;

@@ -180,6 +180,8 @@ impl Sides<'_> {
             let is_moot = match &*name {
                 "value" if is_weight(old) && is_weight(new) => true,
                 // Whether shapes are noted is up to the writer, and another op has other attributes as a matter of course.
+                // Where an HDF5 file keeps a weight says nothing about the model.
+                _ if name == "_dataset" => true,
                 _ => !on_both && (name == "_output_shapes" || old.op() != new.op()),
             };
             if is_moot || ours == theirs {

@@ -164,7 +164,7 @@ impl Builder<'_> {
             self.budget.spend(size_of::<NodeSpec>() + 3 * weight.name.len() + dataset.len())?;
             let name = taken.unique(weight.name.strip_prefix(prefix).unwrap_or(&weight.name), id);
             let mut node = NodeSpec::source(&name, "Weight", Some(weight.tensor.dtype), weight.tensor.shape());
-            node.def.attr.insert("dataset".to_owned(), settings::text(dataset));
+            node.def.attr.insert("_dataset".to_owned(), settings::text(dataset));
             node.declared.weight = Some(id);
             Ok(node)
         };

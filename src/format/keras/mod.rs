@@ -6,6 +6,8 @@ mod hdf5;
 mod json;
 mod network;
 mod shapes;
+#[cfg(test)]
+mod tests;
 mod weights;
 
 use std::path::{Path, PathBuf};

@@ -8,6 +8,8 @@ mod sparse;
 mod storage;
 mod subgraph;
 mod tensors;
+#[cfg(test)]
+mod tests;
 
 use bytes::Bytes;
 

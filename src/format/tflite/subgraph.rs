@@ -135,7 +135,8 @@ impl Builder<'_> {
         }
     }
 
-    /// A node goes by its first tensor. Of the names that fusing has joined with `;`, the first is enough.
+    /// A node goes by its first tensor. Of the names that fusing has joined with `;`, one that is free is enough. They
+    /// run from the last step to the first, so a constant's own is at the end.
     fn node_names(&self) -> Result<Vec<String>> {
         let of_operators = self.operators.iter().map(|operator| (operator.outputs.first().copied(), operator.op));
         let nodes: Vec<_> = of_operators.chain(self.leaves.iter().map(|&(tensor, op)| (Some(tensor), op))).collect();
@@ -150,10 +151,14 @@ impl Builder<'_> {
         }
         let name = |(node, &(tensor, op)): (NodeId, &(Option<usize>, &str))| {
             let (whole, number) = (tensor_name(tensor), tensor.unwrap_or(node));
-            match whole.split(';').find(|part| !part.is_empty()) {
-                Some(first) if owners.get(first) == Some(&Some((node, 0))) => first.to_owned(),
-                Some(first) => taken.unique(first, number),
-                None => taken.unique(&format!("{op}@{number}"), node),
+            let mut parts: Vec<_> = whole.split(';').filter(|part| !part.is_empty()).collect();
+            if op == "CONSTANT" {
+                parts.reverse();
+            }
+            match parts.iter().find(|&part| owners.get(part) == Some(&Some((node, 0))) || taken.claim(part)) {
+                Some(part) => (*part).to_owned(),
+                None if parts.is_empty() => taken.unique(&format!("{op}@{number}"), node),
+                None => taken.unique(parts[0], number),
             }
         };
         Ok(nodes.iter().enumerate().map(name).collect())

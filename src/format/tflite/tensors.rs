@@ -69,6 +69,7 @@ fn entry(source: &Source<'_>, table: Table<'_>, index: usize) -> Result<TensorEn
         attrs.extend(sparsity.as_ref().map(|_| ("sparse".to_owned(), Attr::B(true).into())));
         let mut tensor = storage::tensor(dtype, dims.collect::<Result<_>>()?, stored, sparsity);
         tensor.quantization = quantization.clone();
+        source.budget.admit(&tensor)?;
         constant = Some((tensor, buffer));
     }
     let shape = match (constant.is_some(), signature.is_empty()) {

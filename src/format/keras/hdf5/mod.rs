@@ -74,6 +74,7 @@ impl Tree {
         let messages = header::messages(file, at, budget)?;
         let attributes = Attributes::read(file, &messages, heaps, budget)?;
         if let Some(tensor) = dataset::read(file, &messages, &attributes)? {
+            budget.admit(&tensor)?;
             self.datasets.push((path.to_owned(), tensor));
             return Ok(Vec::new());
         }

@@ -151,6 +151,8 @@ fn roles(class: &str, config: &Value) -> Vec<&'static str> {
         _ if is_recurrent(class) => &["kernel", "recurrent_kernel", "bias"],
         "dense" | "einsum_dense" | "conv1d" | "conv2d" | "conv3d" => &["kernel", "bias"],
         "conv1d_transpose" | "conv2d_transpose" | "conv3d_transpose" => &["kernel", "bias"],
+        // Only Keras 2 gives these a number of groups.
+        "depthwise_conv1d" | "depthwise_conv2d" if config["groups"].is_number() => &["depthwise_kernel", "bias"],
         "depthwise_conv1d" | "depthwise_conv2d" => &["kernel", "bias"],
         "separable_conv1d" | "separable_conv2d" => &["depthwise_kernel", "pointwise_kernel", "bias"],
         "batch_normalization" => &["gamma", "beta", "moving_mean", "moving_variance"],

@@ -1,0 +1,154 @@
+use serde_json::{Value, json};
+
+use crate::analysis::Analysis;
+use crate::model::{Model, Output, OutputRef, Weight, WeightKind};
+use crate::testing;
+
+fn fixture(file: &str) -> Analysis {
+    let path = format!("tests/fixtures/keras/{file}");
+    testing::open(&if testing::path(&path).exists() { path } else { path + ".gz" })
+}
+
+/// Each model from Keras 2 and 3, in both containers.
+fn for_each_file(models: &[&str], check: impl Fn(&str, &Model, &Value)) {
+    let expected = testing::json("tests/fixtures/keras/expected.json");
+    for name in models.iter().flat_map(|model| [format!("{model}2"), format!("{model}3")]) {
+        for file in [format!("{name}.h5"), format!("{name}.keras")] {
+            check(&file, fixture(&file).model(), &expected[&name]);
+        }
+    }
+}
+
+fn described(output: Output<'_>) -> Value {
+    json!([output.dtype(), output.stored_shape()])
+}
+
+fn sum(weight: &Weight) -> f64 {
+    weight.tensor.values().unwrap().iter().filter_map(|element| element.real()).sum()
+}
+
+fn parameters(model: &Model) -> impl Iterator<Item = &Weight> {
+    model.weights.iter().filter(|weight| weight.kind == WeightKind::Parameter)
+}
+
+fn from_config(config: &Value) -> crate::error::Result<Model> {
+    super::read_config(config.to_string().as_bytes(), super::Origin::new(super::Format::Keras, "test".into()))
+}
+
+#[test]
+fn every_tensor_has_the_dtype_and_shape_that_keras_gives_it() {
+    for_each_file(&["branching", "zoo", "operations"], |file, model, want| {
+        let mut wrong = Vec::new();
+        for (layer, want) in want["tensors"].as_object().unwrap() {
+            let got: Value = model.main().find(layer).unwrap().outputs().map(described).collect();
+            wrong.extend((got != *want).then(|| format!("{layer}: {got}, not {want}")));
+        }
+        assert_eq!(wrong, [""; 0], "{file}");
+        let all = |ends: &[OutputRef]| ends.iter().map(|&at| described(model.output(at))).collect::<Value>();
+        let ends = model.ends.as_ref().unwrap();
+        assert_eq!((&all(&ends.inputs), &all(&ends.outputs)), (&want["inputs"], &want["outputs"]), "{file}");
+    });
+}
+
+#[test]
+fn every_weight_is_under_its_own_layer() {
+    for_each_file(&["branching", "zoo", "with_lambda"], |file, model, want| {
+        assert_eq!(parameters(model).map(|weight| weight.tensor.count()).sum::<u64>(), want["parameters"], "{file}");
+        for want in want["weights"].as_array().unwrap() {
+            let [layer, role] = [0, 1].map(|at| want[at].as_str().unwrap());
+            let is_it = |weight: &Weight| {
+                let is_named = weight.name.starts_with(&format!("{layer}/")) && weight.name.ends_with(role);
+                is_named && json!(weight.tensor.dims) == want[2] && sum(weight) == want[3]
+            };
+            assert!(parameters(model).any(is_it), "{file}: {want}");
+        }
+    });
+}
+
+#[test]
+fn each_call_of_a_shared_layer_is_wired_on_its_own() {
+    for_each_file(&["branching"], |file, model, _| {
+        let lineage = |start: Output<'_>| {
+            let tensors = std::iter::successors(Some(start), |tensor| tensor.node.input(0));
+            tensors.map(|tensor| tensor.name().replace(['@', '1', '2', ':', '_'], "")).collect::<Vec<_>>().join(" ")
+        };
+        let joined: Vec<_> = model.main().find("join").unwrap().inputs().flatten().collect();
+        assert_eq!([lineage(joined[0]), lineage(joined[1])], ["tower dense left", "tower dense dense right"], "{file}");
+        let signature = &model.signatures[0];
+        let inputs: Vec<_> = signature.inputs.iter().map(|input| [&*input.key, &input.name]).collect();
+        assert_eq!(inputs, [["a", "right"], ["b", "left"]], "{file}");
+        assert_eq!((&*signature.outputs[0].key, signature.outputs[0].output), ("embedding", Some(joined[1].key())));
+        let tower = model.callees(joined[0].node)[0].2.unwrap();
+        let norm = tower.find("norm").unwrap();
+        assert_eq!(norm.input_names(), ["input", "beta", "moving_mean", "moving_variance"], "{file}");
+        assert!(model.weights.iter().any(|weight| weight.kind == WeightKind::Optimizer), "{file}");
+    });
+}
+
+#[test]
+fn a_lambda_carries_code_and_the_layers_after_it_still_have_shapes() {
+    for_each_file(&["with_lambda"], |file, model, want| {
+        let with_code: Vec<_> =
+            model.main().nodes().filter(|node| node.carries_code()).map(|node| node.name()).collect();
+        assert_eq!(with_code, ["double"], "{file}");
+        assert_eq!(described(model.main().find("double").unwrap().output(0)), json!([null, null]));
+        assert_eq!(described(model.output(model.ends.as_ref().unwrap().outputs[0])), want["outputs"][0], "{file}");
+    });
+}
+
+#[test]
+fn files_with_no_wiring_have_all_their_parameters() {
+    let expected = testing::json("tests/fixtures/keras/expected.json");
+    for (file, model, one) in [
+        ("branching2_weights.h5", "branching2", "tower/deep_dense/kernel"),
+        ("branching3.weights.h5", "branching3", "tower/deep/deep_dense/kernel"),
+        ("deflated3.keras", "branching3", "tower/deep/deep_dense/kernel"),
+        ("subclassed3.keras", "subclassed3", "encoder/0"),
+    ] {
+        let analysis = fixture(file);
+        assert_eq!(analysis.parameters().count, expected[model]["parameters"], "{file}");
+        assert!(analysis.model().main().find(one).is_some_and(|node| node.weight().is_some()), "{file}");
+    }
+    assert_eq!(fixture("subclassed2.keras").parameters().count, expected["subclassed2"]["parameters"]);
+}
+
+#[test]
+fn keras_1_has_other_names() {
+    let analysis = fixture("sequential1.h5");
+    let graph = analysis.model().main();
+    let shapes: Value = graph.listed_nodes().map(|node| json!(node.output(0).stored_shape())).collect();
+    assert_eq!(shapes, json!([[-1, 1, 6, 6], [-1, 2, 4, 4], [-1, 32], [-1, 3]]));
+    assert_eq!(graph.find("dense_1").unwrap().input_names(), ["input", "W", "b"]);
+}
+
+#[test]
+fn other_hdf5_layouts_hold_the_same_numbers() {
+    for (file, count) in [("layouts_earliest.h5", 15), ("layouts_latest.h5", 14)] {
+        let analysis = fixture(file);
+        assert_eq!(analysis.model().weights.len(), count);
+        for weight in &analysis.model().weights {
+            let values = weight.tensor.values().unwrap();
+            assert!(values.iter().map(|element| element.real()).eq((0..35).map(|at| Some(f64::from(at)))), "{file}");
+        }
+    }
+}
+
+#[test]
+fn models_shared_within_shared_models_cannot_take_for_ever() {
+    let mut model = json!({"class_name": "Dense", "config": {"units": 1}});
+    for _ in 0..30 {
+        model["name"] = "inner".into();
+        model["inbound_nodes"] = json!([[["x", 0, 0]], [["inner", 1, 0]], [["inner", 2, 0]]]);
+        let layers = json!([{"class_name": "InputLayer", "name": "x"}, model]);
+        let config = json!({"layers": layers, "input_layers": [["x", 0, 0]], "output_layers": [["inner", 3, 0]]});
+        model = json!({"class_name": "Functional", "config": config});
+    }
+    assert!(from_config(&model).err().unwrap().cause.contains("far more structure"));
+}
+
+#[test]
+fn damage_gives_a_model_or_an_error() {
+    for file in ["sequential1.h5", "layouts_earliest.h5", "layouts_latest.h5", "with_lambda3.keras"] {
+        testing::survives_damage(&fixture(file).model().origin.path.to_string_lossy());
+    }
+}
