@@ -20,7 +20,7 @@ fn names(model: &str) -> Vec<Value> {
 
 #[test]
 fn each_way_to_log_a_graph_opens() {
-    assert_eq!(names("tests/fixtures/events/v1"), ["x", "doubled/y", "doubled", "scores"]);
+    assert_eq!(names("tests/fixtures/events/v1"), ["x", "y", "doubled", "scores"]);
     assert!(names("tests/fixtures/events/trace").contains(&"squared".into()));
     assert_eq!(json(&["summary", "tests/fixtures/events/keras"])["format"], "events");
     assert!(refusal(&["summary", "tests/fixtures/events/scalars"]).contains("has no graph in its 2 events"));

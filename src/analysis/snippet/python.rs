@@ -132,14 +132,25 @@ pub fn load_keras(call: &Call<'_>) -> Result<String> {
             "# The file holds Python code, in Lambda layers. Add safe_mode=False only if you trust it, and beware\n";
         lines += "# that Keras runs the code of an .h5 file without asking in all but its latest versions.\n";
     }
-    Ok(lines + &format!("model = keras.models.load_model({}, compile=False)", quote::python(&call.path)))
+    let is_folder = origin.files.iter().any(|file| file.ends_with("config.json"));
+    let path = call.path.parent().filter(|_| is_folder).unwrap_or(&call.path);
+    Ok(lines + &format!("model = keras.models.load_model({}, compile=False)", quote::python(path)))
 }
 
 /// The line that ends a Keras model at the chosen layers.
 pub fn cut_keras(call: &Call<'_>) -> String {
     let layer_output = |output: &Output<'_>| {
-        let whole = format!("model.get_layer({}).output", quote::python(output.node.name()));
-        if output.node.ports().len() > 1 { format!("{whole}[{}]", output.port) } else { whole }
+        let (node, shared) = (output.node, output.node.attr_text("shared_layer"));
+        let layer = format!("model.get_layer({})", quote::python(shared.as_deref().unwrap_or(node.name())));
+        if shared.is_none() && call.model.callees(node).is_empty() {
+            return format!("{layer}.output")
+                + &if node.ports().len() > 1 { format!("[{}]", output.port) } else { String::new() };
+        }
+        // `output` is that of a layer's first call, which for a nested model is the one that built it.
+        let later = node.graph().nodes().skip(node.id() + 1);
+        let from_end =
+            1 + later.take_while(|next| shared.is_some() && next.attr_text("shared_layer") == shared).count();
+        format!("tf.nest.flatten({layer}._inbound_nodes[-{from_end}].output_tensors)[{}]", output.port)
     };
     match call.is_chosen {
         true => format!("model = keras.Model(model.inputs, [{}])", joined(call.outputs.iter().map(layer_output), ", ")),
