@@ -7,24 +7,34 @@ use std::sync::atomic::AtomicBool;
 
 use bytes::Bytes;
 
+use crate::analysis::check::Check;
 use crate::analysis::search::{Query, Searcher};
+use crate::analysis::shapes::InputShape;
 use crate::analysis::{Analysis, attrs, overview, parameters, structure};
 use crate::format::detect::{self, Kind};
 use crate::format::{self, OpenOptions};
 use crate::model::{Format, Model, Origin};
 use crate::progress::Progress;
 use crate::proto::schema;
+use crate::rewrite::{self, Operation, Rename, Request};
 use crate::tensor::{Tensor, Values};
 
-/// Binary GraphDefs, meta graphs and SavedModels, and everything that is no model at all.
+/// A small file may rightly describe a huge tensor, which would only slow the fuzzer down.
+const SMALL: u64 = 1 << 16;
+
+/// Binary GraphDefs, meta graphs and SavedModels, gzip, and everything that is no model at all.
 pub fn graph(data: &[u8]) {
+    if format::gzip::is_gzip(data) {
+        return open(data);
+    }
     open_if(data, |kind| matches!(kind, Kind::Binary(_)));
 }
 
-/// The same as text, and a checkpoint's state file.
+/// The same as text, a checkpoint's state file, and in the first line whatever a person types.
 pub fn text(data: &[u8]) {
     open_if(data, |kind| matches!(kind, Kind::Text(_)));
     black_box(format::text::translate(&format::text::encoding::decode(data).0, &schema::CHECKPOINT_STATE).ok());
+    typed(data.split(|&byte| byte == b'\n').next().unwrap_or_default());
 }
 
 /// V1 files and V2 indexes. The input is its own data shard.
@@ -38,23 +48,17 @@ pub fn tflite(data: &[u8]) {
     open_if(data, |kind| kind == Kind::Tflite);
 }
 
-pub fn hdf5(data: &[u8]) {
-    open_if(data, |kind| kind == Kind::Hdf5);
-}
-
-/// `.keras` archives and gzip.
-pub fn archive(data: &[u8]) {
-    if format::gzip::is_gzip(data) || detect::kind(data).is_ok_and(|kind| kind == Kind::Zip) {
-        open(data);
-    }
+/// HDF5 files and `.keras` archives.
+pub fn keras(data: &[u8]) {
+    open_if(data, |kind| matches!(kind, Kind::Hdf5 | Kind::Zip));
 }
 
 pub fn events(data: &[u8]) {
     open_if(data, |kind| kind == Kind::Events);
 }
 
-/// What a person types: searches, names and slices.
-pub fn typed(data: &[u8]) {
+/// Searches, names, slices and the values of options.
+fn typed(data: &[u8]) {
     static MODEL: LazyLock<Option<Analysis>> = LazyLock::new(|| {
         let graph = br#"
             node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
@@ -66,7 +70,11 @@ pub fn typed(data: &[u8]) {
     });
     let (analysis, typed) = (MODEL.as_ref().expect("the graph is valid"), String::from_utf8_lossy(data));
     search(analysis, &typed);
-    black_box(analysis.tensor_named(&typed, None).ok());
+    black_box((
+        analysis.tensor_named(&typed, None).ok(),
+        typed.parse::<InputShape>().ok(),
+        typed.parse::<Rename>().ok(),
+    ));
     let weight = analysis.model().main().node(1).constant().and_then(|tensor| tensor.ok()?.values().ok());
     weight.expect("the constant is valid").slice(&typed).iter().for_each(look_at);
 }
@@ -97,6 +105,14 @@ fn question(model: Model) {
     }
     parameters::stored_tensors(&analysis).for_each(|entry| read_values(&entry.tensor));
     search(&analysis, "output");
+    let check = Check::new(&analysis);
+    black_box((check.total_bytes() < SMALL).then(|| check.run(&Progress::default()).ok()));
+    for operation in [Operation::Convert, Operation::Prune, Operation::Freeze] {
+        let planned = rewrite::plan(&analysis, &Request { operation, initial_values: true, ..Request::default() });
+        if let Some(rewritten) = planned.ok().filter(|rewritten| rewritten.report.bytes < SMALL) {
+            black_box(rewritten.text(&mut |_| Ok(()), &Progress::default()).ok());
+        }
+    }
 }
 
 fn search(analysis: &Analysis, typed: &str) {
@@ -112,8 +128,7 @@ fn read_values(tensor: &Tensor) {
 
 fn look_at(values: &Values) {
     black_box(values.print(&mut std::io::sink(), Some(1)).ok());
-    // A small file may rightly describe a huge tensor, which would only slow the fuzzer down.
-    if values.count() < 1 << 16 {
+    if values.count() < SMALL {
         black_box((values.verify().ok(), values.statistics(&Progress::default()).ok()));
     }
 }

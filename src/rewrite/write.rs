@@ -109,7 +109,7 @@ impl<'a> Rewritten<'a> {
     }
 
     /// Returns warnings on what text cannot hold.
-    pub(super) fn text(&self, sink: &mut Sink<'_>, progress: &Progress) -> Result<Vec<String>> {
+    pub fn text(&self, sink: &mut Sink<'_>, progress: &Progress) -> Result<Vec<String>> {
         let mut counting = |text: &[u8]| progress.advance(text.len() as u64 / TEXT_GROWTH).and_then(|()| sink(text));
         let mut printer = Printer::new(&GRAPH_DEF, &mut counting);
         self.parts().try_for_each(|part| part.write_text(&mut printer))?;
