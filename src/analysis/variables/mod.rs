@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use hashbrown::HashMap;
 
 pub use restore::Part;
-pub use value::{UsedWeight, Value};
+pub use value::Value;
 
 pub use crate::model::VARIABLE_OPS;
 use crate::model::{NodeRef, WeightId};

@@ -95,8 +95,8 @@ fn a_weight_is_found_through_calls_loops_and_branches() {
     for (name, expected) in checkpoint_answers("namesakes")["used"].as_object().unwrap() {
         let mut nodes = saved.model().functions().iter().flat_map(|graph| graph.nodes_of(&["MatMul"]));
         let used: Vec<_> = saved.weights_used_by(nodes.find(|node| node.name().ends_with(name)).unwrap()).collect();
-        assert_eq!(used.iter().map(|used| used.input).collect::<Vec<_>>(), [1]);
-        assert_tensor(name, used[0].value.tensor.as_ref().unwrap(), expected);
+        assert_eq!(used.len(), 1);
+        assert_tensor(name, used[0].tensor.as_ref().unwrap(), expected);
     }
 }
 

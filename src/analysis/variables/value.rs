@@ -40,14 +40,6 @@ pub struct Value {
     pub tensor: Result<Tensor>,
 }
 
-/// A weight that reaches one of a node's inputs.
-pub struct UsedWeight {
-    /// The position among the node's data inputs.
-    pub input: usize,
-    /// As it is stored, before any cast, dequantisation or reshaping on the way.
-    pub value: Value,
-}
-
 impl Value {
     /// Whether this is what a variable starts from, and not what training left in it.
     pub fn is_initial(&self) -> bool {
@@ -99,8 +91,9 @@ impl Analysis {
     }
 
     /// The variables and weights among a node's inputs, such as a convolution's filter. Not shapes or axes.
-    pub fn weights_used_by<'a>(&'a self, node: Node<'a>) -> impl Iterator<Item = UsedWeight> {
-        node.inputs().enumerate().filter_map(|(input, tensor)| {
+    /// Each is as it is stored, before any cast, dequantisation or reshaping on the way.
+    pub fn weights_used_by<'a>(&'a self, node: Node<'a>) -> impl Iterator<Item = Value> {
+        node.inputs().filter_map(|tensor| {
             let adapted = |tensor: &Output<'a>| source(*tensor).filter(|from| ADAPTERS.contains(&from.op()))?.input(0);
             let mut steps = std::iter::successors(tensor, adapted).take(1 + MAX_ADAPTERS);
             let holder = steps.find_map(|tensor| self.holder_of(tensor))?;
@@ -109,7 +102,7 @@ impl Analysis {
                 (None, Some(tensor)) => tensor.is_ok_and(|tensor| could_be_weight(holder, &tensor)),
                 (None, None) => true,
             };
-            Some(UsedWeight { input, value: self.value_of(holder).filter(|_| wanted)? })
+            self.value_of(holder).filter(|_| wanted)
         })
     }
 }

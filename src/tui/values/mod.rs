@@ -110,7 +110,7 @@ impl Found {
     fn at(node: Node<'_>, most: usize, state: &State) -> Option<Self> {
         let needs_no_binding = node.weight().is_some() || node.constant().is_some();
         let analysis = (needs_no_binding || state.ready().variables.is_some()).then_some(&state.analysis)?;
-        let used = || analysis.weights_used_by(node).take(most).map(|used| Stored::of_value(used.value, state));
+        let used = || analysis.weights_used_by(node).take(most).map(|value| Stored::of_value(value, state));
         Some(match analysis.value_of(node) {
             Some(value) => Self::Own(Stored::of_value(value, state)),
             None => Self::Used(used().collect()),
