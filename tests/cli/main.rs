@@ -6,6 +6,7 @@ mod diff;
 mod explorer;
 mod formats;
 mod help;
+mod manual;
 mod nodes;
 mod opening;
 mod shapes;

@@ -20,7 +20,8 @@ fn the_recipes_print_what_they_show() {
         let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
         for example in blocks.flat_map(|block| block.split("\n$ tftui ").skip(1)) {
             let (command, shown) = example.split_once('\n').unwrap();
-            let in_project = |word: &str| if word.starts_with("assets/") { format!("{ROOT}/{word}") } else { word.into() };
+            let in_project =
+                |word: &str| if word.starts_with("assets/") { format!("{ROOT}/{word}") } else { word.into() };
             let mut tftui = Command::new(env!("CARGO_BIN_EXE_tftui"));
             let done = tftui.args(command.split(' ').map(in_project)).current_dir(&scratch).output().unwrap();
             let printed = String::from_utf8(done.stdout).unwrap();
