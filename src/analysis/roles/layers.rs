@@ -188,7 +188,7 @@ fn weighted_nodes<'a>(model: &Model, flow: &mut Flow<'a>, order: &[Node<'a>]) ->
                     variable.filter(|&of| !flow.has(of, UPDATED) && flow.is_differentiated(node)).map(Node::id),
                 );
             }
-            (Kind::Opaque, Some(variable)) if is_block(node) && !calls::may_hold_layer(model, node) => {}
+            (Kind::Opaque, Some(_)) if is_block(node) && !calls::may_hold_layer(model, node) => {}
             (Kind::Product, _) | (Kind::Opaque, Some(_)) => strong.extend(holder.map(|holder| (node, holder))),
             (Kind::Gather | Kind::BatchNorm | Kind::Add | Kind::Sub | Kind::Mul, Some(variable)) => {
                 weak.push((node, variable))
