@@ -192,15 +192,11 @@ impl<'a> Ends<'a> {
     /// Renames each input to its key, and moves each output to a new `Identity` of its own key. Another node
     /// with such a name makes way.
     pub fn name_by_keys(&mut self, draft: &mut Draft<'_>) {
-        let mut given = HashSet::new();
+        let mut given = HashMap::new();
         let mut claim = |draft: &mut Draft<'_>, id: NodeId, key: &str| {
-            let name = first_free(&legal_name(key), |name| given.contains(name));
-            let holder = draft.graph.find(&name).map(|node| node.id());
-            if let Some(holder) = holder.filter(|&holder| holder != id && draft.name(holder) == name) {
-                draft.set_name(holder, &draft.free_name(&name));
-            }
+            let name = first_free(&legal_name(key), |name| given.contains_key(name));
             draft.set_name(id, &name);
-            given.insert(name);
+            given.insert(name, id);
         };
         for (input, key) in self.inputs.iter().filter_map(|end| Some((end.tensor, end.key.as_ref()?))) {
             if input.node.op().starts_with("Placeholder") {
@@ -211,6 +207,12 @@ impl<'a> Ends<'a> {
             if let (Some(key), Some(dtype)) = (key, tensor.dtype()) {
                 *at = (draft.add_identity(&format!("{key}/output"), Link::data(at.0, at.1), dtype), 0);
                 claim(draft, at.0, key);
+            }
+        }
+        // Only now are all the keys taken, so that no node moves to one of them.
+        for id in 0..draft.id_count() {
+            if given.get(draft.name(id)).is_some_and(|&owner| owner != id) {
+                draft.set_name(id, &draft.free_name(draft.name(id)));
             }
         }
     }

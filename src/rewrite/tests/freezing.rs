@@ -108,3 +108,20 @@ fn over_two_gibibytes_are_refused_without_being_expanded() {
         .replace("float_val", "tensor_shape { dim { size: 536870912 } } float_val");
     assert!(refusal(&text, &freezing()).contains("more than 2 GiB"));
 }
+
+#[test]
+fn a_node_that_makes_way_for_one_key_does_not_take_another() {
+    let text = format!(
+        "meta_graphs {{ graph_def {{ {}
+            node {{ name: 'y' op: 'PartitionedCall' input: ['p', 'q', 'x']
+                attr {{ key: 'Tout' value {{ list {{ type: DT_FLOAT }} }} }} }} }}
+            signature_def {{ key: 'serving_default' value {{
+                inputs {{ key: 'x' value {{ name: 'p:0' }} }} inputs {{ key: 'x_1' value {{ name: 'q:0' }} }}
+                outputs {{ key: 'y' value {{ name: 'y:0' }} }} }} }} }}",
+        graph("p Placeholder; q Placeholder; x Const")
+    );
+    assert_eq!(
+        outline(&text, &request(Operation::Freeze, "")),
+        "x Placeholder; x_1 Placeholder; x_2 Const; y_1 PartitionedCall x x_1 x_2; y Identity y_1"
+    );
+}
