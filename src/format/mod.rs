@@ -56,12 +56,14 @@ pub fn open(typed: &Path, options: &OpenOptions) -> Result<Model> {
     if options.tags.is_some() && model.meta.is_none() {
         model.origin.warnings.push("--tags has no effect, since this file holds no meta graph".into());
     }
-    let prefix = match &options.checkpoint {
-        Some(typed) => Some(locate::checkpoint(typed, &mut model.origin.notes)?),
-        None if bare.is_some() => return Ok(model),
-        None => located.checkpoint.or_else(|| locate::checkpoint_beside(&mut model)),
-    };
-    checkpoint::attach(&mut model, prefix);
+    if options.checkpoint.is_some() || bare.is_none() {
+        let prefix = match &options.checkpoint {
+            Some(typed) => Some(locate::checkpoint(typed, &mut model.origin.notes)?),
+            None => located.checkpoint.or_else(|| locate::checkpoint_beside(&mut model)),
+        };
+        checkpoint::attach(&mut model, prefix);
+    }
+    watch::record(&mut model.origin);
     Ok(model)
 }
 

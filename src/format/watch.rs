@@ -3,10 +3,9 @@
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::SystemTime;
 
 use crate::error::{Error, Result};
-use crate::model::Origin;
+use crate::model::{Format, Origin, Stamp};
 
 static SURVIVE: AtomicBool = AtomicBool::new(false);
 static FAULTS: AtomicUsize = AtomicUsize::new(0);
@@ -15,13 +14,8 @@ static FAULTS: AtomicUsize = AtomicUsize::new(0);
 pub struct Watch {
     stamps: Vec<(PathBuf, Option<Stamp>)>,
     faults: usize,
-}
-
-#[derive(PartialEq)]
-struct Stamp {
-    length: u64,
-    modified: Option<SystemTime>,
-    created: Option<SystemTime>,
+    /// The first file is a log, to which its writer only ever adds.
+    is_log: bool,
 }
 
 fn stamp(path: &Path) -> Option<Stamp> {
@@ -29,23 +23,38 @@ fn stamp(path: &Path) -> Option<Stamp> {
     Some(Stamp { length: metadata.len(), modified: metadata.modified().ok(), created: metadata.created().ok() })
 }
 
+/// Notes the state of a model's files, for every later [`Watch`] to compare with.
+pub(super) fn record(origin: &mut Origin) {
+    origin.stamps = origin.files.iter().map(|path| stamp(path)).collect();
+}
+
 impl Watch {
     pub fn new(origin: &Origin) -> Self {
-        let stamps = origin.files.iter().map(|path| (path.clone(), stamp(path))).collect();
-        Self { stamps, faults: FAULTS.load(Ordering::Relaxed) }
+        let stamps = origin.files.iter().cloned().zip(origin.stamps.iter().cloned()).collect();
+        Self { stamps, faults: FAULTS.load(Ordering::Relaxed), is_log: origin.format == Format::Events }
     }
 
     /// A file that has been written to, replaced or removed since. Attributes and values read after that may be
     /// wrong. Costs one `stat` a file.
     pub fn changed(&self) -> Option<&Path> {
-        let differing = self.stamps.iter().find(|(path, before)| stamp(path) != *before);
-        let faulted = self.stamps.first().filter(|_| FAULTS.load(Ordering::Relaxed) != self.faults);
-        differing.or(faulted).map(|(path, _)| path.as_path())
+        self.first_changed(0)
     }
 
+    /// A log that has only grown passes, since what was read of it still holds.
     pub fn require_unchanged(&self) -> Result<()> {
-        let refusal = |path| Error::new("it changed while it was being read").advise("Try again.").in_file(path);
-        self.changed().map(refusal).map_or(Ok(()), Err)
+        let has_grown = |(path, before): &(PathBuf, Option<Stamp>)| {
+            let both = before.as_ref().zip(stamp(path));
+            both.is_some_and(|(before, now)| now.length > before.length && now.created == before.created)
+        };
+        let skipped = usize::from(self.is_log && self.stamps.first().is_some_and(has_grown));
+        let refusal = |path| Error::new("it changed while it was being read").advise("Open it again.").in_file(path);
+        self.first_changed(skipped).map(refusal).map_or(Ok(()), Err)
+    }
+
+    fn first_changed(&self, skipped: usize) -> Option<&Path> {
+        let differing = self.stamps.iter().skip(skipped).find(|(path, before)| stamp(path) != *before);
+        let faulted = self.stamps.first().filter(|_| FAULTS.load(Ordering::Relaxed) != self.faults);
+        differing.or(faulted).map(|(path, _)| path.as_path())
     }
 }
 
@@ -101,17 +110,27 @@ pub(super) fn guard_against_truncation() {
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
-    use crate::model::Format;
+
+    fn watching(format: Format, path: &Path) -> Watch {
+        let mut origin = Origin::new(format, path.to_owned());
+        record(&mut origin);
+        Watch::new(&origin)
+    }
 
     #[test]
-    fn a_truncated_mapping_reads_zeros_and_is_reported() {
+    fn a_truncated_mapping_reads_zeros_and_only_a_log_may_grow() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(file.path(), vec![7; 1 << 20]).unwrap();
         let bytes = crate::format::file::map(file.path()).unwrap();
-        let watch = Watch::new(&Origin::new(Format::GraphDef, file.path().to_owned()));
+        let watch = watching(Format::GraphDef, file.path());
         survive_truncation();
         file.as_file().set_len(0).unwrap();
         assert_eq!(std::hint::black_box(&bytes)[1 << 19], 0);
         assert_eq!(watch.changed(), Some(file.path()));
+
+        // In the same test, since a fault counts for every watch in the process.
+        let (log, graph) = (watching(Format::Events, file.path()), watching(Format::GraphDef, file.path()));
+        file.as_file().set_len(10).unwrap();
+        assert!(log.changed().is_some() && log.require_unchanged().is_ok() && graph.require_unchanged().is_err());
     }
 }

@@ -24,7 +24,7 @@ pub use graph::{Edge, Function, FunctionResult, Graph};
 pub use index::{IndexedGraphs, index_graph_def};
 pub use lookup::{Found, Reference};
 pub use node::{Node, Output};
-pub use origin::{Format, Origin};
+pub use origin::{Format, Origin, Stamp};
 pub use ports::Port;
 pub use scopes::{ScopeId, ScopeKind, ScopeTree, Sorting, natural_order};
 pub use signature::{Ends, Signature, SignatureTensor};

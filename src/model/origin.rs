@@ -1,6 +1,7 @@
 //! Where a model came from, and what was noticed while reading it.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use crate::error::Error;
 
@@ -51,6 +52,8 @@ pub struct Origin {
     pub path: PathBuf,
     /// Every file that is read, now or when values are asked for. No writer may touch them.
     pub files: Vec<PathBuf>,
+    /// The state of each of `files` when the model was opened. `None` for one that was no ordinary file.
+    pub stamps: Vec<Option<Stamp>>,
     /// The prefix of the checkpoint that the weights come from.
     pub checkpoint: Option<PathBuf>,
     /// The graph is in protobuf's text format.
@@ -68,11 +71,20 @@ pub struct Origin {
     pub partial: Option<String>,
 }
 
+/// Enough to tell that a file has been written to or replaced.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub length: u64,
+    pub modified: Option<SystemTime>,
+    pub created: Option<SystemTime>,
+}
+
 impl Origin {
     pub fn new(format: Format, path: PathBuf) -> Self {
         Self {
             format,
             files: vec![path.clone()],
+            stamps: Vec::new(),
             path,
             checkpoint: None,
             text: false,

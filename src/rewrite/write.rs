@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::format::limits::MAX_MESSAGE_BYTES;
 use crate::format::output::write_file;
 use crate::format::text::print::{Printer, Sink};
-use crate::format::watch::Watch;
+
 use crate::model::{Model, NodeId};
 use crate::progress::Progress;
 use crate::proto::schema::GRAPH_DEF;
@@ -43,7 +43,6 @@ pub struct Rewritten<'a> {
     changes: Option<Changes<'a>>,
     /// The draft's nodes in the order of the result.
     order: Vec<NodeId>,
-    watch: Watch,
 }
 
 #[derive(Clone, Debug)]
@@ -74,7 +73,7 @@ impl<'a> Rewritten<'a> {
             let used: HashSet<_> = library.origins().map(|function| function.id()).collect();
             report.removed_functions = model.functions().len() - used.len();
         }
-        let mut result = Self { report, model, changes, order, watch: Watch::new(&model.origin) };
+        let mut result = Self { report, model, changes, order };
         result.report.bytes = result.parts().map(|part| part.size()).fold(0, u64::saturating_add);
         if result.report.bytes > MAX_MESSAGE_BYTES {
             return Err(too_large("the result", result.report.bytes));
@@ -129,8 +128,7 @@ impl<'a> Rewritten<'a> {
                 size += bytes.len() as u64;
                 file.write_all(bytes).map_err(|error| Error::io(target, &error))
             });
-            // A source that is overwritten meanwhile explains any other fault, and spoils the result if there is none.
-            self.watch.require_unchanged().and(filled).map_err(io::Error::other)
+            filled.map_err(io::Error::other)
         })?;
         Ok(Written { path: target.to_owned(), bytes: size, warnings: Vec::new() })
     }

@@ -8,6 +8,7 @@ use std::path::Path;
 use same_file::Handle;
 
 use super::file::is_stdin;
+use super::watch::Watch;
 use crate::error::{Error, Result};
 use crate::model::Origin;
 use unfinished::Unfinished;
@@ -22,6 +23,11 @@ fn is_an_input(target: &Path, origin: &Origin) -> bool {
     open(target).is_some_and(|target| inputs.any(|input| input == target))
 }
 
+/// `/dev/stdout` is a link, and passes for an ordinary file when the shell redirects to one. A rename would replace it.
+fn leads_to_a_stream(target: &Path) -> bool {
+    target.read_link().is_ok_and(|to| to.starts_with("/proc/self/fd") || to.starts_with("/dev/fd"))
+}
+
 #[cfg(test)]
 thread_local! {
     /// Set by tests that press keys at random, and so may type any path.
@@ -34,7 +40,7 @@ pub fn check_target(target: &Path, force: bool, origin: &Origin) -> Result<()> {
     if REFUSES_ALL.get() {
         return Err(Error::new("this test writes no files").in_file(target));
     }
-    if is_stdin(target) {
+    if is_stdin(target) || leads_to_a_stream(target) {
         return Err(Error::new("standard output cannot be written to").advise("Give the name of a file to write."));
     }
     if is_an_input(target, origin) {
@@ -66,11 +72,44 @@ pub fn write_file(
             let _ = unfinished.file().set_permissions(replaced.permissions());
         }
         let mut writer = BufWriter::with_capacity(1 << 18, unfinished.file());
-        fill(&mut writer)?;
+        let watch = Watch::new(origin);
+        let filled = fill(&mut writer);
+        // A source that has been overwritten explains any other fault, and spoils the result if there is none.
+        watch.require_unchanged().map_err(io::Error::other).and(filled)?;
         writer.into_inner()?;
         let temporary = unfinished.finish(folder)?;
         let renamed = if force { temporary.persist(target) } else { temporary.persist_noclobber(target) };
         renamed.map_err(io::Error::from)
     };
     write().map_err(|error| error.downcast::<Error>().unwrap_or_else(|error| Error::io(target, &error)))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::format::{OpenOptions, open};
+
+    #[test]
+    fn nothing_is_written_from_a_model_that_changed_after_it_was_opened() {
+        let folder = tempfile::TempDir::new().unwrap();
+        let (source, target) = (folder.path().join("in.pbtxt"), folder.path().join("out.pb"));
+        fs::write(&source, "node { name: 'a' op: 'NoOp' }").unwrap();
+        let origin = open(&source, &OpenOptions::default()).unwrap().origin;
+        fs::write(&source, "node { name: 'other' op: 'NoOp' }").unwrap();
+        let refusal = write_file(&target, false, &origin, |file| file.write_all(b"stale")).unwrap_err();
+        assert!(refusal.cause.contains("in.pbtxt: it changed") && !target.exists());
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_link_to_an_open_stream_is_not_replaced() {
+        let folder = tempfile::TempDir::new().unwrap();
+        let (stream, link) = (fs::File::create(folder.path().join("redirected")).unwrap(), folder.path().join("link"));
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&stream);
+        std::os::unix::fs::symlink(format!("/proc/self/fd/{descriptor}"), &link).unwrap();
+        let origin = Origin::new(crate::model::Format::GraphDef, "model.pb".into());
+        assert!(write_file(&link, true, &origin, |_| Ok(())).is_err() && link.is_symlink());
+    }
 }
