@@ -34,7 +34,7 @@ impl Tensor {
 }
 
 impl Values {
-    /// The block of `sizes` whose first element is at `origin`. Pieces that it takes whole keep their checksums.
+    /// The block of `sizes` whose first element is at `origin`. Verifying it reads every piece that it cuts.
     pub fn block(&self, origin: &[u64], sizes: &[u64]) -> Result<Self> {
         let dims = self.dims();
         let inside = |axis: usize| origin[axis].checked_add(sizes[axis]).is_some_and(|end| end <= dims[axis]);
@@ -43,7 +43,8 @@ impl Values {
             return Err(Error::new(format!("a block of {sizes} at {origin} does not fit in {dims}")));
         }
         let Storage::Pieces(pieces) = self.storage() else {
-            return self.select(&origin.iter().zip(sizes).map(|(&at, &size)| Span::run(at, size)).collect::<Vec<_>>());
+            let spans: Vec<_> = origin.iter().zip(sizes).map(|(&at, &size)| Span::run(at, size)).collect();
+            return self.take(&spans, true);
         };
         let parts = pieces.iter().filter_map(|piece| piece.within(origin, sizes).transpose());
         match <[Piece; 1]>::try_from(parts.collect::<Result<Vec<_>>>()?) {
@@ -54,22 +55,26 @@ impl Values {
 
     /// What `spans`, one for each axis, take.
     pub fn select(&self, spans: &[Span]) -> Result<Self> {
+        self.take(spans, false)
+    }
+
+    fn take(&self, spans: &[Span], verifies_source: bool) -> Result<Self> {
         let size = |span: &Span| if let Span::Steps { count, .. } = *span { Some(count) } else { None };
         let dims: Vec<u64> = spans.iter().filter_map(size).collect();
         let count = element_count(&dims).unwrap_or(0);
         let forwards = spans.iter().all(|span| !matches!(span, Span::Steps { step: ..0, .. }));
         let storage = match self.storage() {
             _ if count == 0 => Storage::Pieces(Vec::new()),
-            Storage::Pieces(_) if dims != self.dims() || !forwards => self.strided(spans),
+            Storage::Pieces(_) if dims != self.dims() || !forwards => self.strided(spans, verifies_source),
             whole if count == self.count() && forwards => whole.clone(),
             fill @ Storage::Leading(bytes) if Some(bytes.len()) <= self.dtype().width() => fill.clone(),
             fill @ Storage::Strings(strings) if strings.len() <= 1 => fill.clone(),
-            _ => self.strided(spans),
+            _ => self.strided(spans, verifies_source),
         };
         Self::new(self.dtype(), dims, storage)
     }
 
-    fn strided(&self, spans: &[Span]) -> Storage {
+    fn strided(&self, spans: &[Span], verifies_source: bool) -> Storage {
         let (mut offset, mut stride, mut axes) = (0, 1, Vec::<Axis>::new());
         for (span, &size) in spans.iter().zip(self.dims()).rev() {
             let (Span::At(start) | Span::Steps { start, .. }) = *span;
@@ -83,7 +88,7 @@ impl Values {
             }
             stride *= size;
         }
-        Storage::View(Arc::new(Strided { source: self.clone(), offset, axes }))
+        Storage::View(Arc::new(Strided { source: self.clone(), offset, axes, verifies_source }))
     }
 }
 
@@ -110,6 +115,8 @@ struct Strided {
     offset: u64,
     /// Innermost first, with those that continue each other merged, so that runs are as long as they can be.
     axes: Vec<Axis>,
+    /// A variable's partition is worth reading the whole source for, and a glance at a slice is not.
+    verifies_source: bool,
 }
 
 struct Axis {
@@ -162,7 +169,7 @@ impl View for Strided {
     }
 
     fn verify(&self) -> Result<()> {
-        if self.count() == self.source.count() { self.source.verify() } else { Ok(()) }
+        if self.verifies_source || self.count() == self.source.count() { self.source.verify() } else { Ok(()) }
     }
 }
 
@@ -194,5 +201,20 @@ mod tests {
     fn part_of_a_fill_is_a_fill() {
         let block = leading(DType::Uint8, &[1 << 30, 1 << 30], &[7]).block(&[5, 5], &[1 << 29, 1 << 29]).unwrap();
         assert!(matches!(block.storage(), Storage::Leading(bytes) if bytes[..] == [7]));
+    }
+
+    #[test]
+    fn a_block_fails_the_checksum_of_what_it_is_cut_from() {
+        let storage = Storage::Dense { bytes: vec![1, 2, 3, 4].into(), checksum: Some(crc32c::crc32c(&[1, 9, 3, 4])) };
+        let values = Values::new(DType::Uint8, vec![4], storage).unwrap();
+        assert!(values.block(&[0], &[2]).unwrap().verify().is_err());
+        assert!(values.slice(":2").unwrap().verify().is_ok());
+    }
+
+    #[test]
+    fn a_slice_of_repeated_strings_is_measured_without_being_expanded() {
+        let strings = Storage::Strings(vec!["a".into(), "bb".into(), "ccc".into(), "dddd".into()]);
+        let values = Values::new(DType::String, vec![1 << 50], strings).unwrap();
+        assert_eq!(values.slice("::2").unwrap().byte_size(), 1 + 3 + 4 * ((1 << 49) - 2));
     }
 }

@@ -199,9 +199,10 @@ impl Values {
             }
             Storage::Pieces(pieces) => pieces.iter().for_each(|piece| piece.values.string_lengths(visit)),
             Storage::View(_) if self.dtype == DType::String => {
-                for element in self.iter() {
-                    if let Element::String(string) = element {
-                        visit(string.len(), 1);
+                let fill = self.fill_start();
+                for index in 0..self.count.min(fill + 1) {
+                    if let Element::String(string) = self.get(index) {
+                        visit(string.len(), if index == fill { self.count - fill } else { 1 });
                     }
                 }
             }
