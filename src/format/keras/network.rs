@@ -41,6 +41,13 @@ pub fn class_of(entry: &Value) -> &str {
     entry["class_name"].as_str().and_then(|class| class.rsplit('>').next()).unwrap_or("Layer")
 }
 
+/// The class if it may be one of Keras's own, and otherwise empty. People give their layers the same names.
+pub fn stock_class(entry: &Value) -> &str {
+    let is_own = |module: &str| matches!(module.split('.').next(), Some("keras" | "tf_keras"));
+    let in_keras = entry.get("module").is_none_or(|module| module.as_str().is_some_and(is_own));
+    entry["class_name"].as_str().filter(|class| in_keras && !class.contains('>')).unwrap_or_default()
+}
+
 /// As Keras does it: `Conv2D` is `conv2d`, `ReLU` is `re_lu` and `LSTMCell` is `lstm_cell`.
 pub fn snake_case(class: &str) -> String {
     let letters: Vec<_> = class.chars().collect();

@@ -154,3 +154,17 @@ fn damage_gives_a_model_or_an_error() {
         testing::survives_damage(&fixture(file).model().origin.path.to_string_lossy());
     }
 }
+
+#[test]
+fn a_custom_layer_does_not_get_the_rule_of_a_stock_one_with_its_name() {
+    let shape_after = |layer: Value| {
+        let input = json!({"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [null, 5, 8]}});
+        let model = from_config(&json!({"class_name": "Sequential", "config": {"layers": [input, layer]}})).unwrap();
+        model.main().node(1).output(0).stored_shape().to_string()
+    };
+    assert_eq!(shape_after(json!({"class_name": "Flatten", "module": "keras.layers"})), "[?, 40]");
+    assert_eq!(shape_after(json!({"class_name": "Flatten", "module": null})), "?");
+    assert_eq!(shape_after(json!({"class_name": "Custom>Flatten"})), "?");
+    assert_eq!(shape_after(json!({"class_name": "Attention", "config": {"step_dim": 5}})), "?");
+    assert_eq!(shape_after(json!({"class_name": "MultiHeadAttention", "config": {"head_num": 2}})), "?");
+}

@@ -50,8 +50,13 @@ pub fn outputs(layer: Context<'_>) -> Vec<Spec> {
             },
         ),
         "Dot" => merged(layer, dot(layer)),
-        "MultiHeadAttention" | "GroupedQueryAttention" | "GroupQueryAttention" => computed(attention(layer)),
-        "Attention" | "AdditiveAttention" => {
+        // An .h5 file does not say whose a class is, and many had attention layers of their own before Keras did.
+        "MultiHeadAttention" | "GroupedQueryAttention" | "GroupQueryAttention"
+            if layer.size(&["key_dim", "head_dim"]) > 0 =>
+        {
+            computed(attention(layer))
+        }
+        "Attention" | "AdditiveAttention" if layer.config["use_scale"].is_boolean() => {
             let value = layer.positional().nth(1).and_then(Spec::dims);
             computed(with_last(input, value.and_then(|dims| dims.last().copied()).unwrap_or(UNKNOWN)))
         }

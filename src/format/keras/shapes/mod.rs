@@ -7,7 +7,7 @@ mod spatial;
 
 use serde_json::{Map, Value};
 
-use super::network::{Network, class_of, is_operation};
+use super::network::{Network, class_of, is_operation, stock_class};
 use crate::error::Result;
 use crate::format::budget::Budget;
 use crate::format::settings;
@@ -81,10 +81,10 @@ impl<'a> Inference<'a> {
         for &call in &self.orders[id] {
             let (arguments, layer) = (&network.calls[call].arguments, &network.layers[network.calls[call].layer]);
             let inputs: Vec<_> = arguments.tensors.iter().map(|used| (used.keyword, spec_at(&specs, used))).collect();
-            let (class, config) = (class_of(layer.entry), &layer.entry["config"]);
+            let (class, config) = (stock_class(layer.entry), &layer.entry["config"]);
             let context = Context { class, config, values: &arguments.values, inputs: &inputs };
             let derived = match layer.nested {
-                Some(nested) if class == "TimeDistributed" => {
+                Some(nested) if class_of(layer.entry) == "TimeDistributed" => {
                     recurrent::each_step(context, |step| self.results(nested, &[step]))?
                 }
                 Some(nested) => self.results(nested, &context.positional().cloned().collect::<Vec<_>>())?,
@@ -177,7 +177,7 @@ impl<'a> Context<'a> {
 
     /// The layer that this one wraps, with the same arguments.
     fn wrapped(self, key: &str) -> Self {
-        Self { class: class_of(&self.config[key]), config: &self.config[key]["config"], ..self }
+        Self { class: stock_class(&self.config[key]), config: &self.config[key]["config"], ..self }
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Owner, Placed, unnumbered};
 use crate::error::Result;
 use crate::format::budget::Budget;
 use crate::format::keras::hdf5::{Tree, join};
-use crate::format::keras::network::{Network, class_of, is_operation, snake_case};
+use crate::format::keras::network::{Network, class_of, is_operation, snake_case, stock_class};
 use crate::model::WeightKind;
 use crate::tensor::Number;
 
@@ -119,7 +119,7 @@ fn readable(tree: &Tree, object: &str) -> String {
 /// The variables of the object at `inner` within a layer.
 fn roles_within(mut entry: &Value, inner: &str) -> Vec<&'static str> {
     for part in inner.split('/').filter(|part| !part.is_empty()) {
-        let (class, config) = (class_of(entry), &entry["config"]);
+        let (class, config) = (stock_class(entry), &entry["config"]);
         entry = match part.trim_start_matches('_') {
             "layer" | "forward_layer" | "backward_layer" => &config["layer"],
             "cell" => config.get("cell").unwrap_or(entry),
@@ -127,7 +127,7 @@ fn roles_within(mut entry: &Value, inner: &str) -> Vec<&'static str> {
             _ => return Vec::new(),
         };
     }
-    let class = snake_case(class_of(entry));
+    let class = snake_case(stock_class(entry));
     if is_recurrent(&class) == inner.ends_with("cell") { roles(&class, &entry["config"]) } else { Vec::new() }
 }
 
