@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use prost::Message;
 
+use super::budget::Budget;
 use super::detect::Container;
 use super::limits::MAX_MESSAGE_BYTES;
 use super::{OpenOptions, text};
 use crate::error::{Error, Result};
 use crate::model::{Graph, IndexedGraphs, MetaGraph, Model, Origin, Signature, SignatureTensor, index_graph_def};
+use crate::proto::numbers::{FUNCTION_NODE, FUNCTION_SIGNATURE, GRAPH_LIBRARY, GRAPH_NODE, LIBRARY_FUNCTION};
 use crate::proto::tensor_info::Encoding;
 use crate::proto::wire::{self, Fault};
 use crate::proto::{MetaGraphDef, MetaInfoDef, OpDef, SignatureDef, TensorInfo};
@@ -41,6 +43,7 @@ pub fn read(container: Container, bytes: Bytes, origin: Origin, options: &OpenOp
         return Err(Error::new(format!("its {} are over protobuf's limit of 2 GiB", byte_size(bytes.len() as u64)))
             .advise("TensorFlow cannot load it either. Export it with its weights in a checkpoint."));
     }
+    measure(container, &bytes, &Budget::for_file(bytes.len()))?;
     match container {
         Container::GraphDef => Ok(of_graph_def(bytes, Vec::new(), origin)),
         Container::MetaGraph => of_meta_graphs(vec![bytes], origin, options),
@@ -50,6 +53,34 @@ pub fn read(container: Container, bytes: Bytes, origin: Origin, options: &OpenOp
             of_meta_graphs(meta_graphs, origin, options)
         }
     }
+}
+
+/// Two bytes make a node, a function or an argument, each of which takes far more to keep, and gzip makes millions of
+/// them from next to nothing. So they are counted before anything is allocated.
+fn measure(container: Container, message: &[u8], budget: &Budget) -> Result<()> {
+    const NODE: usize = 64;
+    const ENTRY: usize = 256;
+    const FUNCTION: usize = 1024;
+    for (number, value) in wire::values_so_far(message) {
+        let wire::Value::Bytes(payload) = value else { continue };
+        match (container, number) {
+            (Container::SavedModel, SAVED_META_GRAPH) => {
+                budget.spend(ENTRY)?;
+                measure(Container::MetaGraph, payload, budget)?;
+            }
+            (Container::MetaGraph, META_GRAPH_DEF) => measure(Container::GraphDef, payload, budget)?,
+            (Container::GraphDef, GRAPH_NODE) => budget.spend(NODE)?,
+            (Container::GraphDef, GRAPH_LIBRARY) => {
+                for function in wire::repeated(payload, LIBRARY_FUNCTION) {
+                    let entries = wire::repeated(function, FUNCTION_SIGNATURE).flat_map(wire::fields).count();
+                    let nodes = wire::repeated(function, FUNCTION_NODE).count();
+                    budget.spend(FUNCTION + entries * ENTRY + nodes * NODE)?;
+                }
+            }
+            _ => budget.spend(ENTRY)?,
+        }
+    }
+    Ok(())
 }
 
 fn of_graph_def(graph_def: Bytes, custom_ops: Vec<OpDef>, mut origin: Origin) -> Model {
@@ -190,4 +221,21 @@ fn signature_tensor(key: &str, info: &TensorInfo, graph: &Graph) -> SignatureTen
         None => Vec::new(),
     };
     SignatureTensor { key: key.to_owned(), name: String::new(), dtype, shape, output: None, components }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Format;
+
+    #[test]
+    fn a_flood_of_empty_functions_is_refused_even_if_it_is_cut_short() {
+        let mut graph = Vec::new();
+        wire::put_bytes(&mut graph, GRAPH_LIBRARY, &b"\x0a\x02\x0a\x00".repeat(40_000));
+        for bytes in [&graph[..], &graph[..graph.len() - 1]] {
+            let origin = Origin::new(Format::GraphDef, "test".into());
+            let model = read(Container::GraphDef, bytes.to_vec().into(), origin, &OpenOptions::default());
+            assert!(model.err().unwrap().cause.contains("far more structure"));
+        }
+    }
 }

@@ -9,6 +9,8 @@ pub const MAX_STREAM_BYTES: u64 = 4 << 30;
 /// How deeply messages nest in text. Protobuf's own parsers stop here too.
 pub const MAX_TEXT_DEPTH: usize = 100;
 
+/// How many slices one tensor of a checkpoint may have. Checking that they fit together compares them in pairs.
+pub const MAX_SLICES: usize = 20_000;
 /// How many times over a file may be gzipped.
 pub const MAX_GZIP_LAYERS: usize = 3;
 

@@ -9,23 +9,16 @@ use prost::Message;
 use rayon::prelude::*;
 
 use super::graph::wide;
-use super::node::{INPUT, NAME, OP, map_value};
+use super::node::map_value;
 use super::{Edge, Function, FunctionResult, Graph, GraphId, MAIN, NodeSpec, Reference};
+use crate::proto::numbers::{
+    FUNCTION_ARG_ATTR, FUNCTION_ATTR, FUNCTION_CONTROL_RET, FUNCTION_NODE, FUNCTION_RET, FUNCTION_SIGNATURE,
+    GRAPH_LIBRARY, GRAPH_NODE, GRAPH_VERSIONS, LIBRARY_FUNCTION, NODE_INPUT, NODE_NAME, NODE_OP,
+};
 use crate::proto::wire::{self, Fault};
 use crate::proto::{ArgAttrs, AttrValue, OpDef, VersionDef, ops};
 use crate::tensor::{DType, Shape};
 use crate::text::counted;
-
-const GRAPH_NODE: u32 = 1;
-const GRAPH_LIBRARY: u32 = 2;
-const GRAPH_VERSIONS: u32 = 4;
-const LIBRARY_FUNCTION: u32 = 1;
-const FUNCTION_SIGNATURE: u32 = 1;
-const FUNCTION_NODE: u32 = 3;
-const FUNCTION_RET: u32 = 4;
-const FUNCTION_ATTR: u32 = 5;
-const FUNCTION_CONTROL_RET: u32 = 6;
-const FUNCTION_ARG_ATTR: u32 = 7;
 
 /// Below this many nodes, starting threads costs more than it saves.
 const PARALLEL_NODES: usize = 20_000;
@@ -146,8 +139,8 @@ impl Graph {
         let mut walk = wire::fields(node);
         for field in walk.by_ref() {
             match field.number {
-                NAME => name = field.bytes()?,
-                OP => op = field.bytes()?,
+                NODE_NAME => name = field.bytes()?,
+                NODE_OP => op = field.bytes()?,
                 _ => {}
             }
         }
@@ -167,7 +160,8 @@ impl Graph {
             for record in records {
                 let before = edges.len();
                 edges.extend(
-                    wire::repeated(&self.listed_bytes[wide(&record.bytes)], INPUT).map(|input| self.resolve(input)),
+                    wire::repeated(&self.listed_bytes[wide(&record.bytes)], NODE_INPUT)
+                        .map(|input| self.resolve(input)),
                 );
                 counts.push((edges.len() - before) as u32);
             }

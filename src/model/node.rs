@@ -6,18 +6,9 @@ use prost::Message;
 use super::graph::{Record, wide};
 use super::{Declared, DeclaredOutput, Edge, Graph, NodeId, NodeRef, OutputRef, WeightId};
 use crate::error::{Error, Result};
+use crate::proto::numbers::{LIST_FUNC, NODE_ATTR, NODE_DEVICE, NODE_INPUT, VALUE_FUNC, VALUE_LIST, VALUE_TENSOR};
 use crate::proto::{AttrList, AttrValue, NodeDef, OpDef, wire};
 use crate::tensor::{DType, Quantization, Shape, Tensor};
-
-pub(super) const NAME: u32 = 1;
-pub(super) const OP: u32 = 2;
-pub(super) const INPUT: u32 = 3;
-const DEVICE: u32 = 4;
-const ATTR: u32 = 5;
-const VALUE_LIST: u32 = 1;
-const VALUE_TENSOR: u32 = 8;
-const VALUE_FUNC: u32 = 10;
-const LIST_FUNC: u32 = 9;
 
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
@@ -98,7 +89,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn device(self) -> String {
-        String::from_utf8_lossy(wire::single(self.encoded(), DEVICE).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy(wire::single(self.encoded(), NODE_DEVICE).unwrap_or_default()).into_owned()
     }
 
     /// The NodeDef as stored, with any fields that tftui does not know.
@@ -124,7 +115,7 @@ impl<'a> Node<'a> {
 
     /// The spelling of each of [`Node::edges`].
     pub fn stored_inputs(self) -> impl Iterator<Item = std::borrow::Cow<'a, str>> {
-        wire::repeated(self.encoded(), INPUT).map(String::from_utf8_lossy)
+        wire::repeated(self.encoded(), NODE_INPUT).map(String::from_utf8_lossy)
     }
 
     /// The data inputs in order, with `None` for one that names no node.
@@ -148,12 +139,12 @@ impl<'a> Node<'a> {
 
     /// The name and encoded value of each stored attribute, in file order.
     pub fn encoded_attrs(self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
-        map_entries(self.encoded(), ATTR)
+        map_entries(self.encoded(), NODE_ATTR)
     }
 
     /// The stored attribute or, failing that, the op's default. For tensors use [`Node::attr_tensor`].
     pub fn attr(self, name: &str) -> Option<AttrValue> {
-        match map_value(self.encoded(), ATTR, name) {
+        match map_value(self.encoded(), NODE_ATTR, name) {
             Some(value) => AttrValue::decode(value).ok(),
             None => self.op_def()?.attr.iter().find(|attr| attr.name == name)?.default_value.clone(),
         }
@@ -185,7 +176,7 @@ impl<'a> Node<'a> {
 
     /// A tensor attribute, whose values are neither copied nor read.
     pub fn attr_tensor(self, name: &str) -> Option<Result<Tensor>> {
-        self.tensor_in(map_value(self.encoded(), ATTR, name)?)
+        self.tensor_in(map_value(self.encoded(), NODE_ATTR, name)?)
     }
 
     /// The tensor in a value from [`Node::encoded_attrs`], if it holds one.

@@ -57,9 +57,9 @@ impl<'a> Node<'a> {
         if let Some(declared) = self.declared() {
             return declared.input_names.clone();
         }
-        let is_list = |arg: &ArgDef| !arg.number_attr.is_empty() || !arg.type_list_attr.is_empty();
+
         let name = |(arg, index): (&ArgDef, usize)| {
-            if is_list(arg) { format!("{}[{index}]", arg.name) } else { arg.name.clone() }
+            if arg.is_list() { format!("{}[{index}]", arg.name) } else { arg.name.clone() }
         };
         self.input_args().into_iter().map(name).collect()
     }
@@ -127,7 +127,11 @@ impl<'a> Node<'a> {
 impl Output<'_> {
     /// To get the dtypes of all of a node's outputs, call [`Node::ports`] once instead.
     pub fn dtype(self) -> Option<DType> {
-        self.node.ports().get(self.port)?.dtype
+        match self.node.declared() {
+            Some(declared) => declared.outputs.get(self.port)?.dtype,
+            // Counting the ports of an unknown op would visit every consumer, only to find no dtype.
+            None => self.node.ports_by_signature()?.get(self.port)?.dtype,
+        }
     }
 
     pub fn stored_shape(self) -> Shape {

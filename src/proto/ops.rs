@@ -11,6 +11,13 @@ include!(concat!(env!("OUT_DIR"), "/ops.rs"));
 static PACKED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ops.bin"));
 static DECODED: [OnceLock<Arc<OpDef>>; COUNT] = [const { OnceLock::new() }; COUNT];
 
+impl super::ArgDef {
+    /// Whether it stands for any number of tensors.
+    pub fn is_list(&self) -> bool {
+        !self.number_attr.is_empty() || !self.type_list_attr.is_empty()
+    }
+}
+
 pub fn stock(name: &str) -> Option<&'static Arc<OpDef>> {
     let part = |start: u32, end: u32| &PACKED[start as usize..end as usize];
     let at = INDEX.binary_search_by(|&[start, end, _]| part(start, end).cmp(name.as_bytes())).ok()?;

@@ -61,6 +61,18 @@ pub fn single(message: &[u8], number: u32) -> Option<&[u8]> {
     repeated(message, number).last()
 }
 
+/// Each field's number and value. One that the data ends in counts, with as much of it as there is.
+pub fn values_so_far(message: &[u8]) -> impl Iterator<Item = (u32, Value<'_>)> {
+    let mut walk = Some(fields(message));
+    std::iter::from_fn(move || match walk.as_mut()?.next() {
+        Some(field) => Some((field.number, field.value)),
+        None => match walk.take()?.fault()? {
+            Fault::Cut { number, present } => Some((number, Value::Bytes(present))),
+            Fault::Malformed => None,
+        },
+    })
+}
+
 impl<'a> Fields<'a> {
     pub fn fault(&self) -> Option<Fault<'a>> {
         self.fault

@@ -8,15 +8,13 @@ use prost::Message;
 
 use crate::error::{Error, Result};
 use crate::model::{Edge, Graph, Node, NodeId};
+use crate::proto::numbers::{LIST_STRING, NODE_INPUT, VALUE_LIST};
 use crate::proto::{Attr, AttrValue, wire};
 use crate::tensor::{DType, Values};
 
 pub const CLASS: &str = "_class";
 pub const OUTPUT_SHAPES: &str = "_output_shapes";
 pub const LOCATION: &[u8] = b"loc:@";
-pub const NODE_INPUT: u32 = 3;
-pub const VALUE_LIST: u32 = 1;
-pub const LIST_STRING: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tie {

@@ -4,22 +4,16 @@ use std::io::Write;
 
 use prost::Message;
 
-use super::draft::{
-    CLASS, Draft, Edit, LIST_STRING, LOCATION, Link, NODE_INPUT, OUTPUT_SHAPES, Tie, VALUE_LIST, classes,
-};
+use super::draft::{CLASS, Draft, Edit, LOCATION, Link, OUTPUT_SHAPES, Tie, classes};
 use super::part::{Part, Parts};
 use super::patch;
 use crate::model::{Node, NodeId};
+use crate::proto::numbers::{
+    LIST_STRING, NODE_ATTR, NODE_DEVICE, NODE_FULL_TYPE, NODE_INPUT, NODE_NAME, NODE_OP, VALUE_LIST, VALUE_TENSOR,
+};
 use crate::proto::wire::{self, Field};
 use crate::proto::{TensorProto, ops};
 use crate::tensor::{Shape, Values};
-
-const NAME: u32 = 1;
-const OP: u32 = 2;
-const DEVICE: u32 = 4;
-const ATTR: u32 = 5;
-const FULL_TYPE: u32 = 7;
-const VALUE_TENSOR: u32 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Devices {
@@ -28,7 +22,7 @@ pub enum Devices {
 }
 
 pub fn is_pinned(node: Node<'_>) -> bool {
-    wire::single(node.encoded(), DEVICE).is_some_and(|device| !device.is_empty())
+    wire::single(node.encoded(), NODE_DEVICE).is_some_and(|device| !device.is_empty())
 }
 
 impl Draft<'_> {
@@ -45,8 +39,8 @@ impl Draft<'_> {
 
         let mut node = Parts::default();
         node.tail.reserve(stored.len().min(1024) + 64);
-        wire::put_bytes(&mut node.tail, NAME, self.name(id).as_bytes());
-        wire::put_bytes(&mut node.tail, OP, self.op(id).as_bytes());
+        wire::put_bytes(&mut node.tail, NODE_NAME, self.name(id).as_bytes());
+        wire::put_bytes(&mut node.tail, NODE_OP, self.op(id).as_bytes());
         let mut input = Vec::new();
         for &link in self.links(id).iter().filter(|link| link.tie != Tie::Colocation) {
             self.spell(link, &mut input);
@@ -56,15 +50,15 @@ impl Draft<'_> {
         let edit = self.changes(id).unwrap_or(&no_edit);
         for field in wire::fields(stored) {
             match field.number {
-                NAME | OP | NODE_INPUT => {}
-                DEVICE if devices == Devices::Cleared => {}
-                FULL_TYPE if edit.retyped => {}
-                ATTR => self.encode_stored_attr(id, edit, field, &mut node),
+                NODE_NAME | NODE_OP | NODE_INPUT => {}
+                NODE_DEVICE if devices == Devices::Cleared => {}
+                NODE_FULL_TYPE if edit.retyped => {}
+                NODE_ATTR => self.encode_stored_attr(id, edit, field, &mut node),
                 _ => node.pass_on(field.encoded),
             }
         }
         for (name, value) in edit.attrs.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))) {
-            wire::put_bytes(&mut node.tail, ATTR, &patch::entry(name.as_bytes(), value));
+            wire::put_bytes(&mut node.tail, NODE_ATTR, &patch::entry(name.as_bytes(), value));
         }
         if let Some(values) = self.changes(id).and_then(|edit| edit.value.as_ref()) {
             node.push(value_attr(self.name(id), values));
@@ -122,7 +116,7 @@ impl Draft<'_> {
             wire::put_bytes(&mut list, LIST_STRING, other);
         }
         if !list.is_empty() {
-            wire::put_bytes(out, ATTR, &patch::entry(CLASS.as_bytes(), &patch::set(&[], VALUE_LIST, &list)));
+            wire::put_bytes(out, NODE_ATTR, &patch::entry(CLASS.as_bytes(), &patch::set(&[], VALUE_LIST, &list)));
         }
     }
 }
@@ -132,5 +126,5 @@ fn value_attr<'a>(variable: &'a str, values: &'a Values) -> Part<'a> {
     let head = TensorProto { dtype: values.dtype().code(), tensor_shape, ..Default::default() }.encode_to_vec();
     let tensor = Part::Message(VALUE_TENSOR, vec![Part::Fields(head.into()), Part::Values(variable, values)]);
     let key = Part::Fields(patch::set(&[], patch::KEY, b"value").into());
-    Part::Message(ATTR, vec![key, Part::Message(patch::VALUE, vec![tensor])])
+    Part::Message(NODE_ATTR, vec![key, Part::Message(patch::VALUE, vec![tensor])])
 }

@@ -9,13 +9,10 @@ use super::draft::Draft;
 use super::encode::{Devices, is_pinned};
 use super::part::{Part, Parts};
 use crate::model::{Graph, Model, NodeId};
+use crate::proto::numbers::{
+    FUNCTION_NODE, GRAPH_LIBRARY, LIBRARY_FUNCTION, LIBRARY_GRADIENT, LIBRARY_REGISTERED_GRADIENT,
+};
 use crate::proto::wire;
-
-pub const GRAPH_LIBRARY: u32 = 2;
-pub const FUNCTION_NODE: u32 = 3;
-const FUNCTION: u32 = 1;
-const GRADIENT: u32 = 2;
-const REGISTERED_GRADIENT: u32 = 3;
 
 /// A function whose nodes may have changed.
 pub struct Function<'a> {
@@ -105,7 +102,7 @@ impl<'a> Library<'a> {
         let mut library = Parts::default();
         for member in self.members.values() {
             library.push(match member {
-                Member::Stored(graph) => Part::Encoded(FUNCTION, graph.encoded()),
+                Member::Stored(graph) => Part::Encoded(LIBRARY_FUNCTION, graph.encoded()),
                 Member::Changed(function) => function.encode(devices),
             });
         }
@@ -115,9 +112,9 @@ impl<'a> Library<'a> {
                 str::from_utf8(name).is_ok_and(|name| self.members.contains_key(name))
             };
             let wanted = match field.number {
-                FUNCTION => false,
-                GRADIENT => names_a_member(1) && names_a_member(2),
-                REGISTERED_GRADIENT => names_a_member(1),
+                LIBRARY_FUNCTION => false,
+                LIBRARY_GRADIENT => names_a_member(1) && names_a_member(2),
+                LIBRARY_REGISTERED_GRADIENT => names_a_member(1),
                 _ => true,
             };
             if wanted {
@@ -133,6 +130,6 @@ impl Function<'_> {
         let is_argument = |&id: &NodeId| self.body.origin(id).is_some_and(|node| node.is_implied());
         let nodes = self.body.file_order().into_iter().filter(|id| !is_argument(id));
         let nodes = nodes.map(|id| self.body.encode(id, FUNCTION_NODE, devices));
-        Part::Message(FUNCTION, std::iter::once(Part::Fields((&self.frame).into())).chain(nodes).collect())
+        Part::Message(LIBRARY_FUNCTION, std::iter::once(Part::Fields((&self.frame).into())).chain(nodes).collect())
     }
 }

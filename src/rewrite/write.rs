@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 
 use super::draft::Draft;
 use super::encode::Devices;
-use super::library::{GRAPH_LIBRARY, Library};
+use super::library::Library;
 use super::part::Part;
 use super::{Report, too_large};
 use crate::error::{Error, Result};
@@ -17,11 +17,10 @@ use crate::format::text::print::{Printer, Sink};
 
 use crate::model::{Model, NodeId};
 use crate::progress::Progress;
+use crate::proto::numbers::{GRAPH_LIBRARY, GRAPH_NODE};
 use crate::proto::schema::GRAPH_DEF;
 use crate::proto::wire;
 use crate::text::byte_size;
-
-const GRAPH_NODE: u32 = 1;
 
 /// Progress moves, and a stop is noticed, at least this often.
 const STEP_BYTES: usize = 1 << 20;

@@ -1,7 +1,10 @@
 //! The slices of a partitioned tensor: the keys they are stored under, and how they fit together.
 
+use hashbrown::HashSet;
+
 use super::table::damaged;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::format::limits::MAX_SLICES;
 use crate::proto::{TensorShapeProto, TensorSliceProto};
 use crate::tensor::{DType, Piece, Shape, Storage, Values};
 
@@ -19,9 +22,16 @@ pub fn join<'a>(
     slices: impl IntoIterator<Item = &'a TensorSliceProto>,
     read: impl Fn(usize, &[u64]) -> Result<Storage>,
 ) -> Result<Storage> {
-    let mut pieces = Vec::new();
+    let (mut pieces, mut origins) = (Vec::new(), HashSet::new());
     for (index, slice) in slices.into_iter().enumerate() {
         let (origin, sizes) = place(slice, dims).ok_or_else(|| damaged("one of its slices does not fit its shape"))?;
+        if index >= MAX_SLICES {
+            return Err(Error::new(format!("it is cut into more than {MAX_SLICES} slices, which is past the limit")));
+        }
+        // A slice that is listed again costs the file a few bytes, but would be decoded again.
+        if !sizes.contains(&0) && !origins.insert(origin.clone()) {
+            return Err(damaged("its slices overlap"));
+        }
         let storage = read(index, &sizes)?;
         if sizes == dims {
             return Ok(storage);
@@ -86,5 +96,19 @@ mod tests {
         let extent = vec![Extent { start: 4, length: Some(3) }, Extent { start: 0, length: None }];
         assert_eq!(key(b"w", &TensorSliceProto { extent }), b"\0w\0\x01\x01\x02\x84\x83\x80\x7f");
         assert_eq!(key(b"\0\xff", &TensorSliceProto::default()), b"\0\0\xff\xff\0\0\x01\0");
+    }
+
+    #[test]
+    fn slices_that_repeat_or_are_too_many_are_refused() {
+        let refusal = |starts: Vec<i64>| {
+            let slice = |start| TensorSliceProto { extent: vec![Extent { start, length: Some(1) }] };
+            let slices: Vec<_> = starts.into_iter().map(slice).collect();
+            join(DType::Uint8, &[1 << 20], &slices, |_, _| Ok(Storage::Leading(Default::default())))
+                .err()
+                .unwrap()
+                .cause
+        };
+        assert!(refusal(vec![0, 1, 0]).contains("overlap"));
+        assert!(refusal((0..=MAX_SLICES as i64).collect()).contains("limit"));
     }
 }

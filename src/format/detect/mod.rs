@@ -50,7 +50,7 @@ impl Container {
 }
 
 const TABLE_MAGIC: &[u8] = b"\x57\xfb\x80\x8b\x24\x75\x47\xdb";
-const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+pub(super) const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
 
 /// The error says what the file is instead, and what to do about it.
 pub fn kind(bytes: &[u8]) -> Result<Kind> {

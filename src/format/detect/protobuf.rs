@@ -31,17 +31,8 @@ pub fn container(bytes: &[u8]) -> Result<Container, Lookalike> {
     }
 }
 
-/// A field that the data ends in counts, with as much of it as there is.
 fn first_fields(message: &[u8]) -> impl Iterator<Item = (u32, Value<'_>)> {
-    let mut walk = Some(wire::fields(message));
-    let next = move || match walk.as_mut()?.next() {
-        Some(field) => Some((field.number, field.value)),
-        None => match walk.take()?.fault()? {
-            Fault::Cut { number, present } => Some((number, Value::Bytes(present))),
-            Fault::Malformed => None,
-        },
-    };
-    std::iter::from_fn(next).take(FIELDS_PASSED_OVER)
+    wire::values_so_far(message).take(FIELDS_PASSED_OVER)
 }
 
 fn payloads(message: &[u8], wanted: u32) -> impl Iterator<Item = &[u8]> {

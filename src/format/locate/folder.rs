@@ -74,11 +74,11 @@ fn newest_checkpoint(folder: &Path) -> Option<Located> {
 /// `None` if no model is there at all.
 fn directly_in(folder: &Path) -> Option<Result<Located>> {
     let prefixes = checkpoints::prefixes_in(folder);
-    let mut models = Vec::new();
+    let (mut models, is_prefix) = (Vec::new(), prefixes.iter().collect::<hashbrown::HashSet<_>>());
     for path in entries(folder).into_iter().filter(|path| !checkpoints::is_data_shard(path)) {
         match sniff(&path) {
             Ok(Kind::Events | Kind::Table | Kind::CheckpointState) | Err(_) => {}
-            Ok(_) if prefixes.contains(&checkpoints::prefix_of_file(&path)) => {}
+            Ok(_) if is_prefix.contains(&checkpoints::prefix_of_file(&path)) => {}
             Ok(_) => models.push(path),
         }
     }
@@ -92,10 +92,11 @@ fn directly_in(folder: &Path) -> Option<Result<Located>> {
             .extend((!models.is_empty()).then(|| format!("opened the checkpoint; the folder also holds {others}")));
         return Some(Ok(located));
     }
+
     match (&mut models[..], &prefixes[..]) {
         ([], []) => None,
         ([only], []) => Some(Ok(std::mem::take(only).into())),
-        _ => Some(Err(several(folder, &[prefixes, models].concat()))),
+        _ => Some(Err(several(folder, &[&prefixes[..], &models].concat()))),
     }
 }
 

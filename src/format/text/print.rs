@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Write;
 
 use crate::error::{Error, Result};
+use crate::format::limits::MAX_TEXT_DEPTH;
 use crate::proto::schema::{FieldType, Kind, MessageType};
 use crate::proto::wire::{self, Field, Value};
 use crate::text::{counted, first_few};
@@ -11,8 +12,6 @@ use crate::text::{counted, first_few};
 /// Takes the next bytes of a file.
 pub type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
 
-/// Protobuf's own parsers stop at this depth.
-const MAX_DEPTH: usize = 100;
 const BUFFER_BYTES: usize = 1 << 16;
 
 pub struct Printer<'a> {
@@ -106,8 +105,8 @@ impl<'a> Printer<'a> {
         else {
             return Err(self.damaged());
         };
-        if self.depth >= MAX_DEPTH {
-            let cause = format!("messages are nested more than {MAX_DEPTH} deep, which no reader of text accepts");
+        if self.depth >= MAX_TEXT_DEPTH {
+            let cause = format!("messages are nested more than {MAX_TEXT_DEPTH} deep, which no reader of text accepts");
             return Err(Error::new(cause).advise("Write binary instead."));
         }
         self.start_line(name, b" {\n");

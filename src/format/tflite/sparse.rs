@@ -53,7 +53,7 @@ impl Sparsity {
         if size == 0 {
             return Ok(Vec::new());
         }
-        let places = self.places(dims, size / width as u64).filter(|places| places.len() <= stored.len() / width);
+        let places = self.places(dims, stored.len() / width).filter(|places| places.len() <= stored.len() / width);
         let mut dense = vec![0; size as usize];
         for (place, value) in places.ok_or_else(misfit)?.into_iter().zip(stored.chunks_exact(width)) {
             let start = usize::try_from(place).ok().and_then(|place| place.checked_mul(width));
@@ -62,12 +62,15 @@ impl Sparsity {
         Ok(dense)
     }
 
-    /// The row-major index of each stored value, in a tensor of `count` elements, which is not 0.
-    fn places(&self, dims: &[u64], count: u64) -> Option<Vec<u64>> {
+    /// The row-major index of each stored value, of which there are `stored`, in a tensor that is not empty.
+    fn places(&self, dims: &[u64], stored: usize) -> Option<Vec<u64>> {
         let depth = self.levels.len();
         if depth > MAX_LEVELS || self.order.len() != depth || dims.len() + self.block_axes.len() != depth {
             return None;
         }
+        // Each place leads to a stored value or has a segment of its own, so the file bounds how many there can be.
+        let segments = |level: &Level| if let Level::Compressed { segments, .. } = level { segments.len() } else { 0 };
+        let most = self.levels.iter().map(segments).fold(stored, usize::max);
         let mut places = vec![0u64];
         for (&axis, level) in self.order.iter().zip(&self.levels) {
             let (extent, stride) = self.span(axis, dims)?;
@@ -75,7 +78,9 @@ impl Sparsity {
             for (parent, &place) in places.iter().enumerate() {
                 let child = |index: u64| place.saturating_add(index * stride);
                 match level {
-                    Level::Dense(size) if u64::from(*size) == extent => children.extend((0..extent).map(child)),
+                    Level::Dense(size) if u64::from(*size) == extent && *size as usize <= most => {
+                        children.extend((0..extent).map(child))
+                    }
                     Level::Dense(_) => return None,
                     Level::Compressed { segments, indices } => {
                         for &index in
@@ -85,7 +90,7 @@ impl Sparsity {
                         }
                     }
                 }
-                if children.len() as u64 > count {
+                if children.len() > most {
                     return None;
                 }
             }
@@ -144,5 +149,11 @@ mod tests {
         assert!(blocks(vec![2, 0]).densify(&[1, 2, 3, 4], 1, &[2, 4]).is_err());
         assert!(blocks(vec![1, 0]).densify(&[1, 2, 3], 1, &[2, 4]).is_err());
         assert!(blocks(vec![1, 0]).densify(&[1, 2, 3, 4], 1, &[2, 1 << 30]).unwrap_err().cause.contains("limit"));
+    }
+
+    #[test]
+    fn a_dense_level_is_not_walked_past_what_is_stored() {
+        let flat = Sparsity { order: vec![0], block_axes: Vec::new(), levels: vec![Level::Dense(u32::MAX)] };
+        assert_eq!(flat.places(&[u32::MAX.into()], 1 << 20), None);
     }
 }

@@ -10,26 +10,22 @@ use super::MAX_CALL_DEPTH;
 use super::retype::{FrozenOutputs, Retyper, Slot, Slots, carried, dtypes, refusal, retype_list};
 use crate::error::Result;
 use crate::model::{Graph, GraphId, NodeId};
+use crate::proto::numbers::{
+    FUNCTION_ARG_ATTR, FUNCTION_ATTR, FUNCTION_RESOURCE_ARG_ID, FUNCTION_RET, FUNCTION_SIGNATURE, LIST_FUNC,
+    LIST_SHAPE, VALUE_FUNC, VALUE_LIST,
+};
 use crate::proto::{ArgDef, wire};
-use crate::rewrite::draft::{Draft, Link, VALUE_LIST, first_free};
+use crate::rewrite::draft::{Draft, Link, first_free};
 use crate::rewrite::library::{Function, frame_of};
 use crate::rewrite::patch::{self, KEY, VALUE};
 use crate::tensor::DType;
 
-const SIGNATURE: u32 = 1;
-const RET: u32 = 4;
-const ATTR: u32 = 5;
-const ARG_ATTR: u32 = 7;
-const RESOURCE_ARG_ID: u32 = 8;
 const NAME: u32 = 1;
 const INPUT_ARG: u32 = 2;
 const OUTPUT_ARG: u32 = 3;
 const ARG_TYPE: u32 = 3;
 const ARG_HANDLE_DATA: u32 = 7;
 const ARG_FULL_TYPE: u32 = 17;
-const VALUE_FUNC: u32 = 10;
-const LIST_SHAPE: u32 = 7;
-const LIST_FUNC: u32 = 9;
 const UNKNOWN_RANK: &[u8] = b"\x18\x01";
 
 /// The name and results of the copy of a function, by the dtypes of its frozen arguments.
@@ -103,10 +99,10 @@ impl<'a> Retyper<'a> {
 
     fn obstacle(&self, function: &Graph, arguments: &[Slot<'a>]) -> Option<String> {
         let signature = &function.function()?.signature;
-        let is_list = |arg: &ArgDef| !arg.number_attr.is_empty() || !arg.type_list_attr.is_empty();
+
         let mut frozen = signature.input_arg.iter().zip(arguments).filter(|(_, argument)| argument.is_some());
         let fits = signature.input_arg.len() == arguments.len()
-            && !signature.input_arg.iter().chain(&signature.output_arg).any(is_list)
+            && !signature.input_arg.iter().chain(&signature.output_arg).any(ArgDef::is_list)
             && frozen.all(|(declared, _)| declared.r#type == DType::Resource.code());
         match fits {
             false => Some("which does not declare a handle in that place".into()),
@@ -149,13 +145,14 @@ fn retype_frame(body: &Draft<'_>, name: &str, arguments: &[Slot<'_>], results: &
         is_frozen(index.unwrap_or(0) as usize)
     };
     let frame = patch::retain(&frame_of(body.graph), |field| {
-        !matches!(field.number, ARG_ATTR | RESOURCE_ARG_ID) || !field.bytes().is_some_and(is_about_frozen)
+        !matches!(field.number, FUNCTION_ARG_ATTR | FUNCTION_RESOURCE_ARG_ID)
+            || !field.bytes().is_some_and(is_about_frozen)
     });
-    let frame = patch::map(&frame, SIGNATURE, |_, signature| {
+    let frame = patch::map(&frame, FUNCTION_SIGNATURE, |_, signature| {
         let signature = retype_args(&patch::set(signature, NAME, name.as_bytes()), INPUT_ARG, arguments);
         Some(retype_args(&signature, OUTPUT_ARG, results))
     });
-    let frame = patch::map(&frame, ATTR, |_, entry| {
+    let frame = patch::map(&frame, FUNCTION_ATTR, |_, entry| {
         let forget = |_, list: &[u8]| {
             Some(patch::map(list, LIST_SHAPE, |index, _| is_frozen(index).then(|| UNKNOWN_RANK.into())))
         };
@@ -164,7 +161,7 @@ fn retype_frame(body: &Draft<'_>, name: &str, arguments: &[Slot<'_>], results: &
     });
     let declared = body.graph.function().into_iter().flat_map(|function| &function.results);
     let edges: HashMap<_, _> = declared.map(|result| (result.name.as_bytes(), result.edge)).collect();
-    patch::map(&frame, RET, |_, entry| {
+    patch::map(&frame, FUNCTION_RET, |_, entry| {
         let (key, mut spelling) = (patch::key(entry), Vec::new());
         body.spell(Link::stored(*edges.get(key)?, wire::single(entry, VALUE)?), &mut spelling);
         Some(patch::entry(key, &spelling))

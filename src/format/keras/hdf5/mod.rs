@@ -16,12 +16,12 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::error::{Error, Result};
 use crate::format::budget::Budget;
+use crate::format::detect::HDF5_MAGIC;
 use crate::tensor::Tensor;
 pub use attribute::Attributes;
 use attribute::Heaps;
 use cursor::{File, damaged, unsupported};
 
-const MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
 /// What keeping one group or dataset costs, besides its path.
 const OBJECT_COST: usize = 256;
 
@@ -96,7 +96,7 @@ pub fn cut_short(missing_bytes: u64) -> Error {
 fn superblock(bytes: Bytes) -> Result<(File, u64, u64)> {
     let places = std::iter::once(0).chain((9..40).map_while(|bits| 1usize.checked_shl(bits)));
     let mut inside = places.take_while(|&start| start < bytes.len());
-    let start = inside.find(|&start| bytes[start..].starts_with(MAGIC)).ok_or_else(|| damaged("signature"))?;
+    let start = inside.find(|&start| bytes[start..].starts_with(HDF5_MAGIC)).ok_or_else(|| damaged("signature"))?;
     let mut file = File { bytes: bytes.slice(start..), address_size: 8, length_size: 8 };
     let version = file.at(8)?.byte()?;
     let (sizes_at, addresses_at) = match version {
