@@ -6,6 +6,11 @@ use hashbrown::HashSet;
 #[derive(Default)]
 pub struct Names(HashSet<String>);
 
+/// `dense` for `dense_12`: the name as it was before a number made it unique.
+pub fn unnumbered(name: &str) -> Option<&str> {
+    name.rsplit_once('_').filter(|(_, number)| number.parse::<u32>().is_ok()).map(|(stem, _)| stem)
+}
+
 impl Names {
     /// Takes `name` if it is free.
     pub fn claim(&mut self, name: &str) -> bool {

@@ -22,10 +22,10 @@ pub use assemble::{Declared, DeclaredOutput, NodeSpec};
 pub use consumers::Use;
 pub use graph::{Edge, Function, FunctionResult, Graph};
 pub use index::{IndexedGraphs, index_graph_def};
-pub use lookup::{Found, Reference};
+pub use lookup::Reference;
 pub use node::{Node, Output};
 pub use origin::{Format, Origin, Stamp};
-pub use ports::Port;
+
 pub use scopes::{ScopeId, ScopeKind, ScopeTree, Sorting, natural_order};
 pub use signature::{Ends, Signature, SignatureTensor};
 pub use weight::{OBJECT_KEY_SUFFIX, Weight, WeightKind, WeightSource};

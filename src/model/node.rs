@@ -5,9 +5,9 @@ use prost::Message;
 
 use super::graph::{Record, wide};
 use super::{Declared, DeclaredOutput, Edge, Graph, NodeId, NodeRef, OutputRef, WeightId};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::proto::numbers::{LIST_FUNC, NODE_ATTR, NODE_DEVICE, NODE_INPUT, VALUE_FUNC, VALUE_LIST, VALUE_TENSOR};
-use crate::proto::{AttrList, AttrValue, NodeDef, OpDef, wire};
+use crate::proto::{AttrList, AttrValue, OpDef, wire};
 use crate::tensor::{DType, Quantization, Shape, Tensor};
 
 #[derive(Clone, Copy)]
@@ -95,12 +95,6 @@ impl<'a> Node<'a> {
     /// The NodeDef as stored, with any fields that tftui does not know.
     pub fn encoded(self) -> &'a [u8] {
         &self.buffer()[wide(&self.record().bytes)]
-    }
-
-    /// The whole node. `tensor_content` is shared with the file, but values in typed fields are copied.
-    pub fn def(self) -> Result<NodeDef> {
-        NodeDef::decode(self.share(self.encoded()))
-            .map_err(|_| Error::new("its attributes are damaged").about(self.name()))
     }
 
     /// A part of [`Node::encoded`] as bytes of its own, without a copy.

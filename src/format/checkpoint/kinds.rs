@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use crate::format::names;
 use crate::model::{OBJECT_KEY_SUFFIX, WeightKind};
 use crate::tensor::{DType, Number, Shape};
 
@@ -72,8 +73,7 @@ pub fn kinds_by_name(variables: &[Named<'_>]) -> Vec<WeightKind> {
 
 /// `Adam_1` as `Adam`.
 fn unnumbered(part: &str) -> &str {
-    let stem = part.trim_end_matches(|letter: char| letter.is_ascii_digit());
-    stem.strip_suffix('_').filter(|_| stem.len() < part.len()).unwrap_or(part)
+    names::unnumbered(part).unwrap_or(part)
 }
 
 fn names_optimizer(name: &str) -> bool {

@@ -7,7 +7,7 @@ use super::hdf5::Tree;
 use super::network::Network;
 use crate::error::Result;
 use crate::format::budget::Budget;
-use crate::format::names::Names;
+use crate::format::names::{Names, unnumbered};
 use crate::model::{Weight, WeightKind, WeightSource};
 
 /// A network, and a layer of it.
@@ -62,9 +62,4 @@ pub fn collect(tree: &Tree, networks: &[Network<'_>], budget: &Budget) -> Result
         Ok(Stored { weight, owner, role, dataset })
     };
     placed.into_iter().enumerate().map(stored).collect()
-}
-
-/// `dense` for `dense_12`: the name as it was before a number made it unique.
-fn unnumbered(name: &str) -> Option<&str> {
-    name.rsplit_once('_').filter(|(_, number)| number.parse::<u32>().is_ok()).map(|(stem, _)| stem)
 }
