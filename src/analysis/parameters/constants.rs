@@ -1,6 +1,6 @@
 //! Which constants are weights. Nothing here reads a large tensor's bytes, or needs a walk over the whole graph.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::Entry;
 use crate::model::{Model, Node, Use, WeightKind, WeightSource};
@@ -17,11 +17,18 @@ const SAMPLED_ELEMENTS: u64 = 32;
 /// The constants of the main graph, or only its parameters, and then the parameters in function bodies.
 pub(super) fn entries(model: &Model, all: bool) -> Vec<Entry> {
     let mut entries: Vec<_> = model.main().nodes_of(CONSTANT_OPS).filter_map(|node| entry(node, all)).collect();
-    // Tracing copies a constant into every function that it makes of the same code.
+    // Tracing copies a constant into every function that it makes of the same code. Equal constants within one
+    // function are no such copies, so each is known by how many came before it there.
     let mut seen = HashSet::new();
-    for node in model.functions().iter().flat_map(|graph| graph.nodes_of(CONSTANT_OPS)) {
-        if let Some(entry) = entry(node, false).filter(|entry| seen.insert(fingerprint(&entry.tensor))) {
-            entries.push(Entry { name: format!("{}@{}", entry.name, node.graph().name()), ..entry });
+    for graph in model.functions() {
+        let mut counts = HashMap::new();
+        for entry in graph.nodes_of(CONSTANT_OPS).filter_map(|node| entry(node, false)) {
+            let content = fingerprint(&entry.tensor);
+            let count = counts.entry(content.clone()).or_insert(0_usize);
+            *count += 1;
+            if seen.insert((content, *count)) {
+                entries.push(Entry { name: format!("{}@{}", entry.name, graph.name()), ..entry });
+            }
         }
     }
     entries

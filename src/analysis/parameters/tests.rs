@@ -60,3 +60,11 @@ fn a_constant_that_tracing_copied_into_several_functions_counts_once() {
     let library = bodies.map(|(name, values)| function(name, values)).concat();
     assert_eq!(names(&format!("node {{ name: 'x' op: 'f' }} library {{ {library} }}")), ["w@f", "w@h"]);
 }
+
+#[test]
+fn equal_constants_of_one_function_each_count() {
+    let body =
+        ["a", "b"].map(|name| constant(name, "DT_FLOAT", "float_val: [1, 2, 3]").replacen("node", "node_def", 1));
+    let library = ["f", "g"].map(|name| format!("function {{ signature {{ name: '{name}' }} {} }}", body.concat()));
+    assert_eq!(names(&format!("node {{ name: 'x' op: 'f' }} library {{ {} }}", library.concat())), ["a@f", "b@f"]);
+}
