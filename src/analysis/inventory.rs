@@ -6,9 +6,8 @@ use rayon::prelude::*;
 
 use super::Analysis;
 use super::parameters::{Entry, stored_tensors};
-use super::stored::OBJECT_KEY_SUFFIX;
 use crate::error::Result;
-use crate::model::{Model, natural_order};
+use crate::model::{Model, OBJECT_KEY_SUFFIX, natural_order};
 use crate::progress::Progress;
 use crate::tensor::{DType, Statistics, Tensor};
 

@@ -3,8 +3,7 @@
 use super::Analysis;
 use super::parameters::stored_tensors;
 use crate::error::{Error, Result};
-pub use crate::model::OBJECT_KEY_SUFFIX;
-use crate::model::{Reference, Weight};
+use crate::model::{OBJECT_KEY_SUFFIX, Reference, VARIABLE_OPS, Weight};
 use crate::tensor::Tensor;
 
 pub struct Named {
@@ -28,7 +27,7 @@ impl Analysis {
                 Some(_) => graph.require(typed).err().unwrap_or_else(|| Error::new("no such node")),
                 None => {
                     let stored: Vec<_> = stored_tensors(self).map(|entry| entry.name).collect();
-                    let variables = graph.nodes_of(super::variables::VARIABLE_OPS).map(|node| node.name());
+                    let variables = graph.nodes_of(VARIABLE_OPS).map(|node| node.name());
                     let mut names: Vec<&str> = stored.iter().map(String::as_str).chain(variables).collect();
                     names.sort_unstable();
                     names.dedup();
@@ -37,8 +36,8 @@ impl Analysis {
                 }
             });
         };
-        let node = found.node;
-        let Some(value) = self.value_of(graph.require(typed)?.node) else {
+        let (node, holder) = (found.node, self.holder_of(graph.require(typed)?.output()));
+        let Some(value) = holder.and_then(|holder| self.value_of(holder)) else {
             return key().ok_or_else(|| {
                 Error::new(format!("{} holds no stored value: its op is {}", node.name(), node.op()))
                     .advise("Only constants, variables and their reads have one. `tftui weights` lists them.")

@@ -5,9 +5,9 @@ use prost::Message;
 
 use super::captures::captured_objects;
 use super::restore::{Part, Restored, Wiring};
-use super::{Binding, Route, VARIABLE_OPS, Variable, Variables};
+use super::{Binding, Route, Variable, Variables};
 use crate::format::checkpoint::Objects;
-use crate::model::{Model, Node, NodeRef, WeightId, WeightSource};
+use crate::model::{Model, Node, NodeRef, VARIABLE_OPS, WeightId, WeightSource};
 use crate::proto::collection_def::Kind;
 use crate::proto::{SaveSliceInfoDef, VariableDef};
 use crate::tensor::Shape;

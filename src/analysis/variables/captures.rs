@@ -3,9 +3,8 @@
 use hashbrown::HashMap;
 use prost::Message;
 
-use super::VARIABLE_OPS;
 use crate::analysis::trace::plain_callee;
-use crate::model::{Graph, Model, Node, NodeRef, Output};
+use crate::model::{Graph, Model, Node, NodeRef, Output, VARIABLE_OPS};
 use crate::proto::SavedObjectGraph;
 use crate::tensor::DType;
 

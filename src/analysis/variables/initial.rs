@@ -4,7 +4,7 @@ use super::Variable;
 use super::captures::source;
 use super::restore::{ASSIGN_OPS, before_identities, is_restore, reads_fixed_file};
 use crate::error::{Error, Result};
-use crate::model::{Model, Node, Output};
+use crate::model::{Model, Node, Output, VARIABLE_OPS};
 use crate::tensor::{Element, Storage, Tensor};
 
 /// An initialiser is a handful of nodes.
@@ -74,7 +74,7 @@ fn describe(value: Node<'_>) -> String {
             let range = spread(value, node, distribution == "uniform").unwrap_or_default();
             return format!("it starts from random numbers ({distribution}{range})");
         }
-        if super::VARIABLE_OPS.contains(&node.op()) {
+        if VARIABLE_OPS.contains(&node.op()) {
             return format!("it starts from the value of {}", node.name());
         }
         if is_restore(node) {

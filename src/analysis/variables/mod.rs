@@ -10,10 +10,9 @@ use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
-pub use restore::Part;
+pub use restore::{Part, RESTORE_OPS};
 pub use value::Value;
 
-pub use crate::model::VARIABLE_OPS;
 use crate::model::{NodeRef, WeightId};
 use crate::proto::VariableDef;
 use crate::tensor::{DType, Shape};
@@ -68,7 +67,7 @@ impl Variables {
         &self.list
     }
 
-    /// The variable that a node of [`VARIABLE_OPS`] is.
+    /// The variable that a node of [`VARIABLE_OPS`](crate::model::VARIABLE_OPS) is.
     pub fn get(&self, node: NodeRef) -> Option<&Variable> {
         self.by_node.get(&node).map(|&index| &self.list[index])
     }

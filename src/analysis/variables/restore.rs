@@ -2,13 +2,12 @@
 
 use hashbrown::HashMap;
 
-use super::VARIABLE_OPS;
 use crate::analysis::trace::plain_callee;
-use crate::model::{Graph, Model, Node, NodeRef, Output};
+use crate::model::{Graph, Model, Node, NodeRef, Output, VARIABLE_OPS};
 use crate::tensor::{Element, Values};
 
 pub(super) const ASSIGN_OPS: &[&str] = &["Assign", "AssignVariableOp"];
-const RESTORE_OPS: &[&str] = &["RestoreV2", "RestoreSlice", "Restore"];
+pub const RESTORE_OPS: &[&str] = &["RestoreV2", "RestoreSlice", "Restore"];
 /// Savers put one or two `Identity` nodes between a restore and its assignment.
 const MAX_IDENTITIES: usize = 16;
 
@@ -154,7 +153,7 @@ pub(super) fn before_identities(tensor: Output<'_>) -> Option<Output<'_>> {
 
 impl Part {
     /// `10 7 4,3:-` is the whole shape, then a start and a length, or `-` for all, along each axis.
-    fn parse(spec: &str) -> Option<Self> {
+    pub fn parse(spec: &str) -> Option<Self> {
         let (whole, extents) = spec.trim().rsplit_once(' ')?;
         let whole: Vec<u64> = whole.split_whitespace().map(|size| size.parse().ok()).collect::<Option<_>>()?;
         let spans = extents.split(':').zip(&whole).map(|(extent, &size)| match extent.split_once(',') {

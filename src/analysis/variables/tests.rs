@@ -116,3 +116,14 @@ fn an_argument_has_a_value_only_if_every_caller_passes_the_same() {
     assert_eq!([holder("x"), holder("y")], [Some("a".to_owned()), None]);
     assert!(graph.value_of(graph.model().main().find("cycle").unwrap()).is_none());
 }
+
+#[test]
+fn each_output_of_an_identity_n_has_its_own_value() {
+    let graph = analysis(
+        "node { name: 'a' op: 'Const' attr { key: 'value' value { tensor { dtype: DT_FLOAT float_val: 1 } } } }
+         node { name: 'b' op: 'Const' attr { key: 'value' value { tensor { dtype: DT_FLOAT float_val: 2 } } } }
+         node { name: 'both' op: 'IdentityN' input: ['a', 'b']
+                attr { key: 'T' value { list { type: [DT_FLOAT, DT_FLOAT] } } } }",
+    );
+    assert_eq!(["both", "both:1"].map(|name| graph.tensor_named(name, None).unwrap().stored_as.unwrap()), ["a", "b"]);
+}

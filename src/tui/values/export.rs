@@ -6,9 +6,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::{Command, figures};
-use crate::analysis::stored::OBJECT_KEY_SUFFIX;
 use crate::error::{Error, Result};
 use crate::format::output::write_file;
+use crate::model::OBJECT_KEY_SUFFIX;
 use crate::tensor::{Npy, Values};
 use crate::text::grouped;
 use crate::tui::keymap::{Action, Context};

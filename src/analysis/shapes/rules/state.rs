@@ -4,7 +4,8 @@ use super::Rule;
 use super::elementwise::unchanged;
 use super::generators::shape_of;
 use super::prelude::*;
-use crate::tensor::Element;
+use crate::analysis::variables::Part;
+use crate::tensor::{Element, Shape};
 
 /// A handle is compared with others at every node that passes it on.
 const MAX_HELD: usize = 256;
@@ -99,13 +100,9 @@ fn dequeue(cx: &Context<'_>, outer: &[Num]) -> Option<Outputs> {
 fn restore(cx: &Context<'_>) -> Option<Outputs> {
     let (source, count) = (cx.node.input(2)?.node, cx.type_count("dtypes").unwrap_or(1));
     let specs = source.constant()?.ok().filter(|_| source.encoded().len() <= MAX_SLICE_BYTES * (count + 1))?;
-    let shape = |spec| if let Element::String(spec) = spec { slice_shape(str::from_utf8(&spec).ok()?) } else { None };
+    let shape = |spec| {
+        let Element::String(spec) = spec else { return None };
+        Some(Fact::from(&Shape::of_sizes(&Part::parse(str::from_utf8(&spec).ok()?)?.sizes)))
+    };
     Some(specs.values().ok()?.iter().take(count).map(|spec| shape(spec).unwrap_or_default()).collect())
-}
-
-/// `10 7 4,3:-` is the whole shape, and then for each axis a start and a length, or a dash for all of it.
-fn slice_shape(spec: &str) -> Option<Fact> {
-    let (whole, spans) = spec.rsplit_once(' ')?;
-    let size = |(whole, span): (&str, &str)| span.split_once(',').map_or(whole, |span| span.1).parse().ok().map(Known);
-    Some(Fact::new(whole.split(' ').zip(spans.split(':')).map(size).collect::<Option<Vec<_>>>()?))
 }
