@@ -1,5 +1,7 @@
 //! The inputs: the places where a walk back from the outputs has to stop.
 
+use std::collections::BTreeSet;
+
 use hashbrown::HashSet;
 
 use super::End;
@@ -19,7 +21,7 @@ pub fn inputs_for(
 ) -> Vec<End> {
     let (graph, kinds) = (model.main(), Kind::of_nodes(model.main()));
     let outputs = outputs.filter(|output| output.node.graph == MAIN);
-    let mut inputs = signature.map(of_signature).unwrap_or_default();
+    let mut inputs = signature.map(|signature| of_signature(model, signature)).unwrap_or_default();
     let stated: HashSet<_> = inputs.iter().map(|end| end.tensor.node.node).collect();
 
     let batches = graph.nodes().filter(|node| kinds[node.id()] == Kind::Batch).map(Node::id);
@@ -32,13 +34,14 @@ pub fn inputs_for(
     let starts = outputs.clone().map(|output| output.node.node);
     let needed = graph.reachable(starts, |node| (!is_end(node)).then(|| node.sources()).into_iter().flatten());
 
+    let fetched: BTreeSet<_> = outputs.map(|output| (output.node.node, output.port)).collect();
     let has_feeds = kinds.contains(&Kind::Feed);
     for node in graph.nodes().filter(|node| needed[node.id()] && !stated.contains(&node.id())) {
         match kinds[node.id()] {
             Kind::Feed => inputs.push(of_placeholder(model, node, piped[node.id()])),
             Kind::Batch => {
                 let used = node.uses().filter(|used| needed[used.consumer.id()]).filter_map(|used| used.port);
-                let fetched = outputs.clone().filter(|output| output.node == node.key()).map(|output| output.port);
+                let fetched = fetched.range((node.id(), 0)..(node.id() + 1, 0)).map(|&(_, port)| port);
                 inputs.extend(distinct(used.chain(fetched)).map(|port| of_batch(node.output(port))));
             }
             Kind::Const if !has_feeds && is_embedded_input(node) => {
@@ -56,7 +59,7 @@ pub fn others(analysis: &Analysis, inputs: &mut Vec<End>) -> Vec<End> {
     let (model, roles) = (analysis.model(), analysis.roles());
     let (graph, kinds) = (model.main(), Kind::of_nodes(model.main()));
     let mut listed: HashSet<_> = inputs.iter().map(|end| end.tensor).collect();
-    listed.extend(model.signatures.iter().flat_map(of_signature).map(|end| end.tensor));
+    listed.extend(model.signatures.iter().flat_map(|signature| of_signature(model, signature)).map(|end| end.tensor));
     let is_training = |node: Node<'_>| matches!(roles.of(node.key()), Role::Gradient | Role::Optimizer | Role::Loss);
     let (has_signatures, trains) = (!model.signatures.is_empty(), graph.nodes().any(is_training));
     let mut others = Vec::new();
@@ -83,18 +86,27 @@ pub fn others(analysis: &Analysis, inputs: &mut Vec<End>) -> Vec<End> {
     others
 }
 
-/// The signature that has all of `outputs`, the main one before any other.
-pub fn signature_with(model: &Model, outputs: impl Iterator<Item = OutputRef> + Clone) -> Option<&Signature> {
-    model.main_signature().into_iter().chain(&model.signatures).find(|signature| {
+/// The signature that has all of `outputs`: the preferred one, else the main one, else any other.
+pub fn signature_with<'a>(
+    model: &'a Model,
+    outputs: &[OutputRef],
+    preferred: Option<&'a Signature>,
+) -> Option<&'a Signature> {
+    preferred.into_iter().chain(model.main_signature()).chain(&model.signatures).find(|signature| {
         let parts = signature.outputs.iter().flat_map(|whole| whole.parts());
         let own: HashSet<_> = parts.filter_map(|part| part.output).collect();
-        outputs.clone().all(|output| own.contains(&output))
+        outputs.iter().all(|output| own.contains(output))
     })
 }
 
-fn of_signature(signature: &Signature) -> Vec<End> {
+fn of_signature(model: &Model, signature: &Signature) -> Vec<End> {
     let parts = signature.inputs.iter().flat_map(|whole| whole.parts().map(move |part| (&whole.key, part.output)));
-    parts.filter_map(|(key, tensor)| Some(End::new(tensor?, format!("{key} of {}", signature.key), true))).collect()
+    let end = |key: &str, tensor: OutputRef| {
+        let switch = Switch::of(model, model.node(tensor.node));
+        let setting = switch.map(|switch| format!("; {switch}")).unwrap_or_default();
+        End { switch, ..End::new(tensor, format!("{key} of {}{setting}", signature.key), true) }
+    };
+    parts.filter_map(|(key, tensor)| Some(end(key, tensor?))).collect()
 }
 
 fn of_placeholder(model: &Model, node: Node<'_>, replaces_pipeline: bool) -> End {
@@ -139,7 +151,7 @@ fn spare_batch_ports(analysis: &Analysis, batch: Node<'_>, listed: &HashSet<Outp
 }
 
 fn distinct(ports: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
-    ports.collect::<std::collections::BTreeSet<_>>().into_iter()
+    ports.collect::<BTreeSet<_>>().into_iter()
 }
 
 fn purpose(role: Role) -> &'static str {

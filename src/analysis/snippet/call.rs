@@ -8,7 +8,7 @@ use super::template::joined;
 use super::{Request, quote};
 use crate::analysis::Analysis;
 use crate::analysis::interface::{End, inputs_for, signature_with};
-use crate::analysis::roles::Setting;
+use crate::analysis::roles::{Setting, Switch};
 use crate::error::{Error, Result};
 use crate::model::{Format, MAIN, Model, Output, Signature, SignatureTensor, VARIABLE_OPS};
 use crate::tensor::{DType, Shape};
@@ -65,8 +65,7 @@ impl<'a> Call<'a> {
             ([], None) => analysis.interface().main_outputs().collect(),
             (chosen, _) => chosen.to_vec(),
         };
-        let signature =
-            named.filter(|_| request.outputs.is_empty()).or_else(|| signature_with(model, outputs.iter().copied()));
+        let signature = signature_with(model, &outputs, named);
         let inputs = match model.graph_def {
             Some(_) => inputs_for(model, outputs.iter().copied(), signature),
             None => analysis.interface().inputs.clone(),
@@ -90,13 +89,7 @@ impl<'a> Call<'a> {
     fn feed(&self, end: &End) -> Feed<'a> {
         let tensor = self.model.output(end.tensor);
         let mut feed = self.sampled(tensor, tensor.dtype(), &self.analysis.shapes().of(end.tensor));
-        if let Some(switch) = end.switch {
-            let setting = switch.for_inference.unwrap_or(Setting::Flag(false));
-            feed.sample = Sample::of_setting(setting, &tensor.stored_shape());
-            let doubt =
-                if switch.for_inference.is_some() { "set for inference" } else { "check which way it should be" };
-            (feed.is_switch, feed.remark) = (true, format!("{}, {doubt}", switch.purpose));
-        } else if let Some(quantization) = tensor.quantization() {
+        if let Some(quantization) = tensor.quantization() {
             feed.remark += &format!(", {quantization}");
         }
         feed
@@ -104,6 +97,13 @@ impl<'a> Call<'a> {
 
     fn sampled(&self, tensor: Output<'a>, dtype: Option<DType>, shape: &Shape) -> Feed<'a> {
         let dtype = dtype.unwrap_or(DType::Float32);
+        if let Some(switch) = Switch::of(self.model, tensor.node) {
+            let off = if dtype == DType::Bool { Setting::Flag(false) } else { Setting::Number(0.0) };
+            let sample = Sample::of_setting(switch.for_inference.or(switch.default).unwrap_or(off), shape);
+            let doubt =
+                if switch.for_inference.is_some() { "set for inference" } else { "check which way it should be" };
+            return Feed { tensor, dtype, sample, is_switch: true, remark: format!("{}, {doubt}", switch.purpose) };
+        }
         let sample = Sample::of(self.model, tensor, dtype, shape);
         let remark = match (sample.remark, shape.dims()) {
             ("", Some(_)) => format!("{dtype} {shape}"),

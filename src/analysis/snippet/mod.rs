@@ -10,6 +10,8 @@ mod serving;
 mod session;
 mod spellings;
 mod template;
+#[cfg(test)]
+mod tests;
 
 pub use spellings::spellings;
 

@@ -1,12 +1,18 @@
 //! Python scripts that run a TensorFlow graph in a session.
 
+use hashbrown::HashSet;
+
 use super::call::Call;
 use super::python::{entries, strings};
 use super::quote;
 use super::template::{joined, render};
 use crate::analysis::roles::{Kind, Role};
+use crate::analysis::variables::{Part, RESTORE_OPS};
 use crate::error::{Error, Result};
-use crate::model::{Format, Node, VARIABLE_OPS};
+use crate::model::{Format, Node, NodeRef, VARIABLE_OPS};
+
+/// Looking at a saver takes a walk over the graph.
+const MOST_SAVERS: usize = 8;
 
 /// Lines of Python, and the nodes that they use.
 #[derive(Default)]
@@ -76,7 +82,8 @@ fn import(call: &Call<'_>) -> Result<String> {
         (Format::MetaGraph, _) => "stored.graph_def".to_owned(),
         _ => "stored".to_owned(),
     };
-    let setups = [variables(call, &needed)?, tables(call, &needed)];
+    let [restore, initialise] = variables(call, &needed)?;
+    let setups = [restore, initialise, tables(call, &needed)];
 
     let others = call.feeds.iter().map(|feed| feed.tensor.node).filter(|node| !needed[node.id()]);
     let others: Vec<_> =
@@ -89,46 +96,96 @@ fn import(call: &Call<'_>) -> Result<String> {
         + &joined(setups.iter().map(|setup| &setup.lines), ""))
 }
 
-fn variables<'a>(call: &Call<'a>, needed: &[bool]) -> Result<Setup<'a>> {
-    let (graph, roles) = (call.model.main(), call.analysis.roles());
-    let variables: Vec<_> = graph.nodes_of(VARIABLE_OPS).filter(|variable| needed[variable.id()]).collect();
+/// Restores the variables that the checkpoint has, and initialises the others.
+fn variables<'a>(call: &Call<'a>, needed: &[bool]) -> Result<[Setup<'a>; 2]> {
+    let variables: Vec<_> = call.model.main().nodes_of(VARIABLE_OPS).filter(|variable| needed[variable.id()]).collect();
+    let Some(prefix) = call.checkpoint().filter(|_| !variables.is_empty()) else {
+        return Ok([Setup::default(), initialise(call, &variables)?]);
+    };
+    let checkpoint = quote::python(call.shard_pattern(prefix));
+    let bound = |node: Node<'_>| {
+        let variable = call.analysis.variables().get(node.key())?;
+        Some((variable, variable.binding.as_ref()?))
+    };
+    let (saved, mut unsaved): (Vec<_>, Vec<_>) = variables.into_iter().partition(|&node| bound(node).is_some());
+    let mut values = Vec::new();
+    for (node, (variable, binding)) in saved.iter().filter_map(|&node| Some((node, bound(node)?))) {
+        variable.restored(call.model, binding).map_err(|error| error.about(node.name()))?;
+        let (name, key) = (quote::python(node.name()), quote::python(&binding.key));
+        let block = binding.part.as_ref().map(Part::describe).unwrap_or_default();
+        values.push(format!("{name}: checkpoint.get_tensor({key}){block},"));
+    }
+    // A graph that was fine-tuned has a saver for the pretrained layers alone, too.
+    let restore = match savers(call).find(|saver| saved.iter().all(|&node| saver.restores(call, node))) {
+        Some(saver) => {
+            unsaved.retain(|&node| !saver.restores(call, node));
+            let (restore, path) = (quote::python(saver.restore.name()), quote::python(&saver.path));
+            Setup { lines: format!("session.run({restore}, {{{path}: {checkpoint}}})\n"), nodes: vec![saver.restore] }
+        }
+        None => {
+            let lines = render!("assign_by_key.py", checkpoint = checkpoint, values = joined(values, "\n"));
+            Setup { lines, nodes: Vec::new() }
+        }
+    };
+    Ok([restore, initialise(call, &unsaved)?])
+}
+
+fn initialise<'a>(call: &Call<'a>, variables: &[Node<'a>]) -> Result<Setup<'a>> {
     if variables.is_empty() {
         return Ok(Setup::default());
     }
-    let Some(checkpoint) = call.checkpoint().map(|prefix| quote::python(call.shard_pattern(prefix))) else {
-        let initialises =
-            |user: &Node<'_>| Kind::of(user.op()) == Kind::Write && roles.of(user.key()) == Role::Initializer;
-        let nodes: Option<Vec<_>> = variables.iter().map(|variable| variable.consumers().find(initialises)).collect();
-        let missing =
-            Error::new("the graph has variables, but neither a checkpoint with their values nor initial values");
-        let nodes = nodes.ok_or_else(|| missing.advise("Name a checkpoint with --checkpoint."))?;
-        let warning = "# No checkpoint was found, so the variables have their initial values: the model is untrained.";
-        let lines = format!("{warning}\nsession.run([{}], feeds)\n", strings(nodes.iter().map(|node| node.name())));
-        return Ok(Setup { lines, nodes });
+    let roles = call.analysis.roles();
+    let initialises = |user: &Node<'_>| Kind::of(user.op()) == Kind::Write && roles.of(user.key()) == Role::Initializer;
+    let initializer = |variable: &Node<'a>| {
+        variable.consumers().find(initialises).ok_or_else(|| {
+            Error::new(format!(
+                "the variable {} has neither a value in a checkpoint nor an initial one",
+                variable.name()
+            ))
+            .advise("Name a checkpoint that has it with --checkpoint.")
+        })
     };
-    Ok(match saver(call) {
-        Some((restore, path)) => {
-            let lines =
-                format!("session.run({}, {{{}: {checkpoint}}})\n", quote::python(restore.name()), quote::python(path));
-            Setup { lines, nodes: vec![restore] }
-        }
-        None => Setup { lines: render!("assign_by_name.py", checkpoint = checkpoint), nodes: Vec::new() },
-    })
+    let nodes = variables.iter().map(initializer).collect::<Result<Vec<_>>>()?;
+    let warning = match call.checkpoint() {
+        Some(_) => "# The checkpoint has no values for these variables, so they get their initial ones.",
+        None => "# No checkpoint was found, so the variables have their initial values: the model is untrained.",
+    };
+    let lines = format!("{warning}\nsession.run([{}], feeds)\n", strings(nodes.iter().map(|node| node.name())));
+    Ok(Setup { lines, nodes })
 }
 
-/// The op that restores the variables, and the tensor that takes the checkpoint's path.
-fn saver<'a>(call: &Call<'a>) -> Option<(Node<'a>, String)> {
-    let graph = call.model.main();
-    if let Some(saver) = call.model.meta.as_ref().and_then(|meta| meta.saver.as_ref()) {
-        return Some((
-            graph.lookup(&saver.restore_op_name)?.node,
-            graph.lookup(&saver.filename_tensor_name)?.output().name(),
-        ));
+struct Saver<'a> {
+    restore: Node<'a>,
+    /// The tensor that takes the checkpoint's path.
+    path: String,
+    /// The variables that it reaches, each by its first handle.
+    variables: HashSet<NodeRef>,
+}
+
+impl Saver<'_> {
+    fn restores(&self, call: &Call<'_>, handle: Node<'_>) -> bool {
+        call.analysis.variables().get(handle.key()).is_some_and(|variable| self.variables.contains(&variable.node))
     }
-    let restore = graph.nodes_of(&["NoOp"]).find(|node| node.name().ends_with("/restore_all"))?;
-    let upstream = graph.upstream([restore.id()]);
-    let reader = graph.nodes_of(&["RestoreV2", "RestoreSlice", "Restore"]).find(|reader| upstream[reader.id()])?;
-    Some((restore, reader.input(0)?.name()))
+}
+
+/// The meta graph's own saver or, if there is none, those that the graph has.
+fn savers<'a>(call: &Call<'a>) -> impl Iterator<Item = Saver<'a>> {
+    let (graph, variables) = (call.model.main(), call.analysis.variables());
+    let own = call.model.meta.as_ref().and_then(|meta| meta.saver.as_ref());
+    let restores: Vec<_> = match own {
+        Some(saver) => Vec::from_iter(graph.lookup(&saver.restore_op_name).map(|found| found.node)),
+        None => graph.nodes_of(&["NoOp"]).filter(|node| node.name().ends_with("/restore_all")).collect(),
+    };
+    restores.into_iter().take(MOST_SAVERS).filter_map(move |restore| {
+        let upstream = graph.upstream([restore.id()]);
+        let path = match own {
+            Some(saver) => graph.lookup(&saver.filename_tensor_name)?.output(),
+            None => graph.nodes_of(RESTORE_OPS).find(|reader| upstream[reader.id()])?.input(0)?,
+        };
+        let handles = graph.nodes_of(VARIABLE_OPS).filter(|handle| upstream[handle.id()]);
+        let variables = handles.filter_map(|handle| Some(variables.get(handle.key())?.node)).collect();
+        Some(Saver { restore, path: path.name(), variables })
+    })
 }
 
 fn tables<'a>(call: &Call<'a>, needed: &[bool]) -> Setup<'a> {
