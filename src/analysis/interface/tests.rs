@@ -85,3 +85,27 @@ fn a_saved_models_saver_is_no_input() {
     assert_eq!(names(&analysis, &analysis.interface().training_inputs), [""; 0]);
     assert!(names(&analysis, &analysis.interface().inputs).iter().all(|name| name.starts_with("serving_default_")));
 }
+
+/// Quadratic work on any of these graphs would take minutes.
+#[test]
+fn a_node_may_have_very_many_inputs_or_consumers() {
+    const COUNT: usize = 30_000;
+    let node =
+        |name: &str, op: &str, inputs: &[String]| format!("node {{ name: '{name}' op: '{op}' input: {inputs:?} }}");
+    let outputs = |rest: String| {
+        let start = "node { name: 'x' op: 'Placeholder' } node { name: 'w' op: 'Const' } node { name: 'k' op: 'Const' }
+                     node { name: 'n0' op: 'MatMul' input: ['x', 'w'] }";
+        let analysis = testing::analysis(&(start.to_owned() + &rest));
+        names(&analysis, analysis.interface().outputs.iter().filter(|end| end.is_main))
+    };
+    let all: Vec<_> = (0..=COUNT).map(|index| format!("n{index}")).collect();
+    let chain: String = all.windows(2).map(|pair| node(&pair[1], "AddV2", &[pair[0].clone(), "k".into()])).collect();
+    assert_eq!(outputs(chain + &node("y", "Softmax", &all[COUNT..])), ["y:0"]);
+    let fan: String = all[1..].iter().map(|name| node(name, "Sigmoid", &all[..1])).collect();
+    assert_eq!(outputs(fan + &node("y", "Pack", &all[1..])), ["y:0"]);
+    let batch = |name: &String| {
+        node(name, "IteratorGetNext", &[]) + &node(&format!("{name}/output"), "Relu", std::slice::from_ref(name))
+    };
+    let piped = testing::analysis(&all.iter().map(batch).collect::<String>());
+    assert_eq!(piped.interface().inputs.len(), all.len());
+}

@@ -161,7 +161,7 @@ impl<'a> Search<'a, '_> {
             .value_users(node)
             .any(|user| is_probability(user) || flow.kind(user) == Kind::Decision && flow.is_open(user))
         {
-            let joins_towers = kind == Kind::Arrange && predictions::joins_layers(flow, layers, node);
+            let joins_towers = kind == Kind::Arrange && layers.joins_layers(flow, node);
             let is_activated = self.lineage(node).skip(1).any(is_probability);
             (if is_activated { Evidence::Probabilities } else { Evidence::Logits }, if joins_towers { 62 } else { 40 })
         } else {
@@ -171,7 +171,7 @@ impl<'a> Search<'a, '_> {
             flow.kind(user) == Kind::Arrange
                 && flow.is_open(user)
                 && flow.has(user, LIVE | KEPT)
-                && predictions::joins_layers(flow, layers, user)
+                && layers.joins_layers(flow, user)
         };
         let is_part = !flow.has(node, LIVE) && self.lineage(node).any(|earlier| self.takes_part(earlier))
             || flow.value_users(node).take(MAX_PORTS).any(joins);

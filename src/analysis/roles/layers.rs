@@ -12,6 +12,8 @@ const NONE: u32 = u32::MAX;
 
 /// How far a layer can be from its weight, or a critic's first layer from its generator's last activation.
 const MAX_ADAPTERS: usize = 16;
+/// Each neighbour of a node may ask about its inputs, so the answers are kept for a node that has more than these.
+const FEW_INPUTS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Layer<'a> {
@@ -40,6 +42,8 @@ pub struct Layers<'a> {
     origins: Vec<u32>,
     /// For each node, how many nodes lie between it and the last use of a weight.
     hops: Vec<u8>,
+    /// [`Layers::main_input`] and [`Layers::joins_layers`] of the nodes that have many inputs.
+    wide: HashMap<NodeId, (Option<Node<'a>>, bool)>,
 }
 
 impl<'a> Layers<'a> {
@@ -52,6 +56,7 @@ impl<'a> Layers<'a> {
             generated: Vec::new(),
             origins: vec![NONE; count],
             hops: vec![0; count],
+            wide: HashMap::new(),
         };
         let trained = layers.all.iter().filter(|layer| layer.is_trained);
         let operands = trained.flat_map(|layer| flow.value_inputs(layer.node)).collect();
@@ -59,8 +64,10 @@ impl<'a> Layers<'a> {
         flow.mark_downstream(layers.all.iter().map(|layer| layer.node).collect(), DEEP);
         flow.mark_downstream(order.iter().copied().filter(|&node| flow.has(node, WEIGHTED | DEEP)).collect(), LEARNED);
         layers.link(flow, &order);
+        layers.survey_wide_nodes(flow);
         if differentiations > 1 {
             layers.find_critics(flow);
+            layers.survey_wide_nodes(flow);
         }
         layers
     }
@@ -83,10 +90,29 @@ impl<'a> Layers<'a> {
 
     /// The input that continues the most advanced layer.
     pub fn main_input(&self, flow: &Flow<'a>, node: Node<'a>) -> Option<Node<'a>> {
+        if let Some(known) = self.wide.get(&node.id()) {
+            return known.0;
+        }
         let advance =
             |input: &Node<'_>| self.origin(*input).map(|layer| (layer.is_last, layer.depth, self.hops(*input)));
         let inputs = flow.value_inputs(node).chain(flow.loop_result(node));
         inputs.filter(|&input| self.origin(input).is_some()).max_by_key(advance)
+    }
+
+    /// Whether the node combines what different layers give, as a dot product does and an entropy does not.
+    pub fn joins_layers(&self, flow: &Flow<'a>, node: Node<'a>) -> bool {
+        if let Some(known) = self.wide.get(&node.id()) {
+            return known.1;
+        }
+        let mut origins = flow.value_inputs(node).filter_map(|input| self.origin_index(input));
+        origins.next().is_some_and(|first| origins.any(|origin| origin != first))
+    }
+
+    fn survey_wide_nodes(&mut self, flow: &Flow<'a>) {
+        self.wide.clear();
+        let wide = flow.graph.nodes().filter(|node| node.edges().len() > FEW_INPUTS);
+        self.wide =
+            wide.map(|node| (node.id(), (self.main_input(flow, node), self.joins_layers(flow, node)))).collect();
     }
 
     fn link(&mut self, flow: &Flow<'a>, order: &[Node<'a>]) {

@@ -1,5 +1,7 @@
 //! Losses and metrics: whatever holds a prediction against labels, or sums it up over the batch.
 
+use hashbrown::HashSet;
+
 use super::Role;
 use super::flow::{
     COMPARED, DEEP, FED, Flow, INNER, LEARNED, LIVE, LOOP_USED, MASKS, MINIMISED, SCORED, SINK, STATISTIC, WEIGHED,
@@ -13,6 +15,8 @@ use crate::tensor::DType;
 
 /// An RNN's outputs are gathered, transposed and perhaps reversed after its loop.
 const MAX_STEPS_FROM_LOOP: usize = 5;
+/// A cross-entropy has three terms, even when one `AddN` takes them all.
+const MAX_TERMS: usize = 3;
 
 /// Gives the role `Loss` to losses and metrics alike, and marks the sinks that remain.
 pub fn claim<'a>(flow: &mut Flow<'a>, layers: &Layers<'a>, trains: bool) {
@@ -92,9 +96,9 @@ fn possible_labels<'a>(flow: &mut Flow<'a>) -> Vec<Vec<Node<'a>>> {
 
     let softmaxes = flow
         .open(&[Kind::Probability], |node| flow.has(node, DEEP) && !flow.has(node, INNER) && node.op() != "Sigmoid");
+    let loss_operands: HashSet<_> = flow.all(Kind::Loss).flat_map(Node::sources).map(Node::id).collect();
     flow.mark_upstream(softmaxes, MASKS, |flow, node| {
-        let is_label = node.op() == "OneHot"
-            || !flow.has(node, DEEP) && node.consumers().any(|user| flow.kind(user) == Kind::Loss);
+        let is_label = node.op() == "OneHot" || !flow.has(node, DEEP) && loss_operands.contains(&node.id());
         flow.is_open(node) && !flow.has(node, INNER) && flow.kind(node) != Kind::Gather && !is_label
     });
 
@@ -169,8 +173,9 @@ fn is_loss_term<'a>(flow: &Flow<'a>, node: Node<'a>) -> bool {
 
 /// Sigmoid cross-entropy is `max(x, 0) - x * labels + log(1 + exp(-|x|))`. Given its subtraction, finds the product.
 fn cross_entropy_product<'a>(flow: &Flow<'a>, difference: Node<'a>) -> Option<Node<'a>> {
-    let adds_log =
-        |user: Node<'_>| flow.kind(user) == Kind::Add && user.sources().any(|term| flow.kind(term) == Kind::Log);
+    let adds_log = |user: Node<'_>| {
+        flow.kind(user) == Kind::Add && user.sources().take(MAX_TERMS).any(|term| flow.kind(term) == Kind::Log)
+    };
     let product = difference.input(1)?.node;
     (flow.kind(difference) == Kind::Sub
         && flow.kind(product) == Kind::Mul

@@ -28,7 +28,7 @@ fn is_prediction<'a>(flow: &Flow<'a>, layers: &Layers<'a>, node: Node<'a>) -> bo
         // Residual connections, masks and normalisations, unlike an epsilon or a `1 - p`.
         Kind::Add | Kind::Sub => operands(FED | DEEP) > 1,
         Kind::Mul => {
-            operands(FED | DEEP) > 1 && (!is_summed() || joins_layers(flow, layers, node) || operands(STATISTIC) > 0)
+            operands(FED | DEEP) > 1 && (!is_summed() || layers.joins_layers(flow, node) || operands(STATISTIC) > 0)
         }
         _ => matches!(node.op(), "TensorArrayGatherV3" | "TensorListStack") && !flow.has(node, LIVE),
     };
@@ -39,12 +39,6 @@ fn is_prediction<'a>(flow: &Flow<'a>, layers: &Layers<'a>, node: Node<'a>) -> bo
         || by_kind && stays_with_its_layer()
         || !is_flattened && flow.value_users(node).any(is_logits)
         || hints::is_named_as_result(node)
-}
-
-/// Whether the node combines what different layers give, as a dot product does and an entropy does not.
-pub fn joins_layers<'a>(flow: &Flow<'a>, layers: &Layers<'a>, node: Node<'a>) -> bool {
-    let mut origins = flow.value_inputs(node).filter_map(|input| layers.origin_index(input));
-    origins.next().is_some_and(|first| origins.any(|origin| origin != first))
 }
 
 /// Follows `start` through reshaping and scaling, for as long as nothing else takes a share of it.
