@@ -7,20 +7,14 @@ const MAX_STEPS: usize = 1 << 21;
 
 const CALL_OPS: &[&str] = &["PartitionedCall", "StatefulPartitionedCall"];
 
-pub struct Trace<'a> {
-    /// The tensor itself, if nothing hides where it comes from.
-    pub producer: Output<'a>,
-    /// The calls that lead to the producer's graph, outermost first.
-    pub calls: Vec<Node<'a>>,
-}
-
+/// The tensor itself, if nothing hides where it comes from.
 /// Stops at anything that computes, at a loop or branch, and at an argument of the function that it started in.
-pub fn trace<'a>(model: &'a Model, tensor: Output<'a>) -> Trace<'a> {
+pub fn trace<'a>(model: &'a Model, tensor: Output<'a>) -> Output<'a> {
     let (mut producer, mut calls) = (tensor, Vec::new());
     // A cycle is noticed when the walk comes back to a mark, which moves on at every power of two.
     let mut mark = None;
     for step in 1..MAX_STEPS {
-        let Some(next) = step_back(model, producer, &mut calls) else { return Trace { producer, calls } };
+        let Some(next) = step_back(model, producer, &mut calls) else { return producer };
         producer = next;
         let here = Some((producer.key(), calls.len()));
         if calls.len() > model.functions().len() || (calls.is_empty() && here == mark) {
@@ -30,7 +24,7 @@ pub fn trace<'a>(model: &'a Model, tensor: Output<'a>) -> Trace<'a> {
             mark = here;
         }
     }
-    Trace { producer: tensor, calls: Vec::new() }
+    tensor
 }
 
 /// The function that a node runs exactly once, with its inputs as the arguments and its outputs as the results.

@@ -142,7 +142,7 @@ impl<'a> KeyRow<'a> {
 }
 
 fn producer_of<'a>(model: &'a Model, tensor: &SignatureTensor) -> Option<Output<'a>> {
-    Some(trace(model, model.output(tensor.output?)).producer)
+    Some(trace(model, model.output(tensor.output?)))
 }
 
 fn print(out: &mut Out, analysis: &Analysis, all: bool) -> Result<()> {

@@ -39,7 +39,7 @@ impl Loaded {
         model.graphs().iter().filter_map(|graph| graph.nodes().next()).for_each(|node| _ = node.uses());
         let outputs =
             model.signatures.iter().flat_map(|signature| &signature.outputs).filter_map(|tensor| tensor.output);
-        let traced = outputs.map(|output| (output, trace(model, model.output(output)).producer.key()));
+        let traced = outputs.map(|output| (output, trace(model, model.output(output)).key()));
         let signature_producers = traced.filter(|(output, producer)| output != producer).collect();
         Self {
             tree: Arc::new(ScopeTree::new(model)),

@@ -22,7 +22,7 @@ pub fn ranked(analysis: &Analysis) -> Vec<End> {
     }
     for end in outputs.iter_mut().take(MOST_TRACED) {
         let tensor = model.output(end.tensor);
-        let producer = trace(model, tensor).producer;
+        let producer = trace(model, tensor);
         end.producer = Some(producer.key()).filter(|&producer| producer != end.tensor);
         if end.producer.is_some() && !has_chosen_name(tensor.node) {
             end.reason = format!("from {}; {}", producer.node.name(), end.reason);
@@ -60,7 +60,6 @@ fn reason(head: &Head) -> String {
     };
     match head.standing {
         Standing::Leading => evidence.to_owned(),
-
         Standing::Intermediate => format!("a side result; {evidence}"),
         Standing::Critic => format!("of a discriminator or critic; {evidence}"),
         Standing::Untrained => format!("of layers that are not trained; {evidence}"),
