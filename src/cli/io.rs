@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::json::{Object, Tensor};
 use super::model_args::ModelArgs;
-use super::out::{DIM, PLAIN, STRONG, TYPE};
+use super::out::{DIM, PLAIN, STRONG, TYPE, type_text};
 use super::{Out, Status};
 use crate::analysis::Analysis;
 use crate::analysis::interface::{End, describe_producer, outputs_title};
@@ -227,8 +227,7 @@ impl Sections<'_> {
                     Some(producer) if side == "in" || Some(producer.key()) == part.output => String::new(),
                     Some(producer) => format!("from {}", describe_producer(producer)),
                 };
-                let tensor = Tensor { name: part.name.clone(), dtype: part.dtype, shape: part.shape.clone() };
-                rows.push([side.to_owned(), key, tensor.name.clone(), tensor.type_text(), remark]);
+                rows.push([side.to_owned(), key, part.name.clone(), type_text(part.dtype, &part.shape), remark]);
             }
         }
         self.out.table("  ", [DIM, PLAIN, PLAIN, TYPE, DIM], rows)

@@ -2,6 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
+use super::out::type_text;
 use crate::analysis::shapes::{MultiplyAdds, Shapes};
 use crate::model::{Node, Output};
 use crate::tensor::{DType, Shape};
@@ -42,9 +43,8 @@ impl Tensor {
         node.ports().into_iter().map(|port| port.dtype).enumerate().map(tensor).collect()
     }
 
-    /// `float32 [?, 10]`, with `?` for what is unknown.
     pub fn type_text(&self) -> String {
-        format!("{} {}", self.dtype.map_or("?", DType::name), self.shape)
+        type_text(self.dtype, &self.shape)
     }
 }
 

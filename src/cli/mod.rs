@@ -27,9 +27,10 @@ mod writing;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::text::shell_word;
 use out::Out;
 
 /// A terminal explorer for TensorFlow models
@@ -44,7 +45,7 @@ Examples:
   tftui io export/                  Print its inputs and outputs
   name=$(tftui model.pb --pick)     Choose a tensor for a script
 
-Exit status: 0 fine, 1 a finding (no match, an error found, a difference), 2 could not be carried out"
+Exit status: 0 fine, 1 a finding (no match, an error found, a difference), 2 failure"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -88,8 +89,8 @@ pub fn main() -> ExitCode {
     if let Some(status) = crate::tui::serve_clipboard_if_asked() {
         return status;
     }
-    let (cli, mut out) = (Cli::parse(), Out::new());
-    let outcome = run(cli, &mut out);
+    let mut out = Out::new();
+    let outcome = parse().and_then(|cli| run(cli, &mut out));
     let finished = out.finish().and_then(|()| model_args::confirm_unchanged());
     match finished.and(outcome) {
         Ok(Status::Fine) if !model_args::shapes_conflict() => ExitCode::SUCCESS,
@@ -99,6 +100,33 @@ pub fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// clap takes a first word that is no command for a model, and then blames the second.
+fn parse() -> Result<Cli> {
+    Cli::try_parse().map_err(|error| {
+        let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+        let cli = Cli::command();
+        let is_command = |word: &str| word == "help" || cli.find_subcommand(word).is_some();
+        match &words[..] {
+            [first, second, ..]
+                if error.use_stderr() && !is_command(first) && !first.starts_with('-') && !second.starts_with('-') =>
+            {
+                if is_command(second) {
+                    Error::new("the command comes before the model")
+                        .advise(format!("Run `tftui {second} {}`.", shell_word(first)))
+                } else if first.bytes().all(|letter| letter.is_ascii_alphabetic()) {
+                    Error::new(format!("no command is named {first}"))
+                        .suggest(first, cli.get_subcommands().map(clap::Command::get_name))
+                } else {
+                    Error::new(format!("unexpected argument {second}")).advise(
+                        "The explorer opens one model. --node NAME starts on a node, and --diff OTHER compares.",
+                    )
+                }
+            }
+            _ => error.exit(),
+        }
+    })
 }
 
 fn run(cli: Cli, out: &mut Out) -> Result<Status> {

@@ -76,8 +76,10 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
 }
 
 fn print_sections(out: &mut Out, node: Node<'_>, shapes: &Shapes, attributes: &[Attribute]) -> Result<()> {
-    let outputs = Tensor::outputs_of(node, shapes);
-    section(out, "Outputs", [PLAIN, TYPE], outputs.iter().map(|tensor| [tensor.name.clone(), tensor.type_text()]))?;
+    let outputs = Tensor::outputs_of(node, shapes).into_iter().enumerate().map(|(port, tensor)| {
+        [node.output(port).label(), tensor.type_text(), node.output(port).remarks().unwrap_or_default()]
+    });
+    section(out, "Outputs", [PLAIN, TYPE, DIM], outputs)?;
     section(
         out,
         "Shape conflict",
@@ -91,8 +93,8 @@ fn print_sections(out: &mut Out, node: Node<'_>, shapes: &Shapes, attributes: &[
     let inputs = node.stored_inputs().zip(node.edges()).map(|(stored, &edge)| {
         let argument = if edge.is_control() { "control".to_owned() } else { names.next().unwrap_or_default() };
         let missing = if edge.source().is_none() { "no such node" } else { "" }.to_owned();
-        match node.graph().follow(edge).map(|output| Tensor::of(output, shapes)) {
-            Some(tensor) => [argument, tensor.name.clone(), tensor.type_text(), missing],
+        match node.graph().follow(edge) {
+            Some(output) => [argument, output.label(), Tensor::of(output, shapes).type_text(), missing],
             None => [argument, stored.into_owned(), String::new(), missing],
         }
     });

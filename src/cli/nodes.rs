@@ -5,7 +5,7 @@ use super::model_args::ModelArgs;
 use super::out::{self, DIM, OP, PLAIN, TYPE};
 use super::{Out, Status};
 use crate::error::{Error, Result};
-use crate::model::Node;
+use crate::model::{Graph, Model, Node};
 use crate::text::first_few;
 
 /// List the nodes in file order, with their outputs and inputs
@@ -53,9 +53,10 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
         };
         out.table("", [PLAIN, OP, TYPE, DIM], nodes.clone().map(row))?;
     }
+    out.finish()?;
     match (nodes.clone().next(), args.op.first()) {
         (None, Some(op)) => {
-            out::note(&Error::new(format!("no node has the op {op}")).suggest(op, graph.op_names()).to_string());
+            out::note(&explain_no_match(analysis.model(), graph, op).to_string());
             return Ok(Status::Finding);
         }
         (None, None) if !analysis.model().weights.is_empty() => {
@@ -64,4 +65,14 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
         _ => {}
     }
     Ok(Status::Fine)
+}
+
+/// A TensorFlow 2 model has all its layers in functions, so its main graph's lack of an op says little.
+fn explain_no_match(model: &Model, graph: &Graph, op: &str) -> Error {
+    let mut everywhere = model.graphs().iter().flat_map(Graph::op_counts).map(|(known, _)| known);
+    match everywhere.find(|known| known.eq_ignore_ascii_case(op)) {
+        Some(op) => Error::new(format!("no node of this graph has the op {op}"))
+            .advise(format!("Another has some: `tftui find MODEL op:{op}` searches functions too.")),
+        None => Error::new(format!("no node has the op {op}")).suggest(op, graph.op_names()),
+    }
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Error, Result};
+use crate::tensor::{DType, Shape};
 use crate::text::{escape, is_unprintable};
 
 pub const PLAIN: Style = Style::new();
@@ -111,6 +112,11 @@ impl serde_json::ser::Formatter for EscapeUnprintable {
             if is_unprintable(letter) { write!(writer, "\\u{:04x}", letter as u32) } else { write!(writer, "{letter}") }
         })
     }
+}
+
+/// `float32 [?, 10]`, with `?` for what is unknown.
+pub fn type_text(dtype: Option<DType>, shape: &Shape) -> String {
+    format!("{} {shape}", dtype.map_or("?", DType::name))
 }
 
 pub fn note(text: &str) {

@@ -4,13 +4,12 @@ use serde::Serialize;
 
 use super::json::Object;
 use super::model_args::ModelArgs;
-use super::out::{self, DIM, OP, PLAIN, TYPE};
+use super::out::{self, DIM, OP, PLAIN, TYPE, type_text};
 use super::{Out, Status};
 use crate::analysis::interface::{End, outputs_title};
 use crate::analysis::shapes::MultiplyAdds;
 use crate::analysis::{Analysis, overview, structure};
 use crate::error::Result;
-use crate::tensor::DType;
 use crate::text::grouped;
 
 /// Longer lists are left to `io` and `--json`.
@@ -72,7 +71,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     print_ends(out, analysis, "Inputs", &analysis.interface().inputs)?;
     print_ends(out, analysis, outputs_title(model), &analysis.interface().outputs)?;
     if let Some(widest) = ops.first().map(|(_, count)| grouped(*count as u64).len()) {
-        out.heading("Ops")?;
+        out.heading(if model.functions().is_empty() { "Ops" } else { "Ops outside functions" })?;
         out.table(
             "  ",
             [PLAIN, OP],
@@ -93,10 +92,10 @@ fn print_ends(out: &mut Out, analysis: &Analysis, title: &str, ends: &[End]) -> 
     let row = |end: &End| {
         let output = analysis.model().output(end.tensor);
         let shape = analysis.shapes_if_quick().map_or_else(|| output.stored_shape(), |shapes| shapes.of(end.tensor));
-        [output.name(), format!("{} {}", output.dtype().map_or("?", DType::name), shape), end.reason.clone()]
+        [output.label(), type_text(output.dtype(), &shape), end.reason.clone()]
     };
     out.table("  ", [PLAIN, TYPE, DIM], ends.iter().take(SHOWN_ROWS).map(row))?;
-    print_rest(out, ends.len(), "`tftui io`")
+    print_rest(out, ends.len(), "`tftui io --all`")
 }
 
 fn print_rest(out: &mut Out, total: usize, lister: &str) -> Result<()> {

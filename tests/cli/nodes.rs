@@ -86,3 +86,10 @@ fn control_characters_never_reach_the_terminal() {
     }
     assert_eq!(json(&["nodes", &model])[0]["name"], "a\x1b[2J\u{9b}");
 }
+
+#[test]
+fn an_op_that_is_only_in_functions_is_not_called_absent() {
+    let scratch = Scratch::default();
+    let run = tftui(&["nodes", &scratch.file("model", GRAPH), "--op", "unique"]);
+    assert!(run.status == 1 && run.stderr.contains("find MODEL op:Unique"), "{}", run.stderr);
+}
