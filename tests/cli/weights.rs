@@ -29,7 +29,10 @@ fn model() -> (Scratch, String) {
 fn a_bad_tensor_fails_alone_and_a_fill_is_measured_unexpanded() {
     let (_scratch, model) = model();
     let rows = json(&["weights", &model, "--all", "--stats"]);
-    let stats = json!({"min": 0.0, "max": 3.0, "mean": 1.0, "std": 1.5f64.sqrt(), "nan": 1, "inf": 1, "zeros": 2});
+    // The last digit depends on the order of the sums.
+    let std = rows[0]["stats"]["std"].as_f64().unwrap();
+    assert!((std - 1.5f64.sqrt()).abs() < 1e-14, "{std}");
+    let stats = json!({"min": 0.0, "max": 3.0, "mean": 1.0, "std": std, "nan": 1, "inf": 1, "zeros": 2});
     assert_eq!([&rows[0]["stats"], &rows[0]["bytes"], &rows[0]["source"]], [&stats, &json!(24), &json!("constant")]);
     assert_eq!(rows[1]["error"], "float32 [4] needs 16 bytes, but 3 are stored");
     assert_eq!(rows[2]["stats"]["zeros"], 3_999_999_999_999u64);
