@@ -108,6 +108,11 @@ pub fn compact(number: u64) -> String {
     scaled(number, 1000.0, &["", " k", " M", " G", " T", " P", " E"])
 }
 
+/// `1 parameter`, `3.27 M parameters`.
+pub fn compactly_counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", compact(number), if number == 1 { "" } else { "s" })
+}
+
 /// `832 B`, `12.5 MiB`.
 pub fn byte_size(bytes: u64) -> String {
     scaled(bytes, 1024.0, &[" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"])

@@ -15,7 +15,7 @@ use super::state::State;
 use super::theme;
 use super::view::Tone;
 use super::widgets::{Columns, put, row_area, span, wrap};
-use crate::text::{byte_size, compact, counted, elide_middle, escape};
+use crate::text::{byte_size, compactly_counted, counted, elide_middle, escape};
 
 /// Narrower than this, the panes are stacked.
 const SIDE_BY_SIDE_WIDTH: u16 = 70;
@@ -94,7 +94,7 @@ pub fn header(area: Rect, screen: &mut Buffer, state: &State, is_analysing: bool
         nodes => span(counted(nodes, "node"), theme::PLAIN),
     });
     let parameters = state.ready().parameters.filter(|parameters| parameters.count > 0);
-    facts.extend(parameters.map(|parameters| span(format!("{} parameters", compact(parameters.count)), theme::PLAIN)));
+    facts.extend(parameters.map(|parameters| span(compactly_counted(parameters.count, "parameter"), theme::PLAIN)));
 
     let width = usize::from(area.width);
     let room = width.saturating_sub(facts.iter().map(|fact| fact.width() + 2).sum()).max(width / 4);

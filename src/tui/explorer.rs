@@ -10,7 +10,6 @@ use super::detail::Detail;
 use super::findings::Findings;
 use super::history::History;
 use super::keymap::{Action, Context};
-use super::names;
 use super::outline::{Outline, Row};
 use super::search::Search;
 use super::state::{State, Subject};
@@ -18,6 +17,7 @@ use super::surgery::Surgery;
 use super::values;
 use super::view::Effect;
 use super::widgets::{List, TextInput};
+use super::{marks, names};
 use crate::analysis::search::Direction;
 use crate::model::{MAIN, NodeRef, OutputRef};
 use crate::text::counted;
@@ -99,15 +99,14 @@ impl Explorer {
                 Some(names::copy(action, self.target(state), state))
             }
             Action::CopyAs => Some(Effect::open(CopyAs::new(self.target(state), state))),
+            Action::Dataflow if !has_graph(state) => Some(Effect::say("There is no graph to draw.")),
             Action::Dataflow => Some(Effect::open(DataflowView::new(self.target(state), state))),
             Action::NextResult | Action::PreviousResult => self.step_result(action == Action::NextResult, state),
             Action::ViewValues => Some(values::view(self.target(state), state)),
             Action::ListWeights => Some(Effect::open(values::Table::new(state))),
-            Action::Mark => self.toggle_mark(state),
+            Action::Mark => Some(marks::toggle(self.target(state), state)),
             Action::Surgery => Some(Surgery::open(state)),
-            Action::ClearMarks => {
-                Some(Effect::say(format!("Cleared {}.", counted(std::mem::take(&mut state.marked).len(), "mark"))))
-            }
+            Action::ClearMarks => Some(marks::clear(state)),
             Action::NextPort | Action::PreviousPort => self.step_port(action == Action::NextPort, state),
             Action::Back | Action::Forward => self.retrace(action == Action::Back, state),
             Action::Check => Some(self.findings.open(state)),
@@ -176,8 +175,9 @@ impl Explorer {
 
     pub fn hint(&self, action: Action, usual: &str, state: &State) -> Option<String> {
         let target = self.target(state);
+        let finds_nothing = self.search.as_ref().is_some_and(|search| search.selected().is_none());
         let applies = match action {
-            Action::CopyTensor if self.search.as_ref().is_some_and(|search| search.selected().is_none()) => false,
+            Action::CopyTensor | Action::Accept | Action::Down if finds_nothing => false,
             Action::CopyTensor => return names::copy_hint(target, usual, state),
             _ if self.search.is_some() => action != Action::Quit,
             Action::Accept => {
@@ -185,8 +185,9 @@ impl Explorer {
             }
             Action::SwitchPane if self.focus == Focus::Detail => return Some("tree".to_owned()),
             Action::ToggleTraining if self.outline.hides_training() => return Some("show training".to_owned()),
-            Action::Mark => target.output(state.model()).is_some(),
+            Action::Mark => target.output(state.model()).is_some_and(|output| output.node.graph == MAIN),
             Action::ViewValues => values::can_view(target, state),
+            Action::Dataflow => has_graph(state),
             Action::ListWeights => state.ready().parameters.is_some_and(|parameters| parameters.count > 0),
             Action::CopyKey => matches!(target, Subject::Keyed(_)),
             Action::NextPort => {
@@ -375,23 +376,10 @@ impl Explorer {
         self.go(Subject::of_scope(id, &state.tree), state);
         None
     }
+}
 
-    fn toggle_mark(&mut self, state: &mut State) -> Option<Effect> {
-        let Some(output) = self.target(state).output(state.model()) else {
-            return Some(Effect::say("Select a node to mark it as an output."));
-        };
-        if output.node.graph != MAIN {
-            return Some(Effect::say("Only a node of the main graph can be an output."));
-        }
-        let known = state.marked.iter().position(|&marked| marked == output);
-        match known {
-            Some(index) => _ = state.marked.remove(index),
-            None => state.marked.push(output),
-        }
-        let (name, count) = (state.model().node(output.node).name(), counted(state.marked.len(), "output"));
-        let done = if known.is_some() { "Unmarked" } else { "Marked" };
-        Some(Effect::say(format!("{done} {name}. {count} marked; marks replace the detected outputs.")))
-    }
+fn has_graph(state: &State) -> bool {
+    state.model().graphs().iter().any(|graph| graph.listed_nodes().len() > 0)
 }
 
 enum Accepted {

@@ -15,7 +15,6 @@ use super::theme;
 use super::view::{Effect, View};
 use super::widgets::{Columns, List, pane, put, row_area, span, wrap};
 use crate::analysis::check::{Check, Finding, Severity, tally};
-use crate::progress::Progress;
 use crate::text::{elide_middle, escape};
 
 /// The most lines that the selected finding's whole text takes under the list.
@@ -48,12 +47,7 @@ impl Findings {
             let analysis = state.analysis.clone();
             shared.job.start(&state.workers, move |job| {
                 let check = Check::new(&analysis);
-                let total = check.total_bytes().max(1);
-                let tick = |progress: &Progress| match job.is_cancelled() {
-                    true => progress.cancel(),
-                    false => job.report(Report::Percent((progress.done().saturating_mul(100) / total).min(100))),
-                };
-                Progress::watch(tick, |progress| check.run(progress)).ok().map(Report::Done)
+                job.watch(check.total_bytes(), Report::Percent, |progress| check.run(progress)).ok().map(Report::Done)
             });
         }
         Effect::open(self.clone())
@@ -126,7 +120,7 @@ impl View for Findings {
         let mut say = |text: &str, style| put(row_area(inside), screen, &span(text, style).into());
         let findings = match &shared.report {
             Some(Report::Done(findings)) if !findings.is_empty() => findings,
-            Some(Report::Done(_)) => return say("Nothing is wrong with this model.", theme::GOOD),
+            Some(Report::Done(_)) => return say("The check found nothing wrong.", theme::GOOD),
             _ if !shared.job.is_running() => return say("The check did not finish.", theme::ERROR),
             Some(Report::Percent(done)) => return say(&format!("Reading every stored value… {done}%"), theme::FAINT),
             None => return say("Checking…", theme::FAINT),
@@ -149,8 +143,8 @@ impl View for Findings {
 
     fn click(&mut self, at: Position, state: &State) -> Vec<Effect> {
         let mut shared = self.0.borrow_mut();
-        let (before, count) = (shared.list.cursor, shared.findings().map_or(0, <[_]>::len));
-        let is_second_click = shared.list.click(at, count) && shared.list.cursor == before;
+        let count = shared.findings().map_or(0, <[_]>::len);
+        let is_second_click = shared.list.click_again(at, count);
         drop(shared);
         if is_second_click { self.act(Action::Accept, state) } else { Vec::new() }
     }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 
+use crate::progress::Progress;
+
 pub type Task = Box<dyn FnOnce() + Send>;
 
 /// Where jobs run, and how they tell the explorer to look at their results.
@@ -41,6 +43,18 @@ impl<T> Running<T> {
 
     pub fn is_cancelled(&self) -> bool {
         self.cancelled().load(Ordering::Relaxed)
+    }
+
+    /// Runs `work`, which advances up to `total`, reporting its percentage and passing a cancellation on to it.
+    pub fn watch<R>(&self, total: u64, percent: impl Fn(u64) -> T + Sync, work: impl FnOnce(&Progress) -> R) -> R
+    where
+        T: Send,
+    {
+        let tick = |progress: &Progress| match self.is_cancelled() {
+            true => progress.cancel(),
+            false => self.report(percent((progress.done().saturating_mul(100) / total.max(1)).min(100))),
+        };
+        Progress::watch(tick, work)
     }
 
     /// Hands over a result ahead of the last, such as progress. Each one redraws the screen.

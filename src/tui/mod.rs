@@ -37,6 +37,7 @@ mod input;
 mod job;
 mod keymap;
 mod look;
+mod marks;
 mod names;
 mod outline;
 mod row_marks;

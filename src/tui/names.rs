@@ -1,13 +1,24 @@
 //! What the copy keys give for a selection, and what the user should know about it.
 
+use unicode_width::UnicodeWidthStr;
+
 use super::keymap::Action;
 use super::state::{State, Subject};
 use super::view::Effect;
 use crate::model::{MAIN, Output, ScopeKind};
-use crate::text::elide_middle;
+use crate::text::{elide_middle, escape};
 
 /// Of a name within a tip, which has to fit in 80 columns.
 const TIP_NAME_WIDTH: usize = 11;
+
+/// What TensorFlow and Keras put in the names of most functions, and so tells none of them apart.
+const FUNCTION_BOILERPLATE: [&str; 3] = ["__inference_", "_layer_call_and_return_conditional_losses_", "_layer_call_"];
+
+/// A function's name, escaped, in at most `width` columns. Its boilerplate goes before its middle does.
+pub fn fitted_function(name: &str, width: usize) -> String {
+    let shorten = |name: String, part| if name.width() > width { name.replacen(part, "…", 1) } else { name };
+    elide_middle(&FUNCTION_BOILERPLATE.into_iter().fold(escape(name).into_owned(), shorten), width).into_owned()
+}
 
 /// The answer to `CopyTensor`, `CopyNode` or `CopyKey`.
 pub fn copy(action: Action, subject: Subject, state: &State) -> Effect {
@@ -60,6 +71,8 @@ fn copy_node(action: Action, output: Output<'_>, state: &State) -> Effect {
         noted(&name, "The node has no output, so this is the node's name.")
     } else if wants_tensor && output.name().is_empty() {
         noted(&name, "The tensor has no name in the file, so this one works only in tftui.")
+    } else if !wants_tensor && output.index().is_some() && name != output.name() {
+        noted(&name, "The file names tensors but not operators, so this name works only in tftui.")
     } else if wants_tensor && output.port >= ports {
         noted(&name, "The node has no such output.")
     } else {
@@ -103,6 +116,10 @@ pub fn tip(subject: Subject, state: &State) -> String {
         _ if model.main().listed_nodes().len() == 0 && !model.weights.is_empty() => {
             "These tensors are stored with no graph. y copies the key of one.".to_owned()
         }
+        Subject::Node(output) if model.output(output).name().is_empty() => match model.output(output).index() {
+            Some(index) => format!("The tensor has no name in the file. The runtime knows it by its index, {index}."),
+            None => String::new(),
+        },
         Subject::Node(_) => "y copies the tensor's name as the model's own runtime knows it.".to_owned(),
         _ => String::new(),
     }

@@ -96,11 +96,7 @@ impl Save {
             return self.move_to(Stage::Confirming);
         }
         self.job.start(&state.workers, move |job| {
-            let tick = |progress: &Progress| match job.is_cancelled() {
-                true => progress.cancel(),
-                false => job.report(Step::Reached((progress.done().saturating_mul(100) / total.max(1)).min(100))),
-            };
-            Some(Step::Ended(Progress::watch(tick, |progress| write(&target, force, progress))))
+            Some(Step::Ended(job.watch(total, Step::Reached, |progress| write(&target, force, progress))))
         });
         self.move_to(Stage::Writing { percent: 0 })
     }

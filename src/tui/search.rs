@@ -10,6 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::job::Job;
 use super::keymap::Action;
+use super::names::fitted_function;
 use super::state::{State, Subject};
 use super::theme;
 use super::widgets::{Columns, List, TextInput, pane, put, row_area, span, tensor_type, wrap};
@@ -113,8 +114,7 @@ impl Search {
 
     /// Selects the result there, and says whether it was selected already.
     pub fn click(&mut self, at: Position) -> bool {
-        let before = self.list.cursor;
-        self.list.click(at, self.hits().len()) && self.list.cursor == before
+        self.list.click_again(at, self.hits().len())
     }
 
     pub fn tip(&self) -> String {
@@ -182,9 +182,8 @@ fn result_line(hit: &Hit, query: &Query, width: usize, state: &State) -> Line<'s
         Some(reason) => Some(span(reason, theme::DTYPE)),
         // The same name recurs in many functions, which only the end of the function's name tells apart.
         None if hit.node.graph != MAIN => {
-            let function = escape(node.graph().name());
-            let room = named.room().saturating_sub(5).max(8);
-            Some(span(format!("in {}", elide_middle(function.trim_start_matches("__inference_"), room)), theme::FAINT))
+            let function = fitted_function(node.graph().name(), named.room().saturating_sub(5).max(8));
+            Some(span(format!("in {function}"), theme::FAINT))
         }
         None => None,
     };

@@ -11,7 +11,7 @@ use super::row_marks::RowMarks;
 use super::totals::Totals;
 use crate::analysis::{Analysis, Ready};
 use crate::model::{Model, Node, NodeRef, Output, OutputRef, ScopeId, ScopeTree, SignatureTensor};
-use crate::tensor::Shape;
+use crate::tensor::{DType, Shape};
 
 /// Something that can be selected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +127,15 @@ impl State {
     pub fn producer(&self, output: OutputRef) -> Option<OutputRef> {
         let detected = || self.ready().interface?.outputs.iter().find(|end| end.tensor == output)?.producer;
         self.signature_producers.get(&output).copied().or_else(detected)
+    }
+
+    /// As [`State::shape`], for where the dtype may be left out: a handle's shape would pass for that of its contents.
+    pub fn value_shape(&self, output: Output<'_>) -> Shape {
+        if matches!(output.dtype(), Some(DType::Resource | DType::Variant)) {
+            Shape::UNKNOWN
+        } else {
+            self.shape(output)
+        }
     }
 
     /// The inferred shape, or the stored one until inference is done.

@@ -144,6 +144,8 @@ pub fn work_out(analysis: &Analysis, tree: &ScopeTree, job: &Running<Answer>) ->
     let entries = analysis.parameters().entries.iter();
     let counts = entries.filter_map(|entry| Some((entry.node?, entry.tensor.count())));
     report(Answer::Parameters(tree.totals(counts, u64::saturating_add)))?;
+    analysis.trace_captures();
+    report(Answer::Ready)?;
 
     let multiply_adds = tree.totals(analysis.shapes().all_multiply_adds(), MultiplyAdds::plus);
     Some(Answer::MultiplyAdds(multiply_adds, analysis.inference_multiply_adds()))

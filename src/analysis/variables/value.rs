@@ -2,11 +2,11 @@
 
 use super::captures::{Captures, holds_value, source};
 use super::initial::initial_value;
-use super::{Binding, Part, Variable};
+use super::{Binding, Part, Variable, Variables};
 use crate::analysis::Analysis;
 use crate::analysis::parameters::could_be_weight;
 use crate::error::{Error, Result};
-use crate::model::{Model, Node, NodeRef, Output, WeightKind, WeightSource};
+use crate::model::{MAIN, Model, Node, NodeRef, Output, WeightKind, WeightSource};
 use crate::tensor::{Shape, Tensor};
 
 /// Ops that only change how a weight, their first input, is stored or laid out.
@@ -82,12 +82,27 @@ impl Analysis {
     pub fn holder_of(&self, tensor: Output<'_>) -> Option<Node<'_>> {
         let (model, node) = (self.model(), source(tensor)?);
         let holder = match node.argument_position() {
-            Some(_) if model.graph_def.is_some() => {
-                self.variables().captures.get_or_init(|| Captures::trace(model)).holder(node.key())?
-            }
+            Some(_) if model.graph_def.is_some() => self.captures().holder(node.key())?,
             _ => holds_value(node).then(|| node.key())?,
         };
         Some(model.node(holder))
+    }
+
+    fn captures(&self) -> &Captures {
+        self.variables().captures.get_or_init(|| Captures::trace(self.model()))
+    }
+
+    /// Does ahead of time what the first question about a value inside a function would.
+    pub fn trace_captures(&self) {
+        if !self.model().functions().is_empty() {
+            self.captures();
+        }
+    }
+
+    /// Whether the values behind a node and its inputs can be had without a walk over the model.
+    pub fn knows_values_at(&self, node: Node<'_>) -> bool {
+        let is_traced = |variables: &Variables| node.graph().id() == MAIN || variables.captures.get().is_some();
+        node.weight().is_some() || node.constant().is_some() || self.ready().variables.is_some_and(is_traced)
     }
 
     /// The variables and weights among a node's inputs, such as a convolution's filter. Not shapes or axes.

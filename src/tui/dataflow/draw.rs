@@ -7,8 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::walk::{Picture, Row};
 use crate::analysis::dataflow::{Link, Side, Unit};
-use crate::tensor::{DType, Shape};
-use crate::text::{compact, counted, elide_middle, escape, grouped};
+use crate::text::{compact, compactly_counted, counted, elide_middle, escape, grouped};
 use crate::tui::state::State;
 use crate::tui::theme;
 
@@ -110,7 +109,7 @@ impl Canvas<'_> {
             (Some(node), _) if !unit.folded => escape(model.node(node).op()).into_owned(),
             (Some(node), _) => format!("{} +{}", escape(model.node(node).op()), scope.listed().saturating_sub(1)),
             (None, 0) => counted(scope.listed(), "node"),
-            (None, parameters) => format!("{} parameters", compact(parameters)),
+            (None, parameters) => compactly_counted(parameters, "parameter"),
         };
         Card {
             title,
@@ -124,9 +123,7 @@ impl Canvas<'_> {
     fn edge_label(&self, link: &Link) -> String {
         let Some(tensor) = link.tensor else { return "control".into() };
         let output = self.state.model().output(tensor);
-        // A handle is a scalar whatever it holds, so its shape would mislead.
-        let is_handle = matches!(output.dtype(), Some(DType::Resource | DType::Variant));
-        let shape = if is_handle { Shape::UNKNOWN } else { self.state.shape(output) };
+        let shape = self.state.value_shape(output);
         let parts = [
             (tensor.port > 0).then(|| format!(":{}", tensor.port)),
             shape.dims().map(|_| shape.to_string()).or_else(|| Some(output.dtype()?.name().to_owned())),

@@ -72,5 +72,7 @@ fn a_cycle_is_drawn_once_round_and_an_empty_graph_says_so() {
     let cycle = r#"node { name: "a" op: "Neg" input: "b" } node { name: "b" op: "Neg" input: "a" }"#;
     let screen = Harness::new(testing::analysis(cycle)).resize(80, 60).go_to("a").keys("d").screen();
     assert_eq!(screen.matches("Neg").count(), 5);
-    Harness::new(testing::analysis("versions { producer: 1 }")).keys("d Up").shows("no nodes to draw");
+    Harness::new(testing::analysis("versions { producer: 1 }")).keys("d").shows("no graph to draw");
+    let hollow = "node { name: 'a' op: 'NoOp' } library { function { signature { name: 'f' } } }";
+    Harness::new(testing::analysis(hollow)).keys("G Right G d Up").shows("no nodes to draw");
 }

@@ -8,7 +8,8 @@ use super::{Item, Page, Row};
 use crate::analysis::interface::End;
 use crate::analysis::roles::Role;
 use crate::model::{Edge, MAIN, Node, NodeRef};
-use crate::text::{counted, elide_middle, grouped};
+use crate::text::{counted, grouped};
+use crate::tui::names::fitted_function;
 use crate::tui::outline::groups;
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
@@ -100,7 +101,7 @@ pub fn producer(page: &mut Page, state: &State) {
     if node.graph().id() != MAIN {
         page.line([
             span("  in ", theme::FAINT),
-            span(elide_middle(node.graph().name(), page.width().saturating_sub(7)), theme::FAINT),
+            span(fitted_function(node.graph().name(), page.width().saturating_sub(5)), theme::FAINT),
         ]);
     }
 }

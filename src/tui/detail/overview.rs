@@ -35,7 +35,8 @@ pub fn write(page: &mut Page, state: &State) {
     let facts = facts(model, state.ready().parameters).into_iter().chain(state.totals.multiply_adds(None));
     page.fields(&facts.map(|(label, value)| (label, value, theme::PLAIN)).collect::<Vec<_>>());
     model.origin.notes.iter().for_each(|note| page.text(note, theme::FAINT));
-    op_counts(page, model.main().op_counts().into_iter().map(|(op, count)| (op.to_owned(), count)).collect());
+    let note = if model.functions().is_empty() { "" } else { "outside functions" };
+    op_counts(page, note, model.main().op_counts().into_iter().map(|(op, count)| (op.to_owned(), count)).collect());
 }
 
 /// The inputs and outputs in full, for which the tree may have no room.
@@ -57,9 +58,9 @@ pub fn shown_note(count: usize, shown: usize) -> String {
 }
 
 /// `counts` has the most frequent op first.
-pub fn op_counts(page: &mut Page, counts: Vec<(String, usize)>) {
+pub fn op_counts(page: &mut Page, note: &str, counts: Vec<(String, usize)>) {
     let Some(&(_, most)) = counts.first() else { return };
-    page.heading("Ops", "");
+    page.heading("Ops", note);
     let (width, digits) = (page.width(), grouped(most as u64).len());
     let bar_column = digits + 6 + counts.iter().map(|count| count.0.len()).max().unwrap_or(0).min(width / 2);
     let bar_width = width.saturating_sub(bar_column).min(WIDEST_BAR);

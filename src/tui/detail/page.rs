@@ -98,8 +98,8 @@ impl Page {
             let lead = span(format!("{INDENT}{label}{:padding$}  ", ""), theme::FAINT);
             let room = self.width.saturating_sub(lead.width());
             // A name or a path that would be broken beside its label may be whole under it.
-            let is_one_word = value.len() <= 4 * self.width && !value.contains(' ');
-            let wanted = if is_one_word { self.width } else { self.width * 55 / 100 };
+            let longest_word = value.split(' ').map(str::len).filter(|&word| word <= 4 * self.width).max();
+            let wanted = longest_word.unwrap_or(0).clamp(self.width * 55 / 100, self.width);
             if room >= value.width().min(wanted) {
                 self.wrapped(lead, value, *style);
             } else {

@@ -48,7 +48,7 @@ impl Section for Contents {
                 Item { facts: vec![span(format!("in {place}"), theme::FAINT)], ..node_item(caller) }
             });
         }
-        op_counts(page, ops);
+        op_counts(page, "", ops);
     }
 }
 

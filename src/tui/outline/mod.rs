@@ -83,7 +83,7 @@ impl Outline {
     pub fn subject(&self, state: &State) -> Subject {
         match self.cursor {
             Row::Pin(index) => self.pins.0[index].subject(),
-            Row::Scope(id) => state.tree.scope(id).node().map_or(Subject::Scope(id), Subject::node),
+            Row::Scope(id) => Subject::of_scope(id, &state.tree),
         }
     }
 

@@ -118,10 +118,10 @@ impl Pins {
     }
 }
 
-/// The signature that a server would use when a request names none, or else the first.
+/// The index of the signature whose outputs are the detected ones. If none has any, that of the first.
 pub fn main_signature(model: &Model) -> Option<usize> {
-    let default = model.signatures.iter().position(|signature| signature.key == "serving_default");
-    default.or((!model.signatures.is_empty()).then_some(0))
+    let main = model.main_signature().or(model.signatures.first())?;
+    model.signatures.iter().position(|signature| std::ptr::eq(signature, main))
 }
 
 /// The parts of an interface that have anything in them, with their titles.

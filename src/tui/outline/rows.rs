@@ -4,7 +4,9 @@ use ratatui::text::{Line, Span};
 
 use super::{Outline, Row, pin_rows};
 use crate::model::{MAIN, Node, OBJECT_KEY_SUFFIX, OutputRef, ScopeId, ScopeKind};
+use crate::tensor::DType;
 use crate::text::{compact, counted, grouped};
+use crate::tui::names::fitted_function;
 use crate::tui::state::State;
 use crate::tui::theme;
 use crate::tui::widgets::{Columns, row_area, span, tensor_types};
@@ -59,7 +61,10 @@ impl Outline {
         let named = match (scope.kind, label.strip_suffix(OBJECT_KEY_SUFFIX).unwrap_or(label)) {
             (ScopeKind::Library, _) => start.name("Functions", theme::HEADING),
             (ScopeKind::Graph, _) if scope.graph() == MAIN => start.name(main_title(state), theme::HEADING),
-            (ScopeKind::Graph, name) => start.name(name, theme::SCOPE),
+            (ScopeKind::Graph, name) => {
+                let name = fitted_function(name, start.room());
+                start.text(name, theme::SCOPE)
+            }
             (_, name) if scope.node().is_none() => start.name(&format!("{name}/"), theme::SCOPE),
             (_, "") => start.name("\"\"", theme::FAINT),
             (_, name) => start.name(name, if scope.has_children() { theme::SCOPE } else { theme::PLAIN }),
@@ -97,7 +102,12 @@ impl Outline {
         state: &State,
     ) -> Columns {
         let output = state.output().filter(|output| output.node.key() == node.key()).unwrap_or(node.output(0));
-        let (dtype, shape) = (output.dtype(), state.shape(output));
+        // A handle is a scalar whatever it holds, so a variable's row has the type of its value.
+        let variable = state.ready().variables.and_then(|variables| variables.get(node.key()));
+        let (dtype, shape) = match (output.dtype(), variable) {
+            (Some(DType::Resource), Some(variable)) => (variable.dtype, variable.shape.clone()),
+            (dtype, _) => (dtype, state.value_shape(output)),
+        };
         // A stored tensor has no op to speak of.
         if node.is_implied() && node.weight().is_some() {
             return named.typed(self.column(), dtype, &shape);
@@ -107,8 +117,8 @@ impl Outline {
         let with_op = named.clone().fact(self.column(), vec![span(node.op(), theme::OP)]);
         match (with_op.fitting(&choices), named.fitting(&choices)) {
             (Some(fact), _) => with_op.last_fact(fact),
-            // Where only one fits, the op says more than the shape, unless the name has said it already.
-            (None, Some(fact)) if is_named_for_op(node, label) => named.last_fact(fact),
+            // Where only one fits, the op says more than the shape, unless the name has said it or it is a variable.
+            (None, Some(fact)) if variable.is_some() || is_named_for_op(node, label) => named.last_fact(fact),
             (None, _) => with_op,
         }
     }

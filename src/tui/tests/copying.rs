@@ -45,3 +45,12 @@ fn picking_ends_with_the_choice() {
     explorer.go_to("layer_2/Relu").shows("Enter pick").keys("Enter");
     assert_eq!(explorer.requests, [Request::Pick("layer_2/Relu:0".to_owned(), None)]);
 }
+
+#[test]
+fn the_name_of_a_tflite_operator_comes_with_a_warning() {
+    let mut explorer = Harness::new(crate::testing::open("tests/fixtures/tflite/int8.tflite"));
+    let model = explorer.app.state.model();
+    let made_up = model.main().listed_nodes().find(|node| node.name() != node.output(0).name()).unwrap();
+    let name = made_up.name().to_owned();
+    explorer.resize(400, 30).go_to(&name).keys("Y").shows("works only in tftui").keys("y").lacks("only in tftui");
+}

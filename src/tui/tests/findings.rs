@@ -25,7 +25,7 @@ fn keys_wait_for_a_slow_check() {
 fn a_healthy_model_says_so() {
     Harness::new(crate::testing::open("assets/sample"))
         .keys("!")
-        .shows("Nothing is wrong")
+        .shows("found nothing wrong")
         .keys("Down Enter y Esc")
-        .lacks("Nothing is wrong");
+        .lacks("found nothing wrong");
 }

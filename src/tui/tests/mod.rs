@@ -54,6 +54,11 @@ fn training_graph() -> Analysis {
 
 /// A signature whose output is computed inside a function.
 fn saved_model() -> Analysis {
+    saved_model_with("serving_default", "")
+}
+
+/// `before` is text that comes before the signature `key`.
+fn saved_model_with(key: &str, before: &str) -> Analysis {
     let types = "value { list { type: DT_FLOAT } }";
     let tensor = |name| format!("value {{ name: '{name}' dtype: DT_FLOAT tensor_shape {{ dim {{ size: 2 }} }} }}");
     testing::analysis(&format!(
@@ -65,7 +70,7 @@ fn saved_model() -> Analysis {
                 signature {{ name: 'body' input_arg {{ name: 'a' type: DT_FLOAT }} output_arg {{ name: 'r' type: DT_FLOAT }} }}
                 node_def {{ name: 'dense/Tanh' op: 'Tanh' input: 'a' attr {{ key: 'T' {FLOAT} }} }}
                 ret {{ key: 'r' value: 'dense/Tanh:y:0' }} }} }} }}
-            signature_def {{ key: 'serving_default' value {{
+            {before} signature_def {{ key: '{key}' value {{
                 inputs {{ key: 'x' {} }} outputs {{ key: 'scores' {} }} }} }} }}",
         source("serving_default_x", "Placeholder", &[2]),
         tensor("serving_default_x:0"),

@@ -3,10 +3,11 @@
 use insta::assert_snapshot;
 use ratatui::style::Modifier;
 
-use super::{Harness, odd_graph, saved_model, training};
+use super::{Harness, odd_graph, saved_model, saved_model_with, training};
 use crate::analysis::Analysis;
 use crate::testing;
 use crate::text::is_unprintable;
+use crate::tui::names::fitted_function;
 
 #[test]
 fn the_first_screen_gives_inputs_and_outputs() {
@@ -91,4 +92,33 @@ fn what_only_training_needs_is_faint() {
 #[test]
 fn help_opens_over_the_panes_and_closes() {
     training().keys("?").shows("Copy the node name").keys("End").shows("tflite_convert").keys("Esc").lacks("Keys");
+}
+
+#[test]
+fn the_signature_on_the_first_screen_is_the_one_that_is_copied() {
+    let other = "signature_def { key: 'echo' value { outputs { key: 'same' value { name: 'serving_default_x:0' } } } }";
+    let mut explorer = Harness::new(saved_model_with("predict", other));
+    explorer.shows("Outputs  predict").shows("out scores").lacks("out same").shows("y copy PartitionedCall:0");
+}
+
+#[test]
+fn a_resource_variable_has_the_type_of_its_value_in_the_tree() {
+    let graph = super::source("kernel", "VarHandleOp", &[3, 2]) + &super::source("x", "Placeholder", &[7]);
+    let screen = Harness::new(testing::analysis(&graph)).resize(160, 20).screen();
+    let in_tree = screen.lines().filter_map(|line| line.split("││").next()).find(|row| row.contains("  kernel  "));
+    assert!(in_tree.unwrap().contains("float32 [3, 2]"), "{screen}");
+}
+
+#[test]
+fn a_function_loses_its_boilerplate_before_its_layer() {
+    let name = "__inference_conv2d_1_layer_call_and_return_conditional_losses_3956";
+    assert_eq!(fitted_function(name, 80), name);
+    assert_eq!(fitted_function(name, 60), "…conv2d_1_layer_call_and_return_conditional_losses_3956");
+    assert_eq!(fitted_function(name, 30), "…conv2d_1…3956");
+}
+
+#[test]
+fn a_checkpoint_alone_offers_no_dataflow() {
+    let mut explorer = Harness::new(testing::open("tests/fixtures/checkpoints/keras3-training/model.index"));
+    explorer.resize(200, 30).shows("w weights").lacks("d dataflow").keys("d").shows("no graph to draw");
 }

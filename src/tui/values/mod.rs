@@ -108,8 +108,7 @@ enum Found {
 impl Found {
     /// Gives at most `most` weights, or `None` while the variables are still being bound.
     fn at(node: Node<'_>, most: usize, state: &State) -> Option<Self> {
-        let needs_no_binding = node.weight().is_some() || node.constant().is_some();
-        let analysis = (needs_no_binding || state.ready().variables.is_some()).then_some(&state.analysis)?;
+        let analysis = state.analysis.knows_values_at(node).then_some(&state.analysis)?;
         let used = || analysis.weights_used_by(node).take(most).map(|value| Stored::of_value(value, state));
         Some(match analysis.value_of(node) {
             Some(value) => Self::Own(Stored::of_value(value, state)),

@@ -75,7 +75,7 @@ fn introduce(page: &mut Page, stored: &Stored, selected: Option<NodeRef>, state:
     }
     if let Ok(tensor) = &stored.tensor {
         page.line(figures::type_and_size(tensor));
-        if stored.origin != WeightSource::Constant.describe() {
+        if ![WeightSource::Constant, WeightSource::Keras].iter().any(|plain| stored.origin == plain.describe()) {
             page.text(&stored.origin, stored.origin_style());
         }
         if let Some(quantization) = &tensor.quantization {

@@ -11,6 +11,7 @@ use crate::tensor::{DType, Quantization, Storage, Tensor};
 use crate::testing;
 use crate::tui::harness::Harness;
 use crate::tui::input::Input;
+use crate::tui::state::Subject;
 
 fn stored(dtype: DType, dims: &[u64], storage: Storage) -> Tensor {
     Tensor::new(dtype, dims.to_vec(), move || Ok(storage.clone()))
@@ -152,6 +153,9 @@ fn quantised_values_are_shown_both_ways() {
     let mut viewer = viewing(tensor.with_quantization(quantization));
     viewer.shows("As stored").shows("[0, 0] = 4  stands for 1.5");
     viewer.keys("d l").shows("Dequantised").shows("[1, 0] = -4.0  stored as -1").shows("min -4");
+    let screen = viewer.resize(160, 30).screen();
+    let under_bars = screen.lines().skip_while(|line| !line.contains('█')).find(|line| !line.contains('█')).unwrap();
+    assert!(under_bars.contains(" -4 ") && under_bars.contains(" 1.5 "), "{screen}");
 }
 
 #[test]
@@ -226,4 +230,21 @@ fn a_long_search_is_stopped_by_escape_or_by_moving() {
     viewer.is_paused = true;
     viewer.keys(">").shows("Searching…").keys("Esc").shows("Stopped searching").keys("> l").resume();
     viewer.shows("[0, 1] = 1.0").lacks("Searching");
+}
+
+#[test]
+fn the_table_gives_up_columns_before_it_cuts_a_name() {
+    let name = "network/block_12/depthwise_conv/kernel_scale";
+    checkpoint(vec![(name, counting(&[3, 3, 16, 16]))]).keys("w").shows(&format!("│ {name}  9.00 KiB"));
+}
+
+#[test]
+fn captured_variables_are_never_traced_between_keys() {
+    let mut explorer = Harness::paused(testing::open("tests/fixtures/checkpoints/keras3/saved_model.pb"));
+    let analysis = explorer.app.state.analysis.clone();
+    let in_functions = || analysis.model().functions().iter().flat_map(Graph::listed_nodes);
+    let product = in_functions().find(|node| node.op() == "MatMul").unwrap();
+    analysis.variables();
+    explorer.app.go(Subject::node(product.key()));
+    explorer.resize(200, 50).lacks("checkpoint key").resume().shows("checkpoint key");
 }

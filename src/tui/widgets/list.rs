@@ -60,6 +60,12 @@ impl List {
         row.is_some()
     }
 
+    /// As [`List::click`], but says whether the cursor was on that row already.
+    pub fn click_again(&mut self, at: Position, count: usize) -> bool {
+        let before = self.cursor;
+        self.click(at, count) && self.cursor == before
+    }
+
     /// `row` builds a line from its index and the width that it may take. The cursor is shown if `focused`.
     /// In the inside of a [`pane`](super::pane), a scroll bar appears on the frame.
     pub fn draw(

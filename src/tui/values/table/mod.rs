@@ -13,7 +13,7 @@ use super::viewer::Viewer;
 use super::{Command, Stored, figures};
 use crate::analysis::inventory::{Inventory, Measured, Order};
 use crate::analysis::parameters::Entry;
-use crate::model::WeightKind;
+use crate::model::{OBJECT_KEY_SUFFIX, WeightKind};
 use crate::text::{byte_size, counted, grouped};
 use crate::tui::keymap::{Action, Context};
 use crate::tui::state::{State, Subject};
@@ -132,7 +132,9 @@ impl Table {
         let Some((index, entry)) = self.selected() else { return Line::default() };
         let (line, stored) = (Columns::new(width), Stored::of_entry(entry, state));
         if let Some(Err(fault)) = self.measured().map(|measured| &measured[index]) {
-            return line.name(&fault.cause, stored.fault_style()).line();
+            // A sentence reads best from its start, but a file's fault comes after its path.
+            let (cause, style) = (&fault.cause, stored.fault_style());
+            return if stored.is_initial { line.text(cause, style) } else { line.name(cause, style) }.line();
         }
         let origin = match entry.kind {
             _ if entry.tensor.is_quantized() => format!("{}, measured dequantised", stored.origin),
@@ -141,7 +143,7 @@ impl Table {
         };
         line.spans(figures::type_and_size(&entry.tensor))
             .text("  ", theme::PLAIN)
-            .name(&origin, stored.origin_style())
+            .name(&origin.replace(OBJECT_KEY_SUFFIX, "/…"), stored.origin_style())
             .line()
     }
 }
@@ -205,8 +207,7 @@ impl View for Table {
     }
 
     fn click(&mut self, at: Position, state: &State) -> Vec<Effect> {
-        let before = self.list.cursor;
-        let is_second_click = self.list.click(at, self.rows.indices.len()) && self.list.cursor == before;
+        let is_second_click = self.list.click_again(at, self.rows.indices.len());
         is_second_click.then(|| self.act_on_row(Action::ViewValues, state)).flatten().into_iter().collect()
     }
 

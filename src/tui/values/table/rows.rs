@@ -46,6 +46,7 @@ pub enum Column {
     Shape,
     Size,
     Share,
+    Bar,
     Magnitude,
     Mean,
     Std,
@@ -92,8 +93,9 @@ impl Rows {
         let by_importance = [
             (Size, 8),
             (Magnitude, 10),
-            (Share, BAR_WIDTH + 6),
+            (Share, 5),
             (Shape, self.shape_width.max(5)),
+            (Bar, BAR_WIDTH),
             (Dtype, self.dtype_width.max(5)),
             (Std, 9),
             (Zeros, 5),
@@ -103,7 +105,7 @@ impl Rows {
         let (mut room, mut columns) = (width, Vec::new());
         for (index, (column, needed)) in by_importance.into_iter().enumerate() {
             // The further figures are not worth a part of a name.
-            let kept = if index < 4 { self.name_width.min(LEAST_NAME_WIDTH) } else { self.name_width.min(width / 2) };
+            let kept = self.name_width.min(if index < 3 { LEAST_NAME_WIDTH } else { width * 3 / 5 });
             if room >= kept.max(6) + needed + 2 {
                 room -= needed + 2;
                 columns.push((column, needed));
@@ -139,10 +141,11 @@ impl Rows {
             (Column::Dtype, _) => (entry.tensor.dtype.to_string(), theme::DTYPE),
             (Column::Shape, _) => (entry.tensor.shape().to_string(), theme::PLAIN),
             (Column::Size, _) => (byte_size(size), theme::PLAIN),
-            (Column::Share, _) => {
+            (Column::Share, _) => (percent(size, listed.bytes), theme::ACCENT),
+            (Column::Bar, _) => {
                 // A full block would vanish under the cursor, which is drawn in reverse.
                 let bar = "━".repeat((BAR_WIDTH as f64 * size as f64 / self.largest.max(1) as f64).round() as usize);
-                (format!("{:>5} {bar}", percent(size, listed.bytes)), theme::ACCENT)
+                (bar, theme::ACCENT)
             }
             (Column::Source, _) => (source(entry), theme::FAINT),
             (Column::Magnitude, None) => match (measured, entry.source) {
@@ -164,7 +167,7 @@ impl Rows {
 
 impl Column {
     fn title(self) -> &'static str {
-        ["Name", "Dtype", "Shape", "Size", "Share", "Magnitude", "Mean", "Std", "Zeros", "Source"][self as usize]
+        ["Name", "Dtype", "Shape", "Size", "Share", "", "Magnitude", "Mean", "Std", "Zeros", "Source"][self as usize]
     }
 
     fn cell(self, text: &str, width: usize, style: Style) -> Span<'static> {
@@ -172,7 +175,7 @@ impl Column {
         let text = elide_middle(&text, width);
         let padding = " ".repeat(width.saturating_sub(text.width()));
         match self {
-            Self::Name | Self::Dtype | Self::Shape | Self::Share | Self::Source => {
+            Self::Name | Self::Dtype | Self::Shape | Self::Bar | Self::Source => {
                 span(format!("{gap}{text}{padding}"), style)
             }
             _ => span(format!("{gap}{padding}{text}"), style),
