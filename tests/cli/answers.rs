@@ -127,3 +127,13 @@ fn tf2onnx_gets_placeholders_in_place_of_a_pipeline() {
     assert!(commands.contains("--inputs=batch:0,batch:1 --outputs=y:0 -o frozen.pb"), "{commands}");
     assert!(commands.contains("--inputs=batch:0,batch_1:0 \\"), "{commands}");
 }
+
+#[test]
+fn a_keras_model_that_takes_a_dictionary_is_given_one() {
+    let packed =
+        std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/keras/branching3.keras.gz")).unwrap();
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    std::io::copy(&mut flate2::read::GzDecoder::new(&packed[..]), &mut file).unwrap();
+    let code = tftui(&["snippet", file.path().to_str().unwrap(), "--for", "python"]).stdout;
+    assert!(code.contains("inputs = {\n    \"a\": np.full([1, 4]") && code.contains("model(inputs, "), "{code}");
+}

@@ -21,13 +21,7 @@ pub fn script(call: &Call<'_>) -> Result<String> {
         (Format::Keras, ..) if model.ends.is_none() && is_hdf5_of_weights(call) => {
             Ok(render!("hdf5.py", path = quote::python(&call.path)))
         }
-        (Format::Keras, ..) => {
-            let feeds = call
-                .feeds
-                .iter()
-                .map(|feed| format!("{},  # {}: {}", array(feed), quote::comment(&feed.tensor.label()), feed.remark));
-            Ok(render!("keras.py", load = load_keras(call)?, cut = cut_keras(call), feeds = joined(feeds, "\n")))
-        }
+        (Format::Keras, ..) => keras(call),
         _ if model.graph_def.is_none() => {
             Err(Error::new("the log describes a Keras model's layers, but holds no model to run")
                 .advise("Give the .keras file, the .h5 file or the SavedModel."))
@@ -104,6 +98,32 @@ fn interpreter(call: &Call<'_>) -> Result<String> {
     };
     options.extend(call.is_chosen.then_some(", experimental_preserve_all_tensors=True"));
     Ok(render!("interpreter.py", imports = imports, read = read, options = options, feeds = feeds, run = run))
+}
+
+fn keras(call: &Call<'_>) -> Result<String> {
+    let load = load_keras(call)?;
+    // A model that is cut at chosen outputs takes a list, whatever the original took.
+    let (open, feeds, close) = match call.signature.filter(|_| !call.is_chosen) {
+        Some(signature) => {
+            ("{", entries(call.keyed_feeds(signature)?.iter().map(|(key, feed)| (quote::python(key), feed))), "}")
+        }
+        None => {
+            let line = |feed: &Feed<'_>| {
+                format!("{},  # {}: {}", array(feed), quote::comment(&feed.tensor.label()), feed.remark)
+            };
+            ("[", joined(call.feeds.iter().map(line), "\n"), "]")
+        }
+    };
+    let argument = if open == "[" && call.feeds.len() == 1 { "inputs[0]" } else { "inputs" };
+    Ok(render!(
+        "keras.py",
+        load = load,
+        cut = cut_keras(call),
+        open = open,
+        feeds = feeds,
+        close = close,
+        argument = argument
+    ))
 }
 
 fn is_hdf5_of_weights(call: &Call<'_>) -> bool {
