@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs tftui in a pseudo-terminal, presses keys, and saves the screen as a PNG. Needs pillow, pyte and DejaVu.
 
-    scripts/screenshot.py -o /tmp/screen.png --size 80x24 --keys '/ conv Enter Tab' -- target/debug/tftui model.pb
+    scripts/screenshot.py -o screen.png --size 80x24 --keys '/ conv Enter Tab' -- target/debug/tftui model.pb
 
 With no arguments it makes assets/screenshot.png, from the release build and the sample model.
 """
