@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fuzzes one target, starting from the project's own models and those in any further folders.
-# It goes on after a finding, and leaves each in fuzz/artifacts/TARGET.
+# It runs two workers, goes on after a finding, and leaves each in fuzz/artifacts/TARGET.
 # Usage: fuzz/run.sh TARGET [SECONDS] [FOLDER...]    (needs `cargo install cargo-fuzz`)
 set -euo pipefail
 target=$1 seconds=${2:-600}
@@ -12,4 +12,4 @@ mkdir -p "fuzz/corpus/$target"
 # With no sanitizer this runs on stable Rust. Overflow checks and debug assertions are on.
 cargo fuzz run --sanitizer none "$target" "fuzz/corpus/$target" tests/fixtures assets/sample "${seeds[@]}" -- \
     -max_total_time="$seconds" -max_len=65536 -timeout=10 -rss_limit_mb=2048 \
-    -fork=1 -ignore_crashes=1 -ignore_timeouts=1 -ignore_ooms=1
+    -fork=2 -ignore_crashes=1 -ignore_timeouts=1 -ignore_ooms=1

@@ -137,8 +137,15 @@ impl Graph {
 
     /// The first node with exactly this name.
     pub fn find(&self, name: &str) -> Option<Node<'_>> {
-        let found = self.by_name.find(self.hasher.hash_one(name), |&id| self.node(id as usize).name() == name);
-        found.map(|&id| self.node(id as usize))
+        self.find_hashed(name, self.hash(name)).map(|id| self.node(id))
+    }
+
+    pub(super) fn hash(&self, name: &str) -> u64 {
+        self.hasher.hash_one(name)
+    }
+
+    pub(super) fn find_hashed(&self, name: &str, hash: u64) -> Option<NodeId> {
+        self.by_name.find(hash, |&id| self.node(id as usize).name() == name).map(|&id| id as usize)
     }
 
     /// Listed nodes whose name an earlier node has too.
@@ -189,17 +196,20 @@ impl Graph {
         self.records.push(Record { bytes, name: start..self.names.len() as u32, edges: 0..0, op });
     }
 
-    /// Makes the names findable, once every node is there.
-    pub(super) fn index_names(&mut self) {
+    /// Makes the names findable, once every node is there, and returns their hashes.
+    pub(super) fn index_names(&mut self) -> Vec<u64> {
         let name = |id: u32| &self.names[wide(&self.records[id as usize].name)];
-        let hash = |id: &u32| self.hasher.hash_one(name(*id));
-        self.by_name = HashTable::with_capacity(self.records.len());
-        for id in 0..self.records.len() as u32 {
-            match self.by_name.entry(hash(&id), |&other| name(other) == name(id), hash) {
+        // With the hashing done first, the processor can wait for several slots of the table at once.
+        let hashes: Vec<u64> = (0..self.records.len() as u32).map(|id| self.hasher.hash_one(name(id))).collect();
+        self.by_name = HashTable::with_capacity(hashes.len());
+        for (id, &hash) in (0..).zip(&hashes) {
+            let is_same = |&other: &u32| hashes[other as usize] == hash && name(other) == name(id);
+            match self.by_name.entry(hash, is_same, |&other| hashes[other as usize]) {
                 Entry::Vacant(slot) => drop(slot.insert(id)),
                 Entry::Occupied(_) if (id as usize) < self.listed => self.duplicates.push(id as usize),
                 Entry::Occupied(_) => {}
             }
         }
+        hashes
     }
 }

@@ -1,6 +1,7 @@
 //! Indexing an encoded GraphDef: one walk for names and ops, one for edges. Attributes stay encoded.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -8,9 +9,8 @@ use hashbrown::HashMap;
 use prost::Message;
 use rayon::prelude::*;
 
-use super::graph::wide;
 use super::node::map_value;
-use super::{Edge, Function, FunctionResult, Graph, GraphId, MAIN, NodeSpec, Reference};
+use super::{Edge, Function, FunctionResult, Graph, GraphId, MAIN, NodeId, NodeSpec, Reference};
 use crate::proto::numbers::{
     FUNCTION_ARG_ATTR, FUNCTION_ATTR, FUNCTION_CONTROL_RET, FUNCTION_NODE, FUNCTION_RET, FUNCTION_SIGNATURE,
     GRAPH_LIBRARY, GRAPH_NODE, GRAPH_VERSIONS, LIBRARY_FUNCTION, NODE_INPUT, NODE_NAME, NODE_OP,
@@ -22,6 +22,7 @@ use crate::text::counted;
 
 /// Below this many nodes, starting threads costs more than it saves.
 const PARALLEL_NODES: usize = 20_000;
+const BATCH: usize = 8192;
 
 pub struct IndexedGraphs {
     pub graphs: Vec<Graph>,
@@ -144,32 +145,20 @@ impl Graph {
                 _ => {}
             }
         }
-        let (name, op) = (str::from_utf8(name).ok()?, str::from_utf8(op).ok()?);
+        let (name, op) = (wire::text(name)?, wire::text(op)?);
         let start = (node.as_ptr().addr() - self.listed_bytes.as_ptr().addr()) as u32;
         walk.fault().is_none().then(|| self.push(name, op, start..start + node.len() as u32, true))
     }
 
     fn connect(&mut self, op_defs: &OpDefs) {
-        self.index_names();
+        let hashes = self.index_names();
         for op in &mut self.ops {
             op.def = op_defs.get(&op.name).or_else(|| ops::stock(&op.name)).cloned();
         }
-        let listed = &self.records[..self.listed];
-        let resolve_all = |records: &[super::graph::Record]| {
-            let (mut edges, mut counts) = (Vec::new(), Vec::with_capacity(records.len()));
-            for record in records {
-                let before = edges.len();
-                edges.extend(
-                    wire::repeated(&self.listed_bytes[wide(&record.bytes)], NODE_INPUT)
-                        .map(|input| self.resolve(input)),
-                );
-                counts.push((edges.len() - before) as u32);
-            }
-            (edges, counts)
-        };
-        let batches: Vec<_> = match listed.len() < PARALLEL_NODES {
-            true => vec![resolve_all(listed)],
-            false => listed.par_chunks(PARALLEL_NODES / 4).map(resolve_all).collect(),
+        let batch = |start: usize| self.resolve_all(start..self.listed.min(start + BATCH), &hashes);
+        let batches: Vec<_> = match self.listed < PARALLEL_NODES {
+            true => (0..self.listed).step_by(BATCH).map(batch).collect(),
+            false => (0..self.listed).into_par_iter().step_by(BATCH).map(batch).collect(),
         };
         let mut end = 0;
         for (record, count) in self.records.iter_mut().zip(batches.iter().flat_map(|batch| &batch.1)) {
@@ -180,12 +169,36 @@ impl Graph {
         self.connect_results();
     }
 
+    /// The edges of some listed nodes, and how many each has.
+    fn resolve_all(&self, nodes: Range<NodeId>, hashes: &[u64]) -> (Vec<Edge>, Vec<u32>) {
+        let (mut edges, mut counts) = (Vec::new(), Vec::with_capacity(nodes.len()));
+        // Most inputs lie just before their consumer, and this small table stays in the cache, unlike the whole one.
+        let mut recent = vec![u32::MAX; nodes.len().next_power_of_two()];
+        let mask = recent.len() - 1;
+        for id in nodes {
+            let find = |name: &str| {
+                let hash = self.hash(name);
+                let near = recent[hash as usize & mask] as usize;
+                let is_near = hashes.get(near) == Some(&hash) && self.node(near).name() == name;
+                if is_near { Some(near) } else { self.find_hashed(name, hash) }
+            };
+            let before = edges.len();
+            edges.extend(wire::repeated(self.node(id).encoded(), NODE_INPUT).map(|input| self.resolve(input, find)));
+            counts.push((edges.len() - before) as u32);
+            // Of nodes that share a name, only the whole table knows the first.
+            if self.duplicates().is_empty() {
+                recent[hashes[id] as usize & mask] = id as u32;
+            }
+        }
+        (edges, counts)
+    }
+
     fn connect_results(&mut self) {
         let Some(function) = &self.function else { return };
         let returned = string_map(&self.listed_bytes, FUNCTION_RET);
         let results = function.signature.output_arg.iter().map(|output| {
-            let edge =
-                returned.get(output.name.as_bytes()).map_or(Edge::new(None, Some(0)), |input| self.resolve(input));
+            let resolve = |input: &&[u8]| self.resolve(input, |name| Some(self.find(name)?.id()));
+            let edge = returned.get(output.name.as_bytes()).map_or(Edge::new(None, Some(0)), resolve);
             FunctionResult { name: output.name.clone(), edge }
         });
         let results = results.collect();
@@ -196,14 +209,14 @@ impl Graph {
         }
     }
 
-    fn resolve(&self, input: &[u8]) -> Edge {
-        let Ok(input) = str::from_utf8(input) else { return Edge::new(None, Some(0)) };
+    fn resolve(&self, input: &[u8], find: impl Fn(&str) -> Option<NodeId>) -> Edge {
+        let Some(input) = wire::text(input) else { return Edge::new(None, Some(0)) };
         if self.function.is_some() && !input.starts_with('^') {
             return self.resolve_in_function(input).unwrap_or(Edge::new(None, Some(0)));
         }
         let reference = Reference::parse(input);
         let port = (!reference.control).then_some(reference.port.unwrap_or(0));
-        Edge::new(self.find(reference.node).map(|node| node.id()), port)
+        Edge::new(find(reference.node), port)
     }
 
     /// In a function an input is `argument` or `node:output:index`.

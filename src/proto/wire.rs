@@ -61,6 +61,13 @@ pub fn single(message: &[u8], number: u32) -> Option<&[u8]> {
     repeated(message, number).last()
 }
 
+/// A payload as text, if it is UTF-8. Names are short and nearly always ASCII, which is several times quicker to check.
+#[inline]
+pub fn text(payload: &[u8]) -> Option<&str> {
+    // SAFETY: ASCII is UTF-8.
+    if payload.is_ascii() { Some(unsafe { str::from_utf8_unchecked(payload) }) } else { str::from_utf8(payload).ok() }
+}
+
 /// Each field's number and value. One that the data ends in counts, with as much of it as there is.
 pub fn values_so_far(message: &[u8]) -> impl Iterator<Item = (u32, Value<'_>)> {
     let mut walk = Some(fields(message));

@@ -8,7 +8,7 @@ mod translate;
 
 use crate::error::Error;
 use scanner::Scanner;
-pub use translate::{Translation, translate};
+pub use translate::translate;
 
 /// The name of each top-level field, with the text from its value on, as far as the syntax holds.
 pub(super) fn top_level_fields(text: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {

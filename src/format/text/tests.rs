@@ -1,5 +1,6 @@
 use prost::Message;
 
+use super::translate::Translation;
 use super::*;
 use crate::proto::{Attr, AttrList, AttrValue, GraphDef, schema};
 
