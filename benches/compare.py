@@ -17,7 +17,7 @@ from pathlib import Path
 
 from terminal import Terminal
 
-RUNS, PEER_RUNS = 9, 3
+RUNS, PEER_RUNS = 5, 3
 Command = Sequence[str | Path]
 
 
@@ -77,14 +77,14 @@ def peers(tftui: Path, folder: Path) -> None:
     beside("`summary`, 1 GB frozen graph", "parse", "summary", "frozen-1gb.pb")
     beside("`find`, 1M nodes", "find", "find", "nodes-1m.pb", "MatMul")
     beside("`summary`, 100k nodes as text", "parse_text", "summary", "nodes-100k.pbtxt")
-    beside("`weights --stats`, 1 GB checkpoint", "statistics", "weights", "weights-1gb", "--stats")
+    beside("`weights --stats`, 1 GB checkpoint", "statistics", "weights", "checkpoint/weights-1gb", "--stats")
 
 
 def explorer(tftui: Path, folder: Path) -> None:
     print_row("Graph", "Key, median", "Key, worst", "Search, median", "Search, worst", heading=True)
     for file, query in (("nodes-100k", "matmul"), ("nodes-1m", "matmul"), ("chain-1m", "n4321"), ("fan-100k", "n0")):
         terminal = Terminal([str(tftui), str(folder / f"{file}.pb")])
-        terminal.respond("", quiet=6)
+        terminal.respond("", quiet=5)
         keys = [terminal.respond(key, quiet=0.3)[0] for key in "jjjjGlljjjGkkkg"]
         terminal.respond("/", quiet=0.5)
         letters = [terminal.respond(letter, quiet=0.6)[1] for letter in query + "\x7f" + query[-1]]

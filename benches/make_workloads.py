@@ -71,8 +71,10 @@ def main() -> None:
     for name, make in graphs.items():
         if not (folder / name).exists():
             tf.io.write_graph(make(), str(folder), name, as_text=name.endswith(".pbtxt"))
-    if not (folder / "weights-1gb.index").exists():
-        tf.train.Checkpoint(kernels=[tf.Variable(kernel) for kernel in kernels()]).write(str(folder / "weights-1gb"))
+    # In a folder of its own, or the graphs would take it for theirs.
+    if not (folder / "checkpoint").exists():
+        variables = [tf.Variable(kernel) for kernel in kernels()]
+        tf.train.Checkpoint(kernels=variables).write(str(folder / "checkpoint" / "weights-1gb"))
     if not (folder / "mobilenet").exists():
         keras.applications.MobileNetV2(weights=None).export(str(folder / "mobilenet"), verbose=False)
 
