@@ -34,7 +34,7 @@ impl Budget {
             return Ok(());
         }
         Err(Error::new("it describes far more structure than a file of its size can hold")
-            .advise("The file is damaged. Get a fresh copy."))
+            .advise("If it is gzipped, unpack it first. Otherwise it is damaged: get a fresh copy."))
     }
 }
 

@@ -43,7 +43,7 @@ pub fn read(container: Container, bytes: Bytes, origin: Origin, options: &OpenOp
         return Err(Error::new(format!("its {} are over protobuf's limit of 2 GiB", byte_size(bytes.len() as u64)))
             .advise("TensorFlow cannot load it either. Export it with its weights in a checkpoint."));
     }
-    measure(container, &bytes, &Budget::for_file(bytes.len()))?;
+    measure(container, &bytes, &Budget::for_file(origin.packed_bytes.unwrap_or(bytes.len())))?;
     match container {
         Container::GraphDef => Ok(of_graph_def(bytes, Vec::new(), origin)),
         Container::MetaGraph => of_meta_graphs(vec![bytes], origin, options),
@@ -227,6 +227,15 @@ fn signature_tensor(key: &str, info: &TensorInfo, graph: &Graph) -> SignatureTen
 mod tests {
     use super::*;
     use crate::model::Format;
+
+    #[test]
+    fn a_flood_of_nodes_is_measured_against_the_gzipped_size() {
+        let graph = [&b"\x0a\x06\x0a\x01a\x12\x01B"[..], &b"\x0a\x00".repeat(600_000)].concat();
+        let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        std::io::Write::write_all(&mut packed, &graph).unwrap();
+        let model = crate::format::read(packed.finish().unwrap().into(), "test".as_ref(), &OpenOptions::default());
+        assert!(model.err().unwrap().cause.contains("far more structure"));
+    }
 
     #[test]
     fn a_flood_of_empty_functions_is_refused_even_if_it_is_cut_short() {

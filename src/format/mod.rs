@@ -71,8 +71,9 @@ pub fn open(typed: &Path, options: &OpenOptions) -> Result<Model> {
 pub fn read(bytes: Bytes, path: &Path, options: &OpenOptions) -> Result<Model> {
     let inflated = gzip::inflate_all(&bytes)?;
     let unpacked = inflated.is_some();
+    let packed_bytes = unpacked.then_some(bytes.len());
     let bytes = inflated.unwrap_or(bytes);
-    let origin = |format| Origin { unpacked, ..Origin::new(format, path.to_owned()) };
+    let origin = |format| Origin { unpacked, packed_bytes, ..Origin::new(format, path.to_owned()) };
     match detect::kind(&bytes)? {
         Kind::Binary(container) => graph::read(container, bytes, origin(container.format()), options),
         Kind::Text(container) => graph::read_text(container, &bytes, origin(container.format()), options),

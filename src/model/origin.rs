@@ -60,6 +60,8 @@ pub struct Origin {
     pub text: bool,
     /// The file had to be inflated or transcoded first, so TensorFlow would not read it as it is.
     pub unpacked: bool,
+    /// The size of the file, if it is gzipped.
+    pub packed_bytes: Option<usize>,
     /// Labelled facts for the overview, such as the version of the program that wrote the file.
     pub facts: Vec<(&'static str, String)>,
     /// Choices made for the user, such as which of several versions was opened.
@@ -89,6 +91,7 @@ impl Origin {
             checkpoint: None,
             text: false,
             unpacked: false,
+            packed_bytes: None,
             facts: Vec::new(),
             notes: Vec::new(),
             warnings: Vec::new(),
