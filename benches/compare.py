@@ -102,7 +102,7 @@ def scaling(tftui: Path, folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         write = ["-o", f"{scratch}/out.pb", "--force"]
         commands = [["summary"], ["nodes", "--json"], ["node", name], ["find", "MatMul"], ["io"], ["weights"]]
-        commands += [["check"], ["diff", "{}"], ["snippet", "--for", "tf2onnx"], ["convert", *write]]
+        commands += [["check"], ["diff", "{}"], ["snippet", "--for", "python"], ["convert", *write]]
         commands += [["prune", *write], ["extract", "--outputs", name, *write]]
         for verb, *rest in commands:
             runs: list[Command] = [
