@@ -13,7 +13,7 @@ use crate::analysis::shapes::InputShape;
 use crate::analysis::{Analysis, attrs, overview, parameters, structure};
 use crate::format::detect::{self, Kind};
 use crate::format::{self, OpenOptions};
-use crate::model::{Format, Model, Origin};
+use crate::model::{Format, Model, NodeId, Origin};
 use crate::progress::Progress;
 use crate::proto::schema;
 use crate::rewrite::{self, Operation, Rename, Request};
@@ -75,7 +75,7 @@ fn typed(data: &[u8]) {
         typed.parse::<InputShape>().ok(),
         typed.parse::<Rename>().ok(),
     ));
-    let weight = analysis.model().main().node(1).constant().and_then(|tensor| tensor.ok()?.values().ok());
+    let weight = analysis.model().main().node(NodeId::new(1)).constant().and_then(|tensor| tensor.ok()?.values().ok());
     weight.expect("the constant is valid").slice(&typed).iter().for_each(look_at);
 }
 

@@ -10,6 +10,8 @@ mod proto;
 
 mod tensor;
 
+mod ops;
+
 mod model;
 
 mod format;

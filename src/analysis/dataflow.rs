@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use hashbrown::{HashMap, HashSet};
 
 use super::Analysis;
-use crate::model::{Graph, GraphId, NodeRef, OutputRef, ScopeId, ScopeTree, VARIABLE_OPS};
+use crate::model::{Graph, GraphId, NodeRef, OutputRef, ScopeId, ScopeTree};
+use crate::ops::Trait;
 use crate::tensor::DType;
 
 /// How many lists of links are kept. A scope's takes a walk over all its nodes.
@@ -80,7 +81,8 @@ impl Link {
 impl Reaches {
     fn of(analysis: &Analysis, graph: &Graph) -> Self {
         let roles = analysis.roles();
-        let is_stored: Vec<bool> = graph.op_names().map(|op| op == "Const" || VARIABLE_OPS.contains(&op)).collect();
+        let is_stored: Vec<bool> =
+            graph.op_names().map(|op| graph.dialect().op(op).is_any(&[Trait::Constant, Trait::Variable])).collect();
         let (mut up, mut down) = (vec![0; graph.node_count()], vec![0; graph.node_count()]);
         for node in graph.sorted_nodes() {
             let is_weight = || {

@@ -2,6 +2,7 @@
 
 use super::parameters::Parameters;
 use crate::model::Model;
+use crate::ops::Dialect;
 use crate::text::{byte_size, compact, first_few, grouped};
 
 /// Parameters are left out until they have been counted.
@@ -10,7 +11,7 @@ pub fn facts(model: &Model, parameters: Option<&Parameters>) -> Vec<(&'static st
     let mut facts = vec![("File", origin.path.display().to_string()), ("Format", origin.describe())];
     facts.extend(origin.checkpoint.iter().map(|prefix| ("Checkpoint", prefix.display().to_string())));
     facts.extend(origin.facts.iter().cloned());
-    if model.graph_def.is_some() {
+    if model.dialect() == Dialect::TensorFlow {
         facts.push(("Producer", format!("GraphDef version {}", model.main().producer())));
     }
     if let Some(meta) = model.meta.as_ref().filter(|meta| !meta.tags.is_empty() || meta.tag_sets.len() > 1) {
@@ -33,7 +34,7 @@ pub fn facts(model: &Model, parameters: Option<&Parameters>) -> Vec<(&'static st
         let functions = grouped(model.functions().len() as u64);
         facts.push(("Functions", format!("{functions}, with {}", crate::text::counted(function_nodes, "node"))));
     }
-    if model.graph_def.is_none() && model.weights.is_empty() {
+    if model.dialect() != Dialect::TensorFlow && model.weights.is_empty() {
         facts.push(("Parameters", "none are stored".to_owned()));
     } else if let Some(&Parameters { count, bytes, .. }) = parameters {
         let rounded = if count < 1000 { String::new() } else { format!("{}, ", compact(count)) };

@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use crate::model::{MAIN, Model, NodeRef, OutputRef, ScopeId, ScopeKind, ScopeTree};
+use crate::ops::Trait;
 
 /// How many nodes are looked at between two checks for cancellation.
 const BATCH: usize = 4096;
@@ -49,8 +50,8 @@ pub fn scope_facts(model: &Model, tree: &ScopeTree, id: ScopeId, cancelled: impl
                 return None;
             }
             // Searching the bytes is far cheaper than decoding the attributes.
-            let may_call = node.op() != "Const" && mention.find(node.encoded()).is_some();
-            if may_call && model.callees(node).iter().any(|callee| callee.1 == name) {
+            let may_call = !node.is(Trait::Constant) && mention.find(node.encoded()).is_some();
+            if may_call && model.callees(node).iter().any(|callee| callee.name == name) {
                 facts.callers.push(node.key());
             }
         }

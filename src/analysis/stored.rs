@@ -3,7 +3,8 @@
 use super::Analysis;
 use super::parameters::stored_tensors;
 use crate::error::{Error, Result};
-use crate::model::{OBJECT_KEY_SUFFIX, Reference, VARIABLE_OPS, Weight};
+use crate::model::{OBJECT_KEY_SUFFIX, Reference, Weight};
+use crate::ops::Trait;
 use crate::tensor::Tensor;
 
 pub struct Named {
@@ -27,7 +28,7 @@ impl Analysis {
                 Some(_) => graph.require(typed).err().unwrap_or_else(|| Error::new("no such node")),
                 None => {
                     let stored: Vec<_> = stored_tensors(self).map(|entry| entry.name).collect();
-                    let variables = graph.nodes_of(VARIABLE_OPS).map(|node| node.name());
+                    let variables = graph.nodes_of(Trait::Variable).map(|node| node.name());
                     let mut names: Vec<&str> = stored.iter().map(String::as_str).chain(variables).collect();
                     names.sort_unstable();
                     names.dedup();

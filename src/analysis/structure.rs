@@ -1,6 +1,7 @@
 //! Faults in how a graph is put together. A model opens despite them, with a warning.
 
-use crate::model::{Graph, Model, NodeRef};
+use crate::model::{Graph, Model, NodeId, NodeRef};
+use crate::ops::Dialect;
 use crate::text::{counted, first_few};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,14 +36,14 @@ pub fn faults(model: &Model) -> Vec<Fault> {
         {
             nodes.iter().for_each(|&node| report(kind, node, graph.node(node).name()));
         }
-        if model.graph_def.is_some() {
+        if model.dialect() == Dialect::TensorFlow {
             unknown_ops(graph).for_each(|node| report(FaultKind::UnknownOp, node, graph.node(node).op()));
         }
     }
     found
 }
 
-fn unknown_ops(graph: &Graph) -> impl Iterator<Item = usize> {
+fn unknown_ops(graph: &Graph) -> impl Iterator<Item = NodeId> {
     let mut seen = vec![false; graph.op_names().len()];
     let firsts = graph.listed_nodes().filter(move |node| !std::mem::replace(&mut seen[node.op_index()], true));
     firsts.filter(|node| node.op_def().is_none()).map(|node| node.id())

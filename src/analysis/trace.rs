@@ -1,11 +1,10 @@
 //! Following a tensor back through `Identity` nodes and calls, to the node that really computes it.
 
 use crate::model::{Function, Graph, Model, Node, Output};
+use crate::ops::Trait;
 
 /// Calls may nest without end, or pass a value through each other exponentially often. No real path comes near this.
 const MAX_STEPS: usize = 1 << 21;
-
-const CALL_OPS: &[&str] = &["PartitionedCall", "StatefulPartitionedCall"];
 
 /// The tensor itself, if nothing hides where it comes from.
 /// Stops at anything that computes, at a loop or branch, and at an argument of the function that it started in.
@@ -29,7 +28,7 @@ pub fn trace<'a>(model: &'a Model, tensor: Output<'a>) -> Output<'a> {
 
 /// The function that a node runs exactly once, with its inputs as the arguments and its outputs as the results.
 pub fn plain_callee<'a>(model: &'a Model, node: Node<'_>) -> Option<(&'a Graph, &'a Function)> {
-    let graph = match CALL_OPS.contains(&node.op()) {
+    let graph = match node.is(Trait::Call) {
         true => model.function(node.attr("f")?.function_names().next()?)?,
         false => model.function(node.op())?,
     };
@@ -38,20 +37,18 @@ pub fn plain_callee<'a>(model: &'a Model, node: Node<'_>) -> Option<(&'a Graph, 
 
 fn step_back<'a>(model: &'a Model, tensor: Output<'a>, calls: &mut Vec<Node<'a>>) -> Option<Output<'a>> {
     let Output { node, port } = tensor;
-    match node.op() {
-        "Identity" if port == 0 => node.input(0),
-        "IdentityN" => node.input(port),
-        _ if node.is_implied() => {
-            let position = node.argument_position()?;
-            let passed = calls.last()?.input(position)?;
-            calls.pop();
-            Some(passed)
-        }
-        _ => {
-            let (graph, function) = plain_callee(model, node)?;
-            let result = graph.follow(function.results.get(port)?.edge)?;
-            calls.push(node);
-            Some(result)
-        }
+    if node.is(Trait::Identity) && port == 0 {
+        node.input(0)
+    } else if node.is(Trait::IdentityN) {
+        node.input(port)
+    } else if node.is_implied() {
+        let passed = calls.last()?.input(node.argument_position()?)?;
+        calls.pop();
+        Some(passed)
+    } else {
+        let (graph, function) = plain_callee(model, node)?;
+        let result = graph.follow(function.results.get(port)?.edge)?;
+        calls.push(node);
+        Some(result)
     }
 }

@@ -12,6 +12,7 @@ use crate::analysis::roles::Switch;
 use crate::analysis::trace::trace;
 use crate::error::Result;
 use crate::model::{Model, Output, Signature, SignatureTensor};
+use crate::ops::Dialect;
 use crate::tensor::{DType, Shape};
 use crate::text::grouped;
 
@@ -172,7 +173,7 @@ fn print(out: &mut Out, analysis: &Analysis, all: bool) -> Result<()> {
         sections.ends(analysis, "Inputs that the signature leaves out", &unstated)?;
     }
     sections.ends(analysis, "Training inputs", &interface.training_inputs)?;
-    match (sections.is_first, model.graph_def.is_some()) {
+    match (sections.is_first, model.dialect() == Dialect::TensorFlow) {
         (true, _) if model.main().listed_nodes().len() == 0 => out.line(
             PLAIN,
             "This file holds no graph, so it has no inputs or outputs. `tftui weights` lists its tensors.",

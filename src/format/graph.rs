@@ -86,9 +86,7 @@ fn measure(container: Container, message: &[u8], budget: &Budget) -> Result<()> 
 fn of_graph_def(graph_def: Bytes, custom_ops: Vec<OpDef>, mut origin: Origin) -> Model {
     let IndexedGraphs { graphs, partial } = index_graph_def(&graph_def, custom_ops);
     origin.partial = partial.or(origin.partial);
-    let mut model = Model::new(origin, graphs);
-    model.graph_def = Some(graph_def);
-    model
+    Model::new(origin, graphs)
 }
 
 /// The payloads of field `number`, and the start of one that the data ends in. A fault makes the model partial.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use prost::Message;
 
-use super::{Edge, Function, Graph, GraphId, WeightId};
+use super::{Edge, Function, Graph, GraphId, NodeId, WeightId};
+use crate::ops::Dialect;
 use crate::proto::NodeDef;
 use crate::tensor::{DType, Quantization, Shape};
 
@@ -52,8 +53,8 @@ impl NodeSpec {
 
 impl Graph {
     /// Node ids count through `listed` and then `implied`. Every edge must name one of them, or none.
-    pub fn assemble(id: GraphId, name: &str, listed: Vec<NodeSpec>, implied: Vec<NodeSpec>) -> Self {
-        let mut graph = Self::named(id, name);
+    pub fn assemble(dialect: Dialect, id: GraphId, name: &str, listed: Vec<NodeSpec>, implied: Vec<NodeSpec>) -> Self {
+        let mut graph = Self::named(dialect, id, name);
         graph.listed_bytes = graph.push_specs(listed, true).into();
         graph.implied_bytes = graph.push_specs(implied, false).into();
         graph.index_names();
@@ -65,9 +66,9 @@ impl Graph {
         self
     }
 
-    pub(super) fn named(id: GraphId, name: &str) -> Self {
+    pub(super) fn named(dialect: Dialect, id: GraphId, name: &str) -> Self {
         let mut graph = Self::default();
-        (graph.id, graph.name) = (id, name.to_owned());
+        (graph.dialect, graph.id, graph.name) = (dialect, id, name.to_owned());
         graph
     }
 
@@ -75,7 +76,8 @@ impl Graph {
     pub(super) fn push_specs(&mut self, specs: Vec<NodeSpec>, listed: bool) -> Vec<u8> {
         let mut buffer = Vec::new();
         for NodeSpec { def, edges, declared } in specs {
-            let (id, start, first_edge) = (self.records.len(), buffer.len() as u32, self.edges.len() as u32);
+            let (id, start, first_edge) =
+                (NodeId::new(self.records.len()), buffer.len() as u32, self.edges.len() as u32);
             buffer.extend(def.encode_to_vec());
             self.push(&def.name, &def.op, start..buffer.len() as u32, listed);
             self.edges.extend(edges);

@@ -1,6 +1,6 @@
 //! Edges in the forward direction, built on first use.
 
-use super::{Graph, Node};
+use super::{Graph, Node, NodeId};
 
 /// One place where a node is used.
 #[derive(Clone, Copy)]
@@ -15,24 +15,24 @@ pub struct Use<'a> {
 /// The uses of node `n` are `uses[starts[n]..starts[n + 1]]`, each a consumer and a slot.
 pub(super) struct Consumers {
     starts: Vec<u32>,
-    uses: Vec<(u32, u32)>,
+    uses: Vec<(NodeId, u32)>,
 }
 
 impl Consumers {
     fn of(graph: &Graph) -> Self {
         // Counted two places ahead, so that filling leaves each start one place ahead of its cursor.
         let mut starts = vec![0u32; graph.node_count() + 2];
-        graph.edges.iter().filter_map(|edge| edge.source()).for_each(|source| starts[source + 2] += 1);
+        graph.edges.iter().filter_map(|edge| edge.source()).for_each(|source| starts[source.index() + 2] += 1);
         for index in 1..starts.len() {
             starts[index] += starts[index - 1];
         }
-        let mut uses = vec![(0, 0); starts[graph.node_count() + 1] as usize];
+        let mut uses = vec![(NodeId::default(), 0); starts[graph.node_count() + 1] as usize];
         for node in graph.nodes() {
             for (slot, source) in
                 node.edges().iter().enumerate().filter_map(|(slot, edge)| Some((slot, edge.source()?)))
             {
-                uses[starts[source + 1] as usize] = (node.id as u32, slot as u32);
-                starts[source + 1] += 1;
+                uses[starts[source.index() + 1] as usize] = (node.id, slot as u32);
+                starts[source.index() + 1] += 1;
             }
         }
         Self { starts, uses }
@@ -43,8 +43,8 @@ impl<'a> Node<'a> {
     /// Every edge that leaves this node, in the file order of the consumers.
     pub fn uses(self) -> impl DoubleEndedIterator<Item = Use<'a>> + ExactSizeIterator + Clone {
         let Consumers { starts, uses } = self.graph.consumers.get_or_init(|| Consumers::of(self.graph));
-        uses[starts[self.id] as usize..starts[self.id + 1] as usize].iter().map(move |&(consumer, slot)| {
-            let (consumer, slot) = (self.graph.node(consumer as usize), slot as usize);
+        uses[starts[self.id] as usize..starts[self.id.index() + 1] as usize].iter().map(move |&(consumer, slot)| {
+            let (consumer, slot) = (self.graph.node(consumer), slot as usize);
             Use { consumer, slot, port: consumer.edges()[slot].port() }
         })
     }

@@ -10,7 +10,8 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 use super::consumers::Consumers;
 use super::order::Order;
-use super::{Declared, GraphId, Node, NodeId};
+use super::{Declared, GraphId, Id, Node, NodeId};
+use crate::ops::{Dialect, Op, Trait};
 use crate::proto::OpDef;
 
 /// *Listed* nodes are those that the file lists. *Implied* ones follow them and stand for things that are browsed
@@ -19,13 +20,14 @@ use crate::proto::OpDef;
 pub struct Graph {
     pub(super) id: GraphId,
     pub(super) name: String,
+    pub(super) dialect: Dialect,
     pub(super) producer: i32,
     pub(super) listed_bytes: Bytes,
     pub(super) implied_bytes: Bytes,
     pub(super) listed: usize,
     pub(super) records: Vec<Record>,
     pub(super) names: String,
-    pub(super) ops: Vec<Op>,
+    pub(super) ops: Vec<InternedOp>,
     pub(super) edges: Vec<Edge>,
     pub(super) declared: HashMap<NodeId, Declared>,
     pub(super) declared_names: HashMap<String, (NodeId, usize)>,
@@ -34,7 +36,7 @@ pub struct Graph {
     pub(super) order: OnceLock<Order>,
     op_ids: HashMap<String, u32>,
     hasher: DefaultHashBuilder,
-    by_name: HashTable<u32>,
+    by_name: HashTable<NodeId>,
     duplicates: Vec<NodeId>,
 }
 
@@ -46,8 +48,9 @@ pub(super) struct Record {
     pub op: u32,
 }
 
-pub(super) struct Op {
+pub(super) struct InternedOp {
     pub name: String,
+    pub entry: Op,
     pub def: Option<Arc<OpDef>>,
     pub listed_count: usize,
 }
@@ -81,11 +84,11 @@ impl Edge {
     /// No `source` is an input that names no node; no `port` is a control input.
     pub fn new(source: Option<NodeId>, port: Option<usize>) -> Self {
         let narrow = |value: usize| u32::try_from(value).unwrap_or(u32::MAX).min(Self::ABSENT - 1);
-        Self { source: source.map_or(Self::ABSENT, narrow), port: port.map_or(Self::ABSENT, narrow) }
+        Self { source: source.map_or(Self::ABSENT, |id| narrow(id.index())), port: port.map_or(Self::ABSENT, narrow) }
     }
 
     pub fn source(self) -> Option<NodeId> {
-        (self.source != Self::ABSENT).then_some(self.source as usize)
+        (self.source != Self::ABSENT).then_some(NodeId::new(self.source as usize))
     }
 
     pub fn port(self) -> Option<usize> {
@@ -104,6 +107,10 @@ pub(super) fn wide(range: &Range<u32>) -> Range<usize> {
 impl Graph {
     pub fn id(&self) -> GraphId {
         self.id
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
     }
 
     /// The function's name. Empty for the main graph.
@@ -127,12 +134,12 @@ impl Graph {
 
     /// Listed and implied nodes.
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + ExactSizeIterator + Clone {
-        (0..self.records.len()).map(|id| self.node(id))
+        NodeId::range(0..self.records.len()).map(|id| self.node(id))
     }
 
     /// The nodes that the file lists, in its order.
     pub fn listed_nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + ExactSizeIterator + Clone {
-        (0..self.listed).map(|id| self.node(id))
+        NodeId::range(0..self.listed).map(|id| self.node(id))
     }
 
     /// The first node with exactly this name.
@@ -145,7 +152,7 @@ impl Graph {
     }
 
     pub(super) fn find_hashed(&self, name: &str, hash: u64) -> Option<NodeId> {
-        self.by_name.find(hash, |&id| self.node(id as usize).name() == name).map(|&id| id as usize)
+        self.by_name.find(hash, |&id| self.node(id).name() == name).copied()
     }
 
     /// Listed nodes whose name an earlier node has too.
@@ -166,11 +173,15 @@ impl Graph {
         counts
     }
 
-    /// Listed and implied nodes with one of these ops.
-    pub fn nodes_of(&self, ops: &[&str]) -> impl Iterator<Item = Node<'_>> + use<'_> {
-        let wanted: Vec<bool> = self.op_names().map(|op| ops.contains(&op)).collect();
-        let end = if wanted.contains(&true) { self.records.len() } else { 0 };
-        self.nodes().take(end).filter(move |node| wanted[node.op_index()])
+    /// Listed and implied nodes whose op has this trait.
+    pub fn nodes_of(&self, wanted: Trait) -> impl Iterator<Item = Node<'_>> {
+        let end = if self.has(wanted) { self.records.len() } else { 0 };
+        self.nodes().take(end).filter(move |node| node.is(wanted))
+    }
+
+    /// Whether the op of any node has this trait.
+    pub fn has(&self, wanted: Trait) -> bool {
+        self.ops.iter().any(|op| op.entry.is(wanted))
     }
 
     /// The GraphDef or FunctionDef as stored, if this is one of TensorFlow's own graphs.
@@ -186,7 +197,7 @@ impl Graph {
     pub(super) fn push(&mut self, name: &str, op: &str, bytes: Range<u32>, listed: bool) {
         let op = self.op_ids.get(op).copied().unwrap_or_else(|| {
             self.op_ids.insert(op.to_owned(), self.ops.len() as u32);
-            self.ops.push(Op { name: op.to_owned(), def: None, listed_count: 0 });
+            self.ops.push(InternedOp { name: op.to_owned(), entry: self.dialect.op(op), def: None, listed_count: 0 });
             self.ops.len() as u32 - 1
         });
         self.ops[op as usize].listed_count += usize::from(listed);
@@ -198,15 +209,15 @@ impl Graph {
 
     /// Makes the names findable, once every node is there, and returns their hashes.
     pub(super) fn index_names(&mut self) -> Vec<u64> {
-        let name = |id: u32| &self.names[wide(&self.records[id as usize].name)];
+        let name = |id: NodeId| &self.names[wide(&self.records[id].name)];
         // With the hashing done first, the processor can wait for several slots of the table at once.
-        let hashes: Vec<u64> = (0..self.records.len() as u32).map(|id| self.hasher.hash_one(name(id))).collect();
+        let hashes: Vec<u64> = NodeId::range(0..self.records.len()).map(|id| self.hasher.hash_one(name(id))).collect();
         self.by_name = HashTable::with_capacity(hashes.len());
-        for (id, &hash) in (0..).zip(&hashes) {
-            let is_same = |&other: &u32| hashes[other as usize] == hash && name(other) == name(id);
-            match self.by_name.entry(hash, is_same, |&other| hashes[other as usize]) {
+        for (id, &hash) in NodeId::range(0..hashes.len()).zip(&hashes) {
+            let is_same = |&other: &NodeId| hashes[other] == hash && name(other) == name(id);
+            match self.by_name.entry(hash, is_same, |&other| hashes[other]) {
                 Entry::Vacant(slot) => drop(slot.insert(id)),
-                Entry::Occupied(_) if (id as usize) < self.listed => self.duplicates.push(id as usize),
+                Entry::Occupied(_) if id.index() < self.listed => self.duplicates.push(id),
                 Entry::Occupied(_) => {}
             }
         }

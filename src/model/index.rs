@@ -10,7 +10,8 @@ use prost::Message;
 use rayon::prelude::*;
 
 use super::node::map_value;
-use super::{Edge, Function, FunctionResult, Graph, GraphId, MAIN, NodeId, NodeSpec, Reference};
+use super::{Edge, Function, FunctionResult, Graph, GraphId, Id, MAIN, NodeId, NodeSpec, Reference};
+use crate::ops::Dialect;
 use crate::proto::numbers::{
     FUNCTION_ARG_ATTR, FUNCTION_ATTR, FUNCTION_CONTROL_RET, FUNCTION_NODE, FUNCTION_RET, FUNCTION_SIGNATURE,
     GRAPH_LIBRARY, GRAPH_NODE, GRAPH_VERSIONS, LIBRARY_FUNCTION, NODE_INPUT, NODE_NAME, NODE_OP,
@@ -34,7 +35,7 @@ type OpDefs = HashMap<String, Arc<OpDef>>;
 
 /// Indexes a GraphDef of less than 4 GiB. `custom_ops` describes ops that stock TensorFlow may lack.
 pub fn index_graph_def(encoded: &Bytes, custom_ops: Vec<OpDef>) -> IndexedGraphs {
-    let mut main = Graph::named(MAIN, "");
+    let mut main = Graph::named(Dialect::TensorFlow, MAIN, "");
     main.listed_bytes = encoded.clone();
     let (mut libraries, mut damaged) = (Vec::new(), false);
     let mut walk = wire::fields(encoded);
@@ -63,7 +64,7 @@ pub fn index_graph_def(encoded: &Bytes, custom_ops: Vec<OpDef>) -> IndexedGraphs
         let mut walk = wire::fields(library);
         for function in walk.by_ref().filter(|field| field.number == LIBRARY_FUNCTION).filter_map(|field| field.bytes())
         {
-            let graph = read_function(graphs.len(), encoded.slice_ref(function), graphs[MAIN].producer);
+            let graph = read_function(GraphId::new(graphs.len()), encoded.slice_ref(function), graphs[MAIN].producer);
             damaged |= graph.is_none();
             graphs.extend(graph);
         }
@@ -86,7 +87,7 @@ pub fn index_graph_def(encoded: &Bytes, custom_ops: Vec<OpDef>) -> IndexedGraphs
 
 fn read_function(id: GraphId, encoded: Bytes, producer: i32) -> Option<Graph> {
     let signature = OpDef::decode(encoded.slice_ref(wire::single(&encoded, FUNCTION_SIGNATURE)?)).ok()?;
-    let mut graph = Graph::named(id, &signature.name);
+    let mut graph = Graph::named(Dialect::TensorFlow, id, &signature.name);
     (graph.listed_bytes, graph.producer) = (encoded.clone(), producer);
     let mut walk = wire::fields(&encoded);
     for field in walk.by_ref().filter(|field| field.number == FUNCTION_NODE) {
@@ -96,7 +97,7 @@ fn read_function(id: GraphId, encoded: Bytes, producer: i32) -> Option<Graph> {
         return None;
     }
     graph.implied_bytes = graph.push_specs(argument_nodes(&signature, &encoded), false).into();
-    let arguments = (graph.listed..graph.node_count()).collect();
+    let arguments = NodeId::range(graph.listed..graph.node_count()).collect();
     let (results, control_results) = (Vec::new(), Vec::new());
     Some(graph.with_function(Function { signature: Arc::new(signature), arguments, results, control_results }))
 }
@@ -170,16 +171,16 @@ impl Graph {
     }
 
     /// The edges of some listed nodes, and how many each has.
-    fn resolve_all(&self, nodes: Range<NodeId>, hashes: &[u64]) -> (Vec<Edge>, Vec<u32>) {
+    fn resolve_all(&self, nodes: Range<usize>, hashes: &[u64]) -> (Vec<Edge>, Vec<u32>) {
         let (mut edges, mut counts) = (Vec::new(), Vec::with_capacity(nodes.len()));
         // Most inputs lie just before their consumer, and this small table stays in the cache, unlike the whole one.
-        let mut recent = vec![u32::MAX; nodes.len().next_power_of_two()];
+        let mut recent = vec![NodeId::new(u32::MAX as usize); nodes.len().next_power_of_two()];
         let mask = recent.len() - 1;
-        for id in nodes {
+        for id in NodeId::range(nodes) {
             let find = |name: &str| {
                 let hash = self.hash(name);
-                let near = recent[hash as usize & mask] as usize;
-                let is_near = hashes.get(near) == Some(&hash) && self.node(near).name() == name;
+                let near = recent[hash as usize & mask];
+                let is_near = hashes.get(near.index()) == Some(&hash) && self.node(near).name() == name;
                 if is_near { Some(near) } else { self.find_hashed(name, hash) }
             };
             let before = edges.len();
@@ -187,7 +188,7 @@ impl Graph {
             counts.push((edges.len() - before) as u32);
             // Of nodes that share a name, only the whole table knows the first.
             if self.duplicates().is_empty() {
-                recent[hashes[id] as usize & mask] = id as u32;
+                recent[hashes[id] as usize & mask] = id;
             }
         }
         (edges, counts)

@@ -3,6 +3,7 @@
 mod assemble;
 mod consumers;
 mod graph;
+pub mod ids;
 mod index;
 mod lookup;
 mod node;
@@ -21,6 +22,7 @@ use hashbrown::HashMap;
 pub use assemble::{Declared, DeclaredOutput, NodeSpec};
 pub use consumers::Use;
 pub use graph::{Edge, Function, FunctionResult, Graph};
+pub use ids::{GraphId, Id, MAIN, NodeId, NodeRef, OutputRef, WeightId};
 pub use index::{IndexedGraphs, index_graph_def};
 pub use lookup::Reference;
 pub use node::{Node, Output};
@@ -30,40 +32,22 @@ pub use scopes::{ScopeId, ScopeKind, ScopeTree, Sorting, natural_order};
 pub use signature::{Ends, Signature, SignatureTensor};
 pub use weight::{OBJECT_KEY_SUFFIX, Weight, WeightKind, WeightSource};
 
+use crate::ops::Dialect;
 use crate::proto::{AssetFileDef, CollectionDef, SaverDef, SignatureDef};
 
-/// An index into [`Model::graphs`].
-pub type GraphId = usize;
-/// An index into one graph's nodes, in file order.
-pub type NodeId = usize;
-/// An index into [`Model::weights`].
-pub type WeightId = usize;
-
-pub const MAIN: GraphId = 0;
-
-/// The ops whose values are in a checkpoint rather than in the graph.
-pub const VARIABLE_OPS: &[&str] = &["Variable", "VariableV2", "VarHandleOp"];
-
-/// Names a node without borrowing the model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct NodeRef {
-    pub graph: GraphId,
-    pub node: NodeId,
-}
-
-/// Names an output without borrowing the model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct OutputRef {
-    pub node: NodeRef,
-    pub port: usize,
+/// A function that a node names.
+pub struct Callee<'a> {
+    /// The attribute that names it. `None` where the node's op is the function's name.
+    pub attr: Option<String>,
+    pub name: String,
+    /// `None` if the file lacks it.
+    pub graph: Option<&'a Graph>,
 }
 
 pub struct Model {
     pub origin: Origin,
     graphs: Vec<Graph>,
     functions_by_name: HashMap<String, GraphId>,
-    /// The encoded GraphDef, if the graphs are TensorFlow's own. Rewrites need it.
-    pub graph_def: Option<Bytes>,
     pub meta: Option<MetaGraph>,
     /// Sorted by key, without the entries that only name an operation to run at load time.
     pub signatures: Vec<Signature>,
@@ -88,14 +72,11 @@ pub struct MetaGraph {
 }
 
 impl Model {
-    /// `graphs` is the main graph, then its functions, each at the index of its id. With none, the main graph is empty.
-    pub fn new(origin: Origin, mut graphs: Vec<Graph>) -> Self {
-        if graphs.is_empty() {
-            graphs.push(Graph::assemble(MAIN, "", Vec::new(), Vec::new()));
-        }
+    /// `graphs` is the main graph, then its functions, each at the index of its id. It is never empty.
+    pub fn new(origin: Origin, graphs: Vec<Graph>) -> Self {
         let functions_by_name = graphs[1..].iter().rev().map(|graph| (graph.name().to_owned(), graph.id())).collect();
         let (signatures, weights) = (Vec::new(), Vec::new());
-        Self { origin, graphs, functions_by_name, graph_def: None, meta: None, signatures, ends: None, weights }
+        Self { origin, graphs, functions_by_name, meta: None, signatures, ends: None, weights }
     }
 
     pub fn graphs(&self) -> &[Graph] {
@@ -127,17 +108,17 @@ impl Model {
         self.node(at.node).output(at.port)
     }
 
-    /// The functions that a node calls: the attribute that names each (empty when the op itself does), its name,
-    /// and its graph unless the library lacks it.
-    pub fn callees(&self, node: Node<'_>) -> Vec<(String, String, Option<&Graph>)> {
-        let mut named = node.function_attrs();
-        if self.function(node.op()).is_some() {
-            named.insert(0, (String::new(), node.op().to_owned()));
-        }
-        let with_graph = |(attr, name): (String, String)| {
-            let graph = self.function(&name);
-            (attr, name, graph)
-        };
-        named.into_iter().map(with_graph).collect()
+    pub fn dialect(&self) -> Dialect {
+        self.main().dialect()
+    }
+
+    pub fn callees(&self, node: Node<'_>) -> Vec<Callee<'_>> {
+        let by_op = self.function(node.op()).map(|_| (None, node.op().to_owned()));
+        let by_attr = node.function_attrs().into_iter().map(|(attr, name)| (Some(attr), name));
+        by_op
+            .into_iter()
+            .chain(by_attr)
+            .map(|(attr, name)| Callee { graph: self.function(&name), attr, name })
+            .collect()
     }
 }

@@ -6,6 +6,7 @@ use prost::Message;
 use super::graph::{Record, wide};
 use super::{Declared, DeclaredOutput, Edge, Graph, NodeId, NodeRef, OutputRef, WeightId};
 use crate::error::Result;
+use crate::ops::{Op, Trait};
 use crate::proto::numbers::{LIST_FUNC, NODE_ATTR, NODE_DEVICE, NODE_INPUT, VALUE_FUNC, VALUE_LIST, VALUE_TENSOR};
 use crate::proto::{AttrList, AttrValue, OpDef, wire};
 use crate::tensor::{DType, Quantization, Shape, Tensor};
@@ -63,6 +64,19 @@ impl<'a> Node<'a> {
         &self.graph.ops[self.op_index()].name
     }
 
+    /// What the registry says of the op.
+    pub fn entry(self) -> Op {
+        self.graph.ops[self.op_index()].entry
+    }
+
+    pub fn is(self, wanted: Trait) -> bool {
+        self.entry().is(wanted)
+    }
+
+    pub fn is_any(self, wanted: &[Trait]) -> bool {
+        self.entry().is_any(wanted)
+    }
+
     /// The op's position in [`Graph::op_names`].
     pub fn op_index(self) -> usize {
         self.record().op as usize
@@ -75,13 +89,13 @@ impl<'a> Node<'a> {
 
     /// See [`Graph`].
     pub fn is_implied(self) -> bool {
-        self.id >= self.graph.listed
+        self.id.index() >= self.graph.listed
     }
 
     /// Which of its function's arguments the node stands for, if it is one.
     pub fn argument_position(self) -> Option<usize> {
         let arguments = &self.graph.function.as_ref()?.arguments;
-        let in_order = self.id.checked_sub(self.graph.listed)?;
+        let in_order = self.id.index().checked_sub(self.graph.listed)?;
         match arguments.get(in_order) == Some(&self.id) {
             true => Some(in_order),
             false => arguments.iter().position(|&argument| argument == self.id),
@@ -180,7 +194,7 @@ impl<'a> Node<'a> {
 
     /// The value of a `Const`.
     pub fn constant(self) -> Option<Result<Tensor>> {
-        matches!(self.op(), "Const" | "HostConst").then(|| self.attr_tensor("value"))?
+        self.is(Trait::Constant).then(|| self.attr_tensor("value"))?
     }
 
     /// The entry of `Model::weights` that the format says this node is. Variables are bound by analysis instead.

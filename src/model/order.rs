@@ -1,9 +1,10 @@
 //! Walks over a whole graph. None recurses, since a chain can be a million nodes deep.
 
 use super::{Graph, Node, NodeId};
+use crate::ops::Trait;
 
 pub(super) struct Order {
-    sorted: Vec<u32>,
+    sorted: Vec<NodeId>,
     /// Nodes with an input that closes a cycle other than a TensorFlow loop.
     cyclic: Vec<NodeId>,
 }
@@ -18,8 +19,6 @@ enum Visit {
 impl Order {
     /// Depth first from each node in file order, so a file that is already sorted keeps its order.
     fn of(graph: &Graph) -> Self {
-        let closes_loop: Vec<bool> =
-            graph.op_names().map(|op| matches!(op, "NextIteration" | "RefNextIteration")).collect();
         let mut visits = vec![Visit::New; graph.node_count()];
         let (mut sorted, mut cyclic, mut path) = (Vec::with_capacity(visits.len()), Vec::new(), Vec::new());
         for root in graph.nodes() {
@@ -29,12 +28,12 @@ impl Order {
             while let Some((id, slot)) = path.pop() {
                 let Some(edge) = graph.node(id).edges().get(slot) else {
                     visits[id] = Visit::Done;
-                    sorted.push(id as u32);
+                    sorted.push(id);
                     continue;
                 };
                 visits[id] = Visit::Open;
                 path.push((id, slot + 1));
-                match edge.source().filter(|&source| !closes_loop[graph.node(source).op_index()]) {
+                match edge.source().filter(|&source| !graph.node(source).is(Trait::NextIteration)) {
                     Some(source) if visits[source] == Visit::New => path.push((source, 0)),
                     Some(source) if visits[source] == Visit::Open && cyclic.last() != Some(&id) => cyclic.push(id),
                     _ => {}
@@ -48,7 +47,7 @@ impl Order {
 impl Graph {
     /// Every node after its inputs, except for inputs from a `NextIteration` and those that close another cycle.
     pub fn sorted_nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + Clone {
-        self.order().sorted.iter().map(|&id| self.node(id as usize))
+        self.order().sorted.iter().map(|&id| self.node(id))
     }
 
     /// A node from each cycle that is not a TensorFlow loop.

@@ -1,6 +1,7 @@
 //! A node's outputs and the names of its inputs, which a NodeDef leaves to the signature of its op.
 
 use super::{Node, Output};
+use crate::ops::{Trait, names};
 use crate::proto::ArgDef;
 use crate::tensor::{DType, Shape};
 
@@ -35,13 +36,16 @@ impl<'a> Node<'a> {
         if let Some(declared) = self.declared() {
             return declared.outputs.iter().map(|output| output.shape.clone()).collect();
         }
-        let own = match self.op() {
-            "Const" => self.constant().and_then(Result::ok).map(|tensor| tensor.shape()),
-            "VarHandleOp" => Some(Shape::scalar()),
-            "Placeholder" if self.graph.producer < SCALAR_PLACEHOLDERS_SINCE => self.nonscalar_shape_attr(),
-            "Variable" => self.nonscalar_shape_attr(),
-            "Placeholder" | "PlaceholderV2" | "PlaceholderWithDefault" | "VariableV2" => self.attr_shape("shape"),
-            _ => None,
+        let own = if self.is(Trait::Constant) {
+            self.constant().and_then(Result::ok).map(|tensor| tensor.shape())
+        } else if self.is(Trait::Handle) {
+            Some(Shape::scalar())
+        } else if self.is(Trait::ShapeIsOptional) || self.is_old_placeholder() {
+            self.nonscalar_shape_attr()
+        } else if self.is_any(&[Trait::Placeholder, Trait::Variable]) {
+            self.attr_shape("shape")
+        } else {
+            None
         };
         let noted =
             || self.attr_list("_output_shapes").unwrap_or_default().shape.iter().map(Shape::from).collect::<Vec<_>>();
@@ -117,6 +121,10 @@ impl<'a> Node<'a> {
         let returned = results.filter(|edge| edge.source() == Some(self.id)).filter_map(|edge| edge.port());
         let used = self.uses().filter_map(|used| used.port).chain(returned).filter(|&port| port < MAX_PORTS);
         used.map(|port| port + 1).fold(noted, usize::max)
+    }
+
+    fn is_old_placeholder(self) -> bool {
+        self.graph.producer < SCALAR_PLACEHOLDERS_SINCE && self.op() == names::PLACEHOLDER
     }
 
     fn nonscalar_shape_attr(self) -> Option<Shape> {

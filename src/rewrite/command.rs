@@ -64,7 +64,7 @@ mod tests {
 
     #[test]
     fn names_and_paths_stay_text() {
-        let mut model = Model::new(Origin::new(Format::GraphDef, "-m.pb".into()), Vec::new());
+        let mut model = Model::new(Origin::new(Format::GraphDef, "-m.pb".into()), vec![Default::default()]);
         model.origin.checkpoint = Some("my run/./ckpt".into());
         let line = |operation, outputs: &[&str]| {
             let outputs = outputs.iter().map(ToString::to_string).collect();

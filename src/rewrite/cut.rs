@@ -7,6 +7,7 @@ use super::ends::End;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::model::{Node, NodeId, Output};
+use crate::ops::{Trait, names};
 use crate::proto::Attr;
 use crate::tensor::DType;
 
@@ -21,12 +22,12 @@ pub fn cut(
     let in_loop = inside_loops(draft, tensors);
     let (mut placeholders, mut copies) = (HashMap::new(), HashMap::new());
     for &End { tensor, at, .. } in tensors {
-        if tensor.node.op() == "Placeholder" || placeholders.contains_key(&at) {
+        if tensor.node.op() == names::PLACEHOLDER || placeholders.contains_key(&at) {
             placeholders.entry(at).or_insert(at.0);
             continue;
         }
         let refuse = |cause: &str| Error::new(cause).about(tensor.name()).advise("Cut at another tensor.");
-        if in_loop.get(at.0) == Some(&true) {
+        if in_loop.get(at.0.index()) == Some(&true) {
             return Err(refuse("it is inside a loop, where nothing can be fed"));
         }
         let dtype = tensor.dtype().or_else(|| dtype_wanted_of(tensor));
@@ -36,7 +37,7 @@ pub fn cut(
                 copies.insert(at.0, move_aside(draft, at.0));
                 at.0
             }
-            port => draft.add(&format!("{}_{port}", draft.name(at.0)), "Placeholder", []),
+            port => draft.add(&format!("{}_{port}", draft.name(at.0)), names::PLACEHOLDER, []),
         };
         draft.set_dtype(id, "dtype", dtype);
         draft.set_attr(id, "shape", Attr::Shape((&analysis.shapes().of(tensor.key())).into()));
@@ -60,7 +61,7 @@ pub fn require_no_reference(draft: &Draft<'_>, tensors: &[End<'_>]) -> Result<()
             |node: Node<'_>| node.op_def().is_some_and(|def| def.input_arg.iter().any(|arg| arg.is_ref));
         let uses = tensor.node.uses().filter(|used| used.port == Some(tensor.port) && takes_references(used.consumer));
         for used in
-            uses.filter(|used| draft.is_kept(used.consumer.id()) && draft.op(used.consumer.id()) != "Placeholder")
+            uses.filter(|used| draft.is_kept(used.consumer.id()) && draft.op(used.consumer.id()) != names::PLACEHOLDER)
         {
             if used.consumer.input_args().get(used.slot).is_some_and(|(argument, _)| argument.is_ref) {
                 let cause = format!("{} needs it to be a variable, not a placeholder", used.consumer.name());
@@ -75,7 +76,7 @@ pub fn require_no_reference(draft: &Draft<'_>, tensors: &[End<'_>]) -> Result<()
 fn move_aside(draft: &mut Draft<'_>, id: NodeId) -> NodeId {
     let copy = draft.add_copy(&format!("{}/source", draft.name(id)), draft.origin(id));
     draft.set_links(copy, draft.links(id).to_vec());
-    draft.replace_op(id, "Placeholder");
+    draft.replace_op(id, names::PLACEHOLDER);
     draft.set_links(id, []);
     draft.remove_attr(id, OUTPUT_SHAPES);
     draft.remove_attr(id, CLASS);
@@ -93,15 +94,15 @@ fn dtype_wanted_of(tensor: Output<'_>) -> Option<DType> {
 
 /// For each node, whether its outputs belong to a TensorFlow 1 loop. Empty if that does not matter.
 fn inside_loops(draft: &Draft<'_>, tensors: &[End<'_>]) -> Vec<bool> {
-    if tensors.is_empty() || draft.graph.nodes_of(&["Enter", "RefEnter"]).next().is_none() {
+    if tensors.is_empty() || !draft.graph.has(Trait::Enter) {
         return Vec::new();
     }
     let mut depths = vec![0u32; draft.graph.node_count()];
     for node in draft.graph.sorted_nodes() {
         let around = node.sources().map(Node::id).map(|source| depths[source]).max().unwrap_or(0);
         depths[node.id()] = match node.op() {
-            "Enter" | "RefEnter" => around + 1,
-            "Exit" | "RefExit" => around.saturating_sub(1),
+            _ if node.is(Trait::Enter) => around + 1,
+            _ if node.is(Trait::Exit) => around.saturating_sub(1),
             _ => around,
         };
     }

@@ -7,7 +7,8 @@ use hashbrown::HashSet;
 use prost::Message;
 
 use crate::error::{Error, Result};
-use crate::model::{Edge, Graph, Node, NodeId};
+use crate::model::{Edge, Graph, Id, Node, NodeId};
+use crate::ops::{Trait, names};
 use crate::proto::numbers::{LIST_STRING, NODE_INPUT, VALUE_LIST};
 use crate::proto::{Attr, AttrValue, wire};
 use crate::tensor::{DType, Values};
@@ -37,7 +38,7 @@ impl<'a> Link<'a> {
     const DANGLING: u32 = u32::MAX;
 
     pub fn new(source: NodeId, tie: Tie) -> Self {
-        Self { source: source as u32, tie, spelling: &[] }
+        Self { source: source.index() as u32, tie, spelling: &[] }
     }
 
     pub fn data(source: NodeId, port: usize) -> Self {
@@ -46,12 +47,12 @@ impl<'a> Link<'a> {
 
     pub fn stored(edge: Edge, spelling: &'a [u8]) -> Self {
         let tie = edge.port().map_or(Tie::Control, |port| Tie::Port(port as u32));
-        Self { source: edge.source().map_or(Self::DANGLING, |id| id as u32), tie, spelling }
+        Self { source: edge.source().map_or(Self::DANGLING, |id| id.index() as u32), tie, spelling }
     }
 
     /// `None` if the link names no node.
     pub fn source(self) -> Option<NodeId> {
-        (self.source != Self::DANGLING).then_some(self.source as usize)
+        (self.source != Self::DANGLING).then_some(NodeId::new(self.source as usize))
     }
 
     /// The node and port of a data input.
@@ -143,8 +144,12 @@ impl<'a> Draft<'a> {
         self.entries.len()
     }
 
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone + use<> {
+        NodeId::range(0..self.entries.len())
+    }
+
     pub fn kept(&self) -> impl Iterator<Item = NodeId> + Clone {
-        (0..self.entries.len()).filter(|&id| self.entries[id].kept)
+        self.ids().filter(|&id| self.entries[id].kept)
     }
 
     pub fn is_kept(&self, id: NodeId) -> bool {
@@ -156,7 +161,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn is_added(&self, id: NodeId) -> bool {
-        id >= self.graph.node_count()
+        id.index() >= self.graph.node_count()
     }
 
     /// The stored node that this one is made from, perhaps in a function that was inlined.
@@ -186,9 +191,17 @@ impl<'a> Draft<'a> {
         changed.or_else(|| self.origin(id).map(Node::op)).unwrap_or_default()
     }
 
-    /// The kept nodes with one of these ops.
-    pub fn kept_of(&self, ops: &[&str]) -> Vec<NodeId> {
-        self.kept().filter(|&id| ops.contains(&self.op(id))).collect()
+    /// Whether the op that the node has now has this trait.
+    pub fn is(&self, id: NodeId, wanted: Trait) -> bool {
+        match self.changes(id).and_then(|edit| edit.op.as_deref()) {
+            Some(op) => self.graph.dialect().op(op).is(wanted),
+            None => self.origin(id).is_some_and(|node| node.is(wanted)),
+        }
+    }
+
+    /// The kept nodes whose op has this trait.
+    pub fn kept_of(&self, wanted: Trait) -> Vec<NodeId> {
+        self.kept().filter(|&id| self.is(id, wanted)).collect()
     }
 
     pub fn attr(&self, id: NodeId, name: &str) -> Option<AttrValue> {
@@ -292,7 +305,7 @@ impl<'a> Draft<'a> {
 
     /// Adds a copy of a stored node, with no links yet, under a name like `wanted`.
     pub fn add_copy(&mut self, wanted: &str, origin: Option<Node<'a>>) -> NodeId {
-        let id = self.entries.len();
+        let id = NodeId::new(self.entries.len());
         self.entries.push(Entry { origin, links: 0..0, edit: None, relinked: true, kept: true });
         self.set_name(id, &self.free_name(wanted));
         id
@@ -307,7 +320,7 @@ impl<'a> Draft<'a> {
 
     /// Adds an `Identity` of a tensor.
     pub fn add_identity(&mut self, wanted: &str, input: Link<'a>, dtype: DType) -> NodeId {
-        let id = self.add(wanted, "Identity", [input]);
+        let id = self.add(wanted, names::IDENTITY, [input]);
         self.set_dtype(id, "T", dtype);
         id
     }
@@ -325,7 +338,7 @@ impl<'a> Draft<'a> {
 
     /// The kept nodes, each after its inputs, except around a loop.
     pub fn sorted(&self) -> Vec<NodeId> {
-        self.depth_first(|source| !matches!(self.op(source), "NextIteration" | "RefNextIteration"))
+        self.depth_first(|source| !self.is(source, Trait::NextIteration))
     }
 
     /// The kept nodes in file order, with each added one just before the first that needs it.
@@ -339,7 +352,7 @@ impl<'a> Draft<'a> {
     fn depth_first(&self, comes_first: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
         let mut seen: Vec<bool> = self.entries.iter().map(|entry| !entry.kept).collect();
         let (mut order, mut path) = (Vec::new(), Vec::new());
-        for root in 0..seen.len() {
+        for root in self.ids() {
             if !std::mem::replace(&mut seen[root], true) {
                 path.push((root, 0));
             }

@@ -210,7 +210,7 @@ impl<'a> Ends<'a> {
             }
         }
         // Only now are all the keys taken, so that no node moves to one of them.
-        for id in 0..draft.id_count() {
+        for id in draft.ids() {
             if given.get(draft.name(id)).is_some_and(|&owner| owner != id) {
                 draft.set_name(id, &draft.free_name(draft.name(id)));
             }

@@ -43,7 +43,7 @@ pub fn frame_of(function: &Graph) -> Vec<u8> {
 pub fn callees(model: &Model, draft: &Draft<'_>, id: NodeId) -> Vec<Rc<str>> {
     match (draft.changes(id).and_then(|edit| edit.callees.clone()), draft.origin(id)) {
         (Some(names), _) => names,
-        (None, Some(node)) => model.callees(node).into_iter().map(|callee| callee.1.into()).collect(),
+        (None, Some(node)) => model.callees(node).into_iter().map(|callee| callee.name.into()).collect(),
         (None, None) => Vec::new(),
     }
 }
@@ -81,7 +81,7 @@ impl<'a> Library<'a> {
                 Member::Changed(function) => pending.extend(called_in(&function.body)),
                 Member::Stored(graph) => {
                     let called = graph.listed_nodes().flat_map(|node| model.callees(node));
-                    pending.extend(called.map(|callee| Rc::from(callee.1)));
+                    pending.extend(called.map(|callee| Rc::from(callee.name)));
                 }
             }
             library.members.insert(name, member);

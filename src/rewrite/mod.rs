@@ -31,7 +31,8 @@ pub use write::{Rewritten, Written};
 
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
-use crate::model::{Format, Model, VARIABLE_OPS};
+use crate::model::{Id, Model, NodeId};
+use crate::ops::{Dialect, Trait};
 use crate::text::{byte_size, first_few};
 use draft::Draft;
 use encode::{Devices, is_pinned};
@@ -73,15 +74,15 @@ fn too_large(what: &str, bytes: u64) -> Error {
 /// Refuses a model that has no complete TensorFlow graph.
 pub fn require_graph(model: &Model) -> Result<()> {
     let origin = &model.origin;
-    let refusal = match (&model.graph_def, &origin.partial) {
-        (Some(_), None) => return Ok(()),
-        (Some(_), Some(why)) => Error::new(why).advise("A part of a graph is never rewritten. Fetch the file again."),
-        (None, _) if origin.format == Format::Checkpoint => {
+    let refusal = match (model.dialect(), &origin.partial) {
+        (Dialect::TensorFlow, None) => return Ok(()),
+        (Dialect::TensorFlow, Some(why)) => Error::new(why).advise("A part of a graph is never rewritten. Fetch the file again."),
+        (Dialect::Checkpoint, _) => {
             Error::new("this checkpoint has values but no graph to rewrite").advise(
                 "Open its .meta file or SavedModel, or a GraphDef with --checkpoint. On the checkpoint alone, weights, tensor, check and diff work.",
             )
         }
-        (None, _) => Error::new(format!("this {} file holds no TensorFlow graph to rewrite", origin.format.title())).advise(
+        (Dialect::Tflite | Dialect::Keras, _) => Error::new(format!("this {} file holds no TensorFlow graph to rewrite", origin.format.title())).advise(
             "On this file, the explorer, io, weights, tensor, check, diff and snippet work. To freeze, prune or convert the model, use its SavedModel.",
         ),
     };
@@ -93,7 +94,7 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
     require_graph(model)?;
     let mut report = Report::default();
     if request.operation == Operation::Convert && request.renames.is_empty() {
-        report.note_variables(model.main().nodes_of(VARIABLE_OPS).count());
+        report.note_variables(model.main().nodes_of(Trait::Variable).count());
         return Rewritten::new(model, None, report);
     }
 
@@ -131,8 +132,8 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
         report.list_inputs(&draft, &keys);
         report.add_hints(model, &draft);
     }
-    report.note_variables(draft.kept_of(VARIABLE_OPS).len());
-    report.removed = (0..model.main().node_count()).filter(|&id| !draft.is_kept(id)).collect();
+    report.note_variables(draft.kept_of(Trait::Variable).len());
+    report.removed = NodeId::range(0..model.main().node_count()).filter(|&id| !draft.is_kept(id)).collect();
     let devices = if request.operation == Operation::Freeze { Devices::Cleared } else { Devices::Kept };
     if devices == Devices::Cleared {
         let in_functions = library.iter().flat_map(Library::origins).flat_map(|function| function.listed_nodes());

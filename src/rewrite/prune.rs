@@ -7,7 +7,8 @@ use super::draft::{Draft, Link, Tie};
 use super::ends::likely_outputs;
 use crate::analysis::Analysis;
 use crate::analysis::roles::Role;
-use crate::model::{Node, NodeId, VARIABLE_OPS};
+use crate::model::{Node, NodeId};
+use crate::ops::Trait;
 use crate::text::{counted, first_few};
 
 /// Takes out each `CheckNumerics`, `Identity` and `StopGradient` that can go.
@@ -23,15 +24,14 @@ pub fn prune(draft: &mut Draft<'_>, protected: impl Iterator<Item = NodeId>) {
             link.source().into_iter().for_each(|source| stays[source] = true);
         }
     }
-    let spliced = remove(draft, &["Identity", "StopGradient"], &stays);
+    let spliced = remove(draft, Trait::Spliced, &stays);
     bypass(draft, spliced);
 }
 
 /// A warning, if nodes went that someone may fetch: detected outputs, and names given to a computed tensor.
 pub fn lost_outputs(analysis: &Analysis, draft: &Draft<'_>) -> Option<String> {
     let likely: HashSet<_> = likely_outputs(analysis).iter().map(|output| output.node.id()).collect();
-    let is_computed =
-        |node: Node<'_>| !VARIABLE_OPS.contains(&node.op()) && !matches!(node.op(), "ReadVariableOp" | "Switch");
+    let is_computed = |node: Node<'_>| !node.is_any(&[Trait::Variable, Trait::ReadsVariable, Trait::Switch]);
     let is_only_a_name = |node: Node<'_>| {
         node.uses().len() == 0
             && node.sources().all(is_computed)
@@ -45,21 +45,21 @@ pub fn lost_outputs(analysis: &Analysis, draft: &Draft<'_>) -> Option<String> {
 }
 
 /// Removes the nodes, and returns what each of them passed on.
-fn remove<'a>(draft: &mut Draft<'a>, ops: &[&str], stays: &[bool]) -> Bypasses<'a> {
+fn remove<'a>(draft: &mut Draft<'a>, removed: Trait, stays: &[bool]) -> Bypasses<'a> {
     // A port that the op lacks cannot be rewired, and must not be left dangling.
     let sound = |id: NodeId| draft.graph.node(id).uses().all(|used| used.port.unwrap_or(0) == 0);
-    let going = draft.graph.nodes_of(ops).map(|node| node.id()).filter(|&id| !stays[id] && sound(id));
+    let going = draft.graph.nodes_of(removed).map(|node| node.id()).filter(|&id| !stays[id] && sound(id));
     let passed: Bypasses<'a> = going.filter_map(|id| Some(((id, 0), draft.inputs(id).next()?))).collect();
     passed.keys().for_each(|&(id, _)| draft.set_kept(id, false));
     passed
 }
 
 fn remove_checks(draft: &mut Draft<'_>, stays: &[bool]) {
-    let checks = remove(draft, &["CheckNumerics"], stays);
+    let checks = remove(draft, Trait::ChecksNumerics, stays);
     if checks.is_empty() {
         return;
     }
-    for id in 0..draft.id_count() {
+    for id in draft.ids() {
         draft.retain_links(id, |draft, link| link.is_data() || link.source().is_none_or(|id| draft.is_kept(id)));
     }
     let (ordered, plain): (Bypasses<'_>, _) =

@@ -9,6 +9,7 @@ use super::draft::Draft;
 use super::freeze::tables;
 use super::{Operation, Request};
 use crate::model::{Graph, Model, NodeId};
+use crate::ops::Trait;
 use crate::proto::tensor_info::Encoding;
 use crate::tensor::{DType, Shape};
 use crate::text::{byte_size, counted, first_few, grouped, shell_word};
@@ -114,7 +115,7 @@ impl Report {
 
     /// Lists the placeholders. `keys` has the signature's key for some of them.
     pub(super) fn list_inputs(&mut self, draft: &Draft<'_>, keys: &HashMap<NodeId, String>) {
-        let placeholders = draft.kept_of(&["Placeholder", "PlaceholderV2", "PlaceholderWithDefault"]);
+        let placeholders = draft.kept_of(Trait::Placeholder);
         let named = |id: NodeId| {
             let stored = draft.origin(id).filter(|node| node.op() == draft.op(id));
             let declared =

@@ -20,6 +20,7 @@ use super::widgets::{List, TextInput};
 use super::{marks, names};
 use crate::analysis::search::Direction;
 use crate::model::{MAIN, NodeRef, OutputRef};
+use crate::ops::Dialect;
 use crate::text::counted;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -195,7 +196,7 @@ impl Explorer {
             }
             Action::ToggleTraining => state.totals.training().is_some_and(|training| !training.is_empty()),
             Action::NextResult => self.last_search.as_ref().is_some_and(Search::has_several),
-            Action::Surgery => state.model().graph_def.is_some(),
+            Action::Surgery => state.model().dialect() == Dialect::TensorFlow,
             Action::Back | Action::Forward => self.history.can_go(action == Action::Back),
             Action::NextRowMark => state.row_marks.is_some(),
             Action::Cancel => false,
@@ -272,7 +273,7 @@ impl Explorer {
             return self.detail.link(state).map(|link| ("follow", Accepted::Go(link)));
         }
         let model = state.model();
-        let callee = state.node().and_then(|node| model.callees(node).into_iter().find_map(|callee| callee.2));
+        let callee = state.node().and_then(|node| model.callees(node).into_iter().find_map(|callee| callee.graph));
         Some(match (self.selected.output(model), callee) {
             (Some(_), _) if state.picking => ("pick", Accepted::Act(Action::CopyTensor)),
             (Some(output), _) if self.outline.is_on_pin() => match state.producer(output) {

@@ -6,6 +6,7 @@ use super::keymap::Action;
 use super::state::{State, Subject};
 use super::view::Effect;
 use crate::model::{MAIN, Output, ScopeKind};
+use crate::ops::Dialect;
 use crate::text::{elide_middle, escape};
 
 /// Of a name within a tip, which has to fit in 80 columns.
@@ -65,7 +66,7 @@ fn copy_node(action: Action, output: Output<'_>, state: &State) -> Effect {
     let (node, ports) = (output.node, output.node.ports().len());
     let wants_tensor = action == Action::CopyTensor;
     let name = if wants_tensor && ports > 0 { output.label() } else { node.name().to_owned() };
-    if node.graph().id() != MAIN && state.model().graph_def.is_some() {
+    if node.graph().id() != MAIN && state.model().dialect() == Dialect::TensorFlow {
         noted(&name, "It is inside a function, so it cannot be fetched by name. Use an output of the call.")
     } else if wants_tensor && ports == 0 {
         noted(&name, "The node has no output, so this is the node's name.")
@@ -90,17 +91,17 @@ pub fn tip(subject: Subject, state: &State) -> String {
     if let Some(partial) = model.origin.partial.as_ref().filter(|_| subject == Subject::Overview) {
         return format!("Only part of the model could be read: {partial}.");
     }
-    if subject == Subject::Overview && model.graph_def.is_some() && !model.signatures.is_empty() {
+    if subject == Subject::Overview && model.dialect() == Dialect::TensorFlow && !model.signatures.is_empty() {
         return "name:0 is output 0 of a node. Session.run wants that; Serving wants the key.".to_owned();
     }
     let subject = if subject == Subject::Overview { likeliest_output(state).unwrap_or(subject) } else { subject };
     match subject {
-        Subject::Signature(_) | Subject::Keyed(_) if model.graph_def.is_none() => {
+        Subject::Signature(_) | Subject::Keyed(_) if model.dialect() != Dialect::TensorFlow => {
             "A signature is called by its keys (K), a tensor by its name (y).".to_owned()
         }
         Subject::Signature(_) => "Serving and model.signatures[...] want the signature's key (y).".to_owned(),
         Subject::Keyed(_) => "Serving and model.signatures want the key (K), Session.run the tensor (y).".to_owned(),
-        Subject::Node(output) if model.graph_def.is_some() => {
+        Subject::Node(output) if model.dialect() == Dialect::TensorFlow => {
             let (node, port) = (model.node(output.node), output.port);
             let name = elide_middle(node.name().rsplit('/').next().unwrap_or_default(), TIP_NAME_WIDTH);
             if node.graph().id() != MAIN {

@@ -2,7 +2,8 @@
 
 use super::Finding;
 use crate::analysis::structure::{Fault, FaultKind, faults};
-use crate::model::{Graph, Model, Node, SignatureTensor};
+use crate::model::{Callee, Graph, Model, Node, SignatureTensor};
+use crate::ops::Dialect;
 use crate::proto::ops;
 use crate::text::counted;
 
@@ -31,7 +32,7 @@ fn of_fault(model: &Model, Fault { kind, node, subject }: Fault) -> Option<Findi
         FaultKind::DanglingInput => Finding::error("dangling_input", format!("no node provides its input {subject}")),
         FaultKind::DuplicateName => Finding::error("duplicate_name", "an earlier node has the same name"),
         // Only TensorFlow's graphs must be free of cycles: a shared Keras layer can feed itself.
-        FaultKind::Cycle if model.graph_def.is_some() => {
+        FaultKind::Cycle if model.dialect() == Dialect::TensorFlow => {
             Finding::error("cycle", "it depends on itself, outside any loop")
         }
         FaultKind::Cycle | FaultKind::UnknownOp => return None,
@@ -58,7 +59,8 @@ fn missing_results(graph: &Graph, findings: &mut Vec<Finding>) {
 }
 
 fn missing_functions(model: &Model, node: Node<'_>, findings: &mut Vec<Finding>) {
-    for (attr, name, graph) in model.callees(node) {
+    for Callee { attr, name, graph } in model.callees(node) {
+        let Some(attr) = attr else { continue };
         // Internal attributes are hints, and a function attribute may also name a plain op.
         if graph.is_none() && !name.is_empty() && !attr.starts_with('_') && ops::stock(&name).is_none() {
             let message = format!("its attribute {attr} names the function {name}, which is not in the file");

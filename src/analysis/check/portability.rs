@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Finding;
 use crate::model::{Graph, Model, Node};
+use crate::ops::Dialect;
 use crate::proto::ops;
 use crate::text::counted;
 
@@ -22,7 +23,7 @@ pub(super) fn check(model: &Model, findings: &mut Vec<Finding>) {
         );
         findings.push(Finding::warning("unknown_op", message).at(first));
     }
-    if model.graph_def.is_none() {
+    if model.dialect() != Dialect::TensorFlow {
         return;
     }
     for (op, (first, count)) in grouped(nodes().map(|node| (node.op(), node))) {

@@ -7,6 +7,7 @@ use super::{Finding, Severity};
 use crate::analysis::parameters::Entry;
 use crate::error::{Error, Result};
 use crate::model::{Model, WeightKind, WeightSource};
+use crate::ops::{Dialect, Trait};
 use crate::progress::Progress;
 use crate::tensor::{DType, Number, Statistics, Wanted};
 use crate::text::{counted, grouped};
@@ -29,8 +30,8 @@ pub(super) fn check(model: &Model, stored: &[Entry], progress: &Progress, findin
     }));
 
     let read: HashSet<_> = stored.iter().filter_map(|entry| entry.node).collect();
-    let constants = model.graphs().iter().flat_map(|graph| graph.nodes_of(&["Const", "HostConst"]));
-    for node in constants.filter(|node| model.graph_def.is_some() && !read.contains(&node.key())) {
+    let constants = model.graphs().iter().flat_map(|graph| graph.nodes_of(Trait::Constant));
+    for node in constants.filter(|node| model.dialect() == Dialect::TensorFlow && !read.contains(&node.key())) {
         let error = match node.constant().unwrap_or_else(|| Err(Error::new("this constant has no value"))) {
             Ok(tensor) if is_opaque(tensor.dtype) => None,
             tensor => tensor.and_then(|tensor| tensor.values()).err(),

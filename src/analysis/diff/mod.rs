@@ -13,7 +13,8 @@ pub use weights::{Outcome, WeightChange};
 use super::Analysis;
 use crate::error::Result;
 use crate::format::checkpoint::OBJECT_GRAPH_KEY;
-use crate::model::{Model, NodeRef};
+use crate::model::{GraphId, Model, NodeRef};
+use crate::ops::Dialect;
 use crate::progress::Progress;
 use crate::text::{counted, grouped};
 use pairing::Pairing;
@@ -30,7 +31,7 @@ pub struct Diff {
     pub not_compared: Vec<WeightChange>,
     pub equal_weights: usize,
     /// For each graph of the new model, its counterpart in the old.
-    pub old_graphs: Vec<Option<usize>>,
+    pub old_graphs: Vec<Option<GraphId>>,
 }
 
 /// Something that both models have, but not alike.
@@ -86,7 +87,7 @@ impl<'a> Comparison<'a> {
 }
 
 fn has_graph(model: &Model) -> bool {
-    model.graph_def.is_some() || model.main().listed_nodes().len() > 0
+    model.dialect() == Dialect::TensorFlow || model.main().listed_nodes().len() > 0
 }
 
 impl Diff {

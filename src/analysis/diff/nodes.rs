@@ -9,7 +9,7 @@ use super::pairing::{Pairing, unnumbered};
 use super::stored::is_weight;
 use super::{Change, Diff, Field, distance};
 use crate::analysis::attrs::Value;
-use crate::model::{Edge, Graph, MAIN, Model, Node, SignatureTensor};
+use crate::model::{Edge, Graph, MAIN, Model, Node, NodeId, SignatureTensor};
 use crate::progress::Progress;
 use crate::proto::{Attr, AttrValue};
 use crate::tensor::{DType, Shape};
@@ -39,7 +39,7 @@ pub(super) fn compare(old: &Model, new: &Model, pairing: &Pairing, diff: &mut Di
             })
         };
         diff.changed.par_extend((0..graph.node_count()).into_par_iter().filter_map(|id| {
-            let node = graph.node(id);
+            let node = graph.node(NodeId::new(id));
             change(Some(node), node.name(), sides.node_fields(node, new.node(pairing.new_node(node.key())?)))
         }));
         diff.changed.extend(change(None, "(results)", sides.result_fields(graph, new.graph(other))));
@@ -105,7 +105,7 @@ impl Sides<'_> {
             self.attr_fields(old, new, &mut fields);
         }
         // TensorFlow's nodes state their outputs in attributes, and a weight's type is compared with its values.
-        let states_outputs = |model: &Model, node: Node<'_>| model.graph_def.is_none() || node.is_implied();
+        let states_outputs = |model: &Model, node: Node<'_>| model.dialect().declares_tensors() || node.is_implied();
         if states_outputs(self.old, old) && states_outputs(self.new, new) && old.weight().is_none() {
             let (ours, theirs) = (output_texts(old), output_texts(new));
             let ports = (0..ours.len().max(theirs.len())).filter(|&port| ours.get(port) != theirs.get(port));

@@ -4,50 +4,49 @@ use std::collections::VecDeque;
 
 use hashbrown::HashMap;
 
-use crate::model::{Graph, GraphId, MAIN, Model, Node, NodeId, NodeRef};
+use crate::model::{Graph, GraphId, Id, MAIN, Model, Node, NodeId, NodeRef};
 
 /// A one-to-one match between two lists.
-#[derive(Default)]
-pub(super) struct Matching {
-    forward: Vec<Option<u32>>,
-    backward: Vec<Option<u32>>,
+pub(super) struct Matching<I = usize> {
+    forward: Vec<Option<I>>,
+    backward: Vec<Option<I>>,
 }
 
 pub(super) struct Pairing {
-    graphs: Matching,
+    graphs: Matching<GraphId>,
     /// For each old graph. Empty if it has no counterpart.
-    nodes: Vec<Matching>,
+    nodes: Vec<Matching<NodeId>>,
 }
 
-impl Matching {
+impl<I: Id> Matching<I> {
     pub fn new(old: usize, new: usize) -> Self {
         Self { forward: vec![None; old], backward: vec![None; new] }
     }
 
     /// Pairs the two if both are free, and says whether they were.
-    pub fn join(&mut self, old: usize, new: usize) -> bool {
-        let free = self.forward[old].is_none() && self.backward[new].is_none();
+    pub fn join(&mut self, old: I, new: I) -> bool {
+        let free = self.forward[old.index()].is_none() && self.backward[new.index()].is_none();
         if free {
-            (self.forward[old], self.backward[new]) = (Some(new as u32), Some(old as u32));
+            (self.forward[old.index()], self.backward[new.index()]) = (Some(new), Some(old));
         }
         free
     }
 
-    pub fn new_of(&self, old: usize) -> Option<usize> {
-        Some((*self.forward.get(old)?)? as usize)
+    pub fn new_of(&self, old: I) -> Option<I> {
+        *self.forward.get(old.index())?
     }
 
-    pub fn old_of(&self, new: usize) -> Option<usize> {
-        Some((*self.backward.get(new)?)? as usize)
+    pub fn old_of(&self, new: I) -> Option<I> {
+        *self.backward.get(new.index())?
     }
 
     /// The free ones of both lists, grouped by key, in order. One with no key is left out.
     pub fn free_by<Key: std::hash::Hash + Eq>(
         &self,
-        old_key: impl Fn(usize) -> Option<Key>,
-        new_key: impl Fn(usize) -> Option<Key>,
-    ) -> Vec<[Vec<usize>; 2]> {
-        let (mut places, mut groups) = (HashMap::new(), Vec::<[Vec<usize>; 2]>::new());
+        old_key: impl Fn(I) -> Option<Key>,
+        new_key: impl Fn(I) -> Option<Key>,
+    ) -> Vec<[Vec<I>; 2]> {
+        let (mut places, mut groups) = (HashMap::new(), Vec::<[Vec<I>; 2]>::new());
         for (old, key) in free(&self.forward).filter_map(|old| Some((old, old_key(old)?))) {
             let place = *places.entry(key).or_insert(groups.len());
             groups.resize_with(groups.len().max(place + 1), Default::default);
@@ -64,9 +63,9 @@ impl Matching {
     /// Pairs the first free one with a key to the first with that key, the second to the second, and so on.
     pub fn join_by<Key: std::hash::Hash + Eq>(
         &mut self,
-        old_key: impl Fn(usize) -> Option<Key>,
-        new_key: impl Fn(usize) -> Option<Key>,
-    ) -> Vec<(usize, usize)> {
+        old_key: impl Fn(I) -> Option<Key>,
+        new_key: impl Fn(I) -> Option<Key>,
+    ) -> Vec<(I, I)> {
         let groups = self.free_by(old_key, new_key).into_iter();
         let mut pairs: Vec<_> = groups.flat_map(|[old, new]| old.into_iter().zip(new)).collect();
         pairs.retain(|&(old, new)| self.join(old, new));
@@ -74,8 +73,8 @@ impl Matching {
     }
 }
 
-fn free(partners: &[Option<u32>]) -> impl Iterator<Item = usize> {
-    (0..partners.len()).filter(|&index| partners[index].is_none())
+fn free<I: Id>(partners: &[Option<I>]) -> impl Iterator<Item = I> {
+    I::enumerate(partners).filter(|(_, partner)| partner.is_none()).map(|(id, _)| id)
 }
 
 /// Tracing numbers each function, as in `__inference_call_1234`, and the numbers change with every export.
@@ -86,7 +85,7 @@ pub(super) fn unnumbered(name: &str) -> &str {
 impl Pairing {
     /// Functions are paired by who calls them, then by name, then by name without its number.
     pub fn new(old: &Model, new: &Model) -> Self {
-        let nodes = old.graphs().iter().map(|_| Matching::default()).collect();
+        let nodes = old.graphs().iter().map(|_| Matching::new(0, 0)).collect();
         let mut pairing = Self { graphs: Matching::new(old.graphs().len(), new.graphs().len()), nodes };
         pairing.graphs.join(MAIN, MAIN);
         pairing.descend(old, new, vec![(MAIN, MAIN)]);
@@ -107,8 +106,8 @@ impl Pairing {
                 let callees = old.callees(node);
                 let Some(other) = nodes.new_of(node.id()).filter(|_| !callees.is_empty()) else { continue };
                 for (one, other) in callees.into_iter().zip(new.callees(theirs.node(other))) {
-                    if let (Some(called), Some(counterpart)) = (one.2, other.2)
-                        && (one.0, unnumbered(&one.1)) == (other.0, unnumbered(&other.1))
+                    if let (Some(called), Some(counterpart)) = (one.graph, other.graph)
+                        && (one.attr, unnumbered(&one.name)) == (other.attr, unnumbered(&other.name))
                         && self.graphs.join(called.id(), counterpart.id())
                     {
                         pending.push_back((called.id(), counterpart.id()));
@@ -124,7 +123,7 @@ impl Pairing {
     }
 
     pub fn old_graphs(&self) -> Vec<Option<GraphId>> {
-        (0..self.graphs.backward.len()).map(|new| self.graphs.old_of(new)).collect()
+        self.graphs.backward.clone()
     }
 
     pub fn new_node(&self, old: NodeRef) -> Option<NodeRef> {
@@ -136,7 +135,7 @@ impl Pairing {
     }
 }
 
-fn pair_nodes(old: &Graph, new: &Graph) -> Matching {
+fn pair_nodes(old: &Graph, new: &Graph) -> Matching<NodeId> {
     let mut nodes = Matching::new(old.node_count(), new.node_count());
     // Callers pass arguments by position, and their names carry tracing's numbers.
     if let Some((ours, theirs)) = old.function().zip(new.function())
@@ -145,7 +144,7 @@ fn pair_nodes(old: &Graph, new: &Graph) -> Matching {
         ours.arguments.iter().zip(&theirs.arguments).for_each(|(&one, &other)| _ = nodes.join(one, other));
     }
     for node in old.nodes() {
-        let in_place = (node.id() < new.node_count()).then(|| new.node(node.id()));
+        let in_place = (node.id().index() < new.node_count()).then(|| new.node(node.id()));
         let namesake = in_place.filter(|other| other.name() == node.name()).or_else(|| new.find(node.name()));
         namesake.map(Node::id).inspect(|&other: &NodeId| _ = nodes.join(node.id(), other));
     }

@@ -9,7 +9,7 @@ use crate::analysis::Analysis;
 use crate::analysis::attrs::SHOWN_ELEMENTS;
 use crate::analysis::parameters::{fingerprint, holds_weights};
 use crate::format::checkpoint::{OBJECT_GRAPH_KEY, Objects};
-use crate::model::{Graph, MAIN, Model, Node, NodeRef, WeightId, WeightKind, WeightSource};
+use crate::model::{Graph, Id, MAIN, Model, Node, NodeRef, WeightId, WeightKind, WeightSource};
 use crate::tensor::Tensor;
 
 /// One side of a comparison: a constant, a variable's trained value, or a weight that no variable takes.
@@ -58,7 +58,7 @@ pub(super) fn pair(old: &Analysis, new: &Analysis, pairing: &Pairing) -> Vec<Pai
     split_like(&mut ours, &theirs);
     split_like(&mut theirs, &ours);
 
-    let mut matching = Matching::new(ours.len(), theirs.len());
+    let mut matching = Matching::<usize>::new(ours.len(), theirs.len());
     // A bare checkpoint's nodes are keys, and a saver may give a variable the key that has another's name.
     if !alike || has_graph(old.model()) == has_graph(new.model()) {
         matching.join_by(|at| pairing.new_node(ours[at].node?), |at| theirs[at].node);
@@ -148,7 +148,7 @@ fn list(analysis: &Analysis, alike: bool) -> Vec<Stored> {
     let (mut listed, mut taken) = (Vec::new(), vec![false; model.weights.len()]);
     for node in model.graphs().iter().flat_map(Graph::nodes) {
         let variable = analysis.variables().get(node.key()).filter(|variable| variable.node == node.key());
-        if let Some(id) = node.weight().filter(|&id| taken.get(id) == Some(&false)) {
+        if let Some(id) = node.weight().filter(|&id| taken.get(id.index()) == Some(&false)) {
             taken[id] = true;
             listed.push(of_weight(id, Some(node)));
         } else if let Some((variable, binding)) = variable.and_then(|each| Some((each, each.binding.as_ref()?))) {
@@ -170,7 +170,7 @@ fn list(analysis: &Analysis, alike: bool) -> Vec<Stored> {
             });
         }
     }
-    listed.extend((0..taken.len()).filter(|&id| !taken[id]).map(|id| of_weight(id, None)));
+    listed.extend(WeightId::range(0..taken.len()).filter(|&id| !taken[id]).map(|id| of_weight(id, None)));
     // It only describes the other keys.
     listed.retain(|side| side.name != OBJECT_GRAPH_KEY);
     listed

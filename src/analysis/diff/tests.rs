@@ -56,7 +56,10 @@ fn ops_inputs_devices_and_attributes_are_told_apart() {
     let shape = |values| constant("shape", "DT_INT32", 2, values);
     let (old, new) = (old.to_owned() + &shape("int_val: [1, 2]"), new.to_owned() + &shape("int_val: [1, 3]"));
     let found = diff(&analysis(&old), &analysis(&new));
-    assert_eq!((found.removed.len(), found.removed[0].node, found.added.len(), found.added[0].node), (1, 1, 1, 0));
+    assert_eq!(
+        (found.removed.len(), found.removed[0].node.index(), found.added.len(), found.added[0].node.index()),
+        (1, 1, 1, 0)
+    );
     let expected = [
         "a device: - > /gpu:0",
         "act op: Relu > Elu",

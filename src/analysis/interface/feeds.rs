@@ -41,7 +41,7 @@ pub fn inputs_for(
             Kind::Feed => inputs.push(of_placeholder(model, node, piped[node.id()])),
             Kind::Batch => {
                 let used = node.uses().filter(|used| needed[used.consumer.id()]).filter_map(|used| used.port);
-                let fetched = fetched.range((node.id(), 0)..(node.id() + 1, 0)).map(|&(_, port)| port);
+                let fetched = fetched.range((node.id(), 0)..=(node.id(), usize::MAX)).map(|&(_, port)| port);
                 inputs.extend(distinct(used.chain(fetched)).map(|port| of_batch(node.output(port))));
             }
             Kind::Const if !has_feeds && is_embedded_input(node) => {

@@ -4,9 +4,9 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Entry;
 use crate::model::{Model, Node, Use, WeightKind, WeightSource};
+use crate::ops::Trait;
 use crate::tensor::{DType, Element, Number, Storage, Tensor};
 
-const CONSTANT_OPS: &[&str] = &["Const", "HostConst"];
 /// A node this small lies on a page that has been read already.
 const SMALL_NODE_BYTES: usize = 1024;
 /// How many consumers are asked, before a constant is taken to be part of the model.
@@ -16,13 +16,13 @@ const SAMPLED_ELEMENTS: u64 = 32;
 
 /// The constants of the main graph, or only its parameters, and then the parameters in function bodies.
 pub(super) fn entries(model: &Model, all: bool) -> Vec<Entry> {
-    let mut entries: Vec<_> = model.main().nodes_of(CONSTANT_OPS).filter_map(|node| entry(node, all)).collect();
+    let mut entries: Vec<_> = model.main().nodes_of(Trait::Constant).filter_map(|node| entry(node, all)).collect();
     // Tracing copies a constant into every function that it makes of the same code. Equal constants within one
     // function are no such copies, so each is known by how many came before it there.
     let mut seen = HashSet::new();
     for graph in model.functions() {
         let mut counts = HashMap::new();
-        for entry in graph.nodes_of(CONSTANT_OPS).filter_map(|node| entry(node, false)) {
+        for entry in graph.nodes_of(Trait::Constant).filter_map(|node| entry(node, false)) {
             let content = fingerprint(&entry.tensor);
             let count = counts.entry(content.clone()).or_insert(0_usize);
             *count += 1;

@@ -7,6 +7,7 @@ pub use constants::{could_be_weight, fingerprint, holds_weights};
 
 use super::Analysis;
 use crate::model::{Graph, MAIN, NodeRef, WeightKind, WeightSource};
+use crate::ops::Dialect;
 use crate::tensor::Tensor;
 
 pub struct Parameters {
@@ -56,13 +57,13 @@ fn entries(analysis: &Analysis, all: bool) -> Vec<Entry> {
         .collect();
     if !weights.is_empty() {
         for node in model.graphs().iter().flat_map(Graph::nodes) {
-            if let Some(entry) = node.weight().and_then(|id| weights.get_mut(id)) {
+            if let Some(entry) = node.weight().and_then(|id| weights.get_mut(id.index())) {
                 entry.node.get_or_insert(node.key());
             }
         }
     }
     let mut entries = Vec::new();
-    if model.graph_def.is_some() {
+    if model.dialect() == Dialect::TensorFlow {
         entries = constants::entries(model, all);
         // Where variables hold the weights, many constants serve a loss or a metric.
         for entry in entries.iter_mut().filter(|entry| entry.kind == WeightKind::Parameter) {

@@ -2,7 +2,7 @@
 
 use super::Role;
 use super::kind::Kind;
-use crate::model::{Graph, GraphId, MAIN, Model, Node, NodeId};
+use crate::model::{Graph, GraphId, Id, MAIN, Model, Node, NodeId};
 
 pub struct Calls {
     /// For each graph, its nodes that call a function, with that function.
@@ -15,7 +15,7 @@ impl Calls {
     pub fn of(model: &Model) -> Self {
         let made: Vec<_> = model.graphs().iter().map(|graph| calls_in(model, graph)).collect();
         let mut callers = vec![Vec::new(); made.len()];
-        for (caller, calls) in made.iter().enumerate().skip(1) {
+        for (caller, calls) in GraphId::enumerate(&made).skip(1) {
             calls.iter().for_each(|&(_, callee)| callers[callee].push(caller));
         }
         let mut own = vec![None; made.len()];
@@ -61,7 +61,7 @@ pub fn may_hold_layer(model: &Model, node: Node<'_>) -> bool {
     model
         .callees(node)
         .into_iter()
-        .any(|callee| callee.2.is_none_or(|body| contains(body, &[Kind::Product, Kind::Opaque])))
+        .any(|callee| callee.graph.is_none_or(|body| contains(body, &[Kind::Product, Kind::Opaque])))
 }
 
 /// The op table gives no types for attributes, but TensorFlow names these ones consistently.
@@ -81,6 +81,6 @@ fn calls_in(model: &Model, graph: &Graph) -> Vec<(NodeId, GraphId)> {
             takes_function || model.function(node.op()).is_some()
         })
     });
-    let callees = callers.flat_map(|node| model.callees(node).into_iter().map(move |callee| (node.id(), callee.2)));
+    let callees = callers.flat_map(|node| model.callees(node).into_iter().map(move |callee| (node.id(), callee.graph)));
     callees.filter_map(|(node, callee)| Some((node, callee?.id()))).collect()
 }

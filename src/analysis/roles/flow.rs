@@ -92,7 +92,7 @@ impl<'a> Flow<'a> {
     }
 
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = Node<'a>> + use<'a, '_> {
-        self.by_kind[kind as usize].iter().map(|&id| self.graph.node(id as usize))
+        self.by_kind[kind as usize].iter().map(|&id| self.graph.node(NodeId::new(id as usize)))
     }
 
     /// The nodes of these kinds that have no role yet and pass `test`.

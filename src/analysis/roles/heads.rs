@@ -104,7 +104,8 @@ impl<'a> Search<'a, '_> {
                 25 * u8::from(hints::is_named_as_result(candidate.node) && candidate.evidence != Evidence::Logits);
         }
         let layer = |candidate: &Candidate<'_>| layers.origin_index(candidate.node);
-        let place = |node: Node<'_>| if flow.has(node, SINK) { node.id() } else { usize::MAX - node.id() };
+        let place =
+            |node: Node<'_>| if flow.has(node, SINK) { node.id().index() } else { usize::MAX - node.id().index() };
         candidates.sort_by_key(|candidate| (layer(candidate), Reverse(candidate.score), place(candidate.node)));
         let group = |members: &[Candidate<'a>]| {
             let layer = layer(&members[0]);

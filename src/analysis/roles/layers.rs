@@ -187,7 +187,7 @@ fn weighted_nodes<'a>(model: &Model, flow: &mut Flow<'a>, order: &[Node<'a>]) ->
         let kind = flow.kind(node);
         let is_variable = |holder: Node<'_>| flow.kind(holder) == Kind::Variable;
         let held = flow.value_inputs(node).map(|input| holders[input.id()]).filter(|&holder| holder != NONE);
-        let held = held.map(|holder| graph.node(holder as usize));
+        let held = held.map(|holder| graph.node(NodeId::new(holder as usize)));
         let holder = held.clone().min_by_key(|&holder| (!flow.has(holder, UPDATED), !is_variable(holder)));
         let variable = holder.filter(|&holder| is_variable(holder));
         // Data may also be drawn at random, as for a generator, or be stored in the graph.
@@ -195,7 +195,7 @@ fn weighted_nodes<'a>(model: &Model, flow: &mut Flow<'a>, order: &[Node<'a>]) ->
             && variable.is_some()
             && flow.value_inputs(node).any(|input| match holders[input.id()] {
                 NONE => flow.has(input, NOISY),
-                holder => !is_variable(graph.node(holder as usize)) && node.edges().len() == 2,
+                holder => !is_variable(graph.node(NodeId::new(holder as usize))) && node.edges().len() == 2,
             });
         is_data[node.id()] =
             flow.has(node, FED) || has_own_data || flow.value_inputs(node).any(|input| is_data[input.id()]);
@@ -206,10 +206,10 @@ fn weighted_nodes<'a>(model: &Model, flow: &mut Flow<'a>, order: &[Node<'a>]) ->
                 originals.extend(target.map(Node::id).zip(source.map(Node::id)));
                 is_data[node.id()] = false;
             }
-            (Kind::Variable | Kind::Const, _) if !is_data[node.id()] => holders[node.id()] = node.id() as u32,
+            (Kind::Variable | Kind::Const, _) if !is_data[node.id()] => holders[node.id()] = node.id().index() as u32,
             (Kind::Reduce | Kind::Loss, _) => {}
             _ if !is_data[node.id()] => {
-                holders[node.id()] = holder.map_or(NONE, |holder| holder.id() as u32);
+                holders[node.id()] = holder.map_or(NONE, |holder| holder.id().index() as u32);
                 differentiated.extend(
                     variable.filter(|&of| !flow.has(of, UPDATED) && flow.is_differentiated(node)).map(Node::id),
                 );
@@ -224,10 +224,15 @@ fn weighted_nodes<'a>(model: &Model, flow: &mut Flow<'a>, order: &[Node<'a>]) ->
     }
     weak.iter().for_each(|&(node, _)| flow.mark(node, WEIGHTED));
     const LOOP_ENTRIES: &[&str] = &["Enter", "RefEnter", "While", "StatelessWhile"];
-    let looped: HashSet<_> =
-        graph.nodes_of(LOOP_ENTRIES).flat_map(Node::sources).map(|input| holders[input.id()]).collect();
+    let looped: HashSet<_> = graph
+        .nodes()
+        .filter(|node| LOOP_ENTRIES.contains(&node.op()))
+        .flat_map(Node::sources)
+        .map(|input| holders[input.id()])
+        .collect();
     let is_inside_loop = |layer: Node<'a>, weight: Node<'a>| {
-        let towards_weight = |node: &Node<'a>| node.sources().find(|input| holders[input.id()] as usize == weight.id());
+        let towards_weight =
+            |node: &Node<'a>| node.sources().find(|input| holders[input.id()] as usize == weight.id().index());
         std::iter::successors(Some(layer), towards_weight)
             .take(MAX_ADAPTERS)
             .any(|node| LOOP_ENTRIES.contains(&node.op()))
@@ -244,7 +249,7 @@ fn weighted_nodes<'a>(model: &Model, flow: &mut Flow<'a>, order: &[Node<'a>]) ->
             depth: 1,
             is_trained,
             is_copy: original.is_some(),
-            is_rehearsal: looped.contains(&(holder.id() as u32)) && !is_inside_loop(node, holder),
+            is_rehearsal: looped.contains(&(holder.id().index() as u32)) && !is_inside_loop(node, holder),
             is_last: true,
             previous: None,
         }

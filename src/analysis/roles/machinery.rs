@@ -4,7 +4,7 @@
 use super::flow::{Flow, UPDATED, small_constant};
 use super::kind::Kind;
 use super::{Role, hints};
-use crate::model::Node;
+use crate::model::{Node, NodeId};
 
 /// A variable reaches the op that changes it through at most this many loops and branches.
 const MAX_NESTING: usize = 16;
@@ -52,7 +52,7 @@ fn claim_gradients(flow: &mut Flow<'_>) -> usize {
         pending.push(start);
         while let Some(node) = pending.pop() {
             if flow.is_open(node) && !matches!(flow.kind(node), Kind::Update | Kind::Write) {
-                (flow.roles[node.id()], begun[node.id()]) = (Some(Role::Gradient), start.id() as u32);
+                (flow.roles[node.id()], begun[node.id()]) = (Some(Role::Gradient), start.id().index() as u32);
                 pending.extend(node.uses().map(|used| used.consumer));
             }
         }
@@ -63,7 +63,8 @@ fn claim_gradients(flow: &mut Flow<'_>) -> usize {
         if flow.is_open(node) && node.uses().all(|used| begun[used.consumer.id()] != u32::MAX) {
             let start = node.uses().map(|used| begun[used.consumer.id()]).min();
             let is_helper = |&start: &u32| {
-                node.id() > start as usize && top_scope(node) == top_scope(flow.graph.node(start as usize))
+                node.id().index() > start as usize
+                    && top_scope(node) == top_scope(flow.graph.node(NodeId::new(start as usize)))
             };
             if let Some(start) = start.filter(is_helper) {
                 (flow.roles[node.id()], begun[node.id()]) = (Some(Role::Gradient), start);

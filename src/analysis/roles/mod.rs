@@ -22,6 +22,7 @@ pub use kind::Kind;
 pub use switches::{Setting, Switch};
 
 use crate::model::{Graph, Model, Node, NodeRef, SignatureTensor, WeightKind};
+use crate::ops::Dialect;
 use calls::Calls;
 use flow::Flow;
 use layers::Layers;
@@ -64,7 +65,7 @@ pub struct Roles {
 
 impl Roles {
     pub(super) fn classify(model: &Model) -> Self {
-        if model.graph_def.is_none() {
+        if model.dialect() != Dialect::TensorFlow {
             let roles = model.graphs().iter().map(|graph| graph.nodes().map(|node| stated_role(model, node)).collect());
             return Self { roles: roles.collect(), heads: Vec::new() };
         }
@@ -103,7 +104,7 @@ pub fn is_embedded_input(node: Node<'_>) -> bool {
 
 /// Formats other than TensorFlow's graphs hold no training code, though they may hold an optimizer's state.
 fn stated_role(model: &Model, node: Node<'_>) -> Role {
-    match node.weight().and_then(|weight| model.weights.get(weight)) {
+    match node.weight().and_then(|weight| model.weights.get(weight.index())) {
         Some(weight) if weight.kind == WeightKind::Optimizer => Role::Optimizer,
         _ => Role::Model,
     }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::Analysis;
 use super::roles::Role;
 use crate::error::Result;
-use crate::model::{GraphId, MAIN, Model, Node, NodeRef, OutputRef, Signature, SignatureTensor};
+use crate::model::{GraphId, MAIN, Model, Node, NodeId, NodeRef, OutputRef, Signature, SignatureTensor};
 use matching::Rank;
 use query::Filter;
 pub use query::{Direction, Query};
@@ -46,13 +46,13 @@ pub struct Searcher {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Match {
     rank: Rank,
-    graph: u32,
-    node: u32,
+    graph: GraphId,
+    node: NodeId,
 }
 
 impl Match {
     fn key(self) -> NodeRef {
-        NodeRef { graph: self.graph as usize, node: self.node as usize }
+        NodeRef { graph: self.graph, node: self.node }
     }
 }
 
@@ -94,7 +94,7 @@ impl Searcher {
         let (model, roles) = (analysis.model(), analysis.roles());
         let test = |node: Node<'_>| {
             let rank = matching::rank(node.name(), &query.words, roles.of(node.key()) == Role::Model)?;
-            filter.admits(node).then(|| Match { rank, graph: node.graph().id() as u32, node: node.id() as u32 })
+            filter.admits(node).then(|| Match { rank, graph: node.graph().id(), node: node.id() })
         };
         let narrowed = self.last.as_ref().filter(|(last, _)| query.narrows(last)).map(|(_, matches)| matches);
         let spans = |graph: GraphId, count: usize| {
@@ -106,7 +106,10 @@ impl Searcher {
         };
         let run = |(graph, span): &(GraphId, std::ops::Range<usize>)| {
             let node = |index: usize| {
-                narrowed.map_or_else(|| model.graph(*graph).node(index), |matches| model.node(matches[index].key()))
+                narrowed.map_or_else(
+                    || model.graph(*graph).node(NodeId::new(index)),
+                    |matches| model.node(matches[index].key()),
+                )
             };
             (!cancel.load(Ordering::Relaxed)).then(|| span.clone().map(node).filter_map(test).collect::<Vec<_>>())
         };

@@ -59,7 +59,7 @@ pub fn infer(model: &Model, given: &GivenShapes) -> Shapes {
     let unreached = |engine: &Engine<'_>, graph: &Graph| engine.graphs[graph.id()].is_none();
     let mut is_called = vec![false; model.graphs().len()];
     for node in model.functions().iter().filter(|graph| unreached(&engine, graph)).flat_map(Graph::listed_nodes) {
-        model.callees(node).iter().filter_map(|callee| callee.2).for_each(|callee| is_called[callee.id()] = true);
+        model.callees(node).iter().filter_map(|callee| callee.graph).for_each(|callee| is_called[callee.id()] = true);
     }
     // Callers go first, since they know more about the arguments.
     let (called, uncalled): (Vec<_>, Vec<_>) = model.functions().iter().partition(|graph| is_called[graph.id()]);
@@ -123,7 +123,7 @@ impl<'a> Engine<'a> {
     /// For a node that may run functions in its own way, as datasets do.
     pub fn note_other_callers(&mut self, node: Node<'_>) {
         if !self.model.functions().is_empty() {
-            self.unfollowed.extend(self.model.callees(node).iter().filter_map(|callee| Some(callee.2?.id())));
+            self.unfollowed.extend(self.model.callees(node).iter().filter_map(|callee| Some(callee.graph?.id())));
         }
     }
 

@@ -7,7 +7,7 @@ use super::fact::{Fact, Outputs};
 use super::num::Num::{self, Unknown};
 use super::num::Symbol;
 use super::{GraphShapes, MultiplyAdds, Shapes};
-use crate::model::{MAIN, Model, Node, Output, WeightKind};
+use crate::model::{GraphId, MAIN, Model, Node, Output, WeightKind};
 
 /// The nodes of one graph, as far as they have been seen.
 struct Seen<'a> {
@@ -62,9 +62,9 @@ impl Seen<'_> {
     }
 
     fn called(&self, node: Node<'_>, totals: &[Option<MultiplyAdds>]) -> Option<MultiplyAdds> {
-        let total = |callee: Option<usize>| callee.and_then(|id| totals[id]).unwrap_or(MultiplyAdds::of(Unknown));
-        let callees = self.model.callees(node).into_iter().filter(|callee| !callee.0.is_empty());
-        let each = callees.map(|callee| total(callee.2.map(|graph| graph.id())));
+        let total = |callee: Option<GraphId>| callee.and_then(|id| totals[id]).unwrap_or(MultiplyAdds::of(Unknown));
+        let callees = self.model.callees(node).into_iter().filter(|callee| callee.attr.is_some());
+        let each = callees.map(|callee| total(callee.graph.map(|graph| graph.id())));
         match node.op() {
             "IF" => each.reduce(MultiplyAdds::costlier),
             "WHILE" | "TimeDistributed" => each.reduce(MultiplyAdds::plus).map(MultiplyAdds::looped),
@@ -121,7 +121,7 @@ impl Seen<'_> {
 
     /// The number of elements in the node's stored matrices and kernels, if it has any.
     fn weights(&self, node: Node<'_>) -> Option<Num> {
-        let stored = node.inputs().flatten().filter_map(|input| self.model.weights.get(input.node.weight()?));
+        let stored = node.inputs().flatten().filter_map(|input| self.model.weights.get(input.node.weight()?.index()));
         let matrices = stored.filter(|weight| weight.kind == WeightKind::Parameter && weight.tensor.dims.len() >= 2);
         // A GRU keeps its two biases as one matrix.
         let kernels =

@@ -8,6 +8,7 @@ use super::fact::{Fact, MAX_RANK};
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::model::{MAIN, Model, Output, OutputRef};
+use crate::ops::{Dialect, Trait};
 use crate::tensor::Shape;
 
 pub type GivenShapes = HashMap<OutputRef, Shape>;
@@ -48,11 +49,11 @@ impl InputShape {
         let keyed = inputs().filter(|input| input.key == self.name).filter_map(|input| input.output);
         let keyed: Vec<_> = keyed.filter(|at| at.node.graph == MAIN).map(|at| model.output(at)).collect();
         match model.main().lookup(&self.name) {
-            Some(found) if keyed.is_empty() || found.node.op().starts_with("Placeholder") => {
+            Some(found) if keyed.is_empty() || found.node.is(Trait::Placeholder) => {
                 Ok(vec![model.main().require(&self.name)?.output()])
             }
             None if keyed.is_empty() => {
-                let placeholders = model.main().nodes_of(&["Placeholder", "PlaceholderWithDefault"]);
+                let placeholders = model.main().nodes_of(Trait::Placeholder);
                 let mut names: Vec<_> =
                     inputs().map(|input| &*input.key).chain(placeholders.map(|n| n.name())).collect();
                 names.sort_unstable();
@@ -87,7 +88,7 @@ impl Analysis {
     pub fn with_input_shapes(model: Model, inputs: &[InputShape]) -> Result<Self> {
         let mut given_shapes = GivenShapes::new();
         let failed = |error: Error| error.about("--input-shape").in_file(&model.origin.path);
-        if !inputs.is_empty() && model.graph_def.is_none() {
+        if !inputs.is_empty() && model.dialect() != Dialect::TensorFlow {
             let cause = format!("a {} file has no TensorFlow graph to infer shapes in", model.origin.format.title());
             return Err(failed(
                 Error::new(cause).advise("Leave the option out to see the shapes that the file states."),

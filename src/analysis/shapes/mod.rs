@@ -22,7 +22,8 @@ pub use cost::MultiplyAdds;
 pub use given::{GivenShapes, InputShape};
 
 use super::Analysis;
-use crate::model::{Graph, MAIN, Model, NodeId, NodeRef, OutputRef};
+use crate::model::{Graph, GraphId, MAIN, Model, NodeId, NodeRef, OutputRef};
+use crate::ops::Dialect;
 use crate::tensor::Shape;
 use crate::text::counted;
 use fact::Outputs;
@@ -63,13 +64,13 @@ impl GraphShapes {
 impl Shapes {
     pub(super) fn infer(analysis: &Analysis) -> Self {
         match analysis.model() {
-            model if model.graph_def.is_some() => calls::infer(model, &analysis.given_shapes),
+            model if model.dialect() == Dialect::TensorFlow => calls::infer(model, &analysis.given_shapes),
             model => declared::collect(model),
         }
     }
 
     pub fn of(&self, output: OutputRef) -> Shape {
-        let outputs = self.graphs[output.node.graph].outputs.get(output.node.node);
+        let outputs = self.graphs[output.node.graph].outputs.get(output.node.node.index());
         outputs.map_or(Shape::UNKNOWN, |outputs| outputs.port(output.port).shape())
     }
 
@@ -80,10 +81,9 @@ impl Shapes {
 
     /// Every node that has [`Shapes::multiply_adds`], in no order.
     pub fn all_multiply_adds(&self) -> impl Iterator<Item = (NodeRef, MultiplyAdds)> {
-        self.graphs
-            .iter()
-            .enumerate()
-            .flat_map(|(graph, shapes)| shapes.costs.iter().map(move |(&node, &cost)| (NodeRef { graph, node }, cost)))
+        self.graphs.iter().enumerate().flat_map(|(graph, shapes)| {
+            shapes.costs.iter().map(move |(&node, &cost)| (NodeRef { graph: GraphId::new(graph), node }, cost))
+        })
     }
 
     pub fn conflict_at(&self, node: NodeRef) -> Option<&str> {

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::model::{Edge, Format, NodeSpec, Origin};
+use crate::ops::Dialect;
 use crate::testing;
 
 const FIXTURE: &str = "tests/fixtures/shapes";
@@ -166,7 +167,7 @@ fn a_loop_that_settles_slowly_is_left_unknown() {
 #[test]
 fn other_formats_keep_their_declared_shapes_and_are_counted_by_their_own_ops() {
     let declared = |name, op, inputs: &[usize], shape| NodeSpec {
-        edges: inputs.iter().map(|&input| Edge::new(Some(input), Some(0))).collect(),
+        edges: inputs.iter().map(|&input| Edge::new(Some(NodeId::new(input)), Some(0))).collect(),
         ..NodeSpec::source(name, op, None, shape)
     };
     let nodes = vec![
@@ -176,11 +177,17 @@ fn other_formats_keep_their_declared_shapes_and_are_counted_by_their_own_ops() {
         declared("namesake", "Relu", &[2], Shape::UNKNOWN),
     ];
     let model = || {
-        Model::new(Origin::new(Format::Tflite, "-".into()), vec![Graph::assemble(MAIN, "", nodes.clone(), Vec::new())])
+        Model::new(
+            Origin::new(Format::Tflite, "-".into()),
+            vec![Graph::assemble(Dialect::Tflite, MAIN, "", nodes.clone(), Vec::new())],
+        )
     };
     let analysis = Analysis::new(model());
     assert_eq!(shape(&analysis, None, "namesake"), "?");
-    assert_eq!(analysis.shapes().multiply_adds(NodeRef { graph: MAIN, node: 2 }).unwrap().per_example, 6 * 4 * 5);
+    assert_eq!(
+        analysis.shapes().multiply_adds(NodeRef { graph: MAIN, node: NodeId::new(2) }).unwrap().per_example,
+        6 * 4 * 5
+    );
     assert!(Analysis::with_input_shapes(model(), &["x=1,6,4".parse().unwrap()]).is_err());
 }
 

@@ -139,7 +139,7 @@ impl Pass<'_> {
     }
 
     fn argument(&self, node: Node<'_>) -> Option<Fact> {
-        let index = node.id() - self.graph.listed_nodes().len();
+        let index = node.id().index() - self.graph.listed_nodes().len();
         let passed = self.arguments.get(index).cloned().unwrap_or_default();
         let declared = self.graph.function()?.signature.input_arg.get(index)?;
         match (&passed.content, &declared.handle_data[..]) {

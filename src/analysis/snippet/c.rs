@@ -8,10 +8,11 @@ use super::template::{joined, render};
 use super::{quote, unsuitable};
 use crate::error::{Error, Result};
 use crate::model::Output;
+use crate::ops::Dialect;
 use crate::tensor::DType;
 
 pub fn program(call: &Call<'_>) -> Result<String> {
-    if call.model.graph_def.is_none() {
+    if call.model.dialect() != Dialect::TensorFlow {
         return Err(unsuitable(call, "TensorFlow's C API loads only GraphDefs and SavedModels"));
     }
     call.require_outputs()?;

@@ -10,7 +10,8 @@ use crate::analysis::Analysis;
 use crate::analysis::interface::{End, inputs_for, signature_with};
 use crate::analysis::roles::{Setting, Switch};
 use crate::error::{Error, Result};
-use crate::model::{Format, MAIN, Model, Output, Signature, SignatureTensor, VARIABLE_OPS};
+use crate::model::{Format, MAIN, Model, Output, Signature, SignatureTensor};
+use crate::ops::{Dialect, Trait};
 use crate::tensor::{DType, Shape};
 
 /// A checkpoint whose first few tensors are all unreadable has lost its data files.
@@ -66,9 +67,9 @@ impl<'a> Call<'a> {
             (chosen, _) => chosen.to_vec(),
         };
         let signature = signature_with(model, &outputs, named);
-        let inputs = match model.graph_def {
-            Some(_) => inputs_for(model, outputs.iter().copied(), signature),
-            None => analysis.interface().inputs.clone(),
+        let inputs = match model.dialect() {
+            Dialect::TensorFlow => inputs_for(model, outputs.iter().copied(), signature),
+            Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => analysis.interface().inputs.clone(),
         };
         let mut call = Self {
             analysis,
@@ -142,7 +143,7 @@ impl<'a> Call<'a> {
         let is_loadable = origin.format == Format::SavedModel && !origin.unpacked && self.path.ends_with(expected);
         let folder = self.path.parent().filter(|_| is_loadable)?;
         let has_own_values = self.checkpoint().is_some_and(|prefix| prefix == folder.join("variables/variables"));
-        (has_own_values || self.model.main().nodes_of(VARIABLE_OPS).next().is_none()).then_some(folder)
+        (has_own_values || self.model.main().nodes_of(Trait::Variable).next().is_none()).then_some(folder)
     }
 
     /// The prefix of the checkpoint, if its values are there.
@@ -176,7 +177,7 @@ impl<'a> Call<'a> {
     /// The command that writes `frozen.pb`, with placeholders for `cuts`, unless the file will do as it stands.
     pub fn freezing(&self, cuts: &[Output<'a>]) -> Result<Option<String>> {
         let (origin, needed) = (&self.model.origin, self.needed());
-        let has_variables = self.model.main().nodes_of(VARIABLE_OPS).any(|variable| needed[variable.id()]);
+        let has_variables = self.model.main().nodes_of(Trait::Variable).any(|variable| needed[variable.id()]);
         if origin.format == Format::GraphDef && !origin.text && !origin.unpacked && !has_variables && cuts.is_empty() {
             return Ok(None);
         }

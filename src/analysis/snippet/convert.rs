@@ -7,6 +7,7 @@ use super::template::{joined, render};
 use super::{quote, unsuitable};
 use crate::error::{Error, Result};
 use crate::model::{Format, Output};
+use crate::ops::Dialect;
 
 /// What a converter is given.
 enum Source {
@@ -81,7 +82,7 @@ fn source<'a>(call: &Call<'a>, cuts: &[Output<'a>]) -> Result<(String, Source)> 
         return Ok((render!("export_keras.sh", load = load_keras(call)?, cut = cut_keras(call)), exported));
     }
     call.require_outputs()?;
-    if call.model.graph_def.is_none() {
+    if call.model.dialect() != Dialect::TensorFlow {
         return Err(unsuitable(call, "a converter needs a graph with its weights"));
     }
     if let (Some(folder), Some(signature), false) = (call.saved_model_folder(), call.signature, call.is_chosen) {

@@ -6,6 +6,7 @@ use super::template::{joined, render};
 use super::{quote, session};
 use crate::error::{Error, Result};
 use crate::model::{Format, Output};
+use crate::ops::Dialect;
 use crate::tensor::{DType, Number};
 
 pub fn script(call: &Call<'_>) -> Result<String> {
@@ -22,7 +23,7 @@ pub fn script(call: &Call<'_>) -> Result<String> {
             Ok(render!("hdf5.py", path = quote::python(&call.path)))
         }
         (Format::Keras, ..) => keras(call),
-        _ if model.graph_def.is_none() => {
+        _ if model.dialect() != Dialect::TensorFlow => {
             Err(Error::new("the log describes a Keras model's layers, but holds no model to run")
                 .advise("Give the .keras file, the .h5 file or the SavedModel."))
         }
@@ -167,7 +168,7 @@ pub fn cut_keras(call: &Call<'_>) -> String {
                 + &if node.ports().len() > 1 { format!("[{}]", output.port) } else { String::new() };
         }
         // `output` is that of a layer's first call, which for a nested model is the one that built it.
-        let later = node.graph().nodes().skip(node.id() + 1);
+        let later = node.graph().nodes().skip(node.id().index() + 1);
         let from_end =
             1 + later.take_while(|next| shared.is_some() && next.attr_text("shared_layer") == shared).count();
         format!("tf.nest.flatten({layer}._inbound_nodes[-{from_end}].output_tensors)[{}]", output.port)

@@ -7,9 +7,10 @@ use super::python::{entries, strings};
 use super::quote;
 use super::template::{joined, render};
 use crate::analysis::roles::{Kind, Role};
-use crate::analysis::variables::{Part, RESTORE_OPS};
+use crate::analysis::variables::Part;
 use crate::error::{Error, Result};
-use crate::model::{Format, Node, NodeRef, VARIABLE_OPS};
+use crate::model::{Format, Node, NodeRef};
+use crate::ops::Trait;
 
 /// Looking at a saver takes a walk over the graph.
 const MOST_SAVERS: usize = 8;
@@ -98,7 +99,8 @@ fn import(call: &Call<'_>) -> Result<String> {
 
 /// Restores the variables that the checkpoint has, and initialises the others.
 fn variables<'a>(call: &Call<'a>, needed: &[bool]) -> Result<[Setup<'a>; 2]> {
-    let variables: Vec<_> = call.model.main().nodes_of(VARIABLE_OPS).filter(|variable| needed[variable.id()]).collect();
+    let variables: Vec<_> =
+        call.model.main().nodes_of(Trait::Variable).filter(|variable| needed[variable.id()]).collect();
     let Some(prefix) = call.checkpoint().filter(|_| !variables.is_empty()) else {
         return Ok([Setup::default(), initialise(call, &variables)?]);
     };
@@ -174,15 +176,15 @@ fn savers<'a>(call: &Call<'a>) -> impl Iterator<Item = Saver<'a>> {
     let own = call.model.meta.as_ref().and_then(|meta| meta.saver.as_ref());
     let restores: Vec<_> = match own {
         Some(saver) => Vec::from_iter(graph.lookup(&saver.restore_op_name).map(|found| found.node)),
-        None => graph.nodes_of(&["NoOp"]).filter(|node| node.name().ends_with("/restore_all")).collect(),
+        None => graph.nodes_of(Trait::NoOp).filter(|node| node.name().ends_with("/restore_all")).collect(),
     };
     restores.into_iter().take(MOST_SAVERS).filter_map(move |restore| {
         let upstream = graph.upstream([restore.id()]);
         let path = match own {
             Some(saver) => graph.lookup(&saver.filename_tensor_name)?.output(),
-            None => graph.nodes_of(RESTORE_OPS).find(|reader| upstream[reader.id()])?.input(0)?,
+            None => graph.nodes_of(Trait::Restores).find(|reader| upstream[reader.id()])?.input(0)?,
         };
-        let handles = graph.nodes_of(VARIABLE_OPS).filter(|handle| upstream[handle.id()]);
+        let handles = graph.nodes_of(Trait::Variable).filter(|handle| upstream[handle.id()]);
         let variables = handles.filter_map(|handle| Some(variables.get(handle.key())?.node)).collect();
         Some(Saver { restore, path: path.name(), variables })
     })
@@ -190,7 +192,7 @@ fn savers<'a>(call: &Call<'a>) -> impl Iterator<Item = Saver<'a>> {
 
 fn tables<'a>(call: &Call<'a>, needed: &[bool]) -> Setup<'a> {
     let fills_table = |node: &Node<'_>| {
-        let is_table = |table: Node<'_>| needed[table.id()] && table.op().starts_with("HashTable");
+        let is_table = |table: Node<'_>| needed[table.id()] && table.is(Trait::FixedTable);
         node.input(0).is_some_and(|table| is_table(table.node)) && Kind::of(node.op()) == Kind::Setup
     };
     let nodes: Vec<_> = call.model.main().listed_nodes().filter(fills_table).collect();

@@ -2,6 +2,7 @@
 
 use super::quote;
 use crate::model::{Format, MAIN, Model, Output};
+use crate::ops::Dialect;
 
 pub struct Spelling {
     pub text: String,
@@ -18,7 +19,7 @@ pub fn spellings(model: &Model, tensor: Output<'_>) -> Vec<Spelling> {
             add(index.to_string(), "set_tensor, get_tensor");
         }
         (Format::Keras, _) if node.is_implied() => add(node.name().to_owned(), "The weight's name"),
-        _ if model.graph_def.is_none() => add(node.name().to_owned(), "Its name"),
+        _ if model.dialect() != Dialect::TensorFlow => add(node.name().to_owned(), "Its name"),
         _ if node.graph().id() != MAIN => add(node.name().to_owned(), "Inside a function, so no tool can fetch it"),
         _ if node.is_implied() => add(node.name().to_owned(), "The checkpoint key"),
         _ if node.ports().is_empty() => add(node.name().to_owned(), "Session.run; it has no output"),

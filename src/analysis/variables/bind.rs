@@ -7,7 +7,8 @@ use super::captures::captured_objects;
 use super::restore::{Part, Restored, Wiring};
 use super::{Binding, Route, Variable, Variables};
 use crate::format::checkpoint::Objects;
-use crate::model::{Model, Node, NodeRef, VARIABLE_OPS, WeightId, WeightSource};
+use crate::model::{Model, Node, NodeRef, WeightId, WeightSource};
+use crate::ops::{Dialect, Trait};
 use crate::proto::collection_def::Kind;
 use crate::proto::{SaveSliceInfoDef, VariableDef};
 use crate::tensor::Shape;
@@ -17,11 +18,11 @@ type Keys<'a> = HashMap<&'a str, WeightId>;
 impl Variables {
     pub(in crate::analysis) fn bind(model: &Model) -> Self {
         let mut variables = Self::default();
-        if model.graph_def.is_none() {
+        if model.dialect() != Dialect::TensorFlow {
             return variables;
         }
         let stored = model.weights.iter().enumerate().filter(|(_, weight)| weight.source == WeightSource::Checkpoint);
-        let keys: Keys<'_> = stored.map(|(id, weight)| (weight.name.as_str(), id)).collect();
+        let keys: Keys<'_> = stored.map(|(id, weight)| (weight.name.as_str(), WeightId::new(id))).collect();
         variables.declare(model, &keys, Wiring::read(model, |key| keys.contains_key(key)));
         variables.read_collections(model);
         if !keys.is_empty() && variables.list.iter().any(|variable| variable.binding.is_none()) {
@@ -34,7 +35,7 @@ impl Variables {
 
     fn declare(&mut self, model: &Model, keys: &Keys<'_>, mut restored: HashMap<NodeRef, Restored>) {
         let mut shared = HashMap::new();
-        for node in model.graphs().iter().flat_map(|graph| graph.nodes_of(VARIABLE_OPS)) {
+        for node in model.graphs().iter().flat_map(|graph| graph.nodes_of(Trait::Variable)) {
             let binding = restored.remove(&node.key()).map(|Restored { key, part }| Binding {
                 weight: keys.get(key.as_str()).copied(),
                 key,

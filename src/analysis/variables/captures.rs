@@ -4,7 +4,8 @@ use hashbrown::HashMap;
 use prost::Message;
 
 use crate::analysis::trace::plain_callee;
-use crate::model::{Graph, Model, Node, NodeRef, Output, VARIABLE_OPS};
+use crate::model::{Graph, Model, Node, NodeRef, Output};
+use crate::ops::Trait;
 use crate::proto::SavedObjectGraph;
 use crate::tensor::DType;
 
@@ -19,20 +20,19 @@ pub(super) struct Captures(HashMap<NodeRef, Option<NodeRef>>);
 pub(super) fn source(mut tensor: Output<'_>) -> Option<Node<'_>> {
     for _ in 0..MAX_HOPS {
         let Output { node, port } = tensor;
-        tensor = match node.op() {
-            _ if node.weight().is_some() => return Some(node),
-            "Identity" | "RefIdentity" | "ReadVariableOp" | "Enter" | "RefEnter" | "Switch" | "RefSwitch" => {
-                node.input(0)?
-            }
-            "IdentityN" => node.input(port)?,
-            _ => return Some(node),
-        };
+        if node.is(Trait::IdentityN) {
+            tensor = node.input(port)?;
+        } else if node.is_any(&[Trait::Identity, Trait::ReadsVariable, Trait::Enter, Trait::Switch]) {
+            tensor = node.input(0)?;
+        } else {
+            return Some(node);
+        }
     }
     None
 }
 
 pub(super) fn holds_value(node: Node<'_>) -> bool {
-    node.weight().is_some() || VARIABLE_OPS.contains(&node.op()) || matches!(node.op(), "Const" | "HostConst")
+    node.weight().is_some() || node.is_any(&[Trait::Variable, Trait::Constant])
 }
 
 impl Captures {
@@ -81,20 +81,18 @@ impl Captures {
 
 /// The arguments of the functions that `node` runs, each with the input that it always has, if there is one.
 fn passed_arguments<'a>(model: &'a Model, node: Node<'a>) -> Vec<(NodeRef, Option<Output<'a>>)> {
-    let skipped = match node.op() {
-        "If" | "StatelessIf" | "Case" | "StatelessCase" => 1,
-        "While" | "StatelessWhile" => 0,
-        _ if plain_callee(model, node).is_some() => 0,
-        _ => return Vec::new(),
-    };
+    let skipped = usize::from(node.is(Trait::Branch));
+    if !node.is_any(&[Trait::Branch, Trait::Loop]) && plain_callee(model, node).is_none() {
+        return Vec::new();
+    }
     let callees = model.callees(node);
-    let body = callees.iter().find(|callee| callee.0 == "body").and_then(|callee| callee.2);
+    let body = callees.iter().find(|callee| callee.attr.as_deref() == Some("body")).and_then(|callee| callee.graph);
     let unchanged = |position: usize| {
         let returned = |body: &'a Graph| source(body.follow(body.function()?.results.get(position)?.edge)?);
         body.is_none_or(|body| returned(body).and_then(Node::argument_position) == Some(position))
     };
     let mut passed = Vec::new();
-    for graph in callees.iter().filter_map(|callee| callee.2) {
+    for graph in callees.iter().filter_map(|callee| callee.graph) {
         let arguments = graph.function().into_iter().flat_map(|function| &function.arguments);
         passed.extend(arguments.enumerate().map(|(position, &argument)| {
             (graph.node(argument).key(), node.input(position + skipped).filter(|_| unchanged(position)))

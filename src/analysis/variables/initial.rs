@@ -2,9 +2,10 @@
 
 use super::Variable;
 use super::captures::source;
-use super::restore::{ASSIGN_OPS, before_identities, is_restore, reads_fixed_file};
+use super::restore::{before_identities, is_restore, reads_fixed_file};
 use crate::error::{Error, Result};
-use crate::model::{Model, Node, Output, VARIABLE_OPS};
+use crate::model::{Model, Node, Output};
+use crate::ops::Trait;
 use crate::tensor::{Element, Storage, Tensor};
 
 /// An initialiser is a handful of nodes.
@@ -31,7 +32,7 @@ fn initializer<'a>(model: &'a Model, variable: &Variable) -> Option<Output<'a>> 
         let from_saver = |value: Output<'_>| {
             before_identities(value).is_some_and(|value| is_restore(value.node) && !reads_fixed_file(value.node))
         };
-        let assigns = node.uses().filter(|used| used.slot == 0 && ASSIGN_OPS.contains(&used.consumer.op()));
+        let assigns = node.uses().filter(|used| used.slot == 0 && used.consumer.is(Trait::Assigns));
         let mut values = assigns.filter_map(|used| Some((used.consumer.name(), used.consumer.input(1)?)));
         let own = values.clone().find(|(name, _)| name.strip_prefix(node.name()) == Some("/Assign"));
         // Of several assignments under other names, there is no telling which runs first.
@@ -74,7 +75,7 @@ fn describe(value: Node<'_>) -> String {
             let range = spread(value, node, distribution == "uniform").unwrap_or_default();
             return format!("it starts from random numbers ({distribution}{range})");
         }
-        if VARIABLE_OPS.contains(&node.op()) {
+        if node.is(Trait::Variable) {
             return format!("it starts from the value of {}", node.name());
         }
         if is_restore(node) {

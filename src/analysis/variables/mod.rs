@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
-pub use restore::{Part, RESTORE_OPS};
+pub use restore::Part;
 pub use value::Value;
 
 use crate::model::{NodeRef, WeightId};
@@ -67,7 +67,7 @@ impl Variables {
         &self.list
     }
 
-    /// The variable that a node of [`VARIABLE_OPS`](crate::model::VARIABLE_OPS) is.
+    /// The variable that a variable's node stands for.
     pub fn get(&self, node: NodeRef) -> Option<&Variable> {
         self.by_node.get(&node).map(|&index| &self.list[index])
     }

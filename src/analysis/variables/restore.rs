@@ -3,11 +3,10 @@
 use hashbrown::HashMap;
 
 use crate::analysis::trace::plain_callee;
-use crate::model::{Graph, Model, Node, NodeRef, Output, VARIABLE_OPS};
+use crate::model::{Graph, Model, Node, NodeRef, Output};
+use crate::ops::Trait;
 use crate::tensor::{Element, Values};
 
-pub(super) const ASSIGN_OPS: &[&str] = &["Assign", "AssignVariableOp"];
-pub const RESTORE_OPS: &[&str] = &["RestoreV2", "RestoreSlice", "Restore"];
 /// Savers put one or two `Identity` nodes between a restore and its assignment.
 const MAX_IDENTITIES: usize = 16;
 
@@ -45,7 +44,7 @@ impl<'a> Wiring<'a> {
     /// What each variable is restored from: by the meta graph's own saver or, for a variable that it leaves out, by
     /// the first other saver whose key is `stored`.
     pub fn read(model: &'a Model, stored: impl Fn(&str) -> bool) -> HashMap<NodeRef, Restored> {
-        let restores = |graph: &Graph| graph.op_names().any(|op| RESTORE_OPS.contains(&op));
+        let restores = |graph: &Graph| graph.has(Trait::Restores);
         if !model.graphs().iter().any(restores) {
             return HashMap::new();
         }
@@ -54,15 +53,15 @@ impl<'a> Wiring<'a> {
         let mut wiring = Self { model, strings: HashMap::new(), budget: 4 * (size + main.node_count()) };
 
         let saver = model.meta.as_ref().and_then(|meta| main.lookup(&meta.saver.as_ref()?.restore_op_name));
-        let grouped = |node: Node<'a>| node.sources().filter(move |_| matches!(node.op(), "NoOp" | "Identity"));
+        let grouped = |node: Node<'a>| node.sources().filter(move |_| node.is_any(&[Trait::NoOp, Trait::Identity]));
         let own = main.reachable(saver.map(|found| found.node.id()), grouped);
         let restoring_call = |node: &Node<'_>| plain_callee(model, *node).is_some_and(|callee| restores(callee.0));
-        let mut steps: Vec<Node<'_>> = main.nodes_of(ASSIGN_OPS).collect();
+        let mut steps: Vec<Node<'_>> = main.nodes_of(Trait::Assigns).collect();
         if !model.functions().is_empty() {
             steps.extend(
                 main.nodes()
                     .filter(|node| own[node.id()] || restoring_call(node))
-                    .filter(|node| !ASSIGN_OPS.contains(&node.op())),
+                    .filter(|node| !node.is(Trait::Assigns)),
             );
         }
         steps.sort_by_key(|node| !own[node.id()]);
@@ -95,7 +94,7 @@ impl<'a> Wiring<'a> {
         found: &mut Vec<(NodeRef, Restored)>,
         pending: &mut Vec<(&'a Graph, Vec<Option<Wire>>)>,
     ) {
-        if ASSIGN_OPS.contains(&node.op()) {
+        if node.is(Trait::Assigns) {
             if let Some(Wire::Restored(restored)) = self.wire(node.input(1), arguments)
                 && let Some(Wire::Variable(variable)) = self.wire(node.input(0), arguments)
             {
@@ -114,7 +113,7 @@ impl<'a> Wiring<'a> {
         if let Some(position) = node.argument_position() {
             return arguments.get(position)?.clone();
         }
-        if VARIABLE_OPS.contains(&node.op()) {
+        if node.is(Trait::Variable) {
             return Some(Wire::Variable(node.key()));
         }
         if !is_restore(node) || reads_fixed_file(node) {
@@ -137,18 +136,18 @@ impl<'a> Wiring<'a> {
 }
 
 pub(super) fn is_restore(node: Node<'_>) -> bool {
-    RESTORE_OPS.contains(&node.op())
+    node.is(Trait::Restores)
 }
 
 /// A warm start reads some other checkpoint, whose path is a constant of the restore's own.
 pub(super) fn reads_fixed_file(restore: Node<'_>) -> bool {
     let own = |path: Node<'_>| path.name().strip_prefix(restore.name()).is_some_and(|rest| rest.starts_with('/'));
-    restore.input(0).is_some_and(|path| path.node.op() == "Const" && own(path.node))
+    restore.input(0).is_some_and(|path| path.node.is(Trait::Constant) && own(path.node))
 }
 
 pub(super) fn before_identities(tensor: Output<'_>) -> Option<Output<'_>> {
     let chain = std::iter::successors(Some(tensor), |tensor| tensor.node.input(0));
-    chain.take(MAX_IDENTITIES).find(|tensor| !matches!(tensor.node.op(), "Identity" | "RefIdentity"))
+    chain.take(MAX_IDENTITIES).find(|tensor| !tensor.node.is(Trait::Identity))
 }
 
 impl Part {

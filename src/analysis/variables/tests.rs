@@ -93,7 +93,8 @@ fn with_no_checkpoint_a_constant_or_a_fill_is_the_initial_value() {
 fn a_weight_is_found_through_calls_loops_and_branches() {
     let saved = fixture("namesakes");
     for (name, expected) in checkpoint_answers("namesakes")["used"].as_object().unwrap() {
-        let mut nodes = saved.model().functions().iter().flat_map(|graph| graph.nodes_of(&["MatMul"]));
+        let mut nodes =
+            saved.model().functions().iter().flat_map(|graph| graph.nodes().filter(|node| node.op() == "MatMul"));
         let used: Vec<_> = saved.weights_used_by(nodes.find(|node| node.name().ends_with(name)).unwrap()).collect();
         assert_eq!(used.len(), 1);
         assert_tensor(name, used[0].tensor.as_ref().unwrap(), expected);

@@ -7,6 +7,7 @@ use crate::analysis::Analysis;
 use crate::analysis::parameters::could_be_weight;
 use crate::error::{Error, Result};
 use crate::model::{MAIN, Model, Node, NodeRef, Output, WeightKind, WeightSource};
+use crate::ops::Dialect;
 use crate::tensor::{Shape, Tensor};
 
 /// Ops that only change how a weight, their first input, is stored or laid out.
@@ -69,7 +70,7 @@ impl Analysis {
             part: None,
             tensor,
         };
-        if let Some(weight) = holder.weight().and_then(|id| model.weights.get(id)) {
+        if let Some(weight) = holder.weight().and_then(|id| model.weights.get(id.index())) {
             return Some(value(&weight.name, weight.source, Ok(weight.tensor.clone())));
         }
         match holder.constant() {
@@ -82,7 +83,7 @@ impl Analysis {
     pub fn holder_of(&self, tensor: Output<'_>) -> Option<Node<'_>> {
         let (model, node) = (self.model(), source(tensor)?);
         let holder = match node.argument_position() {
-            Some(_) if model.graph_def.is_some() => self.captures().holder(node.key())?,
+            Some(_) if model.dialect() == Dialect::TensorFlow => self.captures().holder(node.key())?,
             _ => holds_value(node).then(|| node.key())?,
         };
         Some(model.node(holder))
@@ -112,7 +113,8 @@ impl Analysis {
             let adapted = |tensor: &Output<'a>| source(*tensor).filter(|from| ADAPTERS.contains(&from.op()))?.input(0);
             let mut steps = std::iter::successors(tensor, adapted).take(1 + MAX_ADAPTERS);
             let holder = steps.find_map(|tensor| self.holder_of(tensor))?;
-            let wanted = match (holder.weight().and_then(|id| self.model().weights.get(id)), holder.constant()) {
+            let wanted = match (holder.weight().and_then(|id| self.model().weights.get(id.index())), holder.constant())
+            {
                 (Some(weight), _) => weight.kind != WeightKind::Bookkeeping,
                 (None, Some(tensor)) => tensor.is_ok_and(|tensor| could_be_weight(holder, &tensor)),
                 (None, None) => true,

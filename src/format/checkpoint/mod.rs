@@ -17,7 +17,8 @@ pub use objects::{OBJECT_GRAPH_KEY, Objects};
 
 use super::{file, locate};
 use crate::error::{Error, Result};
-use crate::model::{Format, Graph, MAIN, Model, NodeSpec, Origin, VARIABLE_OPS, Weight, WeightKind, WeightSource};
+use crate::model::{Format, Graph, MAIN, Model, NodeSpec, Origin, Weight, WeightId, WeightKind, WeightSource};
+use crate::ops::{Dialect, Trait};
 use crate::proto::Attr;
 use crate::tensor::Tensor;
 use bundle::Data;
@@ -58,7 +59,7 @@ pub fn open(prefix: &Path, first_table: &Path) -> Result<Model> {
 /// Gives a graph its variables' values. The graph is of use without them, so a fault is only a warning.
 pub fn attach(model: &mut Model, prefix: Option<PathBuf>) {
     let read = match &prefix {
-        Some(_) if model.graph_def.is_none() => {
+        Some(_) if model.dialect() != Dialect::TensorFlow => {
             model
                 .origin
                 .warnings
@@ -82,7 +83,7 @@ fn needs_variables_folder(model: &Model) -> bool {
     model.origin.format == Format::SavedModel
         && model.origin.path.is_file()
         && model.meta.as_ref().is_some_and(|meta| meta.saver.is_some())
-        && model.main().nodes_of(VARIABLE_OPS).next().is_some()
+        && model.main().has(Trait::Variable)
 }
 
 fn is_v1(table: &Table) -> Result<bool> {
@@ -168,13 +169,13 @@ impl Contents {
             objects.variables().map(|(_, tensor)| (tensor.checkpoint_key.as_str(), &tensor.full_name)).collect();
         let keys = self.weights.iter().enumerate().map(|(id, Weight { name, tensor, .. })| {
             let mut node = NodeSpec::source(name, KEY_OP, Some(tensor.dtype), tensor.shape());
-            node.declared.weight = Some(id);
+            node.declared.weight = Some(WeightId::new(id));
             if let Some(&python_name) = python_names.get(name.as_str()).filter(|name| !name.is_empty()) {
                 node.def.attr.insert("variable".into(), Attr::S(python_name.clone().into()).into());
             }
             node
         });
-        let graph = Graph::assemble(MAIN, "", Vec::new(), keys.collect());
+        let graph = Graph::assemble(Dialect::Checkpoint, MAIN, "", Vec::new(), keys.collect());
         let weights = self.report_to(&mut origin);
         let mut model = Model::new(origin, vec![graph]);
         model.weights = weights;

@@ -11,9 +11,10 @@ use crate::format::callable;
 use crate::format::names::Names;
 use crate::format::settings::{self, Attrs};
 use crate::model::{
-    Declared, DeclaredOutput, Edge, Ends, Graph, GraphId, MAIN, Model, NodeId, NodeRef, NodeSpec, Origin, OutputRef,
-    Signature, SignatureTensor, WeightId,
+    Declared, DeclaredOutput, Edge, Ends, Graph, GraphId, Id, MAIN, Model, NodeId, NodeRef, NodeSpec, Origin,
+    OutputRef, Signature, SignatureTensor, WeightId,
 };
+use crate::ops::Dialect;
 use crate::proto::{Attr, NodeDef};
 
 /// Settings of a nested model that its own graph shows.
@@ -29,19 +30,19 @@ struct Builder<'a> {
 
 pub fn model(origin: Origin, networks: &[Network<'_>], weights: Vec<Stored>, budget: &Budget) -> Result<Model> {
     let mut names = Names::default();
-    let graph_name = |(id, network): (GraphId, &Network<'_>)| {
+    let graph_name = |(id, network): (usize, &Network<'_>)| {
         network.prefix.strip_suffix('/').map_or(String::new(), |path| names.unique(path, id))
     };
     let graph_names = networks.iter().enumerate().map(graph_name).collect();
     let builder = Builder { networks, weights: &weights, graph_names, budget };
     // A weight shows in its own network and in each around it, as it does among a Keras layer's weights.
     let mut shown = vec![Vec::new(); networks.len().max(1)];
-    for (id, stored) in weights.iter().enumerate() {
-        let own = stored.owner.map_or(MAIN, |(network, _)| network);
+    for (id, stored) in WeightId::enumerate(&weights) {
+        let own = stored.owner.map_or(MAIN.index(), |(network, _)| network);
         std::iter::successors(Some(own), |&network| networks.get(network)?.parent).for_each(|at| shown[at].push(id));
     }
     let inference = Inference::new(networks, budget);
-    let graphs = shown.iter().enumerate().map(|(id, shown)| builder.graph(id, shown, &inference));
+    let graphs = GraphId::enumerate(&shown).map(|(id, shown)| builder.graph(id, shown, &inference));
     let mut model = Model::new(origin, graphs.collect::<Result<_>>()?);
     if let Some(main) = networks.first().filter(|main| main.is_wired) {
         let ends = Ends { inputs: outputs(model.main(), &main.inputs), outputs: outputs(model.main(), &main.outputs) };
@@ -55,18 +56,18 @@ pub fn model(origin: Origin, networks: &[Network<'_>], weights: Vec<Stored>, bud
 impl Builder<'_> {
     fn graph(&self, id: GraphId, shown: &[WeightId], inference: &Inference<'_>) -> Result<Graph> {
         let mut taken = Names::default();
-        let Some(network) = self.networks.get(id) else {
-            return Ok(Graph::assemble(id, "", Vec::new(), self.weight_nodes(shown, "", &mut taken)?));
+        let Some(network) = self.networks.get(id.index()) else {
+            return Ok(Graph::assemble(Dialect::Keras, id, "", Vec::new(), self.weight_nodes(shown, "", &mut taken)?));
         };
         let names = self.call_names(network, &mut taken)?;
         let implied = self.weight_nodes(shown, &network.prefix, &mut taken)?;
         let mut owned = vec![Vec::new(); network.layers.len()];
         for (position, &weight) in shown.iter().enumerate() {
-            if let Some((_, layer)) = self.weights[weight].owner.filter(|owner| owner.0 == id) {
+            if let Some((_, layer)) = self.weights[weight].owner.filter(|owner| owner.0 == id.index()) {
                 owned[layer].push(position);
             }
         }
-        let (mut listed, specs) = (Vec::new(), inference.outputs_of_calls(id, &[])?);
+        let (mut listed, specs) = (Vec::new(), inference.outputs_of_calls(id.index(), &[])?);
         for (layer, owned) in network.layers.iter().zip(&owned) {
             let template = self.layer_node(layer);
             let size = prost::Message::encoded_len(&template.def) + 64 * template.def.attr.len();
@@ -89,18 +90,18 @@ impl Builder<'_> {
                         &mut node,
                         if keyword.is_empty() { "input" } else { keyword },
                         spelling,
-                        source,
+                        source.map(NodeId::new),
                         port,
                     )?;
                 }
                 for &position in owned {
                     let (role, name) = (&self.weights[shown[position]].role, implied[position].def.name.clone());
-                    self.connect(&mut node, role, name, Some(network.calls.len() + position), 0)?;
+                    self.connect(&mut node, role, name, Some(NodeId::new(network.calls.len() + position)), 0)?;
                 }
                 listed.push(node);
             }
         }
-        let graph = Graph::assemble(id, &self.graph_names[id], listed, implied);
+        let graph = Graph::assemble(Dialect::Keras, id, &self.graph_names[id], listed, implied);
         if id == MAIN {
             return Ok(graph);
         }
@@ -162,7 +163,7 @@ impl Builder<'_> {
         let node = |&id: &WeightId| {
             let Stored { weight, dataset, .. } = &self.weights[id];
             self.budget.spend(size_of::<NodeSpec>() + 3 * weight.name.len() + dataset.len())?;
-            let name = taken.unique(weight.name.strip_prefix(prefix).unwrap_or(&weight.name), id);
+            let name = taken.unique(weight.name.strip_prefix(prefix).unwrap_or(&weight.name), id.index());
             let mut node = NodeSpec::source(&name, "Weight", Some(weight.tensor.dtype), weight.tensor.shape());
             node.def.attr.insert("_dataset".to_owned(), settings::text(dataset));
             node.declared.weight = Some(id);
@@ -189,7 +190,7 @@ fn tensor_name(call: &str, port: usize) -> String {
 }
 
 fn output(graph: &Graph, reference: &Reference<'_>) -> Option<OutputRef> {
-    Some(OutputRef { node: NodeRef { graph: graph.id(), node: reference.source? }, port: reference.port })
+    Some(OutputRef { node: NodeRef { graph: graph.id(), node: NodeId::new(reference.source?) }, port: reference.port })
 }
 
 fn outputs(graph: &Graph, references: &[Reference<'_>]) -> Vec<OutputRef> {

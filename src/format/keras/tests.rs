@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::analysis::Analysis;
-use crate::model::{Model, Output, OutputRef, Weight, WeightKind};
+use crate::model::{Model, NodeId, Output, OutputRef, Weight, WeightKind};
 use crate::testing;
 
 fn fixture(file: &str) -> Analysis {
@@ -80,7 +80,7 @@ fn each_call_of_a_shared_layer_is_wired_on_its_own() {
         let inputs: Vec<_> = signature.inputs.iter().map(|input| [&*input.key, &input.name]).collect();
         assert_eq!(inputs, [["a", "right"], ["b", "left"]], "{file}");
         assert_eq!((&*signature.outputs[0].key, signature.outputs[0].output), ("embedding", Some(joined[1].key())));
-        let tower = model.callees(joined[0].node)[0].2.unwrap();
+        let tower = model.callees(joined[0].node)[0].graph.unwrap();
         let norm = tower.find("norm").unwrap();
         assert_eq!(norm.input_names(), ["input", "beta", "moving_mean", "moving_variance"], "{file}");
         assert!(model.weights.iter().any(|weight| weight.kind == WeightKind::Optimizer), "{file}");
@@ -160,7 +160,7 @@ fn a_custom_layer_does_not_get_the_rule_of_a_stock_one_with_its_name() {
     let shape_after = |layer: Value| {
         let input = json!({"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [null, 5, 8]}});
         let model = from_config(&json!({"class_name": "Sequential", "config": {"layers": [input, layer]}})).unwrap();
-        model.main().node(1).output(0).stored_shape().to_string()
+        model.main().node(NodeId::new(1)).output(0).stored_shape().to_string()
     };
     assert_eq!(shape_after(json!({"class_name": "Flatten", "module": "keras.layers"})), "[?, 40]");
     assert_eq!(shape_after(json!({"class_name": "Flatten", "module": null})), "?");

@@ -10,6 +10,7 @@ use super::detect::{self, Kind};
 use super::{file, gzip, keras};
 use crate::error::{Error, Result};
 use crate::model::{Format, Model};
+use crate::ops::{Dialect, Trait};
 use checkpoints::prefix_of_file;
 pub use checkpoints::{table_of, with_suffix};
 
@@ -66,7 +67,7 @@ pub fn checkpoint(typed: &Path, notes: &mut Vec<String>) -> Result<PathBuf> {
 
 /// The prefix of the checkpoint that lies beside a graph.
 pub fn checkpoint_beside(model: &mut Model) -> Option<PathBuf> {
-    let has_variables = model.graph_def.is_some() && model.main().nodes_of(crate::model::VARIABLE_OPS).next().is_some();
+    let has_variables = model.dialect() == Dialect::TensorFlow && model.main().has(Trait::Variable);
     let (path, notes) = (&model.origin.path, &mut model.origin.notes);
     let present = |prefix: PathBuf| table_of(&prefix).map(|_| prefix);
     let own = match model.origin.format {

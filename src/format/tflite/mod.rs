@@ -18,7 +18,7 @@ use super::budget::Budget;
 use super::names::Names;
 use super::{callable, file};
 use crate::error::Result;
-use crate::model::{Ends, Model, Origin, Signature};
+use crate::model::{Ends, GraphId, Id, Model, Origin, Signature};
 use crate::text::{counted, first_few};
 use flatbuffer::{Table, damaged};
 use subgraph::{Constants, Subgraph};
@@ -60,7 +60,7 @@ pub fn read(file: Bytes, mut origin: Origin) -> Result<Model> {
         subgraph_names: tables.iter().enumerate().map(name).collect::<Result<_>>()?,
     };
     let mut constants = Constants::default();
-    let subgraphs = (0..).zip(tables).map(|(id, table)| {
+    let subgraphs = GraphId::enumerate(tables).map(|(id, table)| {
         budget.spend(size_of::<Subgraph>())?;
         subgraph::read(&source, table, id, &mut constants)
     });

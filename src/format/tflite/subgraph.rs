@@ -9,9 +9,10 @@ use crate::error::Result;
 use crate::format::callable;
 use crate::format::names::Names;
 use crate::model::{
-    Declared, Edge, Graph, GraphId, MAIN, NodeId, NodeRef, NodeSpec, OutputRef, Weight, WeightId, WeightKind,
+    Declared, Edge, Graph, GraphId, Id, MAIN, NodeId, NodeRef, NodeSpec, OutputRef, Weight, WeightId, WeightKind,
     WeightSource,
 };
+use crate::ops::Dialect;
 use crate::proto::{Attr, NodeDef};
 use crate::tensor::{DType, Number, Tensor};
 
@@ -72,9 +73,11 @@ pub fn read(source: &Source<'_>, table: Table<'_>, id: GraphId, constants: &mut 
     let names = builder.node_names()?;
     let inputs = builder.refs(&inputs);
     let implied = builder.leaf_nodes(&names, constants)?;
-    let listed = (0..builder.operators.len()).map(|id| builder.operator_node(id, &names)).collect::<Result<_>>()?;
+    let listed =
+        NodeId::range(0..builder.operators.len()).map(|id| builder.operator_node(id, &names)).collect::<Result<_>>()?;
     let outputs = builder.refs(&outputs);
-    let mut graph = Graph::assemble(id, if id == MAIN { "" } else { &source.subgraph_names[id] }, listed, implied);
+    let mut graph =
+        Graph::assemble(Dialect::Tflite, id, if id == MAIN { "" } else { &source.subgraph_names[id] }, listed, implied);
     if id != MAIN {
         graph = callable::with_ends(graph, &inputs, &outputs, source.budget)?;
     }
@@ -118,7 +121,11 @@ impl<'a> Operator<'a> {
 impl Builder<'_> {
     fn find_origins(&mut self, inputs: &[usize], outputs: &[usize]) {
         for (node, operator) in self.operators.iter().enumerate().rev() {
-            operator.outputs.iter().enumerate().for_each(|(port, &tensor)| self.origins[tensor] = Some((node, port)));
+            operator
+                .outputs
+                .iter()
+                .enumerate()
+                .for_each(|(port, &tensor)| self.origins[tensor] = Some((NodeId::new(node), port)));
         }
         let mut ops = vec![None; self.tensors.len()];
         let read = self.operators.iter().flat_map(|operator| &operator.inputs).map(|(_, tensor)| tensor);
@@ -131,7 +138,7 @@ impl Builder<'_> {
         inputs.iter().for_each(|&tensor| ops[tensor] = Some("INPUT"));
         self.leaves = ops.into_iter().enumerate().filter_map(|(tensor, op)| Some((tensor, op?))).collect();
         for (node, &(tensor, _)) in (self.operators.len()..).zip(&self.leaves) {
-            self.origins[tensor] = Some((node, 0));
+            self.origins[tensor] = Some((NodeId::new(node), 0));
         }
     }
 
@@ -150,18 +157,18 @@ impl Builder<'_> {
             }
         }
         let name = |(node, &(tensor, op)): (NodeId, &(Option<usize>, &str))| {
-            let (whole, number) = (tensor_name(tensor), tensor.unwrap_or(node));
+            let (whole, number) = (tensor_name(tensor), tensor.unwrap_or(node.index()));
             let mut parts: Vec<_> = whole.split(';').filter(|part| !part.is_empty()).collect();
             if op == "CONSTANT" {
                 parts.reverse();
             }
             match parts.iter().find(|&part| owners.get(part) == Some(&Some((node, 0))) || taken.claim(part)) {
                 Some(part) => (*part).to_owned(),
-                None if parts.is_empty() => taken.unique(&format!("{op}@{number}"), node),
+                None if parts.is_empty() => taken.unique(&format!("{op}@{number}"), node.index()),
                 None => taken.unique(parts[0], number),
             }
         };
-        Ok(nodes.iter().enumerate().map(name).collect())
+        Ok(NodeId::enumerate(&nodes).map(name).collect())
     }
 
     fn leaf_nodes(&self, names: &[String], constants: &mut Constants) -> Result<Vec<NodeSpec>> {
@@ -183,14 +190,15 @@ impl Builder<'_> {
                 };
                 constants.shared(self.id, value, *buffer).unwrap_or_else(|| {
                     let name = constants.name(&entry.output.name, name, (self.id != MAIN).then_some(subgraph));
-                    constants.by_buffer.entry(*buffer).or_insert((self.id, constants.weights.len()));
+                    let id = WeightId::new(constants.weights.len());
+                    constants.by_buffer.entry(*buffer).or_insert((self.id, id));
                     constants.weights.push(Weight {
                         name,
                         source: WeightSource::Constant,
                         kind,
                         tensor: value.clone(),
                     });
-                    constants.weights.len() - 1
+                    id
                 })
             });
             let def =

@@ -65,14 +65,14 @@ fn constants_have_their_values_however_they_are_stored() {
 #[test]
 fn options_are_attributes() {
     let (float, flex) = (fixture("float"), fixture("flex"));
-    let convolution = float.model().main().nodes_of(&["CONV_2D"]).next().unwrap();
+    let convolution = float.model().main().nodes().find(|node| node.op() == "CONV_2D").unwrap();
     assert_eq!(convolution.attr_text("fused_activation_function").unwrap(), "RELU6");
     assert_eq!(
         (convolution.attr_text("padding").unwrap().as_str(), convolution.attr_int("stride_h")),
         ("SAME", Some(2))
     );
     assert_eq!(convolution.input_names(), ["input", "filter", "bias"]);
-    let replace = flex.model().main().nodes_of(&["FlexStaticRegexReplace"]).next().unwrap();
+    let replace = flex.model().main().nodes().find(|node| node.op() == "FlexStaticRegexReplace").unwrap();
     assert_eq!(replace.attr_text("rewrite").unwrap(), "0");
 }
 
@@ -80,8 +80,11 @@ fn options_are_attributes() {
 fn a_loop_calls_its_subgraphs() {
     let analysis = fixture("control_flow");
     let model = analysis.model();
-    let callees = model.callees(model.main().nodes_of(&["WHILE"]).next().unwrap());
-    let ops: Vec<_> = callees.iter().map(|callee| callee.2.unwrap().nodes_of(&["LESS", "IF"]).count() > 0).collect();
+    let callees = model.callees(model.main().nodes().find(|node| node.op() == "WHILE").unwrap());
+    let ops: Vec<_> = callees
+        .iter()
+        .map(|callee| callee.graph.unwrap().nodes().filter(|node| ["LESS", "IF"].contains(&node.op())).count() > 0)
+        .collect();
     assert_eq!(ops, [true, true]);
 }
 

@@ -6,7 +6,7 @@ use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::{NONE, Scope, ScopeKind, ScopeTree, natural_order};
-use crate::model::{Graph, MAIN, Model, Node};
+use crate::model::{Graph, GraphId, MAIN, Model, Node, NodeId};
 
 /// A name is split into at most this many parts, so that walks up the tree stay short.
 pub(super) const MAX_DEPTH: usize = 100;
@@ -37,7 +37,7 @@ impl Part {
     }
 
     fn label<'a>(&self, graph: &'a Graph) -> &'a str {
-        &graph.node(self.named_by as usize).name()[self.start as usize..self.end as usize]
+        &graph.node(NodeId::new(self.named_by as usize)).name()[self.start as usize..self.end as usize]
     }
 }
 
@@ -52,7 +52,7 @@ impl<'a> Trie<'a> {
             for (depth, label) in node.name().splitn(MAX_DEPTH, '/').enumerate() {
                 if path.get(depth).is_none_or(|known| known.0 != label) {
                     path.truncate(depth);
-                    let part = Part::new(current, node.id() as u32, start, start + label.len() as u32);
+                    let part = Part::new(current, node.id().index() as u32, start, start + label.len() as u32);
                     path.push((label, trie.find_or_add(part, label)));
                 }
                 (current, start) = (path[depth].1, start + label.len() as u32 + 1);
@@ -89,7 +89,7 @@ impl<'a> Trie<'a> {
     fn place(&mut self, node: Node<'_>, id: u32) {
         let Part { parent, named_by, start, end, node: holder, .. } = self.parts[id as usize];
         let id = if holder == NONE { id } else { self.add(Part::new(parent, named_by, start, end)) };
-        self.parts[id as usize].node = node.id() as u32;
+        self.parts[id as usize].node = node.id().index() as u32;
     }
 
     fn children_last_first(&self, part: &Part) -> impl Iterator<Item = &Part> {
@@ -130,9 +130,9 @@ impl ScopeTree {
         tree
     }
 
-    fn push(&mut self, kind: ScopeKind, graph: usize, parent: u32) -> u32 {
+    fn push(&mut self, kind: ScopeKind, graph: GraphId, parent: u32) -> u32 {
         let depth = self.scopes.get(parent as usize).map_or(0, |parent| parent.depth + 1);
-        let (graph, [named_by, start, end, listed, implied]) = (graph as u32, [0; 5]);
+        let [named_by, start, end, listed, implied] = [0; 5];
         let scope = Scope { kind, depth, graph, named_by, start, end, node: NONE, parent, size: 1, listed, implied };
         self.scopes.push(scope);
         self.scopes.len() as u32 - 1

@@ -39,7 +39,7 @@ pub enum ScopeKind {
 pub struct Scope {
     pub kind: ScopeKind,
     depth: u16,
-    graph: u32,
+    graph: GraphId,
     /// A node whose name, up to `end`, is the path. The label is the part from `start`.
     named_by: u32,
     start: u32,
@@ -63,12 +63,12 @@ pub struct ScopeTree {
 
 impl Scope {
     pub fn graph(&self) -> GraphId {
-        self.graph as usize
+        self.graph
     }
 
     /// The node that has exactly this name.
     pub fn node(&self) -> Option<NodeRef> {
-        (self.node != NONE).then_some(NodeRef { graph: self.graph(), node: self.node as NodeId })
+        (self.node != NONE).then_some(NodeRef { graph: self.graph(), node: NodeId::new(self.node as usize) })
     }
 
     pub fn parent(&self) -> Option<ScopeId> {
@@ -104,7 +104,7 @@ impl Scope {
         match self.kind {
             ScopeKind::Graph => graph.name(),
             ScopeKind::Library => "",
-            ScopeKind::Name => &graph.node(self.named_by as usize).name()[..self.end as usize],
+            ScopeKind::Name => &graph.node(NodeId::new(self.named_by as usize)).name()[..self.end as usize],
         }
     }
 
@@ -189,12 +189,13 @@ impl ScopeTree {
 mod tests {
     use super::*;
     use crate::model::{Format, Graph, MAIN, NodeSpec, Origin};
+    use crate::ops::Dialect;
     use crate::tensor::Shape;
 
     fn model(graphs: &[(&str, &[&str])]) -> Model {
         let graph = |(id, (name, nodes)): (usize, &(&str, &[&str]))| {
             let nodes = nodes.iter().map(|name| NodeSpec::source(name, "Const", None, Shape::UNKNOWN));
-            Graph::assemble(id, name, nodes.collect(), Vec::new())
+            Graph::assemble(Dialect::TensorFlow, GraphId::new(id), name, nodes.collect(), Vec::new())
         };
         Model::new(Origin::new(Format::GraphDef, "-".into()), graphs.iter().enumerate().map(graph).collect())
     }
@@ -246,7 +247,7 @@ mod tests {
     fn totals_add_up_the_subtree() {
         let model = model(&[("", &["a/x", "b", "a/y"])]);
         let tree = ScopeTree::new(&model);
-        let totals = tree.totals(model.main().nodes().map(|node| (node.key(), 1 << node.id())), |a, b| a + b);
+        let totals = tree.totals(model.main().nodes().map(|node| (node.key(), 1 << node.id().index())), |a, b| a + b);
         assert_eq!(totals, [7, 5, 1, 4, 2]);
     }
 

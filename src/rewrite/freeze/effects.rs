@@ -1,7 +1,7 @@
 //! Telling stateful nodes that only read variables from those that do something.
 
-use super::{BRANCHES, CALLS, LOOPS};
 use crate::model::{Model, Node};
+use crate::ops::Trait;
 
 const READS: &[&str] = &["ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape", "VarIsInitializedOp"];
 
@@ -12,7 +12,7 @@ pub struct Effects<'a> {
 }
 
 fn runs_functions(node: Node<'_>) -> bool {
-    [CALLS, BRANCHES, LOOPS].iter().any(|ops| ops.contains(&node.op()))
+    node.is_any(&[Trait::Call, Trait::Branch, Trait::Loop])
 }
 
 impl<'a> Effects<'a> {
@@ -22,7 +22,7 @@ impl<'a> Effects<'a> {
         for function in model.functions() {
             for node in function.listed_nodes().filter(|node| !READS.contains(&node.op())) {
                 if runs_functions(node) {
-                    for (_, _, callee) in model.callees(node) {
+                    for callee in model.callees(node).into_iter().map(|callee| callee.graph) {
                         callee.map_or(&mut pending, |callee| &mut callers[callee.id()]).push(function.id());
                     }
                 } else if node.op_def().is_none_or(|def| def.is_stateful) {
@@ -41,7 +41,7 @@ impl<'a> Effects<'a> {
     /// Whether the node is a read of a variable, or runs functions whose only state is such reads.
     pub fn only_reads(&self, node: Node<'_>) -> bool {
         let callees_only_read =
-            || self.model.callees(node).iter().all(|callee| callee.2.is_some_and(|graph| !self.acts[graph.id()]));
+            || self.model.callees(node).iter().all(|callee| callee.graph.is_some_and(|graph| !self.acts[graph.id()]));
         READS.contains(&node.op()) || (runs_functions(node) && callees_only_read())
     }
 }

@@ -9,7 +9,7 @@ use prost::encoding::int32;
 use super::MAX_CALL_DEPTH;
 use super::retype::{FrozenOutputs, Retyper, Slot, Slots, carried, dtypes, refusal, retype_list};
 use crate::error::Result;
-use crate::model::{Graph, GraphId, NodeId};
+use crate::model::{Callee, Graph, GraphId, NodeId};
 use crate::proto::numbers::{
     FUNCTION_ARG_ATTR, FUNCTION_ATTR, FUNCTION_RESOURCE_ARG_ID, FUNCTION_RET, FUNCTION_SIGNATURE, LIST_FUNC,
     LIST_SHAPE, VALUE_FUNC, VALUE_LIST,
@@ -51,7 +51,7 @@ impl<'a> Retyper<'a> {
 
     pub(super) fn retype_loop(&mut self, draft: &mut Draft<'a>, id: NodeId, inputs: &[Slot<'a>]) -> Result<Slots<'a>> {
         let copies = self.call_copies(draft, id, inputs)?;
-        if copies.iter().any(|(attr, results)| attr == "body" && dtypes(results) != dtypes(inputs)) {
+        if copies.iter().any(|(attr, results)| attr.as_deref() == Some("body") && dtypes(results) != dtypes(inputs)) {
             return Err(refusal(draft, id, "replaces a variable by something else from one turn to the next"));
         }
         retype_list(draft, id, "T", inputs);
@@ -64,10 +64,10 @@ impl<'a> Retyper<'a> {
         draft: &mut Draft<'a>,
         id: NodeId,
         arguments: &[Slot<'a>],
-    ) -> Result<Vec<(String, Slots<'a>)>> {
+    ) -> Result<Vec<(Option<String>, Slots<'a>)>> {
         let Some(node) = draft.origin(id) else { return Ok(Vec::new()) };
         let (mut names, mut results) = (HashMap::new(), Vec::new());
-        for (attr, name, function) in self.model.callees(node) {
+        for Callee { attr, name, graph: function } in self.model.callees(node) {
             let function =
                 function.ok_or_else(|| refusal(draft, id, &format!("calls {name}, which the model lacks")))?;
             if let Some(obstacle) = self.obstacle(function, arguments) {
@@ -78,7 +78,7 @@ impl<'a> Retyper<'a> {
             if returns_handle && !self.functions.contains_key(&copy) {
                 return Err(refusal(draft, id, &format!("gets a handle back from {name}, which calls itself")));
             }
-            if attr.is_empty() {
+            if attr.is_none() {
                 draft.edit(id).op = Some(copy.clone());
             }
             names.insert(name.into_bytes(), copy);

@@ -3,16 +3,17 @@
 use hashbrown::HashMap;
 
 use super::effects::Effects;
-use super::{Budget, CALLS, MAX_CALL_DEPTH};
+use super::{Budget, MAX_CALL_DEPTH};
 use crate::error::Result;
 use crate::model::{Edge, Function, Graph, GraphId, Model, Node, NodeId};
+use crate::ops::{Trait, names};
 use crate::proto::{Attr, AttrList};
 use crate::rewrite::bypass::{Bypasses, bypass};
 use crate::rewrite::draft::{Draft, Link, Tie, colocations};
 use crate::rewrite::rename::legal_name;
 
 /// TensorFlow 1's loops and branches. Among them, a node's inputs also decide where and whether it runs.
-const DATAFLOW_CONTROL: &[&str] = &["Switch", "RefSwitch", "Enter", "RefEnter"];
+const DATAFLOW_CONTROL: [Trait; 2] = [Trait::Switch, Trait::Enter];
 
 struct Inliner<'a, 'd> {
     model: &'a Model,
@@ -26,10 +27,10 @@ struct Inliner<'a, 'd> {
 /// Inlines the kept calls, and those within them. A call that is one of `roots`, or that has side effects, stays as
 /// an `IdentityN` of its results. Returns how many calls went; the rest are left for retyping.
 pub fn inline<'a>(model: &'a Model, draft: &mut Draft<'a>, roots: &[NodeId], budget: &mut Budget) -> Result<usize> {
-    if model.functions().is_empty() || !draft.kept_of(DATAFLOW_CONTROL).is_empty() {
+    if model.functions().is_empty() || DATAFLOW_CONTROL.iter().any(|&op| !draft.kept_of(op).is_empty()) {
         return Ok(0);
     }
-    let calls = draft.kept_of(CALLS);
+    let calls = draft.kept_of(Trait::Call);
     let mut inliner =
         Inliner { model, draft, done: HashMap::new(), self_contained: HashMap::new(), has_dataflow_control: false };
     for &call in &calls {
@@ -60,7 +61,7 @@ fn drop_idle_waits(model: &Model, draft: &mut Draft<'_>) {
     let mut idle = vec![false; draft.id_count()];
     for id in draft.sorted() {
         draft.retain_links(id, |_, link| link.tie != Tie::Control || !link.source().is_some_and(|source| idle[source]));
-        let only_reads = draft.op(id) == "NoOp" || draft.origin(id).is_some_and(|node| effects.only_reads(node));
+        let only_reads = draft.is(id, Trait::NoOp) || draft.origin(id).is_some_and(|node| effects.only_reads(node));
         idle[id] = draft.is_added(id) && only_reads && draft.tied(id, Tie::Control).next().is_none();
     }
 }
@@ -84,14 +85,15 @@ impl<'a> Inliner<'a, '_> {
             around.filter(|_| is_anonymous).map_or_else(|| format!("{}/", self.draft.name(call)), str::to_owned);
         budget.spend(body, prefix.len())?;
         let first = self.copy_body(call, &prefix, body, function);
-        if body.nodes_of(DATAFLOW_CONTROL).next().is_some() {
+        if DATAFLOW_CONTROL.iter().any(|&op| body.has(op)) {
             self.has_dataflow_control = true;
             self.separate_frames(&format!("{}/", self.draft.name(call)), body, first);
             return Ok(());
         }
         callers.push(body.id());
-        let around = (body.nodes_of(CALLS).count() == 1).then_some(prefix.as_str());
-        body.nodes_of(CALLS).try_for_each(|inner| self.expand(first + inner.id(), around, callers, budget))?;
+        let around = (body.nodes_of(Trait::Call).count() == 1).then_some(prefix.as_str());
+        body.nodes_of(Trait::Call)
+            .try_for_each(|inner| self.expand(inner.id().after(first), around, callers, budget))?;
         callers.pop();
         Ok(())
     }
@@ -115,13 +117,13 @@ impl<'a> Inliner<'a, '_> {
         let arguments: Vec<Link<'a>> = draft.inputs(call).collect();
         let controls: Vec<Link<'a>> = draft.tied(call, Tie::Control).collect();
         let start = (!controls.is_empty())
-            .then(|| Link::new(draft.add(&format!("{prefix}start"), "NoOp", controls), Tie::Control));
-        let (first, listed) = (draft.id_count(), body.listed_nodes().len());
+            .then(|| Link::new(draft.add(&format!("{prefix}start"), names::NO_OP, controls), Tie::Control));
+        let (first, listed) = (NodeId::new(draft.id_count()), body.listed_nodes().len());
         let link_for = |edge: Edge| {
             let source = edge.source()?;
-            match (source.checked_sub(listed), edge.port()) {
-                (None, Some(port)) => Some(Link::data(first + source, port)),
-                (None, None) => Some(Link::new(first + source, Tie::Control)),
+            match (source.index().checked_sub(listed), edge.port()) {
+                (None, Some(port)) => Some(Link::data(source.after(first), port)),
+                (None, None) => Some(Link::new(source.after(first), Tie::Control)),
                 (Some(argument), Some(_)) => arguments.get(argument).copied(),
                 (Some(argument), None) => Some(Link::new(arguments.get(argument)?.source()?, Tie::Control)),
             }
@@ -130,21 +132,20 @@ impl<'a> Inliner<'a, '_> {
             let id = draft.add_copy(&legal_name(&format!("{prefix}{}", node.name())), Some(node));
             let inputs = node.edges().iter().filter_map(|&edge| link_for(edge));
             let start = start.filter(|_| node.sources().all(Node::is_implied));
-            let beside =
-                colocations(node).flatten().filter(|other| !other.is_implied() && !CALLS.contains(&other.op()));
+            let beside = colocations(node).flatten().filter(|other| !other.is_implied() && !other.is(Trait::Call));
             draft.set_links(
                 id,
-                inputs.chain(start).chain(beside.map(|other| Link::new(first + other.id(), Tie::Colocation))),
+                inputs.chain(start).chain(beside.map(|other| Link::new(other.id().after(first), Tie::Colocation))),
             );
         }
 
         let effects = function.control_results.iter().filter_map(|&id| link_for(Edge::new(Some(id), None)));
-        let done = draft.add(&format!("{prefix}done"), "NoOp", effects.chain(start));
+        let done = draft.add(&format!("{prefix}done"), names::NO_OP, effects.chain(start));
         self.done.insert(call, done);
         let results = function.results.iter().filter_map(|result| link_for(result.edge));
         // This wait for the call itself becomes one for `done`, along with everyone else's.
         draft.set_links(call, results.chain([Link::new(call, Tie::Control)]));
-        draft.replace_op(call, if function.results.is_empty() { "NoOp" } else { "IdentityN" });
+        draft.replace_op(call, if function.results.is_empty() { names::NO_OP } else { names::IDENTITY_N });
         if !function.results.is_empty() {
             let types = function.signature.output_arg.iter().map(|output| output.r#type).collect();
             draft.set_attr(call, "T", Attr::List(AttrList { r#type: types, ..Default::default() }));
@@ -154,9 +155,9 @@ impl<'a> Inliner<'a, '_> {
 
     /// Two copies of a loop must not share the name of its frame.
     fn separate_frames(&mut self, prefix: &str, body: &Graph, first: NodeId) {
-        for node in body.nodes_of(&["Enter", "RefEnter"]) {
+        for node in body.nodes_of(Trait::Enter) {
             let frame = format!("{prefix}{}", node.attr_text("frame_name").unwrap_or_default());
-            self.draft.set_attr(first + node.id(), "frame_name", Attr::S(frame.into()));
+            self.draft.set_attr(node.id().after(first), "frame_name", Attr::S(frame.into()));
         }
     }
 }

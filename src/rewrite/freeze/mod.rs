@@ -17,14 +17,11 @@ use super::too_large;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::format::limits::MAX_MESSAGE_BYTES;
-use crate::model::{Graph, Node, NodeId, VARIABLE_OPS};
+use crate::model::{Graph, Node, NodeId};
+use crate::ops::{Trait, names};
 use crate::tensor::{DType, Shape, Tensor};
 use crate::text::{counted, first_few};
 use retype::{Frozen, FrozenOutputs, Retyper, refusal};
-
-const CALLS: &[&str] = &["PartitionedCall", "StatefulPartitionedCall"];
-const BRANCHES: &[&str] = &["If", "StatelessIf", "Case", "StatelessCase"];
-const LOOPS: &[&str] = &["While", "StatelessWhile"];
 
 /// Real models nest about ten calls deep.
 const MAX_CALL_DEPTH: usize = 100;
@@ -97,7 +94,7 @@ impl<'a> Freezer<'a> {
             functions = retyper.functions;
         }
         let library = Library::called_by(model, draft, functions, Devices::Cleared);
-        let is_state = |node: &Node<'_>| VARIABLE_OPS.contains(&node.op()) || tables::is_table(node.op());
+        let is_state = |node: &Node<'_>| node.is_any(&[Trait::Variable, Trait::Table]);
         if let Some(node) = library.origins().flat_map(Graph::listed_nodes).find(is_state) {
             let (name, op, function) = (node.name(), node.op(), node.graph().name());
             let cause = format!("cannot freeze: {name} ({op}) is state that the function {function} opens by name");
@@ -135,7 +132,7 @@ fn put_in_values<'a>(
 ) -> Result<FrozenOutputs<'a>> {
     let mut untrained = Vec::new();
     let mut frozen = FrozenOutputs::new();
-    for id in draft.kept_of(VARIABLE_OPS) {
+    for id in draft.kept_of(Trait::Variable) {
         let Some(node) = draft.origin(id) else { continue };
         let about = |error: Error| error.about(format!("cannot freeze {}", node.name()));
         let Some(variable) = analysis.variables().get(node.key()) else {
@@ -160,12 +157,12 @@ fn put_in_values<'a>(
             return Err(too_large(&format!("the variables up to {}", node.name()), report.frozen_bytes));
         }
         let values = tensor.values().map_err(about)?;
-        draft.replace_op(id, "Const");
+        draft.replace_op(id, names::CONST);
         draft.retain_links(id, |_, link| link.tie == Tie::Control);
         draft.remove_attr(id, OUTPUT_SHAPES);
         draft.set_dtype(id, "dtype", tensor.dtype);
         draft.edit(id).value = Some(values);
-        let was_reference = node.op() != "VarHandleOp";
+        let was_reference = !node.is(Trait::Handle);
         frozen.insert(id, vec![Some(Frozen { variable: node.name(), dtype: tensor.dtype, was_reference })]);
     }
     report.frozen_variables = frozen.len();

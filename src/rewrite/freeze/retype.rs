@@ -6,10 +6,11 @@ use std::rc::Rc;
 
 use hashbrown::HashMap;
 
+use super::Budget;
 use super::functions::Copies;
-use super::{BRANCHES, Budget, CALLS, LOOPS};
 use crate::error::{Error, Result};
 use crate::model::{Model, NodeId};
+use crate::ops::{Trait, names};
 use crate::proto::{Attr, AttrValue, TensorProto, TensorShapeProto};
 use crate::rewrite::draft::{Draft, Link, OUTPUT_SHAPES, Tie};
 use crate::rewrite::library::Function;
@@ -113,13 +114,15 @@ impl<'a> Retyper<'a> {
                 draft.set_dtype(id, "T", first.dtype);
                 vec![Some(first); if op == "Switch" { 2 } else { 1 }]
             }
-            "IdentityN" => {
+            _ if draft.is(id, Trait::IdentityN) => {
                 retype_list(draft, id, "T", inputs);
                 inputs.to_vec()
             }
-            op if CALLS.contains(&op) || self.model.function(op).is_some() => self.retype_call(draft, id, inputs)?,
-            op if BRANCHES.contains(&op) => self.retype_call(draft, id, &inputs[1..])?,
-            op if LOOPS.contains(&op) => self.retype_loop(draft, id, inputs)?,
+            op if draft.is(id, Trait::Call) || self.model.function(op).is_some() => {
+                self.retype_call(draft, id, inputs)?
+            }
+            _ if draft.is(id, Trait::Branch) => self.retype_call(draft, id, &inputs[1..])?,
+            _ if draft.is(id, Trait::Loop) => self.retype_loop(draft, id, inputs)?,
             _ => return Err(cannot_take(draft, id, first)),
         };
         draft.remove_attr(id, "_read_only_resource_inputs");
@@ -199,9 +202,9 @@ fn convert_read(draft: &mut Draft<'_>, id: NodeId, frozen: Frozen<'_>) -> Result
 fn add_axis(draft: &mut Draft<'_>, gather: NodeId, batch_dims: i64) {
     // Inside a TensorFlow 1 loop, a constant has to wait for something in the loop to be part of it.
     let indices = draft.inputs(gather).nth(1).and_then(Link::source);
-    let in_loops = draft.origin(gather).is_some_and(|node| node.graph().op_names().any(|op| op == "Enter"));
+    let in_loops = draft.origin(gather).is_some_and(|node| node.graph().has(Trait::Enter));
     let anchor = indices.filter(|_| in_loops).map(|indices| Link::new(indices, Tie::Control));
-    let axis = draft.add(&format!("{}/axis", draft.name(gather)), "Const", anchor);
+    let axis = draft.add(&format!("{}/axis", draft.name(gather)), names::CONST, anchor);
     set_scalar(draft, axis, DType::Int32, TensorProto { int_val: vec![batch_dims as i32], ..Default::default() });
     draft.add_link(gather, Link::data(axis, 0));
     draft.set_dtype(gather, "Taxis", DType::Int32);
@@ -218,7 +221,7 @@ fn make_true<'a>(draft: &mut Draft<'a>, id: NodeId, frozen: Frozen<'a>) -> Slots
         let variable = draft.add_identity(&format!("{}/variable", draft.name(id)), *link, frozen.dtype);
         *link = Link::new(variable, Tie::Control);
     }
-    draft.replace_op(id, "Const");
+    draft.replace_op(id, names::CONST);
     draft.set_links(id, links);
     set_scalar(draft, id, DType::Bool, TensorProto { bool_val: vec![true], ..Default::default() });
     Vec::new()

@@ -2,43 +2,36 @@
 
 use hashbrown::HashMap;
 
-use super::CALLS;
 use super::retype::refusal;
 use crate::error::Result;
 use crate::model::{Model, Node, NodeId};
+use crate::ops::Trait;
 use crate::rewrite::draft::{Draft, Link, Tie};
-
-const FIXED: &[&str] = &["HashTable", "HashTableV2"];
-const FROM_TENSORS: &[&str] = &["InitializeTable", "InitializeTableV2", "LookupTableImport", "LookupTableImportV2"];
-const FROM_OUTSIDE: &[&str] =
-    &["InitializeTableFromTextFile", "InitializeTableFromTextFileV2", "InitializeTableFromDataset"];
-
-pub fn is_table(op: &str) -> bool {
-    FIXED.contains(&op) || (op.starts_with("Mutable") && op.contains("HashTable"))
-}
 
 /// The kept nodes that are tables.
 pub fn tables(draft: &Draft<'_>) -> Vec<NodeId> {
-    draft.kept().filter(|&id| is_table(draft.op(id))).collect()
+    draft.kept_of(Trait::Table)
 }
 
-/// The consumers of a table that are one of `ops`, or that pass it straight to one in a function.
-fn fillers<'a>(model: &'a Model, table: Node<'a>, ops: &'static [&str]) -> impl Iterator<Item = Node<'a>> {
+/// The consumers of a table that have the trait `filler`, or that pass it straight to one in a function.
+fn fillers<'a>(model: &'a Model, table: Node<'a>, filler: Trait) -> impl Iterator<Item = Node<'a>> {
     let fills = move |consumer: Node<'a>, slot: usize| {
         let argument = || {
-            let body = model.callees(consumer).pop()?.2?;
+            let body = model.callees(consumer).pop()?.graph?;
             Some(body.node(*body.function()?.arguments.get(slot)?))
         };
-        ops.contains(&consumer.op())
-            || (CALLS.contains(&consumer.op())
-                && argument().is_some_and(|table| table.consumers().any(|user| ops.contains(&user.op()))))
+        consumer.is(filler)
+            || (consumer.is(Trait::Call)
+                && argument().is_some_and(|table| table.consumers().any(|user| user.is(filler))))
     };
     table.uses().filter(move |used| used.port.is_some() && fills(used.consumer, used.slot)).map(|used| used.consumer)
 }
 
 /// The node that fills a table of the main graph.
 pub fn initializer<'a>(model: &'a Model, table: Node<'a>) -> Option<Node<'a>> {
-    fillers(model, table, FROM_TENSORS).chain(fillers(model, table, FROM_OUTSIDE)).next()
+    fillers(model, table, Trait::FillsTableFromTensors)
+        .chain(fillers(model, table, Trait::FillsTableFromOutside))
+        .next()
 }
 
 /// Makes the users of each table wait for the node that fills it from constants, which does nothing from the second
@@ -47,9 +40,9 @@ pub fn fill_on_first_use(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
     let mut filled = HashMap::new();
     let asked_for = draft
         .graph
-        .upstream(roots.iter().copied().filter(|&id| !draft.is_added(id) && draft.graph.node(id).op() == "NoOp"));
+        .upstream(roots.iter().copied().filter(|&id| !draft.is_added(id) && draft.graph.node(id).is(Trait::NoOp)));
     for id in tables(draft) {
-        let Some(table) = draft.origin(id).filter(|table| FIXED.contains(&table.op())) else {
+        let Some(table) = draft.origin(id).filter(|table| table.is(Trait::FixedTable)) else {
             return Err(refusal(
                 draft,
                 id,
@@ -60,7 +53,7 @@ pub fn fill_on_first_use(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
         if initializer.is_some_and(|node| roots.contains(&node.id()) || asked_for[node.id()]) {
             continue;
         }
-        match (fillers(model, table, FROM_TENSORS).next(), initializer) {
+        match (fillers(model, table, Trait::FillsTableFromTensors).next(), initializer) {
             (Some(filler), Some(_)) => filled.insert(id, filler.id()),
             (_, Some(initializer)) => {
                 let advice = format!(

@@ -7,6 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::model::Node;
+use crate::ops::Trait;
 use crate::proto::{Attr, AttrList, AttrValue, NameAttrList, NodeDef, TensorProto, VersionDef};
 use crate::tensor::Shape;
 
@@ -126,9 +127,9 @@ proptest! {
             let after = opened(encoded(&plan(&before, &request).unwrap(), false).0);
             let graph = after.model().main();
             require_valid(graph);
-            prop_assert!(operation != Operation::Freeze || graph.nodes_of(VARIABLE_OPS).next().is_none());
+            prop_assert!(operation != Operation::Freeze || graph.nodes_of(Trait::Variable).next().is_none());
             // An extract leaves behind the assignments that give its variables their values.
-            if operation != Operation::Extract || graph.nodes_of(VARIABLE_OPS).next().is_none() {
+            if operation != Operation::Extract || graph.nodes_of(Trait::Variable).next().is_none() {
                 let wanted = meaning(&before, before.model().main().find(&output).unwrap(), fed);
                 prop_assert_eq!(meaning(&after, graph.find("result").unwrap(), fed), wanted);
             }

@@ -87,7 +87,7 @@ impl DataflowView {
     fn callee(&self, state: &State) -> Option<ScopeId> {
         let (_, node, _) = self.cursor(state).filter(|cursor| !cursor.0.folded)?;
         let callees = state.model().callees(state.model().node(node));
-        let largest = callees.into_iter().filter_map(|callee| callee.2).max_by_key(|graph| graph.node_count())?;
+        let largest = callees.into_iter().filter_map(|callee| callee.graph).max_by_key(|graph| graph.node_count())?;
         (largest.node_count() > 0).then(|| state.tree.root(largest.id()))
     }
 

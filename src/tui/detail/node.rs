@@ -7,7 +7,7 @@ use super::{Item, Page, Row};
 
 use crate::analysis::interface::End;
 use crate::analysis::roles::Role;
-use crate::model::{Edge, MAIN, Node, NodeRef};
+use crate::model::{Callee, Edge, GraphId, MAIN, Node, NodeRef};
 use crate::text::{counted, grouped};
 use crate::tui::names::fitted_function;
 use crate::tui::outline::groups;
@@ -108,7 +108,8 @@ pub fn producer(page: &mut Page, state: &State) {
 
 pub fn calls(page: &mut Page, state: &State) {
     let Some(node) = state.node() else { return };
-    let callees = state.model().callees(node).into_iter().map(|(label, name, graph)| {
+    let callees = state.model().callees(node).into_iter().map(|Callee { attr, name, graph }| {
+        let label = attr.unwrap_or_default();
         let facts = match graph {
             Some(graph) => span(counted(graph.listed_nodes().len(), "node"), theme::FAINT),
             None => span("not in the file", theme::ERROR),
@@ -147,7 +148,7 @@ fn input_item(node: Node<'_>, slot: usize, state: &State) -> Item {
 }
 
 /// A link to where an edge of `graph` comes from, unless it names no node.
-pub fn edge_item(graph: usize, edge: Edge, state: &State) -> Option<Item> {
+pub fn edge_item(graph: GraphId, edge: Edge, state: &State) -> Option<Item> {
     let source = state.model().node(NodeRef { graph, node: edge.source()? });
     Some(edge.port().map_or_else(|| node_item(source), |port| Item::tensor("", source.output(port).key(), state)))
 }

@@ -18,7 +18,7 @@ use super::theme;
 use super::view::{Effect, Tone, View};
 use super::widgets::{List, TextInput, pane, span};
 use crate::error::Result;
-use crate::model::VARIABLE_OPS;
+use crate::ops::Trait;
 use crate::progress::Progress;
 use crate::rewrite::{self, Operation, Request};
 use crate::text::counted;
@@ -76,7 +76,7 @@ impl Surgery {
             Ok(outputs) => outputs,
             Err(error) => return Effect::error(&error),
         };
-        let is_frozen = model.functions().is_empty() && model.main().op_names().all(|op| !VARIABLE_OPS.contains(&op));
+        let is_frozen = model.functions().is_empty() && !model.main().has(Trait::Variable);
         let mut view = Self { outputs, ..Self::default() };
         view.choose(usize::from(is_frozen), state);
         Effect::open(view)

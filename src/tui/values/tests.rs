@@ -6,7 +6,8 @@ use bytes::Bytes;
 
 use crate::analysis::Analysis;
 use crate::error::Error;
-use crate::model::{Format, Graph, MAIN, Model, NodeSpec, Origin, Weight, WeightKind, WeightSource};
+use crate::model::{Format, Graph, MAIN, Model, NodeSpec, Origin, Weight, WeightId, WeightKind, WeightSource};
+use crate::ops::Dialect;
 use crate::tensor::{DType, Quantization, Storage, Tensor};
 use crate::testing;
 use crate::tui::harness::Harness;
@@ -30,10 +31,11 @@ fn counting(dims: &[u64]) -> Tensor {
 fn checkpoint(tensors: Vec<(&str, Tensor)>) -> Harness {
     let node = |(id, (name, tensor)): (usize, &(&str, Tensor))| {
         let mut node = NodeSpec::source(name, "Tensor", Some(tensor.dtype), tensor.shape());
-        node.declared.weight = Some(id);
+        node.declared.weight = Some(WeightId::new(id));
         node
     };
-    let graph = Graph::assemble(MAIN, "", Vec::new(), tensors.iter().enumerate().map(node).collect());
+    let graph =
+        Graph::assemble(Dialect::Checkpoint, MAIN, "", Vec::new(), tensors.iter().enumerate().map(node).collect());
     let mut model = Model::new(Origin::new(Format::Checkpoint, "test.index".into()), vec![graph]);
     let (source, kind) = (WeightSource::Checkpoint, WeightKind::Parameter);
     model.weights =

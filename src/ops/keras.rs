@@ -1,0 +1,9 @@
+//! Keras's layers, by class name.
+
+use super::row::{Row, row};
+use super::traits::Trait::*;
+
+pub const ROWS: &[Row] = &[
+    // Where values come from.
+    row("InputLayer", &[Placeholder]),
+];
