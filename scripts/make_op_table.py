@@ -14,7 +14,7 @@ TABLE = Path(__file__).resolve().parent.parent / "assets" / "ops.pbtxt"
 
 
 def signature(op: op_def_pb2.OpDef) -> op_def_pb2.OpDef:
-    """Keeps the facts that tftui uses (arguments, defaults, statefulness, removal) and none of the prose."""
+    """Keeps the facts that tftui uses (arguments, attributes, statefulness, removal) and none of the prose."""
     kept = op_def_pb2.OpDef(name=op.name, is_stateful=op.is_stateful)
     for source, target in ((op.input_arg, kept.input_arg), (op.output_arg, kept.output_arg)):
         for arg in source:
@@ -28,7 +28,14 @@ def signature(op: op_def_pb2.OpDef) -> op_def_pb2.OpDef:
             )
     for attr in op.attr:
         default = attr.default_value if attr.HasField("default_value") else None
-        kept.attr.add(name=attr.name, default_value=default)
+        kept.attr.add(
+            name=attr.name,
+            type=attr.type,
+            default_value=default,
+            has_minimum=attr.has_minimum,
+            minimum=attr.minimum,
+            allowed_values=attr.allowed_values if attr.HasField("allowed_values") else None,
+        )
     if op.HasField("deprecation"):
         kept.deprecation.version = op.deprecation.version
     return kept
@@ -38,7 +45,7 @@ def main() -> None:
     registry = op_def_pb2.OpList.FromString(c_api.TF_GetBuffer(c_api.TF_GetAllOpList()))
     lines = [f"# One OpDef a line, from TensorFlow {tf.__version__}. Written by scripts/make_op_table.py."]
     for op in sorted(registry.op, key=lambda op: op.name):
-        lines.append(text_format.MessageToString(signature(op), as_one_line=True))
+        lines.append(text_format.MessageToString(signature(op), as_one_line=True, use_short_repeated_primitives=True))
     TABLE.write_text("\n".join(lines) + "\n")
 
 
