@@ -5,3 +5,21 @@ pub const IDENTITY: &str = "Identity";
 pub const IDENTITY_N: &str = "IdentityN";
 pub const NO_OP: &str = "NoOp";
 pub const PLACEHOLDER: &str = "Placeholder";
+pub const GATHER: &str = "GatherV2";
+
+/// The op that does to a constant what `op` does to a variable's handle, and its attribute for the constant's dtype.
+pub fn for_constant(op: &str) -> Option<(&'static str, &'static str)> {
+    match op {
+        "ReadVariableOp" => Some((IDENTITY, "T")),
+        "ResourceGather" => Some((GATHER, "Tparams")),
+        "ResourceGatherNd" => Some(("GatherNd", "Tparams")),
+        "VariableShape" => Some(("Shape", "T")),
+        _ => None,
+    }
+}
+
+/// The op that routes a value as `op` routes a reference to a variable.
+pub fn without_references(op: &str) -> Option<&str> {
+    op.strip_prefix("Ref")
+        .filter(|plain| ["Identity", "Switch", "Merge", "Enter", "Exit", "NextIteration"].contains(plain))
+}

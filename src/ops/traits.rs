@@ -34,6 +34,30 @@ pub enum Trait {
     /// Fails on NaN or infinity, and otherwise passes its input on.
     ChecksNumerics,
 
+    // What freezing asks.
+    /// Gives its input back whatever its dtype, a variable's handle included.
+    ForwardsAnyType,
+    /// Takes a variable's handle and changes nothing: it reads all of the value, a part of it, or its shape.
+    InspectsVariable,
+    /// Tells whether a variable has been given a value.
+    TestsInitialization,
+    /// Changes a variable in place.
+    WritesVariable,
+    /// A resource that gets its contents while the graph runs, rather than from a file when it is loaded.
+    StartsEmpty,
+
+    // Reaching outside the graph.
+    /// Opens or lists files.
+    ReadsFiles,
+    /// Makes or changes files.
+    WritesFiles,
+    /// Writes a checkpoint.
+    Saves,
+    /// Talks to another process.
+    UsesNetwork,
+    /// Calls a function of the Python process that built the graph.
+    RunsPython,
+
     // Functions.
     /// Runs the function in its attribute `f` once, with its inputs as the arguments.
     Call,

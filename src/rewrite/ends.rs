@@ -8,6 +8,7 @@ use super::{Operation, Report, Request};
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::model::{MAIN, Model, NodeId, Output, Reference, Signature, SignatureTensor};
+use crate::ops::Trait;
 
 /// An input or an output.
 #[derive(Clone)]
@@ -183,10 +184,7 @@ impl<'a> Ends<'a> {
 
     /// Whether the signature's tensors are only the ends of a call, whose names mean nothing to anyone.
     pub fn wrap_a_call(&self) -> bool {
-        self.outputs
-            .iter()
-            .chain(&self.around_inner)
-            .any(|end| end.key.is_some() && end.tensor.node.op().ends_with("PartitionedCall"))
+        self.outputs.iter().chain(&self.around_inner).any(|end| end.key.is_some() && end.tensor.node.is(Trait::Call))
     }
 
     /// Renames each input to its key, and moves each output to a new `Identity` of its own key. Another node
@@ -199,7 +197,7 @@ impl<'a> Ends<'a> {
             given.insert(name, id);
         };
         for (input, key) in self.inputs.iter().filter_map(|end| Some((end.tensor, end.key.as_ref()?))) {
-            if input.node.op().starts_with("Placeholder") {
+            if input.node.is(Trait::Placeholder) {
                 claim(draft, input.node.id(), key);
             }
         }

@@ -132,10 +132,9 @@ impl Report {
 
     /// Points out what an extracted graph needs from outside itself.
     pub(super) fn add_hints(&mut self, model: &Model, draft: &Draft<'_>) {
-        let reads_data = |op: &str| op.starts_with("QueueDequeue") || op.starts_with("IteratorGetNext");
         let mut tensors = Vec::new();
         for reader in
-            draft.graph.listed_nodes().filter(|node| draft.is_kept(node.id()) && reads_data(draft.op(node.id())))
+            draft.graph.listed_nodes().filter(|node| draft.is_kept(node.id()) && draft.is(node.id(), Trait::Dequeues))
         {
             let used = reader.uses().filter(|used| draft.is_kept(used.consumer.id()));
             let ports: BTreeSet<_> = used.filter_map(|used| used.port).collect();

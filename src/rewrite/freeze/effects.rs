@@ -3,7 +3,7 @@
 use crate::model::{Model, Node};
 use crate::ops::Trait;
 
-const READS: &[&str] = &["ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape", "VarIsInitializedOp"];
+const READS: &[Trait] = &[Trait::InspectsVariable, Trait::TestsInitialization];
 
 pub struct Effects<'a> {
     model: &'a Model,
@@ -20,7 +20,7 @@ impl<'a> Effects<'a> {
         let mut callers = vec![Vec::new(); model.graphs().len()];
         let mut pending = Vec::new();
         for function in model.functions() {
-            for node in function.listed_nodes().filter(|node| !READS.contains(&node.op())) {
+            for node in function.listed_nodes().filter(|node| !node.is_any(READS)) {
                 if runs_functions(node) {
                     for callee in model.callees(node).into_iter().map(|callee| callee.graph) {
                         callee.map_or(&mut pending, |callee| &mut callers[callee.id()]).push(function.id());
@@ -42,6 +42,6 @@ impl<'a> Effects<'a> {
     pub fn only_reads(&self, node: Node<'_>) -> bool {
         let callees_only_read =
             || self.model.callees(node).iter().all(|callee| callee.graph.is_some_and(|graph| !self.acts[graph.id()]));
-        READS.contains(&node.op()) || (runs_functions(node) && callees_only_read())
+        node.is_any(READS) || (runs_functions(node) && callees_only_read())
     }
 }

@@ -106,11 +106,10 @@ impl<'a> Freezer<'a> {
 
 /// Forests and the like keep their contents in a resource, which a node that is not kept would have set up.
 fn require_no_other_state(draft: &Draft<'_>) -> Result<()> {
-    let harmless = ["Const", "Placeholder", "Var", "Table", "Iterator", "Queue", "Reader", "Mutex"];
-    let suspect: Vec<bool> = draft.graph.op_names().map(|op| !harmless.iter().any(|word| op.contains(word))).collect();
+    let harmless = [Trait::Constant, Trait::Placeholder, Trait::Variable, Trait::Table, Trait::StartsEmpty];
     let is_set_up_elsewhere = |node: &Node<'_>| {
         node.edges().is_empty()
-            && suspect[node.op_index()]
+            && !node.is_any(&harmless)
             && draft.is_kept(node.id())
             && draft.changes(node.id()).is_none()
             && node.output(0).dtype() == Some(DType::Resource)

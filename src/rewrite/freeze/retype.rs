@@ -16,6 +16,10 @@ use crate::rewrite::draft::{Draft, Link, OUTPUT_SHAPES, Tie};
 use crate::rewrite::library::Function;
 use crate::tensor::DType;
 
+/// Ops that hand a variable on, and need only another dtype to hand on its value.
+const ROUTES: [Trait; 6] =
+    [Trait::ForwardsAnyType, Trait::Switch, Trait::Merge, Trait::Enter, Trait::Exit, Trait::NextIteration];
+
 /// A tensor that was a handle or a reference, and is now a variable's value.
 #[derive(Clone, Copy)]
 pub struct Frozen<'a> {
@@ -70,7 +74,7 @@ impl<'a> Retyper<'a> {
         };
         let mut merges = Vec::new();
         for id in draft.sorted() {
-            if matches!(draft.op(id), "Merge" | "RefMerge") {
+            if draft.is(id, Trait::Merge) {
                 merges.push(id);
             }
             let first = draft.inputs(id).find_map(|link| carried(frozen, link));
@@ -90,7 +94,8 @@ impl<'a> Retyper<'a> {
             let inputs = inputs_of(draft, frozen, id);
             let has_handle = inputs.iter().flatten().any(|input| !input.was_reference);
             let is_mixed = has_handle && dtypes(&inputs).windows(2).any(|pair| pair[0] != pair[1]);
-            if is_mixed || (draft.op(id) == "RefMerge" && inputs.iter().any(Option::is_some)) {
+            let needs_references = names::without_references(draft.op(id)).is_some();
+            if is_mixed || (needs_references && inputs.iter().any(Option::is_some)) {
                 return Err(refusal(draft, id, "chooses between a variable and something of another type"));
             }
         }
@@ -106,13 +111,11 @@ impl<'a> Retyper<'a> {
     ) -> Result<Slots<'a>> {
         let op = draft.op(id).to_owned();
         let outputs = match &*op {
-            "ReadVariableOp" | "ResourceGather" | "ResourceGatherNd" | "VariableShape" => {
-                return convert_read(draft, id, first).map(|()| Vec::new());
-            }
-            "VarIsInitializedOp" => return Ok(make_true(draft, id, first)),
-            "Identity" | "Snapshot" | "StopGradient" | "Merge" | "Enter" | "Exit" | "NextIteration" | "Switch" => {
+            _ if draft.is(id, Trait::InspectsVariable) => return convert_read(draft, id, first).map(|()| Vec::new()),
+            _ if draft.is(id, Trait::TestsInitialization) => return Ok(make_true(draft, id, first)),
+            _ if ROUTES.iter().any(|&route| draft.is(id, route)) => {
                 draft.set_dtype(id, "T", first.dtype);
-                vec![Some(first); if op == "Switch" { 2 } else { 1 }]
+                routed(draft, id, first)
             }
             _ if draft.is(id, Trait::IdentityN) => {
                 retype_list(draft, id, "T", inputs);
@@ -147,13 +150,12 @@ fn take_for_reference<'a>(
     if let Some(handle) = inputs.iter().flatten().find(|input| !input.was_reference) {
         return Err(cannot_take(draft, id, *handle));
     }
-    match op.strip_prefix("Ref") {
-        Some(plain @ ("Identity" | "Switch" | "Merge" | "Enter" | "Exit" | "NextIteration")) => {
-            draft.edit(id).op = Some(plain.into());
-            return Ok(vec![Some(first); if plain == "Switch" { 2 } else { 1 }]);
-        }
-        _ if op == "IsVariableInitialized" => return Ok(make_true(draft, id, first)),
-        _ => {}
+    if let Some(plain) = names::without_references(&op) {
+        draft.edit(id).op = Some(plain.into());
+        return Ok(routed(draft, id, first));
+    }
+    if draft.is(id, Trait::TestsInitialization) {
+        return Ok(make_true(draft, id, first));
     }
     let Some(node) = draft.origin(id) else { return Ok(Vec::new()) };
     let wants_reference =
@@ -164,8 +166,13 @@ fn take_for_reference<'a>(
     }
 }
 
+/// The outputs of a node that routes a variable.
+fn routed<'a>(draft: &Draft<'_>, id: NodeId, variable: Frozen<'a>) -> Slots<'a> {
+    vec![Some(variable); if draft.is(id, Trait::Switch) { 2 } else { 1 }]
+}
+
 fn cannot_take(draft: &Draft<'_>, id: NodeId, Frozen { variable, .. }: Frozen<'_>) -> Error {
-    let writes = ["Assign", "Scatter", "Apply", "CountUpTo"].iter().any(|word| draft.op(id).contains(word));
+    let writes = draft.is(id, Trait::WritesVariable);
     let reason = match draft.origin(id).and_then(|node| node.op_def()) {
         _ if writes => format!("writes to the variable {variable}, and dropping the write could change the results"),
         None => format!("is an unknown op, which may write to the variable {variable}"),
@@ -182,18 +189,13 @@ fn convert_read(draft: &mut Draft<'_>, id: NodeId, frozen: Frozen<'_>) -> Result
     if let Some(read_as) = read_as.filter(|&dtype| dtype != frozen.dtype) {
         return Err(refusal(draft, id, &format!("reads {} as {read_as}, but it is {}", frozen.variable, frozen.dtype)));
     }
-    let (op, value_type) = match draft.op(id) {
-        "ResourceGather" => ("GatherV2", "Tparams"),
-        "ResourceGatherNd" => ("GatherNd", "Tparams"),
-        "VariableShape" => ("Shape", "T"),
-        _ => ("Identity", "T"),
-    };
+    let (op, value_type) = names::for_constant(draft.op(id)).ok_or_else(|| cannot_take(draft, id, frozen))?;
     draft.replace_op(id, op);
     draft.set_dtype(id, value_type, frozen.dtype);
     for (name, value) in [("Tindices", index_type), ("out_type", out_type)] {
         value.into_iter().for_each(|value| draft.set_attr(id, name, value));
     }
-    if op == "GatherV2" {
+    if op == names::GATHER {
         add_axis(draft, id, batch_dims);
     }
     Ok(())
