@@ -1,6 +1,9 @@
 //! The store that every format fills and both the explorer and the commands read. It does no I/O.
 
 mod assemble;
+// The table of layers is the first to need all of it.
+#[allow(dead_code)]
+mod call_tree;
 mod consumers;
 mod graph;
 pub mod ids;
@@ -15,11 +18,14 @@ mod signature;
 mod weight;
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 use hashbrown::HashMap;
 
 pub use assemble::{Declared, DeclaredOutput, NodeSpec};
+#[allow(unused_imports)]
+pub use call_tree::{CallId, CallTree, Instance, InstanceOutput, ROOT};
 pub use consumers::Use;
 pub use graph::{Edge, Function, FunctionResult, Graph};
 pub use ids::{GraphId, Id, MAIN, NodeId, NodeRef, OutputRef, WeightId};
@@ -48,6 +54,7 @@ pub struct Model {
     pub origin: Origin,
     graphs: Vec<Graph>,
     functions_by_name: HashMap<String, GraphId>,
+    call_tree: OnceLock<CallTree>,
     pub meta: Option<MetaGraph>,
     /// Sorted by key, without the entries that only name an operation to run at load time.
     pub signatures: Vec<Signature>,
@@ -76,7 +83,16 @@ impl Model {
     pub fn new(origin: Origin, graphs: Vec<Graph>) -> Self {
         let functions_by_name = graphs[1..].iter().rev().map(|graph| (graph.name().to_owned(), graph.id())).collect();
         let (signatures, weights) = (Vec::new(), Vec::new());
-        Self { origin, graphs, functions_by_name, meta: None, signatures, ends: None, weights }
+        Self {
+            origin,
+            graphs,
+            functions_by_name,
+            call_tree: OnceLock::new(),
+            meta: None,
+            signatures,
+            ends: None,
+            weights,
+        }
     }
 
     pub fn graphs(&self) -> &[Graph] {
