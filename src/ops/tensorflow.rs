@@ -38,6 +38,14 @@ pub const ROWS: &[Row] = &[
     row("Save SaveV2 SaveSlices MergeV2Checkpoints", &[Saves]),
     row("Rpc* TryRpc DataServiceDataset* RegisterDataset* DistributedSave", &[UsesNetwork]),
     row("PyFunc* EagerPyFunc*", &[RunsPython]),
+    // How a classifier ends.
+    row("MatMul BiasAdd Add AddV2 Conv2D", &[EndsLinearLayer]),
+    row("Softmax Sigmoid", &[GivesProbabilities]),
+    row("ArgMax TopK TopKV2", &[Chooses]),
+    row("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits CTCLoss CTCLossV2", &[ScoresLogits]),
+    row("Reshape Squeeze ExpandDims", &[Reshapes]),
+    row("Cast Dequantize", &[Requantizes]),
+    row("Shape ShapeN Size Rank", &[ReadsShape]),
     // Functions.
     row("PartitionedCall StatefulPartitionedCall", &[Call]),
     row("If StatelessIf Case StatelessCase", &[Branch]),

@@ -58,6 +58,21 @@ pub enum Trait {
     /// Calls a function of the Python process that built the graph.
     RunsPython,
 
+    // How a classifier ends.
+    /// Gives the weighted sums of a layer, before any activation but a fused one.
+    EndsLinearLayer,
+    GivesProbabilities,
+    /// Picks classes from their scores.
+    Chooses,
+    /// A loss whose first input is logits.
+    ScoresLogits,
+    /// Gives the elements of its first input another shape, in the same order.
+    Reshapes,
+    /// Gives the numbers of its first input another dtype or scale.
+    Requantizes,
+    /// Uses only the shape of its input.
+    ReadsShape,
+
     // Functions.
     /// Runs the function in its attribute `f` once, with its inputs as the arguments.
     Call,
