@@ -1,11 +1,12 @@
 """Scores `tftui io` on the graphs that fixtures/make_training_graphs.py has written.
 
-Usage: python scripts/score_ranking.py TFTUI FOLDER
+A graph is right in full when the likely outputs cover every result and hold nothing else, and the inputs and the
+switches are exactly those of the answer.
 """
 
+import argparse
 import json
 import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +26,21 @@ def faults(got: dict[str, Any], want: dict[str, Any]) -> list[str]:
 
 
 def main() -> None:
-    tftui, folder = sys.argv[1], Path(sys.argv[2])
-    answers, right = json.loads((folder / "answers.json").read_text()), 0
-    for name, want in answers.items():
-        found = faults(json.loads(subprocess.check_output([tftui, "io", folder / f"{name}.meta.gz", "--json"])), want)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tftui")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--held-out", action="store_true", help="score the held-out styles, in place of the others")
+    args = parser.parse_args()
+    answers = json.loads((args.folder / "answers.json").read_text())
+    chosen = {name: want for name, want in answers.items() if want.get("held_out", False) == args.held_out}
+    right = 0
+    for name, want in chosen.items():
+        got = json.loads(subprocess.check_output([args.tftui, "io", args.folder / f"{name}.meta.gz", "--json"]))
+        found = faults(got, want)
         right += not found
         if found:
             print(f"{name}: {'; '.join(found)}")
-    print(f"{right} of {len(answers)} are right in full")
+    print(f"{right} of {len(chosen)} are right in full")
 
 
 if __name__ == "__main__":
