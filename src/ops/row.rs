@@ -8,12 +8,12 @@ use super::traits::Trait;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Op {
     /// One bit for each [`Trait`].
-    traits: u128,
+    traits: [u128; 2],
 }
 
 impl Op {
     pub fn is(self, wanted: Trait) -> bool {
-        self.traits >> wanted as u32 & 1 == 1
+        self.traits[wanted as usize / 128] >> (wanted as u32 % 128) & 1 == 1
     }
 
     pub fn is_any(self, wanted: &[Trait]) -> bool {
@@ -21,7 +21,7 @@ impl Op {
     }
 
     fn merge(self, other: Self) -> Self {
-        Self { traits: self.traits | other.traits }
+        Self { traits: [0, 1].map(|word| self.traits[word] | other.traits[word]) }
     }
 }
 
@@ -33,9 +33,9 @@ pub(super) struct Row {
 /// `names` are separated by spaces. A `*` in one stands for any text, and such a pattern adds its traits to those
 /// that a name has from its own row.
 pub(super) const fn row(names: &'static str, mut traits: &[Trait]) -> Row {
-    let mut op = Op { traits: 0 };
+    let mut op = Op { traits: [0; 2] };
     while let [first, rest @ ..] = traits {
-        op.traits |= 1 << *first as u32;
+        op.traits[*first as usize / 128] |= 1 << (*first as u32 % 128);
         traits = rest;
     }
     Row { names, op }

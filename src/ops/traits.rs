@@ -73,6 +73,112 @@ pub enum Trait {
     /// Uses only the shape of its input.
     ReadsShape,
 
+    // The machinery of training.
+    /// Gives a value that the runtime hands to the graph, as a placeholder does.
+    Receives,
+    /// Has no output, because it hands its input to the caller.
+    Sends,
+    /// Takes the next examples from any part of an input pipeline that is no queue or plain iterator.
+    GivesExamples,
+    /// Belongs to a dataset, an iterator, a queue, a reader or a staging area.
+    Pipeline,
+    /// Makes or writes a record for TensorBoard.
+    Summary,
+    /// Makes the file names of a sharded checkpoint.
+    NamesShards,
+    /// An optimizer's step on one variable.
+    AppliesGradient,
+    /// Subtracts from a variable, which is how a moving average is kept.
+    Decrements,
+    /// Made by differentiation, and hardly ever by hand.
+    Backward,
+    /// Measures the size of one tensor, as a regulariser does.
+    Penalty,
+    /// Draws the negative classes of a sampled loss.
+    SamplesClasses,
+    /// Holds predictions against labels, and has no gradient.
+    Metric,
+
+    // What a network is built from.
+    /// Draws random numbers.
+    Random,
+    /// Repeats its second input in the shape that its first gives.
+    Fills,
+    /// Its result follows from a shape or a size, and from no input's elements.
+    IgnoresValues,
+    /// Counts from a start to a limit.
+    Range,
+    /// A matrix product, a convolution or a fused cell: a layer when one operand is a weight.
+    SumsProducts,
+    /// Picks elements of its first input by the indices in its second.
+    Gathers,
+    /// Batch normalisation as one op. Outputs after the first are statistics.
+    NormalisesBatch,
+    /// A layer's non-linearity, other than those that give probabilities.
+    Activation,
+    /// A softmax, in which the scores of a row compete.
+    NormalisesScores,
+    /// Samples or searches for classes or tokens, given their scores.
+    Decodes,
+    /// Pools or resizes. Models undo pooling with its gradient.
+    Resamples,
+    /// Joins its inputs along an axis that they have.
+    Concatenates,
+    /// Joins its inputs along a new axis.
+    Stacks,
+    /// Cuts a tensor into parts, and gives each as an output.
+    Splits,
+    /// Gives one part of its first input.
+    Slices,
+    /// Repeats its first input.
+    Tiles,
+    /// Gives the elements of its first input in another order.
+    Permutes,
+    /// Reads what a loop has written to an array or a list, step by step.
+    ReadsSteps,
+    /// Turns classes into rows of zeros with a single one.
+    OneHot,
+    /// Decodes the bytes of an image or a sound file.
+    DecodesMedia,
+
+    // Arithmetic whose meaning tells a prediction from a loss.
+    /// Adds its inputs.
+    Adds,
+    /// Takes its second input from its first.
+    Subtracts,
+    /// Multiplies element by element.
+    Multiplies,
+    /// Divides element by element.
+    Divides,
+    /// Changes the sign.
+    Negates,
+    /// Turns a difference into a distance.
+    Magnitude,
+    /// Gives a logarithm.
+    Logarithm,
+    /// One over the square root, by which a normalisation scales.
+    InverseRoot,
+    /// Keeps a value within a bound.
+    Clips,
+    /// Takes each element from its second input or its third, as its first says.
+    Selects,
+    /// Gives booleans from two operands.
+    Compares,
+    /// Whether its first input is at least its second.
+    AtLeast,
+    /// Gives the same numbers in another dtype.
+    Casts,
+    /// Rounds down.
+    Floor,
+    /// Inverts booleans.
+    Not,
+    /// Combines the elements along the axes in its second input.
+    Reduces,
+    /// A reduction that adds up, perhaps to divide by the count.
+    Sums,
+    /// A reduction that gives the mean.
+    Averages,
+
     // Functions.
     /// Runs the function in its attribute `f` once, with its inputs as the arguments.
     Call,
