@@ -1,26 +1,106 @@
 //! The one error type: what went wrong, and what the user can do about it.
 
-use std::fmt;
 use std::path::Path;
+use std::{fmt, io};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Both parts may quote a model's strings, so whoever shows them escapes them first.
+/// The cause and the advice may quote a model's strings, so whoever shows them escapes them first.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
+    pub kind: ErrorKind,
     /// A lower-case clause with no full stop, so that context can be put before it.
     pub cause: String,
-    /// Whole sentences.
+    /// Whole sentences, which hold in a command and in the explorer alike.
     pub advice: Option<String>,
+    pub hints: Vec<Hint>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// What was asked does not suit the model, as with an unknown name or a slice out of range.
+    Request,
+    /// The file is cut short, or breaks the rules of its format.
+    Damaged,
+    /// The file may be sound, but tftui does not read or do this.
+    Unsupported,
+    /// The system denies access, or tftui will not overwrite something.
+    NotPermitted,
+    /// The file may be sound, but it is past a bound on size or work.
+    OverLimit,
+    /// A file or a value is not there.
+    Missing,
+    /// Nobody wants the result any more.
+    Stopped,
+    /// Any other failure of the machine or of tftui.
+    Internal,
+}
+
+/// Something that the user can tell tftui to get past an error. The commands word it as a flag, in `cli/hints.rs`, and
+/// the explorer as a key, in `tui/hints.rs`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hint {
+    NameCheckpoint,
+    AcceptInitialValues,
+    /// Read the checkpoint's key in place of the node that has the same name.
+    ReadKey,
+    ChooseFunction,
+    ChooseSignature,
+    ChooseOutputs,
+    CutAtInputs,
+    Overwrite,
+    UsePartial,
+    Reload,
+}
+
+const FETCH_AGAIN: &str = "Copy or download it again.";
+
 impl Error {
+    fn of(kind: ErrorKind, cause: impl Into<String>) -> Self {
+        Self { kind, cause: cause.into(), advice: None, hints: Vec::new() }
+    }
+
+    /// An error of the kind [`ErrorKind::Request`]. A fault of the file has a constructor of its own.
     pub fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), advice: None }
+        Self::of(ErrorKind::Request, cause)
+    }
+
+    /// Comes with the advice to fetch the file again, which [`Error::advise`] replaces.
+    pub fn damaged(cause: impl Into<String>) -> Self {
+        Self::of(ErrorKind::Damaged, cause).advise(FETCH_AGAIN)
+    }
+
+    pub fn unsupported(cause: impl Into<String>) -> Self {
+        Self::of(ErrorKind::Unsupported, cause)
+    }
+
+    pub fn not_permitted(cause: impl Into<String>) -> Self {
+        Self::of(ErrorKind::NotPermitted, cause)
+    }
+
+    pub fn over_limit(cause: impl Into<String>) -> Self {
+        Self::of(ErrorKind::OverLimit, cause)
+    }
+
+    pub fn missing(cause: impl Into<String>) -> Self {
+        Self::of(ErrorKind::Missing, cause)
+    }
+
+    pub fn internal(cause: impl Into<String>) -> Self {
+        Self::of(ErrorKind::Internal, cause)
+    }
+
+    pub fn stopped() -> Self {
+        Self::of(ErrorKind::Stopped, "stopped")
     }
 
     pub fn advise(self, advice: impl Into<String>) -> Self {
         Self { advice: Some(advice.into()), ..self }
+    }
+
+    pub fn hint(mut self, hint: Hint) -> Self {
+        self.hints.push(hint);
+        self
     }
 
     /// Advises the three `names` that are closest to what was typed.
@@ -42,20 +122,31 @@ impl Error {
     }
 
     /// A failure of the operating system on `path`, with the usual remedy.
-    pub fn io(path: &Path, error: &std::io::Error) -> Self {
-        use std::io::ErrorKind::*;
+    pub fn io(path: &Path, error: &io::Error) -> Self {
+        use io::ErrorKind::*;
         let text = error.to_string();
         let cause = text.split(" (os error").next().unwrap_or(&text).to_lowercase();
-        let advice = match error.kind() {
-            NotFound | NotADirectory => Some("Check the path."),
-            PermissionDenied | ReadOnlyFilesystem => Some("Check its permissions, and those of its folder."),
-            StorageFull | QuotaExceeded => Some("Free some space, or choose another disk."),
-            _ => None,
+        let error = match error.kind() {
+            NotFound | NotADirectory => Self::missing(cause).advise("Check the path."),
+            PermissionDenied | ReadOnlyFilesystem => {
+                Self::not_permitted(cause).advise("Check its permissions, and those of its folder.")
+            }
+            StorageFull | QuotaExceeded => Self::over_limit(cause).advise("Free some space, or choose another disk."),
+            FileTooLarge => Self::over_limit(cause).advise("Raise `ulimit -f`, or choose another disk."),
+            OutOfMemory => Self::over_limit(cause),
+            _ => Self::internal(cause),
         };
-        Self { cause, advice: advice.map(str::to_owned) }.in_file(path)
+        error.in_file(path)
+    }
+
+    /// The advice, and then each hint in the sentence that `word` has for it.
+    pub fn remedy(&self, word: impl Fn(Hint) -> String) -> Option<String> {
+        let sentences: Vec<_> = self.advice.iter().cloned().chain(self.hints.iter().copied().map(word)).collect();
+        (!sentences.is_empty()).then(|| sentences.join(" "))
     }
 }
 
+/// Leaves out the hints, which only a front end can word.
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.cause)?;

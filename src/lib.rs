@@ -3,6 +3,7 @@
 // In dependency order: a module imports only from those above it.
 mod closest;
 mod error;
+mod limits;
 mod progress;
 mod text;
 

@@ -35,7 +35,7 @@ impl Progress {
     /// Counts more bytes as done. Fails once the work has been cancelled.
     pub fn advance(&self, bytes: u64) -> Result<()> {
         self.done.fetch_add(bytes, Relaxed);
-        if self.cancelled.load(Relaxed) { Err(Error::new("stopped")) } else { Ok(()) }
+        if self.cancelled.load(Relaxed) { Err(Error::stopped()) } else { Ok(()) }
     }
 
     pub fn done(&self) -> u64 {

@@ -2,7 +2,7 @@
 
 use super::Analysis;
 use super::parameters::stored_tensors;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::model::{OBJECT_KEY_SUFFIX, Reference, Weight};
 use crate::ops::Trait;
 use crate::tensor::Tensor;
@@ -46,7 +46,9 @@ impl Analysis {
         };
         let origin = value.describe();
         let tensor = value.tensor.map_err(|error| match key() {
-            Some(_) => error.advise("The checkpoint has a key of the same name, which --key reads.").about(node.name()),
+            Some(_) => {
+                error.advise("The checkpoint has a key of the same name.").hint(Hint::ReadKey).about(node.name())
+            }
             None => error.about(node.name()),
         })?;
         let stored_as = Some(value.name).filter(|name| name != node.name());
@@ -58,7 +60,7 @@ impl Analysis {
         self.weight_named(typed).map(Named::from).ok_or_else(|| {
             let error = Error::new(format!("no checkpoint key is named {typed}"));
             match &self.model.weights[..] {
-                [] => error.advise("No checkpoint was found with this model; name one with --checkpoint."),
+                [] => error.advise("No checkpoint was found with this model.").hint(Hint::NameCheckpoint),
                 weights => error.suggest(typed, weights.iter().map(|weight| &*weight.name)),
             }
         })

@@ -164,7 +164,8 @@ fn print(out: &mut Out, analysis: &Analysis, all: bool) -> Result<()> {
         }
     }
     let mut signatures: Vec<_> = model.signatures.iter().collect();
-    signatures.sort_by_key(|&signature| !model.main_signature().is_some_and(|main| std::ptr::eq(main, signature)));
+    let main = model.main_signature();
+    signatures.sort_by_key(|&signature| !main.is_some_and(|main| std::ptr::eq(main, signature)));
     signatures.into_iter().try_for_each(|signature| sections.signature(model, signature))?;
     if !has_lists {
         let stated = model.main_signature().into_iter().flat_map(|main| &main.inputs).flat_map(SignatureTensor::parts);

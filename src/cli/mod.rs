@@ -8,6 +8,7 @@ mod explore;
 mod extract;
 mod find;
 mod freeze;
+mod hints;
 mod io;
 mod json;
 mod man;

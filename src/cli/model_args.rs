@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::out;
 use crate::analysis::Analysis;
 use crate::analysis::shapes::InputShape;
-use crate::error::{Error, Result};
+use crate::error::{Hint, Result};
 use crate::format::watch::Watch;
 use crate::format::{self, OpenOptions};
 use crate::model::Model;
@@ -66,13 +66,9 @@ impl ModelArgs {
         let origin = &analysis.model().origin;
         if let Some(reason) = &origin.partial {
             if !self.partial {
-                return Err(Error::new(reason)
-                    .advise(
-                        "Download or copy it again. To use what is there, add --partial or open it in the explorer.",
-                    )
-                    .in_file(&origin.path));
+                return Err(reason.clone().hint(Hint::UsePartial).in_file(&origin.path));
             }
-            out::warning(&format!("this is only part of the model: {reason}"));
+            out::warning(&format!("this is only part of the model: {}", reason.cause));
         }
         origin.notes.iter().for_each(|note| out::note(note));
         origin.warnings.iter().for_each(|warning| out::warning(warning));

@@ -7,6 +7,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
+use super::hints::as_flag;
 use crate::error::{Error, Result};
 use crate::tensor::{DType, Shape};
 use crate::text::{escape, is_unprintable};
@@ -129,8 +130,8 @@ pub fn warning(text: &str) {
 
 pub fn error(error: &Error) {
     tell(BAD, "error", &error.cause);
-    if let Some(advice) = &error.advice {
-        let _ = writeln!(io::stderr(), "  {}", escape(advice));
+    if let Some(advice) = error.remedy(as_flag) {
+        let _ = writeln!(io::stderr(), "  {}", escape(&advice));
     }
 }
 

@@ -73,7 +73,7 @@ fn open(args: &Args, tags: Option<Vec<String>>) -> Result<Model> {
     source.tags = tags;
     let model = source.read()?;
     match &model.origin.partial {
-        Some(reason) => Err(Error::new(reason).advise("Download or copy it again.").in_file(&model.origin.path)),
+        Some(reason) => Err(reason.clone().in_file(&model.origin.path)),
         None => Ok(model),
     }
 }

@@ -7,9 +7,9 @@ use flate2::Crc;
 use flate2::bufread::DeflateDecoder;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::limits::max_inflated_bytes;
 use super::{crc, file, gzip};
 use crate::error::{Error, Result};
+use crate::limits::max_inflated_bytes;
 use crate::text::byte_size;
 
 /// The record that closes an archive is 22 bytes, and a comment may follow it.

@@ -1,23 +1,44 @@
-//! A bound on the work that reading one file may take.
+//! A bound on the memory and work that one file can cause.
 //!
-//! FlatBuffers and HDF5 are made of offsets, so a small file can point at the same part any number of times.
+//! A small file can describe a huge structure: gzip repeats bytes for next to nothing, FlatBuffers and HDF5 can point at
+//! one part any number of times, and functions can call each other many times over. So readers and rewrites pay for
+//! what they build, before they build it, from a budget that follows the file's size as it is stored.
 
-use std::cell::Cell;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::limits::max_structure_bytes;
 use crate::error::{Error, Result};
+use crate::limits::max_structure_bytes;
+use crate::model::Origin;
 use crate::tensor::Tensor;
+use crate::text::byte_size;
 
-pub struct Budget(Cell<u64>);
+/// What a node costs, with what the analyses keep for it.
+pub const NODE_BYTES: usize = 64;
+/// The same for an edge, or any other small item of a list.
+pub const EDGE_BYTES: usize = 64;
+
+pub struct Budget {
+    total: u64,
+    left: AtomicU64,
+}
 
 impl Budget {
+    /// `length` is the size of the file before any inflating.
     pub fn for_file(length: usize) -> Self {
-        Self(Cell::new(max_structure_bytes(length as u64)))
+        let total = max_structure_bytes(length as u64);
+        Self { total, left: AtomicU64::new(total) }
+    }
+
+    /// A fresh budget for one job on a model, such as reading it or inlining its calls.
+    pub fn of(origin: &Origin) -> Self {
+        Self::for_file(origin.stored_bytes)
     }
 
     /// Accounts for about this many bytes read or kept.
     pub fn spend(&self, bytes: usize) -> Result<()> {
-        self.0.set(self.0.get().saturating_sub(bytes as u64));
+        // The closure never declines.
+        let _ = self.left.fetch_update(Relaxed, Relaxed, |left| Some(left.saturating_sub(bytes as u64)));
         self.check()
     }
 
@@ -30,11 +51,12 @@ impl Budget {
 
     /// For a reader that carries on after a fault: this is the one fault that ends it.
     pub fn check(&self) -> Result<()> {
-        if self.0.get() > 0 {
+        if self.left.load(Relaxed) > 0 {
             return Ok(());
         }
-        Err(Error::new("it describes far more structure than a file of its size can hold")
-            .advise("If it is gzipped, unpack it first. Otherwise it is damaged: get a fresh copy."))
+        let cause =
+            format!("it describes far more structure than the {} that a file of its size may", byte_size(self.total));
+        Err(Error::over_limit(cause).advise("If it is compressed, unpack it first. Otherwise get a fresh copy."))
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use bytes::Bytes;
 
-use super::limits::MAX_STREAM_BYTES;
 use crate::error::{Error, Result};
+use crate::limits::MAX_STREAM_BYTES;
 use crate::text::byte_size;
 
 /// A smaller file is copied, which costs no more and makes it immune to later changes.

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use prost::Message;
 
-use super::budget::Budget;
+use super::budget::{Budget, EDGE_BYTES, NODE_BYTES};
 use super::detect::Container;
-use super::limits::MAX_MESSAGE_BYTES;
 use super::{OpenOptions, text};
 use crate::error::{Error, Result};
+use crate::limits::MAX_MESSAGE_BYTES;
 use crate::model::{Graph, IndexedGraphs, MetaGraph, Model, Origin, Signature, SignatureTensor, index_graph_def};
 use crate::proto::numbers::{FUNCTION_NODE, FUNCTION_SIGNATURE, GRAPH_LIBRARY, GRAPH_NODE, LIBRARY_FUNCTION};
 use crate::proto::tensor_info::Encoding;
@@ -33,8 +33,12 @@ pub fn read_text(container: Container, bytes: &[u8], mut origin: Origin, options
             .map(|oddity| format!("the text {oddity}, which TensorFlow rejects; `tftui convert` writes a clean copy")),
     );
     origin.warnings.extend(translation.warning);
-    let origin =
-        Origin { text: true, unpacked: origin.unpacked || oddity.is_some(), partial: translation.cut, ..origin };
+    let origin = Origin {
+        text: true,
+        unpacked: origin.unpacked || oddity.is_some(),
+        partial: translation.cut.map(Error::damaged),
+        ..origin
+    };
     read(container, translation.encoded.into(), origin, options)
 }
 
@@ -43,7 +47,7 @@ pub fn read(container: Container, bytes: Bytes, origin: Origin, options: &OpenOp
         return Err(Error::new(format!("its {} are over protobuf's limit of 2 GiB", byte_size(bytes.len() as u64)))
             .advise("TensorFlow cannot load it either. Export it with its weights in a checkpoint."));
     }
-    measure(container, &bytes, &Budget::for_file(origin.packed_bytes.unwrap_or(bytes.len())))?;
+    measure(container, &bytes, &Budget::of(&origin))?;
     match container {
         Container::GraphDef => Ok(of_graph_def(bytes, Vec::new(), origin)),
         Container::MetaGraph => of_meta_graphs(vec![bytes], origin, options),
@@ -58,7 +62,6 @@ pub fn read(container: Container, bytes: Bytes, origin: Origin, options: &OpenOp
 /// Two bytes make a node, a function or an argument, each of which takes far more to keep, and gzip makes millions of
 /// them from next to nothing. So they are counted before anything is allocated.
 fn measure(container: Container, message: &[u8], budget: &Budget) -> Result<()> {
-    const NODE: usize = 64;
     const ENTRY: usize = 256;
     const FUNCTION: usize = 1024;
     for (number, value) in wire::values_so_far(message) {
@@ -69,12 +72,13 @@ fn measure(container: Container, message: &[u8], budget: &Budget) -> Result<()> 
                 measure(Container::MetaGraph, payload, budget)?;
             }
             (Container::MetaGraph, META_GRAPH_DEF) => measure(Container::GraphDef, payload, budget)?,
-            (Container::GraphDef, GRAPH_NODE) => budget.spend(NODE)?,
+            (Container::GraphDef, GRAPH_NODE) => budget
+                .spend(NODE_BYTES + EDGE_BYTES * wire::repeated(payload, crate::proto::numbers::NODE_INPUT).count())?,
             (Container::GraphDef, GRAPH_LIBRARY) => {
                 for function in wire::repeated(payload, LIBRARY_FUNCTION) {
                     let entries = wire::repeated(function, FUNCTION_SIGNATURE).flat_map(wire::fields).count();
                     let nodes = wire::repeated(function, FUNCTION_NODE).count();
-                    budget.spend(FUNCTION + entries * ENTRY + nodes * NODE)?;
+                    budget.spend(FUNCTION + entries * ENTRY + nodes * NODE_BYTES)?;
                 }
             }
             _ => budget.spend(ENTRY)?,
@@ -85,7 +89,7 @@ fn measure(container: Container, message: &[u8], budget: &Budget) -> Result<()> 
 
 fn of_graph_def(graph_def: Bytes, custom_ops: Vec<OpDef>, mut origin: Origin) -> Model {
     let IndexedGraphs { graphs, partial } = index_graph_def(&graph_def, custom_ops);
-    origin.partial = partial.or(origin.partial);
+    origin.partial = partial.map(Error::damaged).or(origin.partial);
     Model::new(origin, graphs)
 }
 
@@ -97,9 +101,9 @@ fn parts(message: &Bytes, number: u32, origin: &mut Origin) -> Vec<Bytes> {
     match walk.fault() {
         Some(Fault::Cut { number: cut, present }) => {
             found.extend((cut == number).then_some(present));
-            origin.partial.get_or_insert_with(|| "the file is cut short".into());
+            origin.partial.get_or_insert_with(|| Error::damaged("the file is cut short"));
         }
-        Some(Fault::Malformed) => drop(origin.partial.get_or_insert_with(|| "the file is damaged".into())),
+        Some(Fault::Malformed) => drop(origin.partial.get_or_insert_with(|| Error::damaged("the file is damaged"))),
         None => {}
     }
     found.into_iter().map(|part| message.slice_ref(part)).collect()
@@ -128,7 +132,7 @@ fn of_meta_graphs(meta_graphs: Vec<Bytes>, mut origin: Origin, options: &OpenOpt
         damaged |= rest.merge(encoded.slice_ref(field.encoded)).is_err();
     }
     if damaged {
-        origin.partial.get_or_insert_with(|| "its signatures, collections or saver are damaged".into());
+        origin.partial.get_or_insert_with(|| Error::damaged("its signatures, collections or saver are damaged"));
     }
     let (version, custom_ops) = read_info(wire::single(encoded, META_INFO).unwrap_or_default());
     origin.facts.extend((!version.is_empty()).then(|| ("Written by", format!("TensorFlow {version}"))));

@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use bytes::Bytes;
 use flate2::bufread::MultiGzDecoder;
 
-use super::limits::{MAX_GZIP_LAYERS, max_inflated_bytes};
 use crate::error::{Error, Result};
+use crate::limits::{MAX_GZIP_LAYERS, max_inflated_bytes};
 use crate::text::byte_size;
 
 /// Content larger than this is measured before it is kept, so that refusing it takes no memory.

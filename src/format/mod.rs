@@ -1,7 +1,7 @@
 //! From a path to a [`Model`]: locate the file, detect its format by content, then hand it to that format's reader.
 
 mod archive;
-mod budget;
+pub mod budget;
 mod callable;
 pub mod checkpoint;
 pub mod crc;
@@ -11,7 +11,6 @@ pub mod file;
 mod graph;
 pub mod gzip;
 mod keras;
-pub mod limits;
 mod locate;
 mod names;
 pub mod output;
@@ -71,9 +70,9 @@ pub fn open(typed: &Path, options: &OpenOptions) -> Result<Model> {
 pub fn read(bytes: Bytes, path: &Path, options: &OpenOptions) -> Result<Model> {
     let inflated = gzip::inflate_all(&bytes)?;
     let unpacked = inflated.is_some();
-    let packed_bytes = unpacked.then_some(bytes.len());
+    let stored_bytes = bytes.len();
     let bytes = inflated.unwrap_or(bytes);
-    let origin = |format| Origin { unpacked, packed_bytes, ..Origin::new(format, path.to_owned()) };
+    let origin = |format| Origin { unpacked, stored_bytes, ..Origin::new(format, path.to_owned()) };
     match detect::kind(&bytes)? {
         Kind::Binary(container) => graph::read(container, bytes, origin(container.format()), options),
         Kind::Text(container) => graph::read_text(container, &bytes, origin(container.format()), options),

@@ -4,7 +4,7 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::model::{Format, Origin, Stamp};
 
 static SURVIVE: AtomicBool = AtomicBool::new(false);
@@ -47,7 +47,7 @@ impl Watch {
             both.is_some_and(|(before, now)| now.length > before.length && now.created == before.created)
         };
         let skipped = usize::from(self.is_log && self.stamps.first().is_some_and(has_grown));
-        let refusal = |path| Error::new("it changed while it was being read").advise("Open it again.").in_file(path);
+        let refusal = |path| Error::new("it changed while it was being read").hint(Hint::Reload).in_file(path);
         self.first_changed(skipped).map(refusal).map_or(Ok(()), Err)
     }
 

@@ -1,7 +1,7 @@
 //! Finding a node by a name as a file stores it or as a person types it.
 
 use super::{Graph, Model, Node, Output};
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::text::first_few;
 
 /// `node`, `node:1` or `^node`, taken apart.
@@ -90,9 +90,9 @@ impl Model {
                 self.functions().iter().filter(|other| other.lookup(typed).is_some()).map(Graph::name).collect();
             match holders.len() {
                 count if count == 0 || graph.lookup(typed).is_some() => error,
-                count => {
-                    error.advise(format!("It is inside a function. Add --function with {}.", first_few(holders, count)))
-                }
+                count => error
+                    .advise(format!("It is inside a function: {}.", first_few(holders, count)))
+                    .hint(Hint::ChooseFunction),
             }
         })
     }

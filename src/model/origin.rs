@@ -60,8 +60,8 @@ pub struct Origin {
     pub text: bool,
     /// The file had to be inflated or transcoded first, so TensorFlow would not read it as it is.
     pub unpacked: bool,
-    /// The size of the file, if it is gzipped.
-    pub packed_bytes: Option<usize>,
+    /// The size of the file before any inflating, which sets the budget for what is built from it.
+    pub stored_bytes: usize,
     /// Labelled facts for the overview, such as the version of the program that wrote the file.
     pub facts: Vec<(&'static str, String)>,
     /// Choices made for the user, such as which of several versions was opened.
@@ -70,7 +70,7 @@ pub struct Origin {
     /// Parts of the checkpoint that are missing or damaged. `warnings` mentions them too.
     pub unreadable: Vec<Error>,
     /// Why only the start of the model could be read.
-    pub partial: Option<String>,
+    pub partial: Option<Error>,
 }
 
 /// Enough to tell that a file has been written to or replaced.
@@ -91,7 +91,7 @@ impl Origin {
             checkpoint: None,
             text: false,
             unpacked: false,
-            packed_bytes: None,
+            stored_bytes: 0,
             facts: Vec::new(),
             notes: Vec::new(),
             warnings: Vec::new(),

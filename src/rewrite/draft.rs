@@ -375,7 +375,7 @@ impl<'a> Draft<'a> {
     pub fn require_sound(&self) -> Result<()> {
         let advice =
             "`tftui check` lists such faults. Use `tftui extract` with outputs and inputs that leave them out.";
-        let refuse = |id, cause: String| Err(Error::new(cause).about(self.name(id)).advise(advice));
+        let refuse = |id, cause: String| Err(Error::damaged(cause).about(self.name(id)).advise(advice));
         for id in self.kept() {
             if let Some(link) = self.links(id).iter().find(|link| link.source().is_none()) {
                 return refuse(id, format!("its input {} is not in the graph", String::from_utf8_lossy(link.spelling)));

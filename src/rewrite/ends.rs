@@ -6,7 +6,7 @@ use super::draft::{Draft, Link, first_free};
 use super::rename::legal_name;
 use super::{Operation, Report, Request};
 use crate::analysis::Analysis;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::model::{MAIN, Model, NodeId, Output, Reference, Signature, SignatureTensor};
 use crate::ops::Trait;
 
@@ -88,7 +88,8 @@ fn flatten<'a>(model: &'a Model, tensors: &[SignatureTensor], prefix: &str, flat
     for tensor in tensors {
         let key = format!("{prefix}{}", tensor.key);
         if tensor.components.is_empty() {
-            let missing = || Error::new(format!("the signature's {key} is {}, which is not in the graph", tensor.name));
+            let missing =
+                || Error::damaged(format!("the signature's {key} is {}, which is not in the graph", tensor.name));
             let at = tensor.output.filter(|at| at.node.graph == MAIN).ok_or_else(missing)?;
             flat.push(End { key: Some(key), ..End::plain(model.output(at)) });
         } else {
@@ -131,8 +132,10 @@ fn choose_signature<'a>(model: &'a Model, request: &Request) -> Result<Option<&'
     let default = named("serving_default").or(model.signatures.first().filter(|_| model.signatures.len() == 1));
     let is_needed = request.outputs.is_empty() || request.outputs.iter().any(|name| is_inner(model, name));
     if is_needed && default.is_none() && !model.signatures.is_empty() {
-        let advice = format!("Choose one with --signature: {}.", keys().collect::<Vec<_>>().join(", "));
-        return Err(Error::new("the model has several signatures, and none is the default").advise(advice));
+        let advice = format!("They are {}.", keys().collect::<Vec<_>>().join(", "));
+        return Err(Error::new("the model has several signatures, and none is the default")
+            .advise(advice)
+            .hint(Hint::ChooseSignature));
     }
     let is_only_a_key = |signature: &Signature, name: &String| {
         model.main().lookup(name).is_none() && signature.outputs.iter().any(|output| output.key == *name)
@@ -164,7 +167,7 @@ impl<'a> Ends<'a> {
                 (None, _) => usual.extend(analysis.interface().main_outputs().map(|at| End::plain(model.output(at)))),
             }
             if usual.is_empty() && request.operation != Operation::Prune {
-                return Err(Error::new("no outputs were detected").advise("Name them with --outputs."));
+                return Err(Error::new("no outputs were detected").hint(Hint::ChooseOutputs));
             }
         }
         let mut seen = HashSet::new();

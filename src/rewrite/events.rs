@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use super::{Rewritten, Written, too_large};
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::format::crc;
-use crate::format::limits::MAX_MESSAGE_BYTES;
 use crate::format::text::print::Sink;
+use crate::limits::MAX_MESSAGE_BYTES;
 use crate::progress::Progress;
 use crate::proto::wire::{self, WireType};
 
@@ -49,8 +49,8 @@ fn require_no_run(logdir: &Path) -> Result<()> {
     if !entries.any(|entry| entry.file_name().to_string_lossy().contains("tfevents")) {
         return Ok(());
     }
-    let advice = "Choose another folder, or add --force to show this graph in place of that run's.";
-    Err(Error::new("it already holds an event file").advise(advice).in_file(logdir))
+    let advice = "TensorBoard would show this graph in place of that run's, so another folder may suit better.";
+    Err(Error::not_permitted("it already holds an event file").advise(advice).hint(Hint::Overwrite).in_file(logdir))
 }
 
 impl Rewritten<'_> {
@@ -62,7 +62,7 @@ impl Rewritten<'_> {
             return Err(too_large("the event", self.report.bytes));
         }
         if logdir.exists() && !logdir.is_dir() {
-            return Err(Error::new("it is not a folder").advise("Give a folder to --logdir.").in_file(logdir));
+            return Err(Error::new("it is not a folder").advise("Name a folder for the log.").in_file(logdir));
         }
         if !force {
             require_no_run(logdir)?;

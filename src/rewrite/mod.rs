@@ -30,7 +30,7 @@ pub use report::Report;
 pub use write::{Rewritten, Written};
 
 use crate::analysis::Analysis;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::model::{Id, Model, NodeId};
 use crate::ops::{Dialect, Trait};
 use crate::text::{byte_size, first_few};
@@ -67,8 +67,10 @@ pub struct Request {
 }
 
 fn too_large(what: &str, bytes: u64) -> Error {
-    Error::new(format!("{what} would take {}, and protobuf cannot read more than 2 GiB", byte_size(bytes)))
-        .advise("Nothing was written. Take a part of the model with --outputs and --inputs, or keep the weights in a checkpoint.")
+    Error::over_limit(format!("{what} would take {}, and protobuf cannot read more than 2 GiB", byte_size(bytes)))
+        .advise("Nothing was written. Keep the weights in a checkpoint, or take a part of the model.")
+        .hint(Hint::ChooseOutputs)
+        .hint(Hint::CutAtInputs)
 }
 
 /// Refuses a model that has no complete TensorFlow graph.
@@ -76,13 +78,13 @@ pub fn require_graph(model: &Model) -> Result<()> {
     let origin = &model.origin;
     let refusal = match (model.dialect(), &origin.partial) {
         (Dialect::TensorFlow, None) => return Ok(()),
-        (Dialect::TensorFlow, Some(why)) => Error::new(why).advise("A part of a graph is never rewritten. Fetch the file again."),
+        (Dialect::TensorFlow, Some(why)) => why.clone().advise("A part of a graph is never rewritten. Fetch the file again."),
         (Dialect::Checkpoint, _) => {
-            Error::new("this checkpoint has values but no graph to rewrite").advise(
+            Error::unsupported("this checkpoint has values but no graph to rewrite").advise(
                 "Open its .meta file or SavedModel, or a GraphDef with --checkpoint. On the checkpoint alone, weights, tensor, check and diff work.",
             )
         }
-        (Dialect::Tflite | Dialect::Keras, _) => Error::new(format!("this {} file holds no TensorFlow graph to rewrite", origin.format.title())).advise(
+        (Dialect::Tflite | Dialect::Keras, _) => Error::unsupported(format!("this {} file holds no TensorFlow graph to rewrite", origin.format.title())).advise(
             "On this file, the explorer, io, weights, tensor, check, diff and snippet work. To freeze, prune or convert the model, use its SavedModel.",
         ),
     };

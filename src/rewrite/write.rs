@@ -11,9 +11,9 @@ use super::library::Library;
 use super::part::Part;
 use super::{Report, too_large};
 use crate::error::{Error, Result};
-use crate::format::limits::MAX_MESSAGE_BYTES;
 use crate::format::output::write_file;
 use crate::format::text::print::{Printer, Sink};
+use crate::limits::MAX_MESSAGE_BYTES;
 
 use crate::model::{Model, NodeId};
 use crate::progress::Progress;

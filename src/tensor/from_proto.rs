@@ -41,8 +41,8 @@ impl Tensor {
             }
         }
         let code = code.unwrap_or(0);
-        let dtype =
-            DType::from_code(code).ok_or_else(|| Error::new(format!("the value has an unknown dtype ({code})")))?;
+        let dtype = DType::from_code(code)
+            .ok_or_else(|| Error::unsupported(format!("the value has an unknown dtype ({code})")))?;
         let shape =
             TensorShapeProto::decode(shape.unwrap_or_default()).map_err(|_| damaged("the shape cannot be read"))?;
         let shape = Shape::from(&shape);

@@ -32,7 +32,7 @@ impl Npy {
         } else {
             return Ok(npy);
         };
-        Err(Error::new(cause).advise("Take a slice of it."))
+        Err(Error::over_limit(cause).advise("Take a slice of it."))
     }
 
     /// `float32 [3, 4] (48 B)`
@@ -64,7 +64,10 @@ impl Npy {
         let mut written = Ok(());
         let read = self.for_each_chunk(|bytes| {
             written = out.write_all(bytes);
-            written.as_ref().map_err(|_| Error::new("cannot write")).and_then(|()| progress.advance(bytes.len() as u64))
+            written
+                .as_ref()
+                .map_err(|_| Error::internal("cannot write"))
+                .and_then(|()| progress.advance(bytes.len() as u64))
         });
         written.and(read.map_err(io::Error::other))
     }

@@ -67,7 +67,7 @@ impl Values {
     pub fn new(dtype: DType, dims: Vec<u64>, mut storage: Storage) -> Result<Self> {
         let described = || format!("{dtype} {}", Shape::of_sizes(&dims));
         if matches!(dtype, DType::Resource | DType::Variant) {
-            return Err(Error::new(format!("a {dtype} is opaque, so it has no values to show")));
+            return Err(Error::unsupported(format!("a {dtype} is opaque, so it has no values to show")));
         }
         let count = element_count(&dims)
             .filter(|&count| count <= i64::MAX as u64)
@@ -154,7 +154,7 @@ impl Values {
             return Ok(());
         }
         let cause = format!("{} values are too many to write out when nearly all are repeats", grouped(wanted));
-        Err(Error::new(cause).advise(format!("Take a slice of at most {}.", grouped(MAX_EXPANDED))))
+        Err(Error::over_limit(cause).advise(format!("Take a slice of at most {}.", grouped(MAX_EXPANDED))))
     }
 
     /// How many of the elements the file holds. The others are repeats.
@@ -249,7 +249,7 @@ fn tile(pieces: &mut [Piece], dtype: DType, dims: &[u64], count: u64) -> bool {
 }
 
 pub fn damaged(cause: impl Into<String>) -> Error {
-    Error::new(cause).advise("This tensor is damaged; the rest of the model can still be read.")
+    Error::damaged(cause).advise("This tensor is damaged; the rest of the model can still be read.")
 }
 
 #[cfg(test)]

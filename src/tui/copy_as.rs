@@ -89,7 +89,7 @@ impl CopyAs {
         let (text, style) = match &self.selected().text {
             None => ("Working it out…".to_owned(), theme::FAINT),
             Some(Ok(text)) => (text.clone(), theme::PLAIN),
-            Some(Err(error)) => (format!("Not available: {error}"), theme::WARNING),
+            Some(Err(error)) => (format!("Not available: {}", super::hints::explain(error)), theme::WARNING),
         };
         let width = row_area(inside).width.into();
         let rows: Vec<_> =

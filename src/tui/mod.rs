@@ -32,6 +32,7 @@ mod findings;
 #[cfg(test)]
 mod harness;
 mod help;
+mod hints;
 mod history;
 mod input;
 mod job;

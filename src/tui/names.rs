@@ -89,7 +89,7 @@ fn likeliest_output(state: &State) -> Option<Subject> {
 pub fn tip(subject: Subject, state: &State) -> String {
     let model = state.model();
     if let Some(partial) = model.origin.partial.as_ref().filter(|_| subject == Subject::Overview) {
-        return format!("Only part of the model could be read: {partial}.");
+        return format!("Only part of the model could be read: {}.", partial.cause);
     }
     if subject == Subject::Overview && model.dialect() == Dialect::TensorFlow && !model.signatures.is_empty() {
         return "name:0 is output 0 of a node. Session.run wants that; Serving wants the key.".to_owned();

@@ -11,7 +11,7 @@ use super::state::State;
 use super::theme;
 use super::view::{Effect, Tone};
 use super::widgets::{Columns, TextInput, put};
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::format::output::check_target;
 use crate::progress::Progress;
 
@@ -87,7 +87,7 @@ impl Save {
             (Stage::Confirming, Action::Replace) => true,
             _ => return None,
         };
-        let outdated = Error::new("the model's files have changed").advise("Read them again before writing.");
+        let outdated = Error::new("the model's files have changed").hint(Hint::Reload);
         let refusal = check_target(&target, true, &state.model().origin).err().or(state.is_stale.then_some(outdated));
         if let Some(refusal) = refusal {
             return Some(Effect::error(&refusal));

@@ -112,7 +112,7 @@ fn failed(error: io::Error) -> Error {
 }
 
 fn crashed(message: &str) -> Error {
-    Error::new(format!("a background task failed: {message}")).advise("This is a bug in tftui. Please report it.")
+    Error::internal(format!("a background task failed: {message}")).advise("This is a bug in tftui. Please report it.")
 }
 
 /// In the main graph, or else in the first function that has it.
@@ -242,7 +242,7 @@ impl Session {
         let Some(app) = self.app() else { return Err(error) };
         app.take_held();
         app.poll();
-        app.say(Tone::Error, error.to_string());
+        app.say(Tone::Error, super::hints::explain(&error));
         Ok(())
     }
 

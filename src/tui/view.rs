@@ -87,6 +87,6 @@ impl Effect {
     }
 
     pub fn error(error: &Error) -> Self {
-        Self::Say(Tone::Error, error.to_string())
+        Self::Say(Tone::Error, super::hints::explain(error))
     }
 }

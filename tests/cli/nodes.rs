@@ -57,7 +57,7 @@ fn a_wrong_name_gets_help() {
     let model = scratch.file("model", GRAPH);
     assert!(refusal(&["node", &model, "tpo"]).contains("The closest are top, "));
     assert!(refusal(&["node", &model, "top:2"]).contains("from 0 to 1"));
-    assert!(refusal(&["node", &model, "sum"]).contains("--function with twice"));
+    assert!(refusal(&["node", &model, "sum"]).contains("twice. Name the function with --function"));
 }
 
 #[test]

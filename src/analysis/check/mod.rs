@@ -108,7 +108,7 @@ pub fn tally(findings: &[Finding]) -> String {
 }
 
 fn of_files(origin: &Origin) -> Vec<Finding> {
-    let partial = origin.partial.iter().map(|why| Finding::error("partial", format!("{why}. Copy it again.")));
+    let partial = origin.partial.iter().map(|why| Finding::error("partial", why));
     let unreadable = origin.unreadable.iter().map(|fault| Finding::error("unreadable_file", fault));
     let is_repeat = |warning: &String| origin.unreadable.first().is_some_and(|first| warning.starts_with(&first.cause));
     let noticed = origin.warnings.iter().filter(|warning| !is_repeat(warning));

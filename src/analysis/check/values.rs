@@ -32,7 +32,7 @@ pub(super) fn check(model: &Model, stored: &[Entry], progress: &Progress, findin
     let read: HashSet<_> = stored.iter().filter_map(|entry| entry.node).collect();
     let constants = model.graphs().iter().flat_map(|graph| graph.nodes_of(Trait::Constant));
     for node in constants.filter(|node| model.dialect() == Dialect::TensorFlow && !read.contains(&node.key())) {
-        let error = match node.constant().unwrap_or_else(|| Err(Error::new("this constant has no value"))) {
+        let error = match node.constant().unwrap_or_else(|| Err(Error::damaged("this constant has no value"))) {
             Ok(tensor) if is_opaque(tensor.dtype) => None,
             tensor => tensor.and_then(|tensor| tensor.values()).err(),
         };

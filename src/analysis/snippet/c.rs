@@ -75,7 +75,10 @@ fn value(feed: &Feed<'_>) -> Result<String> {
             (dtype.name().to_uppercase(), format!("{}_t", dtype.name().trim_start_matches('q')))
         }
         dtype => {
-            return Err(Error::new(format!("{} takes {dtype}, for which C has no plain type", feed.tensor.name())));
+            return Err(Error::unsupported(format!(
+                "{} takes {dtype}, for which C has no plain type",
+                feed.tensor.name()
+            )));
         }
     };
     let number = |number: &dyn std::fmt::Display| format!("&({c_type}){{{number}}}, sizeof({c_type})");

@@ -9,7 +9,7 @@ use super::{Request, quote};
 use crate::analysis::Analysis;
 use crate::analysis::interface::{End, inputs_for, signature_with};
 use crate::analysis::roles::{Setting, Switch};
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::model::{Format, MAIN, Model, Output, Signature, SignatureTensor};
 use crate::ops::{Dialect, Trait};
 use crate::tensor::{DType, Shape};
@@ -131,8 +131,7 @@ impl<'a> Call<'a> {
             (false, _) => Ok(()),
             (true, 0) => Err(Error::new("the file holds weights but no graph, so there is nothing to run")
                 .advise("Give the file that holds the graph. `--for python` reads the values.")),
-            (true, _) => Err(Error::new("no outputs were detected")
-                .advise("Name them with --outputs, or mark them in the explorer.")),
+            (true, _) => Err(Error::new("no outputs were detected").hint(Hint::ChooseOutputs)),
         }
     }
 
@@ -187,8 +186,8 @@ impl<'a> Call<'a> {
         match self.checkpoint() {
             Some(prefix) if has_variables => words.push(format!("--checkpoint={}", quote::shell(prefix))),
             None if has_variables => {
-                return Err(Error::new("the graph has variables, but no checkpoint with their values was found")
-                    .advise("Name one with --checkpoint."));
+                return Err(Error::missing("the graph has variables, but no checkpoint with their values was found")
+                    .hint(Hint::NameCheckpoint));
             }
             _ => {}
         }

@@ -19,7 +19,9 @@ pub fn to_onnx(call: &Call<'_>) -> Result<String> {
     const COMMAND: &str = "python3 -m tf2onnx.convert --output model.onnx";
     if call.model.origin.format == Format::Tflite {
         if call.model.origin.unpacked {
-            return Err(Error::new("tf2onnx does not read compressed files").advise("Unpack it with gunzip first."));
+            return Err(
+                Error::unsupported("tf2onnx does not read compressed files").advise("Unpack it with gunzip first.")
+            );
         }
         let outputs =
             call.is_chosen.then(|| names("--outputs", call.outputs.iter().copied(), Output::name)).transpose()?;

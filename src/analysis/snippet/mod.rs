@@ -77,7 +77,7 @@ pub fn write(analysis: &Analysis, target: Target, request: &Request) -> Result<S
     target.write(&call).map_err(|error| {
         let working = || Target::ALL.into_iter().filter(|other| other.write(&call).is_ok()).map(Target::key);
         match error.advice {
-            None if working().next().is_some() => {
+            None if error.hints.is_empty() && working().next().is_some() => {
                 error.advise(format!("These targets suit it: {}.", template::joined(working(), ", ")))
             }
             _ => error,
@@ -86,5 +86,5 @@ pub fn write(analysis: &Analysis, target: Target, request: &Request) -> Result<S
 }
 
 fn unsuitable(call: &Call<'_>, what_is_needed: &str) -> Error {
-    Error::new(format!("{what_is_needed}, but this model's format is {}", call.model.origin.describe()))
+    Error::unsupported(format!("{what_is_needed}, but this model's format is {}", call.model.origin.describe()))
 }

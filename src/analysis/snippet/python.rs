@@ -14,7 +14,8 @@ pub fn script(call: &Call<'_>) -> Result<String> {
     let has_objects = model.meta.as_ref().is_some_and(|meta| meta.object_graph.is_some());
     match (origin.format, call.saved_model_folder(), call.signature) {
         (Format::Checkpoint, ..) => {
-            let missing = || Error::new("the checkpoint's values are missing").advise("`tftui check` names the file.");
+            let missing =
+                || Error::missing("the checkpoint's values are missing").advise("`tftui check` names the file.");
             let prefix = call.checkpoint().ok_or_else(missing)?;
             Ok(render!("checkpoint.py", checkpoint = quote::python(call.shard_pattern(prefix))))
         }
@@ -135,13 +136,13 @@ fn is_hdf5_of_weights(call: &Call<'_>) -> bool {
 pub fn load_keras(call: &Call<'_>) -> Result<String> {
     let origin = &call.model.origin;
     if call.model.ends.is_none() || call.outputs.is_empty() {
-        return Err(Error::new(
+        return Err(Error::unsupported(
             "the file does not say how its layers are wired, so it cannot run without the model's code",
         )
         .advise("Build the model in Python, and call its load_weights."));
     }
     if origin.unpacked {
-        return Err(Error::new("Keras does not read compressed files").advise("Unpack it with gunzip first."));
+        return Err(Error::unsupported("Keras does not read compressed files").advise("Unpack it with gunzip first."));
     }
     let is_old = |fact: &(&str, String)| {
         fact.0 == "Written by" && ["Keras 1", "Keras 2"].iter().any(|old| fact.1.starts_with(old))

@@ -72,8 +72,11 @@ fn import(call: &Call<'_>) -> Result<String> {
     let (model, needed) = (call.model, call.needed());
     let dangles = |node: &Node<'_>| needed[node.id()] && node.edges().iter().any(|edge| edge.source().is_none());
     if let Some(node) = model.main().listed_nodes().find(dangles) {
-        return Err(Error::new(format!("TensorFlow cannot load the graph: an input of {} is missing", node.name()))
-            .advise("`tftui check` lists what is wrong."));
+        return Err(Error::damaged(format!(
+            "TensorFlow cannot load the graph: an input of {} is missing",
+            node.name()
+        ))
+        .advise("`tftui check` lists what is wrong."));
     }
     let graph_def = match (model.origin.format, &model.meta) {
         (Format::SavedModel, Some(meta)) => {

@@ -15,9 +15,9 @@ const MAX_RANK: u64 = 254;
 /// The name of the node that gives the initial value, and that value. The error says why none is stored.
 pub(super) fn initial_value<'a>(model: &'a Model, variable: &Variable) -> Result<(&'a str, Tensor)> {
     let tensor = initializer(model, variable).and_then(before_identities);
-    let node = tensor.ok_or_else(|| Error::new("the graph gives it no initial value"))?.node;
+    let node = tensor.ok_or_else(|| Error::missing("the graph gives it no initial value"))?.node;
     let stored = node.constant().or_else(|| fill(node).map(Ok));
-    let stored = stored.ok_or_else(|| Error::new(describe(node)))?;
+    let stored = stored.ok_or_else(|| Error::missing(describe(node)))?;
     Ok((node.name(), stored?))
 }
 

@@ -5,7 +5,7 @@ use super::initial::initial_value;
 use super::{Binding, Part, Variable, Variables};
 use crate::analysis::Analysis;
 use crate::analysis::parameters::could_be_weight;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::model::{MAIN, Model, Node, NodeRef, Output, WeightKind, WeightSource};
 use crate::ops::Dialect;
 use crate::tensor::{Shape, Tensor};
@@ -137,9 +137,11 @@ impl Variable {
                 let advice = match (has_checkpoint, model.origin.unreadable.first()) {
                     (true, _) => "The checkpoint does not have this variable.".to_owned(),
                     (false, Some(fault)) => format!("The checkpoint could not be read: {fault}"),
-                    (false, None) => "No checkpoint was found beside the graph. Name one with --checkpoint.".to_owned(),
+                    (false, None) => "No checkpoint was found beside the graph.".to_owned(),
                 };
-                (model.node(self.node).name(), Err(why.about("no value is stored").advise(advice)))
+                let mut error = why.about("no value is stored").advise(advice);
+                error.hints.extend(model.origin.checkpoint.is_none().then_some(Hint::NameCheckpoint));
+                (model.node(self.node).name(), Err(error))
             }
         };
         Value { holder: self.node, name: name.to_owned(), source: WeightSource::InitialValue.key(), part: None, tensor }
@@ -148,8 +150,7 @@ impl Variable {
     /// The tensor that `binding` names, if the checkpoint has it and it fits.
     pub fn restored(&self, model: &Model, Binding { key, part, weight, .. }: &Binding) -> Result<Tensor> {
         let wrong = |cause: String| {
-            Error::new(cause)
-                .advise("The checkpoint may belong to another graph. Name the right one with --checkpoint.")
+            Error::new(cause).advise("The checkpoint may belong to another graph.").hint(Hint::NameCheckpoint)
         };
         let Some(stored) = weight.map(|id| &model.weights[id].tensor) else {
             let lacking = wrong(format!("the checkpoint has no key {key}"));

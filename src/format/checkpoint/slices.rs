@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use super::table::damaged;
 use crate::error::{Error, Result};
-use crate::format::limits::MAX_SLICES;
+use crate::limits::MAX_SLICES;
 use crate::proto::{TensorShapeProto, TensorSliceProto};
 use crate::tensor::{DType, Piece, Shape, Storage, Values};
 

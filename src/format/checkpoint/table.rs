@@ -32,7 +32,7 @@ struct Block {
 pub type Entry = (Vec<u8>, Bytes);
 
 pub fn damaged(cause: impl Into<String>) -> Error {
-    Error::new(cause).advise("The checkpoint is damaged. Copy it again, or use an earlier one.")
+    Error::damaged(cause).advise("The checkpoint is damaged. Copy it again, or use an earlier one.")
 }
 
 impl Table {

@@ -71,8 +71,10 @@ pub fn read(file: &Bytes, mut origin: Origin, options: &OpenOptions) -> Result<M
     let count = counts[kind as usize];
     origin.facts.push(("Graph", if count > 1 { format!("{source}, the last of {count}") } else { source }));
     match (fault, records.fault) {
-        (Some(Fault::Cut), _) => origin.partial = Some("the file is cut short in the middle of its graph".into()),
-        (Some(Fault::Damaged), _) => origin.partial = Some("its graph is damaged: the checksum fails".into()),
+        (Some(Fault::Cut), _) => {
+            origin.partial = Some(Error::damaged("the file is cut short in the middle of its graph"))
+        }
+        (Some(Fault::Damaged), _) => origin.partial = Some(Error::damaged("its graph is damaged: the checksum fails")),
         (None, Some(Fault::Cut)) => {
             origin.notes.push("the log ends in the middle of an event, as one does while it is written".into());
         }
@@ -135,7 +137,7 @@ fn no_graph(events: usize, fault: Option<Fault>) -> Error {
         Some(Fault::Damaged) => ", and is damaged after that",
         None => "",
     };
-    Error::new(format!("this event log has no graph in its {}{ending}", counted(events, "event"))).advise(
+    Error::missing(format!("this event log has no graph in its {}{ending}", counted(events, "event"))).advise(
         "Open the checkpoint or the exported model instead. To log a graph, use tf.summary.graph, or Keras's \
          TensorBoard callback with write_graph=True.",
     )

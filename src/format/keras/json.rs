@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::format::limits::MAX_CONFIG_BYTES;
+use crate::limits::MAX_CONFIG_BYTES;
 use crate::text::byte_size;
 
 /// The class that stands in for a program.
@@ -14,16 +14,19 @@ pub fn model(bytes: &[u8]) -> Result<Value> {
     if config["class_name"].is_string() {
         return Ok(config);
     }
-    Err(Error::new("its configuration describes no Keras model").advise("Open it with the library that wrote it."))
+    Err(Error::unsupported("its configuration describes no Keras model")
+        .advise("Open it with the library that wrote it."))
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Value> {
     if bytes.len() as u64 > MAX_CONFIG_BYTES {
-        return Err(Error::new(format!("its configuration is past the limit of {}", byte_size(MAX_CONFIG_BYTES))));
+        return Err(Error::over_limit(format!(
+            "its configuration is past the limit of {}",
+            byte_size(MAX_CONFIG_BYTES)
+        )));
     }
-    let mut value = serde_json::from_str(&quote_non_finite(&String::from_utf8_lossy(bytes))).map_err(|error| {
-        Error::new(format!("its configuration is damaged ({error})")).advise("Copy or download the file again.")
-    })?;
+    let mut value = serde_json::from_str(&quote_non_finite(&String::from_utf8_lossy(bytes)))
+        .map_err(|error| Error::damaged(format!("its configuration is damaged ({error})")))?;
     simplify(&mut value);
     Ok(value)
 }

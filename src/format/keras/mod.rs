@@ -17,9 +17,9 @@ use serde_json::Value;
 
 use super::archive::Archive;
 use super::budget::Budget;
-use super::limits::MAX_CONFIG_BYTES;
 use super::{file, settings};
 use crate::error::{Error, Result};
+use crate::limits::MAX_CONFIG_BYTES;
 use crate::model::{Format, Model, Origin};
 use crate::text::first_few;
 use hdf5::Tree;
@@ -106,14 +106,18 @@ impl Folder {
 
 impl Parts {
     fn with_weights(bytes: Bytes) -> Result<Self> {
-        Ok(Self { tree_bytes: bytes.len(), tree: Tree::read(bytes)?, ..Self::default() })
+        Ok(Self {
+            tree_bytes: bytes.len(),
+            tree: Tree::read(bytes.clone(), &Budget::for_file(bytes.len()))?,
+            ..Self::default()
+        })
     }
 
     fn into_model(self, mut origin: Origin) -> Result<Model> {
         let config = match self.config.as_deref().map(json::model).transpose() {
             Err(error) if self.tree.datasets.is_empty() => return Err(error),
             Err(error) => {
-                origin.partial = Some(error.cause);
+                origin.partial = Some(error);
                 None
             }
             Ok(config) => config,
@@ -124,7 +128,7 @@ impl Parts {
         origin.facts.splice(..0, self.facts(config.as_ref(), networks.first()));
         let cut = (self.tree.missing_bytes > 0).then(|| hdf5::cut_short(self.tree.missing_bytes));
         let fault = cut.or_else(|| self.tree.faults.first().cloned());
-        origin.partial = fault.map(|fault| fault.cause).or(origin.partial);
+        origin.partial = fault.or(origin.partial);
         graphs::model(origin, &networks, weights, &budget)
     }
 

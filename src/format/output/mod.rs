@@ -9,7 +9,7 @@ use same_file::Handle;
 
 use super::file::is_stdin;
 use super::watch::Watch;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::model::Origin;
 use unfinished::Unfinished;
 
@@ -28,18 +28,8 @@ fn leads_to_a_stream(target: &Path) -> bool {
     target.read_link().is_ok_and(|to| to.starts_with("/proc/self/fd") || to.starts_with("/dev/fd"))
 }
 
-#[cfg(test)]
-thread_local! {
-    /// Set by tests that press keys at random, and so may type any path.
-    pub static REFUSES_ALL: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
-}
-
 /// Refuses a target that is one of the model's files, or that exists when `force` is not given.
 pub fn check_target(target: &Path, force: bool, origin: &Origin) -> Result<()> {
-    #[cfg(test)]
-    if REFUSES_ALL.get() {
-        return Err(Error::new("this test writes no files").in_file(target));
-    }
     if is_stdin(target) || leads_to_a_stream(target) {
         return Err(Error::new("standard output cannot be written to").advise("Give the name of a file to write."));
     }
@@ -50,7 +40,7 @@ pub fn check_target(target: &Path, force: bool, origin: &Origin) -> Result<()> {
         Ok(_) if target.exists() && !target.is_file() => {
             Err(Error::new("it is not an ordinary file").advise("Give the name of a file to write.").in_file(target))
         }
-        Ok(_) if !force => Err(Error::new("it already exists").advise("Add --force to replace it.").in_file(target)),
+        Ok(_) if !force => Err(Error::not_permitted("it already exists").hint(Hint::Overwrite).in_file(target)),
         _ => Ok(()),
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn stray_start(text: &[u8]) -> Option<Error> {
     };
     text.split(|&byte| byte == b'\n').take(200).any(starts_graph).then_some(())?;
     let translation = translate(text, &crate::proto::schema::GRAPH_DEF);
-    translation.map_or_else(Some, |translation| translation.cut.map(Error::new))
+    translation.map_or_else(Some, |translation| translation.cut.map(Error::damaged))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Write;
 
 use crate::error::{Error, Result};
-use crate::format::limits::MAX_TEXT_DEPTH;
+use crate::limits::MAX_TEXT_DEPTH;
 use crate::proto::schema::{FieldType, Kind, MessageType};
 use crate::proto::wire::{self, Field, Value};
 use crate::text::{counted, first_few};
@@ -107,7 +107,7 @@ impl<'a> Printer<'a> {
         };
         if self.depth >= MAX_TEXT_DEPTH {
             let cause = format!("messages are nested more than {MAX_TEXT_DEPTH} deep, which no reader of text accepts");
-            return Err(Error::new(cause).advise("Write binary instead."));
+            return Err(Error::over_limit(cause).advise("Write binary instead."));
         }
         self.start_line(name, b" {\n");
         let outer = std::mem::replace(&mut self.message, inner);
@@ -224,7 +224,7 @@ impl<'a> Printer<'a> {
     }
 
     fn damaged(&self) -> Error {
-        Error::new(format!("a {} in the graph is damaged, so it has no text form", self.message.name))
+        Error::damaged(format!("a {} in the graph is damaged, so it has no text form", self.message.name))
             .advise("Write binary instead, which passes it on as it is.")
     }
 

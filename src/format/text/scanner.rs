@@ -1,6 +1,6 @@
 //! The tokens of the text format, read straight from the bytes.
 
-use crate::format::limits::MAX_TEXT_DEPTH;
+use crate::limits::MAX_TEXT_DEPTH;
 use crate::text::quote_bytes;
 
 pub struct Scanner<'a> {

@@ -36,7 +36,7 @@ pub fn translate(text: &[u8], message: &'static MessageType) -> Result<Translati
             let (line, column) = scanner.line_and_column(syntax.at);
             let fault = format!("line {line}, column {column}: {}", syntax.problem);
             if !syntax.ended {
-                return Err(Error::new(fault).advise("Correct the text there, or export the file again."));
+                return Err(Error::damaged(fault).advise("Correct the text there, or export the file again."));
             }
             Some(format!("{fault}, so the text is cut short or lacks a closing bracket"))
         }

@@ -33,7 +33,7 @@ macro_rules! scalars {
 scalars!(i8, u8, u16, i32, u32, i64, u64, f32);
 
 pub fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::new(format!("the TFLite model is cut short or damaged: {cause}")).advise("Copy or download it again.")
+    Error::damaged(format!("the TFLite model is cut short or damaged: {cause}"))
 }
 
 fn outside() -> Error {

@@ -17,7 +17,7 @@ use super::archive::Archive;
 use super::budget::Budget;
 use super::names::Names;
 use super::{callable, file};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Ends, GraphId, Id, Model, Origin, Signature};
 use crate::text::{counted, first_few};
 use flatbuffer::{Table, damaged};
@@ -45,7 +45,7 @@ struct Source<'a> {
 }
 
 pub fn read(file: Bytes, mut origin: Origin) -> Result<Model> {
-    let budget = Budget::for_file(file.len());
+    let budget = Budget::of(&origin);
     let root = Table::root(&file, &budget)?;
     let (tables, mut names) = (root.tables(SUBGRAPHS)?, Names::default());
     let name = |(index, table): (usize, &Table<'_>)| {
@@ -72,7 +72,7 @@ pub fn read(file: Bytes, mut origin: Origin) -> Result<Model> {
     signatures.sort_by(|a, b| a.key.cmp(&b.key));
 
     origin.facts = source.facts(root)?;
-    origin.partial = source.lost_buffers();
+    origin.partial = source.lost_buffers().map(Error::damaged);
     let mut model = Model::new(origin, subgraphs.into_iter().map(|subgraph| subgraph.graph).collect());
     (model.ends, model.signatures, model.weights) = (Some(ends), signatures, constants.weights);
     Ok(model)

@@ -2,7 +2,7 @@
 
 use super::flatbuffer::Table;
 use crate::error::{Error, Result};
-use crate::format::limits::max_densified_bytes;
+use crate::limits::max_densified_bytes;
 use crate::tensor::{damaged, element_count};
 use crate::text::byte_size;
 
@@ -44,7 +44,7 @@ impl Sparsity {
         let size = element_count(dims).unwrap_or(u64::MAX).saturating_mul(width as u64);
         let limit = max_densified_bytes(stored.len() as u64);
         if size > limit {
-            return Err(Error::new(format!(
+            return Err(Error::over_limit(format!(
                 "it expands to {}, past the limit of {}",
                 byte_size(size),
                 byte_size(limit)

@@ -22,7 +22,7 @@ pub fn tensor(dtype: DType, dims: Vec<u64>, stored: Result<Bytes>, sparsity: Opt
         };
         let bytes = match (&sparsity, dtype.width()) {
             (None, None) => return strings(&bytes, count).ok_or_else(|| damaged("its table of strings is damaged")),
-            (Some(_), None) => return Err(Error::new(format!("tftui does not read a sparse {dtype} tensor"))),
+            (Some(_), None) => return Err(Error::unsupported(format!("tftui does not read a sparse {dtype} tensor"))),
             (None, Some(_)) if bits < 8 => return packed(bytes, bits).storage(count),
             (None, Some(_)) => bytes,
             (Some(sparsity), Some(_)) if bits < 8 => {

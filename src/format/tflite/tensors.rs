@@ -84,7 +84,9 @@ fn entry(source: &Source<'_>, table: Table<'_>, index: usize) -> Result<TensorEn
 /// `None` if the tensor is not a constant. Bytes that cannot be had are a fault of that tensor alone.
 fn stored_bytes(source: &Source<'_>, table: Table<'_>, buffer: u32) -> Result<Option<Result<Bytes>>> {
     if table.scalar::<u32>(EXTERNAL_BUFFER)? != 0 {
-        return Ok(Some(Err(Error::new("its values are in an external buffer, a file that tftui does not read"))));
+        return Ok(Some(Err(Error::unsupported(
+            "its values are in an external buffer, a file that tftui does not read",
+        ))));
     }
     Ok(Some(source.buffer(buffer)).filter(|stored| buffer != 0 && !stored.as_ref().is_ok_and(Bytes::is_empty)))
 }

@@ -15,8 +15,8 @@ use super::library::{Function, Library};
 use super::report::Report;
 use super::too_large;
 use crate::analysis::Analysis;
-use crate::error::{Error, Result};
-use crate::format::limits::MAX_MESSAGE_BYTES;
+use crate::error::{Error, Hint, Result};
+use crate::limits::MAX_MESSAGE_BYTES;
 use crate::model::{Graph, Node, NodeId};
 use crate::ops::{Trait, names};
 use crate::tensor::{DType, Shape, Tensor};
@@ -40,7 +40,7 @@ impl Budget {
         let cost = |node: Node<'_>| BYTES_PER_NODE + prefix + node.name().len() + node.edges().len() * BYTES_PER_LINK;
         let total = body.nodes().map(cost).fold(2 * (BYTES_PER_NODE + prefix), usize::saturating_add);
         self.0 = self.0.checked_sub(total).ok_or_else(|| {
-            Error::new(format!("cannot freeze: the calls to {} expand to millions of nodes", body.name()))
+            Error::over_limit(format!("cannot freeze: the calls to {} expand to millions of nodes", body.name()))
                 .advise("Choose outputs that need less of the model.")
         })?;
         Ok(())
@@ -98,7 +98,7 @@ impl<'a> Freezer<'a> {
         if let Some(node) = library.origins().flat_map(Graph::listed_nodes).find(is_state) {
             let (name, op, function) = (node.name(), node.op(), node.graph().name());
             let cause = format!("cannot freeze: {name} ({op}) is state that the function {function} opens by name");
-            return Err(Error::new(cause).advise("Choose outputs that do not call that function."));
+            return Err(Error::unsupported(cause).advise("Choose outputs that do not call that function."));
         }
         Ok(library)
     }
@@ -143,9 +143,8 @@ fn put_in_values<'a>(
         if is_initial {
             // No checkpoint ever holds a local variable, so its initial value is the one that TensorFlow uses.
             if !initial_values && !variable.local {
-                let advice =
-                    "Give its trained value with --checkpoint, or accept the untrained one with --initial-values.";
-                return Err(about(Error::new("only its initial value is stored, from before training").advise(advice)));
+                let untrained = Error::missing("only its initial value is stored, from before training");
+                return Err(about(untrained.hint(Hint::NameCheckpoint).hint(Hint::AcceptInitialValues)));
             }
             untrained.push(node.name());
         }
@@ -182,5 +181,5 @@ fn require_fit(variable: Node<'_>, tensor: &Tensor) -> Result<()> {
         return Ok(());
     }
     let cause = format!("it is {dtype} {shape}, but its stored value is {} {}", tensor.dtype, tensor.shape());
-    Err(Error::new(cause).advise("Name the checkpoint of this graph with --checkpoint."))
+    Err(Error::new(cause).hint(Hint::NameCheckpoint))
 }

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 
 use super::Budget;
 use super::functions::Copies;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::model::{Model, NodeId};
 use crate::ops::{Trait, names};
 use crate::proto::{Attr, AttrValue, TensorProto, TensorShapeProto};
@@ -58,8 +58,9 @@ pub fn refusal(draft: &Draft<'_>, id: NodeId, reason: &str) -> Error {
         "" => String::new(),
         function => format!(" in function {function}"),
     };
-    Error::new(format!("cannot freeze: {} ({}){place} {reason}", draft.name(id), draft.op(id)))
-        .advise("Choose outputs that do not need it, or cut it off with --inputs.")
+    Error::unsupported(format!("cannot freeze: {} ({}){place} {reason}", draft.name(id), draft.op(id)))
+        .advise("Choose outputs that do not need it.")
+        .hint(Hint::CutAtInputs)
 }
 
 impl<'a> Retyper<'a> {

@@ -99,7 +99,7 @@ fn other_state_and_unknown_uses_are_refused() {
 #[test]
 fn an_untrained_value_needs_consent() {
     let request = Request { initial_values: false, ..freezing() };
-    assert!(refusal(&graph(&format!("{REFERENCE} y Relu w")), &request).contains("--initial-values"));
+    assert!(refusal(&graph(&format!("{REFERENCE} y Relu w")), &request).contains("only its initial value is stored"));
 }
 
 #[test]

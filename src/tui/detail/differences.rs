@@ -28,7 +28,7 @@ pub fn summary(page: &mut Page, state: &State) {
         &[("A", &state.model().origin), ("B", other)]
             .map(|(side, origin)| (side, origin.path.display().to_string(), theme::PLAIN)),
     );
-    other.partial.iter().for_each(|why| page.text(&format!("B is only part of a model: {why}"), theme::ERROR));
+    other.partial.iter().for_each(|why| page.text(&format!("B is only part of a model: {}", why.cause), theme::ERROR));
     other.warnings.iter().for_each(|warning| page.text(&format!("B: {warning}"), theme::OP));
     page.text(&differences.diff.tally(), theme::STRONG);
     list(page, differences, 0..count.min(SHOWN_IN_OVERVIEW), state);

@@ -21,7 +21,7 @@ pub fn write(page: &mut Page, state: &State) {
     let model = state.model();
     if let Some(partial) = &model.origin.partial {
         page.heading("Partial model", "");
-        page.text(partial, theme::ERROR);
+        page.text(&partial.cause, theme::ERROR);
     }
     if !state.warnings.is_empty() {
         page.heading("Warnings", "");

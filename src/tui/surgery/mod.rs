@@ -124,7 +124,9 @@ impl Surgery {
             Some(Ok(preview)) => lines.extend(preview.lines(width)),
             Some(Err(error)) => {
                 lines.extend(labelled("Refused", &error.cause, theme::ERROR, width));
-                lines.extend(error.advice.iter().flat_map(|advice| labelled("", advice, theme::PLAIN, width)));
+                lines.extend(
+                    super::hints::remedy(error).iter().flat_map(|advice| labelled("", advice, theme::PLAIN, width)),
+                );
             }
         }
         if self.outputs.is_empty() && self.preview.is_some() {

@@ -8,7 +8,7 @@ use ratatui::style::Modifier;
 
 use super::{Harness, odd_graph, saved_model, training_graph};
 use crate::analysis::Analysis;
-use crate::format::output::REFUSES_ALL;
+
 use crate::model::OBJECT_KEY_SUFFIX;
 use crate::testing;
 use crate::tui::input::Input;
@@ -76,7 +76,10 @@ fn take(explorer: &mut Harness, step: Step) {
 /// The text of the rows that have the cursor. An unbound key first clears any message that covers them.
 fn cursor_text(explorer: &mut Harness) -> String {
     explorer.app.input(Input::key("F12"));
+    // The warning of a stale model would cover them too.
+    explorer.app.state.is_stale = false;
     let cells = explorer.cells();
+    explorer.app.state.is_stale = true;
     cells.content.iter().filter(|cell| cell.modifier.contains(Modifier::REVERSED)).map(|cell| cell.symbol()).collect()
 }
 
@@ -96,8 +99,9 @@ proptest! {
         model in 0..MODELS.len(),
         steps in prop::collection::vec(step(), 1..80),
     ) {
-        REFUSES_ALL.set(true);
         let mut explorer = Harness::paused(MODELS[model]());
+        // Random keys may type any path, and nothing is written from a stale model.
+        explorer.app.state.is_stale = true;
         explorer.is_paused = steps.len() % 4 == 0;
         for step in steps {
             take(&mut explorer, step);

@@ -66,7 +66,7 @@ fn a_long_attribute_can_be_read_to_its_end() {
 #[test]
 fn a_partial_model_says_so() {
     let mut model = testing::model("node { name: 'x' op: 'NoOp' }");
-    model.origin.partial = Some("the file is cut short".to_owned());
+    model.origin.partial = Some(crate::error::Error::damaged("the file is cut short"));
     Harness::new(Analysis::new(model)).shows("the file is cut short").go_to("x").shows("PARTIAL");
 }
 

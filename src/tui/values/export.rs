@@ -142,11 +142,11 @@ fn described(npy: &Npy, place: &str) -> String {
 fn as_text(part: &Values) -> Result<String> {
     let mut text = Vec::new();
     if part.count() <= MOST_COPIED_BYTES as u64 && part.byte_size() <= MOST_COPIED_BYTES as u64 {
-        part.print(&mut text, None).map_err(|error| Error::new(error.to_string()))?;
+        part.print(&mut text, None).map_err(|error| Error::internal(error.to_string()))?;
     }
     if text.is_empty() || text.len() > MOST_COPIED_BYTES {
         let cause = format!("{} values are more text than a terminal's clipboard takes", grouped(part.count()));
-        return Err(Error::new(cause).advise("Take a smaller slice, or save it with S."));
+        return Err(Error::over_limit(cause).advise("Take a smaller slice, or save it with S."));
     }
     Ok(String::from_utf8_lossy(&text).into_owned())
 }

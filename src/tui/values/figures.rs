@@ -36,7 +36,8 @@ pub fn wrapped(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
 pub fn sentences(error: &Error) -> String {
     // A cause that begins with a path or a name must keep its spelling.
     let is_clause = ["the ", "no ", "this ", "a ", "an "].iter().any(|word| error.cause.starts_with(word));
-    let mut text = if error.advice.is_some() { error.to_string() } else { format!("{error}.") };
+    let mut text = format!("{}.", error.cause);
+    text.extend(crate::tui::hints::remedy(error).map(|remedy| format!(" {remedy}")));
     if is_clause {
         text[..1].make_ascii_uppercase();
     }

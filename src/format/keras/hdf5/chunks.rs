@@ -7,7 +7,7 @@ use super::datatype::byte_count;
 use super::group;
 use crate::error::{Error, Result};
 use crate::format::budget::Budget;
-use crate::format::limits::max_inflated_bytes;
+use crate::limits::max_inflated_bytes;
 use crate::text::byte_size;
 
 const DEFLATE: u64 = 1;
@@ -49,7 +49,7 @@ impl Chunks {
         let stored = chunks.iter().map(|chunk| chunk.stored.len() as u64).sum::<u64>().min(file.bytes.len() as u64);
         let limit = max_inflated_bytes(stored);
         if expanded > limit {
-            return Err(Error::new(format!("it expands past the limit of {}", byte_size(limit))));
+            return Err(Error::over_limit(format!("it expands past the limit of {}", byte_size(limit))));
         }
         if expanded / MAX_RATIO > stored {
             return Err(damaged("dataset"));
@@ -79,7 +79,7 @@ impl Chunks {
         }
         let grid: Vec<_> = dims.iter().zip(&self.dims).map(|(size, step)| size.div_ceil(*step)).collect();
         if chunks.len() as u64 != byte_count(&grid, 1) {
-            return Err(Error::new("some of its values were never written"));
+            return Err(Error::damaged("some of its values were never written"));
         }
         Ok(chunks)
     }

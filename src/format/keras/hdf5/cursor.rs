@@ -21,16 +21,16 @@ pub struct Cursor<'a> {
 }
 
 pub fn damaged(part: &str) -> Error {
-    Error::new(format!("an HDF5 {part} is damaged")).advise("Copy or download the file again.")
+    Error::damaged(format!("an HDF5 {part} is damaged"))
 }
 
 pub fn unsupported(feature: impl std::fmt::Display) -> Error {
-    Error::new(format!("tftui does not read HDF5's {feature}"))
+    Error::unsupported(format!("tftui does not read HDF5's {feature}"))
         .advise("Load the model in Keras and save it again, which writes the plain layout.")
 }
 
 fn beyond() -> Error {
-    Error::new("an HDF5 structure is cut short or points outside the file").advise("Copy or download the file again.")
+    Error::damaged("an HDF5 structure is cut short or points outside the file")
 }
 
 impl File {

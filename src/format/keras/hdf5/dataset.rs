@@ -64,7 +64,7 @@ impl Layout {
         let bytes = match self {
             _ if needed == 0 => Bytes::new(),
             Self::InHeader(bytes) => bytes.clone(),
-            Self::Contiguous { address: NOWHERE, .. } => return Err(Error::new("its values were never written")),
+            Self::Contiguous { address: NOWHERE, .. } => return Err(Error::damaged("its values were never written")),
             Self::Contiguous { address, size } => {
                 let stored = file.at(*address).and_then(|mut cursor| cursor.take(*size));
                 let lost = "its values lie past the end of the file".to_owned();

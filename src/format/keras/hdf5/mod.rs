@@ -38,8 +38,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn read(bytes: Bytes) -> Result<Self> {
-        let budget = Budget::for_file(bytes.len());
+    pub fn read(bytes: Bytes, budget: &Budget) -> Result<Self> {
         let (file, root, missing_bytes) = superblock(bytes)?;
         let mut tree = Self { missing_bytes, ..Self::default() };
         let (mut pending, mut groups_seen, mut heaps) = (vec![(String::new(), root)], HashSet::new(), Heaps::default());
@@ -48,7 +47,7 @@ impl Tree {
             if groups_seen.contains(&address) {
                 continue;
             }
-            let members = match tree.add(&file, &path, address, &mut heaps, &budget) {
+            let members = match tree.add(&file, &path, address, &mut heaps, budget) {
                 Ok(members) => members,
                 Err(_) if path.is_empty() && missing_bytes > 0 => return Err(cut_short(missing_bytes)),
                 Err(error) if path.is_empty() => return Err(error),
@@ -88,8 +87,7 @@ pub fn join(group: &str, name: &str) -> String {
 }
 
 pub fn cut_short(missing_bytes: u64) -> Error {
-    Error::new(format!("the file is cut short: its last {} are missing", crate::text::byte_size(missing_bytes)))
-        .advise("Copy or download it again.")
+    Error::damaged(format!("the file is cut short: its last {} are missing", crate::text::byte_size(missing_bytes)))
 }
 
 /// The file from its superblock on, the address of its root group, and how many bytes it lacks.
