@@ -3,14 +3,13 @@
 use super::Analysis;
 use super::parameters::stored_tensors;
 use crate::error::{Error, Hint, Result};
-use crate::model::{OBJECT_KEY_SUFFIX, Reference, Weight};
+use crate::model::{OBJECT_KEY_SUFFIX, Reference, Weight, WeightSource};
 use crate::ops::Trait;
 use crate::tensor::Tensor;
 
-pub struct Named {
+pub struct NamedTensor {
     pub name: String,
-    /// As [`Value::source`](super::variables::Value::source).
-    pub source: &'static str,
+    pub source: WeightSource,
     /// The same, in a few words for people.
     pub origin: String,
     /// The key or constant that holds the values, if that has another name.
@@ -20,9 +19,9 @@ pub struct Named {
 
 impl Analysis {
     /// The value of the node called `typed`, or else that of the checkpoint key.
-    pub fn tensor_named(&self, typed: &str, function: Option<&str>) -> Result<Named> {
+    pub fn tensor_named(&self, typed: &str, function: Option<&str>) -> Result<NamedTensor> {
         let graph = self.model.require_graph(function)?;
-        let key = || self.weight_named(typed).filter(|_| function.is_none()).map(Named::from);
+        let key = || self.weight_named(typed).filter(|_| function.is_none()).map(NamedTensor::from);
         let Some(found) = graph.lookup(typed) else {
             return key().ok_or_else(|| match function {
                 Some(_) => graph.require(typed).err().unwrap_or_else(|| Error::new("no such node")),
@@ -52,12 +51,12 @@ impl Analysis {
             None => error.about(node.name()),
         })?;
         let stored_as = Some(value.name).filter(|name| name != node.name());
-        Ok(Named { name: node.name().to_owned(), source: value.source, origin, stored_as, tensor })
+        Ok(NamedTensor { name: node.name().to_owned(), source: value.source, origin, stored_as, tensor })
     }
 
     /// The value of the checkpoint key `typed`, whatever nodes there are.
-    pub fn tensor_keyed(&self, typed: &str) -> Result<Named> {
-        self.weight_named(typed).map(Named::from).ok_or_else(|| {
+    pub fn tensor_keyed(&self, typed: &str) -> Result<NamedTensor> {
+        self.weight_named(typed).map(NamedTensor::from).ok_or_else(|| {
             let error = Error::new(format!("no checkpoint key is named {typed}"));
             match &self.model.weights[..] {
                 [] => error.advise("No checkpoint was found with this model.").hint(Hint::NameCheckpoint),
@@ -67,15 +66,15 @@ impl Analysis {
     }
 
     fn weight_named(&self, typed: &str) -> Option<&Weight> {
-        let bare = Reference::parse(typed).node;
-        let spellings = [typed, bare, bare.trim_start_matches("import/"), &format!("{bare}{OBJECT_KEY_SUFFIX}")];
+        let node = Reference::parse(typed).node;
+        let spellings = [typed, node, node.trim_start_matches("import/"), &format!("{node}{OBJECT_KEY_SUFFIX}")];
         spellings.into_iter().find_map(|name| self.model.weights.iter().find(|weight| weight.name == name))
     }
 }
 
-impl From<&Weight> for Named {
+impl From<&Weight> for NamedTensor {
     fn from(weight: &Weight) -> Self {
-        let (name, source) = (weight.name.clone(), weight.source.key());
-        Self { name, source, origin: source.to_owned(), stored_as: None, tensor: weight.tensor.clone() }
+        let (name, source) = (weight.name.clone(), weight.source);
+        Self { name, source, origin: source.describe().to_owned(), stored_as: None, tensor: weight.tensor.clone() }
     }
 }

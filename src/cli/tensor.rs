@@ -10,12 +10,12 @@ use super::model_args::ModelArgs;
 use super::out::{self, DIM, PLAIN, STRONG, TYPE};
 use super::progress::with_progress;
 use super::{Out, Status};
-use crate::analysis::stored::Named;
+use crate::analysis::stored::NamedTensor;
 use crate::error::{Error, Result};
 use crate::format::output::write_file;
-use crate::model::Origin;
+use crate::model::{Origin, WeightSource};
 use crate::progress::Progress;
-use crate::tensor::{DType, Npy, Quantization, Values, parse_slice};
+use crate::tensor::{DType, Npy, Scheme, Values, parse_slice};
 use crate::text::grouped;
 
 /// Text leaves out the middle of each axis of a tensor with more elements than this, as NumPy does.
@@ -63,14 +63,14 @@ pub struct Args {
 #[derive(Serialize)]
 struct Answer<'a, V> {
     name: &'a str,
-    source: &'static str,
+    source: WeightSource,
     dtype: DType,
     shape: &'a [u64],
     #[serde(skip_serializing_if = "Option::is_none")]
     stored_as: Option<&'a str>,
     /// Only while it still has to be applied.
     #[serde(skip_serializing_if = "Option::is_none")]
-    quantization: Option<&'a Quantization>,
+    quantization: Option<&'a Scheme>,
     #[serde(skip_serializing_if = "Option::is_none")]
     values: Option<V>,
 }
@@ -92,23 +92,23 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     Ok(Status::Fine)
 }
 
-fn select(args: &Args, Named { tensor, .. }: &Named) -> Result<(Values, Option<Quantization>)> {
+fn select(args: &Args, NamedTensor { tensor, .. }: &NamedTensor) -> Result<(Values, Option<Scheme>)> {
     let whole = if args.dequantize { tensor.dequantized()?.values() } else { tensor.values() }?;
-    let Some(slice) = &args.slice else { return Ok((whole, tensor.quantization.as_deref().cloned())) };
+    let Some(slice) = &args.slice else { return Ok((whole, tensor.quantization.clone())) };
     let spans = parse_slice(slice, whole.dims())?;
     Ok((whole.select(&spans)?, tensor.quantization.as_ref().map(|whole| whole.select(&spans))))
 }
 
-fn blame(error: Error, args: &Args, named: &Named) -> Error {
+fn blame(error: Error, args: &Args, named: &NamedTensor) -> Error {
     error.about(&named.name).in_file(args.model.path())
 }
 
 struct Command {
     args: Args,
-    named: Named,
+    named: NamedTensor,
     values: Values,
     /// Of the slice, if one is taken.
-    quantization: Option<Quantization>,
+    quantization: Option<Scheme>,
 }
 
 impl Command {
@@ -117,10 +117,10 @@ impl Command {
     }
 
     fn answer<V>(&self, values: Option<V>) -> Answer<'_, V> {
-        let Named { name, source, stored_as, .. } = &self.named;
+        let NamedTensor { name, source, stored_as, .. } = &self.named;
         Answer {
             name,
-            source,
+            source: *source,
             dtype: self.values.dtype(),
             shape: self.values.dims(),
             stored_as: stored_as.as_deref(),
@@ -158,7 +158,7 @@ impl Command {
     }
 
     fn print_text(&self, out: &mut Out) -> Result<()> {
-        let (values, Named { name, origin, .. }) = (&self.values, &self.named);
+        let (values, NamedTensor { name, origin, .. }) = (&self.values, &self.named);
         let edge = (!self.args.full && values.count() > MOST_SHOWN_WHOLE).then_some(EDGE);
         values.limit_expansion(values.printed_count(edge)).map_err(|error| self.blame(error))?;
         // A whole fill is measured at once, but some slices of one would have to be walked.

@@ -13,7 +13,7 @@ use crate::analysis::inventory::{Inventory, Measured, Order};
 use crate::analysis::parameters::Entry;
 use crate::error::{Error, Result};
 use crate::model::{MAIN, Model, WeightKind, WeightSource};
-use crate::tensor::{DType, Quantization, Shape, Statistics};
+use crate::tensor::{DType, Scheme, Shape, Statistics};
 use crate::text::{byte_size, counted, first_few, grouped};
 
 /// List the stored weights, with their sizes and statistics
@@ -47,18 +47,18 @@ pub struct Args {
 #[derive(Serialize)]
 struct Row<'a> {
     name: &'a str,
-    source: &'static str,
+    source: WeightSource,
     dtype: DType,
     shape: &'a [u64],
     bytes: u64,
     stats: Option<&'a Statistics>,
-    kind: &'static str,
+    kind: WeightKind,
     #[serde(skip_serializing_if = "Option::is_none")]
     variable: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     function: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    quantization: Option<&'a Quantization>,
+    quantization: Option<&'a Scheme>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a str>,
 }
@@ -67,15 +67,15 @@ impl<'a> Row<'a> {
     fn new(model: &'a Model, entry: &'a Entry, bytes: u64, measured: Option<&'a Measured>) -> Self {
         Self {
             name: &entry.name,
-            source: entry.source.key(),
+            source: entry.source,
             dtype: entry.tensor.dtype,
             shape: &entry.tensor.dims,
             bytes,
             stats: measured.and_then(|measured| measured.as_ref().ok()?.as_ref()),
-            kind: entry.kind.key(),
+            kind: entry.kind,
             variable: entry.variable(model),
             function: entry.node.filter(|node| node.graph != MAIN).map(|node| model.graph(node.graph).name()),
-            quantization: entry.tensor.quantization.as_deref(),
+            quantization: entry.tensor.quantization.as_ref(),
             error: measured.and_then(|measured| Some(&*measured.as_ref().err()?.cause)),
         }
     }
@@ -122,13 +122,13 @@ fn write_table(out: &mut Out, rows: Vec<Row<'_>>) -> Result<()> {
         let facts = row.stats.map(Statistics::facts).unwrap_or_default();
         let figure = |label| facts.iter().find(|fact| fact.0 == label).map(|fact| fact.1.clone()).unwrap_or_default();
         let [min, max, mean, std, zeros, nan, inf] = FIGURES.map(figure);
-        let kind = if row.kind == WeightKind::Parameter.key() { String::new() } else { format!(", {}", row.kind) };
+        let kind = if row.kind == WeightKind::Parameter { String::new() } else { format!(", {}", row.kind.key()) };
         let place = row.function.map(|function| format!(" in {function}")).unwrap_or_default();
         let (shape, size) = (Shape::of_sizes(row.shape).to_string(), byte_size(row.bytes));
         // The warnings that follow say why, once for each cause.
-        let error = if row.error.is_some() && row.source != WeightSource::Declared.key() { "unreadable" } else { "" };
+        let error = if row.error.is_some() && row.source != WeightSource::Declared { "unreadable" } else { "" };
         let variable = row.variable.map(|variable| format!(" for {variable}")).unwrap_or_default();
-        let (source, error) = (format!("{}{kind}{variable}{place}", row.source), error.to_owned());
+        let (source, error) = (format!("{}{kind}{variable}{place}", row.source.key()), error.to_owned());
         [row.name.to_owned(), row.dtype.to_string(), shape, size, min, max, mean, std, zeros, nan, inf, source, error]
     };
     let mut table: Vec<_> = rows.iter().map(cells).collect();

@@ -14,7 +14,8 @@ pub struct Weight {
     pub tensor: Tensor,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum WeightSource {
     Constant,
     Checkpoint,
@@ -47,12 +48,13 @@ impl WeightSource {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum WeightKind {
     /// What inference needs, batch-norm statistics included.
     Parameter,
     Optimizer,
-    /// Step counters, metrics, object graphs, and constants that only give a shape or an axis.
+    /// Step counters, metrics, recurrent state, object graphs, and constants that only give a shape or an axis.
     Bookkeeping,
 }
 

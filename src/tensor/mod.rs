@@ -1,6 +1,7 @@
 //! Dtypes, shapes, and lazy views of stored values.
 
 mod checksum;
+mod dequantize;
 mod dtype;
 mod element;
 mod from_proto;
@@ -25,7 +26,7 @@ pub use from_proto::{split_strings, storage_of_proto};
 pub use npy::Npy;
 pub use plane::{Pair, Plane};
 pub use print::{FITTED_WIDTH, brief};
-pub use quantization::Quantization;
+pub use quantization::{Quantization, RangeMode, Ranges, ScaleTensor, ScaledAxis, Scheme};
 pub use scan::{Histogram, Statistics, Wanted, fraction};
 pub use select::Span;
 pub use shape::Shape;
@@ -42,8 +43,14 @@ pub struct Tensor {
     pub dtype: DType,
     pub dims: Vec<u64>,
     /// What its integers stand for, where the format says.
-    pub quantization: Option<Arc<Quantization>>,
+    pub quantization: Option<Scheme>,
     loader: Arc<Loader>,
+}
+
+impl std::fmt::Debug for Tensor {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} {}", self.dtype, self.shape())
+    }
 }
 
 impl Tensor {

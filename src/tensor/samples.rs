@@ -2,11 +2,11 @@
 
 use bytes::Bytes;
 
-use super::{DType, Piece, Quantization, Storage, Tensor, Values};
+use super::{DType, Piece, Quantization, Scheme, Storage, Tensor, Values};
 
 impl Tensor {
     pub fn with_quantization(self, quantization: Quantization) -> Self {
-        Self { quantization: Some(quantization.into()), ..self }
+        Self { quantization: Some(Scheme::Affine(quantization.into())), ..self }
     }
 }
 

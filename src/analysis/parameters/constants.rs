@@ -3,6 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::Entry;
+use crate::analysis::variables::constant_value;
 use crate::model::{Model, Node, Use, WeightKind, WeightSource};
 use crate::ops::Trait;
 use crate::tensor::{DType, Element, Number, Storage, Tensor};
@@ -35,7 +36,7 @@ pub(super) fn entries(model: &Model, all: bool) -> Vec<Entry> {
 }
 
 fn entry(node: Node<'_>, all: bool) -> Option<Entry> {
-    let tensor = node.constant()?.ok()?;
+    let tensor = constant_value(node)?.ok()?;
     let learned = could_be_weight(node, &tensor) && !in_gradient(node) && !only_sets_up(node);
     (learned || all).then(|| Entry {
         name: node.name().to_owned(),

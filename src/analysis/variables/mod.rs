@@ -3,6 +3,7 @@
 mod bind;
 mod captures;
 mod initial;
+mod ranges;
 mod restore;
 mod value;
 
@@ -10,8 +11,9 @@ use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
+pub use ranges::constant_value;
 pub use restore::Part;
-pub use value::Value;
+pub use value::StoredValue;
 
 use crate::model::{NodeRef, WeightId};
 use crate::proto::VariableDef;

@@ -15,7 +15,7 @@ fn with_checkpoint(graph: &Path, prefix: &str) -> Analysis {
     Analysis::new(format::open(&fixtures.join(graph), &options).unwrap())
 }
 
-fn value(analysis: &Analysis, name: &str) -> Value {
+fn value(analysis: &Analysis, name: &str) -> StoredValue {
     analysis.value_of(analysis.model().main().find(name).unwrap()).unwrap()
 }
 

@@ -2,6 +2,7 @@
 
 use super::captures::{Captures, holds_value, source};
 use super::initial::initial_value;
+use super::ranges::constant_value;
 use super::{Binding, Part, Variable, Variables};
 use crate::analysis::Analysis;
 use crate::analysis::parameters::could_be_weight;
@@ -28,52 +29,50 @@ const MAX_ADAPTERS: usize = 4;
 
 /// The value behind a node.
 #[derive(Clone)]
-pub struct Value {
+pub struct StoredValue {
     /// The constant or variable that holds it.
     pub holder: NodeRef,
     /// The checkpoint key, or the name of the constant or weight, or of the node that gives an initial value.
     pub name: String,
-    /// `constant`, `checkpoint`, `initial_value` or `keras`.
-    pub source: &'static str,
+    pub source: WeightSource,
     /// The block of the key that `tensor` is, for one partition of a variable.
     pub part: Option<Part>,
     /// The tensor, or why none is stored.
     pub tensor: Result<Tensor>,
 }
 
-impl Value {
+impl StoredValue {
     /// Whether this is what a variable starts from, and not what training left in it.
     pub fn is_initial(&self) -> bool {
-        self.source == WeightSource::InitialValue.key()
+        self.source == WeightSource::InitialValue
     }
 
     /// Where it comes from, in a few words for people.
     pub fn describe(&self) -> String {
-        if self.is_initial() {
-            WeightSource::InitialValue.describe().to_owned()
-        } else if self.source == WeightSource::Checkpoint.key() {
-            format!("checkpoint key {}{}", self.name, self.part.as_ref().map(Part::describe).unwrap_or_default())
-        } else {
-            self.source.to_owned()
+        match self.source {
+            WeightSource::Checkpoint => {
+                format!("checkpoint key {}{}", self.name, self.part.as_ref().map(Part::describe).unwrap_or_default())
+            }
+            source => source.describe().to_owned(),
         }
     }
 }
 
 impl Analysis {
     /// The value that a constant, variable or weight holds, or that a read of one or a captured argument passes on.
-    pub fn value_of(&self, node: Node<'_>) -> Option<Value> {
+    pub fn value_of(&self, node: Node<'_>) -> Option<StoredValue> {
         let (model, holder) = (self.model(), self.holder_of(node.output(0))?);
-        let value = |name: &str, source: WeightSource, tensor| Value {
+        let value = |name: &str, source: WeightSource, tensor| StoredValue {
             holder: holder.key(),
             name: name.to_owned(),
-            source: source.key(),
+            source,
             part: None,
             tensor,
         };
         if let Some(weight) = holder.weight().and_then(|id| model.weights.get(id.index())) {
             return Some(value(&weight.name, weight.source, Ok(weight.tensor.clone())));
         }
-        match holder.constant() {
+        match constant_value(holder) {
             Some(tensor) => Some(value(holder.name(), WeightSource::Constant, tensor)),
             None => Some(self.variables().get(holder.key())?.value(model)),
         }
@@ -108,7 +107,7 @@ impl Analysis {
 
     /// The variables and weights among a node's inputs, such as a convolution's filter. Not shapes or axes.
     /// Each is as it is stored, before any cast, dequantisation or reshaping on the way.
-    pub fn weights_used_by<'a>(&'a self, node: Node<'a>) -> impl Iterator<Item = Value> {
+    pub fn weights_used_by<'a>(&'a self, node: Node<'a>) -> impl Iterator<Item = StoredValue> {
         node.inputs().filter_map(|tensor| {
             let adapted = |tensor: &Output<'a>| source(*tensor).filter(|from| ADAPTERS.contains(&from.op()))?.input(0);
             let mut steps = std::iter::successors(tensor, adapted).take(1 + MAX_ADAPTERS);
@@ -125,11 +124,11 @@ impl Analysis {
 }
 
 impl Variable {
-    pub fn value(&self, model: &Model) -> Value {
+    pub fn value(&self, model: &Model) -> StoredValue {
         let has_checkpoint = model.origin.checkpoint.is_some() && !model.weights.is_empty();
         if let Some(binding) = self.binding.as_ref().filter(|_| has_checkpoint) {
             let (name, part, tensor) = (binding.key.clone(), binding.part.clone(), self.restored(model, binding));
-            return Value { holder: self.node, name, source: WeightSource::Checkpoint.key(), part, tensor };
+            return StoredValue { holder: self.node, name, source: WeightSource::Checkpoint, part, tensor };
         }
         let (name, tensor) = match initial_value(model, self) {
             Ok((name, tensor)) => (name, Ok(tensor)),
@@ -144,7 +143,7 @@ impl Variable {
                 (model.node(self.node).name(), Err(error))
             }
         };
-        Value { holder: self.node, name: name.to_owned(), source: WeightSource::InitialValue.key(), part: None, tensor }
+        StoredValue { holder: self.node, name: name.to_owned(), source: WeightSource::InitialValue, part: None, tensor }
     }
 
     /// The tensor that `binding` names, if the checkpoint has it and it fits.

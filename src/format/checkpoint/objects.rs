@@ -1,13 +1,18 @@
 //! The object graph of a TF2 checkpoint, which tells whose each key is.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use prost::Message;
 
+use crate::format::names::unnumbered;
 use crate::model::{Weight, WeightKind};
 use crate::proto::{ObjectReference, SerializedTensor, TrackableObject, TrackableObjectGraph};
 use crate::tensor::Element;
 
 pub const OBJECT_GRAPH_KEY: &str = "_CHECKPOINTABLE_OBJECT_GRAPH";
+
+/// What Keras calls the variables of the metrics that are not a mean.
+const METRIC_STATE: &[&str] =
+    &["true_positives", "false_positives", "true_negatives", "false_negatives", "total_cm", "total_confusion_matrix"];
 
 /// Empty if the checkpoint has no object graph, or if that cannot be read.
 #[derive(Default)]
@@ -45,7 +50,7 @@ impl Objects {
     /// the optimizer, and optimizer state through plain lists of all variables.
     pub(super) fn helper_state(&self) -> HashMap<&str, WeightKind> {
         let of_model = self.reach(vec![0], |parent, edge, child| helper_kind(parent, edge, child).is_none());
-        let mut kinds = HashMap::new();
+        let mut kinds = self.kinds_by_python_name();
         for kind in [WeightKind::Bookkeeping, WeightKind::Optimizer] {
             let mut starts = Vec::new();
             for parent in &self.0 {
@@ -65,6 +70,32 @@ impl Objects {
             kinds.extend(tensors.map(|tensor| (tensor.checkpoint_key.as_str(), kind)));
         }
         kinds
+    }
+
+    /// An exported Keras model has only lists of variables, so there the variables' own names have to tell.
+    fn kinds_by_python_name(&self) -> HashMap<&str, WeightKind> {
+        let names: HashSet<_> = self.variables().map(|(_, tensor)| tensor.full_name.as_str()).collect();
+        let weights = self.listed_by_root("variables").filter(|_| self.listed_by_root("_all_variables").is_some());
+        let kind = |id: usize, name: &str| {
+            let (scope, last) = name.split_at(name.rfind('/').map_or(0, |at| at + 1));
+            let has_sibling = |sibling: &str| names.contains(format!("{scope}{sibling}").as_str());
+            match unnumbered(last).unwrap_or(last) {
+                // Keras counts how many examples a `Normalization` has seen among its weights.
+                "count" if has_sibling("variance") && !has_sibling("total") => Some(WeightKind::Parameter),
+                "count" if has_sibling("total") => Some(WeightKind::Bookkeeping),
+                "total" if has_sibling("count") => Some(WeightKind::Bookkeeping),
+                // The state of a recurrent layer has no name, and is not among the model's weights.
+                "Variable" if weights.as_ref().is_some_and(|all| !all.contains(&id)) => Some(WeightKind::Bookkeeping),
+                last => METRIC_STATE.contains(&last).then_some(WeightKind::Bookkeeping),
+            }
+        };
+        self.variables().filter_map(|(id, it)| Some((it.checkpoint_key.as_str(), kind(id, &it.full_name)?))).collect()
+    }
+
+    /// The objects in one of the root's lists, unless it is empty.
+    fn listed_by_root(&self, name: &str) -> Option<HashSet<usize>> {
+        let (_, list) = self.children(self.0.first()?).find(|(edge, _)| edge.local_name == name)?;
+        Some(list.children.iter().map(|edge| edge.node_id as usize).collect()).filter(|_| !list.children.is_empty())
     }
 
     fn children<'a>(
@@ -104,6 +135,7 @@ fn helper_kind(parent: &TrackableObject, edge: &ObjectReference, child: &Trackab
         return Some(WeightKind::Optimizer);
     }
     let metric = matches!(name, "metrics" | "compile_metrics" | "metrics_variables")
+        || has_child(child, METRIC_STATE)
         || (has_child(child, &["total"]) && has_child(child, &["count"]) && !has_child(child, &["mean"]));
     let recurrent_state = name == "states" && has_child(parent, &["cell", "layers"]);
     (metric || recurrent_state || name == "seed_generator").then_some(WeightKind::Bookkeeping)

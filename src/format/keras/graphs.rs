@@ -4,7 +4,7 @@ use super::calls::Reference;
 use super::json;
 use super::network::{Layer, Network, class_of};
 use super::shapes::{Inference, Spec};
-use super::weights::Stored;
+use super::weights::{self, Stored};
 use crate::error::Result;
 use crate::format::budget::Budget;
 use crate::format::callable;
@@ -49,7 +49,7 @@ pub fn model(origin: Origin, networks: &[Network<'_>], weights: Vec<Stored>, bud
         model.ends = Some(ends);
         model.signatures.extend(keyed_signature(model.main(), main, budget)?);
     }
-    model.weights = weights.into_iter().map(|stored| stored.weight).collect();
+    model.weights = weights::distinct(weights);
     Ok(model)
 }
 
@@ -166,7 +166,7 @@ impl Builder<'_> {
             let name = taken.unique(weight.name.strip_prefix(prefix).unwrap_or(&weight.name), id.index());
             let mut node = NodeSpec::source(&name, "Weight", Some(weight.tensor.dtype), weight.tensor.shape());
             node.def.attr.insert("_dataset".to_owned(), settings::text(dataset));
-            node.declared.weight = Some(id);
+            node.declared.weight = Some(self.weights[id].id);
             Ok(node)
         };
         shown.iter().map(node).collect()

@@ -24,7 +24,8 @@ pub fn tensor(dtype: DType, dims: Vec<u64>, stored: Result<Bytes>, sparsity: Opt
             (None, None) => return strings(&bytes, count).ok_or_else(|| damaged("its table of strings is damaged")),
             (Some(_), None) => return Err(Error::unsupported(format!("tftui does not read a sparse {dtype} tensor"))),
             (None, Some(_)) if bits < 8 => return packed(bytes, bits).storage(count),
-            (None, Some(_)) => bytes,
+            // A writer may pad a buffer for alignment, and the runtime reads only what the tensor needs.
+            (None, Some(width)) => bytes.slice(..count.saturating_mul(width as u64).min(bytes.len() as u64) as usize),
             (Some(sparsity), Some(_)) if bits < 8 => {
                 sparsity.densify(&packed(bytes, bits).unpacked(), 1, &sizes)?.into()
             }
@@ -52,7 +53,7 @@ struct Packed {
 impl Packed {
     fn storage(self, count: u64) -> Result<Storage> {
         let (needed, stored) = (count.div_ceil(8 / self.bits), self.bytes.len());
-        if needed != stored as u64 {
+        if needed > stored as u64 {
             return Err(damaged(format!("{count} {} values need {needed} bytes, but {stored} are stored", self.dtype)));
         }
         Ok(Storage::View(Arc::new(self)))
@@ -97,6 +98,13 @@ mod tests {
         assert_eq!(elements(DType::Uint4, 2, &[0x8f]).unwrap(), [15, 8].map(Element::Unsigned));
         assert_eq!(elements(DType::Int2, 4, &[0b11_10_01_00]).unwrap(), [0, 1, -2, -1].map(Element::Signed));
         assert!(elements(DType::Int4, 5, &[0, 0]).is_err());
+    }
+
+    #[test]
+    fn a_buffer_may_be_longer_than_its_tensor_but_not_shorter() {
+        assert_eq!(elements(DType::Int16, 1, &[7, 0, 9, 9]).unwrap(), [Element::Signed(7)]);
+        assert_eq!(elements(DType::Int4, 1, &[7, 9, 9]).unwrap(), [Element::Signed(7)]);
+        assert!(elements(DType::Int16, 3, &[7, 0, 9, 9]).is_err());
     }
 
     #[test]

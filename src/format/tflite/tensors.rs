@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::format::settings::{self, Attrs};
 use crate::model::DeclaredOutput;
 use crate::proto::Attr;
-use crate::tensor::{Quantization, Shape, Tensor};
+use crate::tensor::{Quantization, ScaleTensor, ScaledAxis, Scheme, Shape, Tensor};
 
 const SHAPE: usize = 0;
 const TYPE: usize = 1;
@@ -30,6 +30,18 @@ const DETAILS_TYPE: usize = 4;
 const DETAILS: usize = 5;
 const QUANTIZED_DIMENSION: usize = 6;
 
+/// The kinds of details, which are the types of a union.
+const NO_DETAILS: u8 = 0;
+const BLOCKWISE: u8 = 2;
+const MULTI_AXIS: u8 = 3;
+
+/// The slots that blockwise and multi-axis details have in common.
+const SCALES_TENSOR: usize = 0;
+const ZERO_POINTS_TENSOR: usize = 1;
+const BLOCK_SIZE: usize = 2;
+/// The shape of a block, or the quantised axes.
+const PER_AXIS: usize = 3;
+
 pub struct TensorEntry {
     pub output: DeclaredOutput,
     /// The value of a constant, and the number of the buffer that holds it.
@@ -44,6 +56,14 @@ pub struct TensorEntry {
 pub fn read(source: &Source<'_>, tables: &[Table<'_>], ends: impl Iterator<Item = usize>) -> Result<Vec<TensorEntry>> {
     let mut entries: Vec<_> =
         (0..).zip(tables).map(|(index, &table)| entry(source, table, index)).collect::<Result<_>>()?;
+    for (index, table) in tables.iter().enumerate() {
+        let Some(rank) = entries[index].constant.as_ref().map(|constant| constant.0.dims.len()) else { continue };
+        if let Some(layout) = scale_tensor(*table, rank, &entries)?
+            && let Some((tensor, _)) = &mut entries[index].constant
+        {
+            tensor.quantization = Some(Scheme::ScaleTensor(layout.into()));
+        }
+    }
     // Old files cannot tell a scalar from an unknown rank. For what is fed and fetched, the interpreter says scalar.
     if !tables.iter().any(|table| table.flag(HAS_RANK) == Ok(true)) {
         for index in ends {
@@ -68,7 +88,7 @@ fn entry(source: &Source<'_>, table: Table<'_>, index: usize) -> Result<TensorEn
         let sparsity = table.table(SPARSITY)?.map(Sparsity::read).transpose()?;
         attrs.extend(sparsity.as_ref().map(|_| ("sparse".to_owned(), Attr::B(true).into())));
         let mut tensor = storage::tensor(dtype, dims.collect::<Result<_>>()?, stored, sparsity);
-        tensor.quantization = quantization.clone();
+        tensor.quantization = quantization.clone().map(Scheme::Affine);
         source.budget.admit(&tensor)?;
         constant = Some((tensor, buffer));
     }
@@ -91,24 +111,63 @@ fn stored_bytes(source: &Source<'_>, table: Table<'_>, buffer: u32) -> Result<Op
     Ok(Some(source.buffer(buffer)).filter(|stored| buffer != 0 && !stored.as_ref().is_ok_and(Bytes::is_empty)))
 }
 
-/// Schemes with a tensor of scales are described in `attrs`, and not applied.
+/// The scales that the table itself holds. Details are described in `attrs`.
 fn quantization(table: Table<'_>, rank: usize, attrs: &mut Attrs) -> Result<Option<Quantization>> {
     let scheme = match table.scalar::<u8>(DETAILS_TYPE)? {
-        0 => {
+        BLOCKWISE => "blockwise",
+        MULTI_AXIS => "multi-axis",
+        // Custom details mean something only to their own kernel. The runtime still reports the scales beside them.
+        kind => {
+            attrs.extend((kind != NO_DETAILS).then(|| ("quantization".to_owned(), settings::text("custom"))));
             // Some converters gave a bias the axis of its filter.
             let axis = if rank == 1 { 0 } else { table.scalar::<u32>(QUANTIZED_DIMENSION)? as usize };
             let (scales, zero_points) = (table.numbers(SCALE)?, table.numbers(ZERO_POINT)?);
             return Ok((!scales.is_empty()).then_some(Quantization { scales, zero_points, axis }));
         }
-        2 => "blockwise",
-        3 => "multi-axis",
-        _ => "custom",
     };
     attrs.insert("quantization".to_owned(), settings::text(scheme));
-    if let Some(details) = table.table(DETAILS)?.filter(|_| scheme != "custom") {
+    if let Some(details) = table.table(DETAILS)? {
         for (slot, name) in ["scales_tensor_index", "zero_points_tensor_index", "block_size"].into_iter().enumerate() {
             attrs.insert(name.to_owned(), Attr::I(details.scalar::<i32>(slot)?.into()).into());
         }
     }
     Ok(None)
+}
+
+/// The scales of a blockwise or multi-axis tensor, which are another constant of the subgraph.
+fn scale_tensor(tensor: Table<'_>, rank: usize, entries: &[TensorEntry]) -> Result<Option<ScaleTensor>> {
+    let Some(table) = tensor.table(QUANTIZATION)? else { return Ok(None) };
+    let kind @ (BLOCKWISE | MULTI_AXIS) = table.scalar::<u8>(DETAILS_TYPE)? else { return Ok(None) };
+    let Some(details) = table.table(DETAILS)? else { return Ok(None) };
+    // Without its own scheme, so that tensors which name each other cannot form a chain.
+    let constant = |index: i32| {
+        let mut tensor = entries.get(usize::try_from(index).ok()?)?.constant.as_ref()?.0.clone();
+        tensor.quantization = None;
+        Some(tensor)
+    };
+    let Some(scales) = constant(details.scalar(SCALES_TENSOR)?) else { return Ok(None) };
+    let zero_points = match details.scalar::<i32>(ZERO_POINTS_TENSOR)? {
+        // Zero is also what a writer leaves by saying nothing.
+        0 => constant(0).filter(|first| first.dims == scales.dims && first.dtype != scales.dtype),
+        index if index > 0 && constant(index).is_none() => return Ok(None),
+        index => constant(index),
+    };
+    let axes = scaled_axes(kind, rank, details.scalar(BLOCK_SIZE)?, &details.numbers(PER_AXIS)?);
+    Ok(Some(ScaleTensor { scales, zero_points, axes, divides: false }))
+}
+
+/// A block size is that along the last axis, and a block shape overrides it. What is negative fits no tensor.
+fn scaled_axes(kind: u8, rank: usize, block_size: i32, per_axis: &[i32]) -> Vec<ScaledAxis> {
+    let blocked = |axis, size: i32| ScaledAxis { axis, block: size.try_into().unwrap_or(0) };
+    let axes: Vec<usize> = match (kind, per_axis) {
+        (BLOCKWISE, []) => (0..rank).collect(),
+        (BLOCKWISE, block_shape) => return (0..).zip(block_shape).map(|(axis, &size)| blocked(axis, size)).collect(),
+        (_, listed) => listed.iter().map(|&axis| axis.try_into().unwrap_or(rank)).collect(),
+    };
+    let last = rank.checked_sub(1).filter(|_| block_size != 0);
+    let unlisted = last.filter(|last| !axes.contains(last));
+    axes.into_iter()
+        .chain(unlisted)
+        .map(|axis| blocked(axis, if Some(axis) == last { block_size } else { 1 }))
+        .collect()
 }

@@ -19,7 +19,7 @@ use super::state::{State, Subject};
 use super::theme;
 use super::view::Effect;
 use crate::analysis::parameters::Entry;
-use crate::analysis::variables::Value;
+use crate::analysis::variables::StoredValue;
 use crate::error::Result;
 use crate::model::{Node, NodeRef, WeightSource};
 use crate::tensor::Tensor;
@@ -69,7 +69,7 @@ struct Stored {
 }
 
 impl Stored {
-    fn of_value(value: Value, state: &State) -> Self {
+    fn of_value(value: StoredValue, state: &State) -> Self {
         let (name, origin) = (state.model().node(value.holder).name().to_owned(), value.describe());
         Self { name, origin, is_initial: value.is_initial(), holder: Some(value.holder), tensor: value.tensor }
     }

@@ -1,20 +1,32 @@
 //! Which layer each dataset belongs to, and what to call it. A dataset that cannot be placed keeps its own path.
 
+mod copies;
+mod groups;
+mod helpers;
+mod int8;
 mod named;
 mod numbered;
+mod placement;
+mod roles;
+#[cfg(test)]
+mod tests;
+
+use hashbrown::{HashMap, HashSet};
 
 use super::hdf5::Tree;
 use super::network::Network;
 use crate::error::Result;
 use crate::format::budget::Budget;
-use crate::format::names::{Names, unnumbered};
-use crate::model::{Weight, WeightKind, WeightSource};
+use crate::format::names::Names;
+use crate::model::{Weight, WeightId, WeightSource};
+pub use placement::Owner;
+use placement::Placement;
 
-/// A network, and a layer of it.
-pub type Owner = (usize, usize);
-
+/// A weight as one layer has it.
 pub struct Stored {
     pub weight: Weight,
+    /// Its place among the model's weights. All uses of a shared variable have that of the first.
+    pub id: WeightId,
     pub owner: Option<Owner>,
     /// What it is to its layer, such as `kernel`.
     pub role: String,
@@ -22,25 +34,43 @@ pub struct Stored {
     pub dataset: String,
 }
 
-struct Placed {
-    /// An index into [`Tree::datasets`].
-    dataset: usize,
-    owner: Option<Owner>,
-    /// The whole name, if it has no owner.
-    role: String,
-    kind: WeightKind,
-}
-
 pub fn is_keras(tree: &Tree) -> bool {
     named::root(tree).is_some() || numbered::is_layout_of(tree)
 }
 
-/// Parameters come first, in the order of their layers.
+/// Parameters come first, in the order of their layers. The further uses of shared variables come last.
 pub fn collect(tree: &Tree, networks: &[Network<'_>], budget: &Budget) -> Result<Vec<Stored>> {
-    let mut placed = match named::root(tree) {
+    let mut placements = match named::root(tree) {
         Some(root) => named::place(tree, root, networks, budget)?,
         None => numbered::place(tree, networks, budget)?,
     };
+    sort_by_layer(&mut placements, networks);
+    let mut tensors: Vec<_> = placements.iter().map(|placed| tree.datasets[placed.dataset].1.clone()).collect();
+    int8::attach_scales(&placements, &mut tensors, networks);
+    let mut seen = HashSet::new();
+    let (first_uses, further_uses): (Vec<_>, Vec<_>) =
+        placements.into_iter().zip(tensors).partition(|(placed, _)| seen.insert(placed.variable));
+
+    let (mut names, mut ids, mut all) = (Names::default(), HashMap::new(), Vec::new());
+    for (Placement { dataset, variable, owner, role, kind }, tensor) in first_uses.into_iter().chain(further_uses) {
+        let name = match owner.map(|(network, layer)| (&networks[network], layer)) {
+            Some((network, layer)) => format!("{}{}/{role}", network.prefix, network.layers[layer].name),
+            None => role.clone(),
+        };
+        budget.spend(size_of::<Stored>() + 2 * name.len())?;
+        let id = *ids.entry(variable).or_insert(WeightId::new(all.len()));
+        let weight = Weight { name: names.unique(&name, all.len()), source: WeightSource::Keras, kind, tensor };
+        all.push(Stored { weight, id, owner, role, dataset: tree.datasets[dataset].0.clone() });
+    }
+    Ok(all)
+}
+
+/// The model's weights: each variable once, at the index of its id.
+pub fn distinct(all: Vec<Stored>) -> Vec<Weight> {
+    all.into_iter().enumerate().filter(|(at, stored)| stored.id.index() == *at).map(|(_, it)| it.weight).collect()
+}
+
+fn sort_by_layer(placements: &mut [Placement], networks: &[Network<'_>]) {
     // For each network, the layers that lead to it.
     let mut routes = vec![Vec::new(); networks.len()];
     for (id, network) in networks.iter().enumerate() {
@@ -49,17 +79,5 @@ pub fn collect(tree: &Tree, networks: &[Network<'_>], budget: &Budget) -> Result
         }
     }
     let route = |(network, layer): Owner| [&routes[network][..], &[layer]].concat();
-    placed.sort_by_cached_key(|placed| (placed.kind as u8, placed.owner.is_none(), placed.owner.map(route)));
-    let mut names = Names::default();
-    let stored = |(id, Placed { dataset, owner, role, kind }): (usize, Placed)| {
-        let name = match owner.map(|(network, layer)| (&networks[network], layer)) {
-            Some((network, layer)) => format!("{}{}/{role}", network.prefix, network.layers[layer].name),
-            None => role.clone(),
-        };
-        budget.spend(size_of::<Stored>() + 2 * name.len())?;
-        let (dataset, tensor) = tree.datasets[dataset].clone();
-        let weight = Weight { name: names.unique(&name, id), source: WeightSource::Keras, kind, tensor };
-        Ok(Stored { weight, owner, role, dataset })
-    };
-    placed.into_iter().enumerate().map(stored).collect()
+    placements.sort_by_cached_key(|placed| (placed.kind as u8, placed.owner.is_none(), placed.owner.map(route)));
 }

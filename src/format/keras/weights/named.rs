@@ -2,11 +2,13 @@
 
 use hashbrown::HashMap;
 
-use super::{Owner, Placed, unnumbered};
+use super::copies::{self, Listed};
+use super::placement::{Owner, Placement};
 use crate::error::Result;
 use crate::format::budget::Budget;
 use crate::format::keras::hdf5::{Tree, join};
 use crate::format::keras::network::Network;
+use crate::format::names::unnumbered;
 use crate::model::WeightKind;
 
 const OPTIMIZER: &str = "optimizer_weights/";
@@ -20,13 +22,14 @@ pub fn root(tree: &Tree) -> Option<&'static str> {
     ["model_weights", ""].into_iter().find(lists_layers)
 }
 
-pub(super) fn place(tree: &Tree, root: &str, networks: &[Network<'_>], budget: &Budget) -> Result<Vec<Placed>> {
+pub fn place(tree: &Tree, root: &str, networks: &[Network<'_>], budget: &Budget) -> Result<Vec<Placement>> {
     let listed = |group: &str, name| tree.groups.get(group).and_then(|group| group.list(name)).unwrap_or_default();
     let mut left: HashMap<&str, usize> = tree.datasets.iter().enumerate().map(|(id, entry)| (&*entry.0, id)).collect();
     let layers = networks.first().filter(|main| main.is_wired).map_or(&[][..], |main| &main.layers);
     let by_name: HashMap<_, _> = layers.iter().enumerate().map(|(index, layer)| (layer.name, index)).collect();
-    let mut placed = Vec::new();
-    for layer in listed(root, "layer_names").iter().map(String::as_str).chain([OWN_WEIGHTS]) {
+    let (mut placed, mut named) = (Vec::new(), Vec::new());
+    let layer_names = listed(root, "layer_names");
+    for layer in layer_names.iter().map(String::as_str).chain([OWN_WEIGHTS]) {
         let group = join(root, layer);
         let variables = listed(&group, "weight_names");
         budget.spend(variables.iter().map(|variable| group.len() + variable.len() + 64).sum())?;
@@ -46,16 +49,18 @@ pub(super) fn place(tree: &Tree, root: &str, networks: &[Network<'_>], budget: &
                 (None, None) if layer == OWN_WEIGHTS => (None, variable.to_owned()),
                 (None, None) => (None, join(layer, role)),
             };
-            placed.push(Placed { dataset, owner, role, kind: WeightKind::Parameter });
+            named.push(Listed { group: layer, name: variable.to_owned(), placement: placed.len() });
+            placed.push(Placement::new(dataset, owner, role, WeightKind::Parameter));
         }
     }
+    copies::link_namesakes(tree, &named, &mut placed);
     for (dataset, (path, _)) in tree.datasets.iter().enumerate().filter(|(_, entry)| left.contains_key(&*entry.0)) {
         let (role, kind) = match (without_port(path).strip_prefix(OPTIMIZER), path.strip_prefix(root)) {
             (Some(name), _) => (join("optimizer", name), WeightKind::Optimizer),
             (None, Some(name)) => (without_port(name).trim_start_matches('/').to_owned(), WeightKind::Parameter),
             (None, None) => (path.clone(), WeightKind::Bookkeeping),
         };
-        placed.push(Placed { dataset, owner: None, role, kind });
+        placed.push(Placement::new(dataset, None, role, kind));
     }
     Ok(placed)
 }
@@ -77,7 +82,10 @@ fn scopes(variable: &str) -> impl Iterator<Item = (&str, &str)> {
 /// What follows the layer's name: `kernel` of `model/dense/kernel` or `dense_2/kernel`, and `W` of `dense_W`.
 fn role<'a>(variable: &'a str, layer: &str) -> &'a str {
     let scoped = scopes(variable).find(|&(scope, _)| scope == layer || unnumbered(scope) == Some(layer));
-    scoped.map(|(_, rest)| rest).or_else(|| variable.strip_prefix(layer)?.strip_prefix('_')).unwrap_or(variable)
+    // Keras 1 had no scopes. Since Keras 2, `depthwise_kernel` is a whole name, even in a layer called `depthwise`.
+    let is_suffix = |rest: &&str| !rest.contains('/') && !rest.ends_with("kernel");
+    let suffix = || variable.strip_prefix(layer)?.strip_prefix('_').filter(is_suffix);
+    scoped.map(|(_, rest)| rest).or_else(suffix).unwrap_or(variable)
 }
 
 /// A nested model's weights lie in one group, so only their names tell which of its layers has each.
@@ -124,6 +132,8 @@ mod tests {
         assert_eq!(role("sequential/lstm/lstm_cell/bias", "lstm"), "lstm_cell/bias");
         assert_eq!(role("conv1/bn_1/gamma", "conv1/bn"), "gamma");
         assert_eq!(role("dense_1_W", "dense_1"), "W");
+        assert_eq!(role("depthwise_kernel", "depthwise"), "depthwise_kernel");
+        assert_eq!(role("late_steps/kernel", "late"), "late_steps/kernel");
         assert_eq!(role("mean", "normalization"), "mean");
     }
 }
