@@ -11,9 +11,14 @@ mod proto;
 
 mod tensor;
 
+#[allow(dead_code, unused_imports)]
 mod ops;
 
 mod model;
+
+// The table of layers is the first to need all of it.
+#[allow(dead_code, unused_imports)]
+mod operation;
 
 mod format;
 

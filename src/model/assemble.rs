@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use prost::Message;
 
-use super::{Edge, Function, Graph, GraphId, NodeId, WeightId};
+use super::{Edge, Function, Graph, GraphId, NodeId, Settings, WeightId};
 use crate::ops::Dialect;
 use crate::proto::NodeDef;
 use crate::tensor::{DType, Quantization, Shape};
@@ -21,8 +21,11 @@ pub struct NodeSpec {
 #[derive(Clone, Default)]
 pub struct Declared {
     pub outputs: Vec<DeclaredOutput>,
-    /// What each input is to the op, such as `filter`. May be shorter than the inputs.
+    /// What each edge is to the op, such as `filter`. May be shorter than the edges.
     pub input_names: Vec<String>,
+    /// The positions, in rising order, of the optional inputs that the node leaves out. They have no edges.
+    pub omitted_inputs: Vec<usize>,
+    pub settings: Option<Box<Settings>>,
     /// The stored value that this node stands for.
     pub weight: Option<WeightId>,
     /// The file holds a program for this node, which the model's own loader would run. tftui never does.

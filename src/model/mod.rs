@@ -14,6 +14,8 @@ mod order;
 mod origin;
 mod ports;
 mod scopes;
+#[allow(dead_code)]
+mod settings;
 mod signature;
 mod weight;
 
@@ -35,6 +37,7 @@ pub use node::{Node, Output};
 pub use origin::{Format, Origin, Stamp};
 
 pub use scopes::{ScopeId, ScopeKind, ScopeTree, Sorting, natural_order};
+pub use settings::{Definition, Settings};
 pub use signature::{Ends, Signature, SignatureTensor};
 pub use weight::{OBJECT_KEY_SUFFIX, Weight, WeightKind, WeightSource};
 

@@ -4,11 +4,11 @@ use bytes::Bytes;
 use prost::Message;
 
 use super::graph::{Record, wide};
-use super::{Declared, DeclaredOutput, Edge, Graph, NodeId, NodeRef, OutputRef, WeightId};
+use super::{Declared, DeclaredOutput, Edge, Graph, NodeId, NodeRef, OutputRef, Settings, WeightId};
 use crate::error::Result;
-use crate::ops::{Op, Trait};
+use crate::ops::{Family, Op, Trait};
 use crate::proto::numbers::{LIST_FUNC, NODE_ATTR, NODE_DEVICE, NODE_INPUT, VALUE_FUNC, VALUE_LIST, VALUE_TENSOR};
-use crate::proto::{AttrList, AttrValue, OpDef, wire};
+use crate::proto::{Attr, AttrList, AttrValue, OpDef, wire};
 use crate::tensor::{DType, Quantization, Shape, Tensor};
 
 #[derive(Clone, Copy)]
@@ -69,6 +69,11 @@ impl<'a> Node<'a> {
         self.graph.ops[self.op_index()].entry
     }
 
+    /// Which description the op has. For a Keras node, whose class may be somebody's own, ask `operation::family`.
+    pub fn family(self) -> Option<Family> {
+        self.entry().family()
+    }
+
     pub fn is(self, wanted: Trait) -> bool {
         self.entry().is(wanted)
     }
@@ -126,14 +131,34 @@ impl<'a> Node<'a> {
         wire::repeated(self.encoded(), NODE_INPUT).map(String::from_utf8_lossy)
     }
 
-    /// The data inputs in order, with `None` for one that names no node.
+    /// The data inputs in the op's own order, with `None` for one that is omitted or names no node.
     pub fn inputs(self) -> impl Iterator<Item = Option<Output<'a>>> + Clone {
-        self.edges().iter().filter(|edge| !edge.is_control()).map(move |&edge| self.graph.follow(edge))
+        let (mut edges, omitted) = (self.edges().iter().filter(|edge| !edge.is_control()), self.omitted_inputs());
+        (0..).map_while(move |position| match omitted.binary_search(&position) {
+            Ok(_) => Some(None),
+            Err(_) => edges.next().map(|&edge| self.graph.follow(edge)),
+        })
     }
 
-    pub fn input(self, index: usize) -> Option<Output<'a>> {
-        // Control inputs come last, so the edge at that index is the one wanted.
-        self.graph.follow(*self.edges().get(index)?)
+    /// One of [`Node::inputs`].
+    pub fn input(self, position: usize) -> Option<Output<'a>> {
+        // An omitted input has no edge, and control inputs come last.
+        let omitted_before = self.omitted_inputs().binary_search(&position).err()?;
+        self.graph.follow(*self.edges().get(position - omitted_before)?)
+    }
+
+    /// The positions of the optional inputs that a TFLite operator leaves out.
+    pub fn omitted_inputs(self) -> &'a [usize] {
+        self.declared().map_or(&[], |declared| &declared.omitted_inputs)
+    }
+
+    /// What each edge is to the op, where the format's reader has said so.
+    pub fn declared_input_names(self) -> &'a [String] {
+        self.declared().map_or(&[], |declared| &declared.input_names)
+    }
+
+    pub fn settings(self) -> Option<&'a Settings> {
+        self.declared()?.settings.as_deref()
     }
 
     /// The node behind each data or control input.
@@ -160,6 +185,10 @@ impl<'a> Node<'a> {
 
     pub fn attr_int(self, name: &str) -> Option<i64> {
         self.attr(name)?.int()
+    }
+
+    pub fn attr_float(self, name: &str) -> Option<f32> {
+        if let Some(Attr::F(number)) = self.attr(name)?.value { Some(number) } else { None }
     }
 
     pub fn attr_bool(self, name: &str) -> Option<bool> {

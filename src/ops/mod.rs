@@ -3,7 +3,9 @@
 //! A graph looks each of its distinct op names up once, when the name is interned. Everything else asks the node
 //! (`node.is(Trait::Call)`), and spells no op's name.
 
+mod family;
 mod keras;
+mod keras_functions;
 pub mod names;
 mod row;
 mod tensorflow;
@@ -12,6 +14,7 @@ mod traits;
 
 use std::sync::LazyLock;
 
+pub use family::{CellKind, ConvKind, Family, Nonlinearity, NormKind, Operator, Reducer, Scoring, Yields};
 pub use row::Op;
 use row::Table;
 pub use traits::Trait;
@@ -51,13 +54,19 @@ impl Dialect {
     }
 }
 
+/// A function that a Keras model applies, by the last part of its name in snake case.
+pub fn keras_function(name: &str) -> Op {
+    static FUNCTIONS: LazyLock<Table> = LazyLock::new(|| Table::new(keras_functions::ROWS));
+    FUNCTIONS.get(name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn an_op_has_one_row() {
-        for rows in [tensorflow::ROWS, tflite::ROWS, keras::ROWS] {
+        for rows in [tensorflow::ROWS, tflite::ROWS, keras::ROWS, keras_functions::ROWS] {
             let mut names: Vec<_> = rows.iter().flat_map(|row| row.names()).collect();
             names.sort_unstable();
             let repeated: Vec<_> = names.windows(2).filter(|pair| pair[0] == pair[1]).collect();

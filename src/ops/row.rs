@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use super::family::{Family, Yields};
 use super::traits::Trait;
 
 /// What the registry says of an op.
@@ -9,6 +10,8 @@ use super::traits::Trait;
 pub struct Op {
     /// One bit for each [`Trait`].
     traits: [u128; 2],
+    family: Option<Family>,
+    yields: Option<Yields>,
 }
 
 impl Op {
@@ -20,8 +23,18 @@ impl Op {
         wanted.iter().any(|&wanted| self.is(wanted))
     }
 
+    /// Which description it has in `operation/`.
+    pub fn family(self) -> Option<Family> {
+        self.family
+    }
+
+    /// The dtype of a Keras op's outputs: what its row says, or else what goes with its family.
+    pub fn yields(self) -> Option<Yields> {
+        self.yields.or_else(|| self.family.map(Family::yields))
+    }
+
     fn merge(self, other: Self) -> Self {
-        Self { traits: [0, 1].map(|word| self.traits[word] | other.traits[word]) }
+        Self { traits: [0, 1].map(|word| self.traits[word] | other.traits[word]), ..self }
     }
 }
 
@@ -33,7 +46,7 @@ pub(super) struct Row {
 /// `names` are separated by spaces. A `*` in one stands for any text, and such a pattern adds its traits to those
 /// that a name has from its own row.
 pub(super) const fn row(names: &'static str, mut traits: &[Trait]) -> Row {
-    let mut op = Op { traits: [0; 2] };
+    let mut op = Op { traits: [0; 2], family: None, yields: None };
     while let [first, rest @ ..] = traits {
         op.traits[*first as usize / 128] |= 1 << (*first as u32 % 128);
         traits = rest;
@@ -42,6 +55,17 @@ pub(super) const fn row(names: &'static str, mut traits: &[Trait]) -> Row {
 }
 
 impl Row {
+    /// Only a name can have one, and not a pattern.
+    pub const fn family(mut self, family: Family) -> Self {
+        self.op.family = Some(family);
+        self
+    }
+
+    pub const fn yields(mut self, yields: Yields) -> Self {
+        self.op.yields = Some(yields);
+        self
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.names.split_whitespace()
     }

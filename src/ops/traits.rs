@@ -179,6 +179,16 @@ pub enum Trait {
     /// A reduction that gives the mean.
     Averages,
 
+    // Keras's layers and functions.
+    /// Its output has the shape of its first input.
+    KeepsShape,
+    /// Its output has the shape that its first two arguments broadcast to.
+    Broadcasts,
+    /// A layer that stands for the TensorFlow function in its setting `function`.
+    AppliesFunction,
+    /// A layer that stands for the TensorFlow node in its setting `node_def`.
+    HoldsNodeDef,
+
     // Functions.
     /// Runs the function in its attribute `f` once, with its inputs as the arguments.
     Call,

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::fact::{Content, Fact, Outputs};
-use super::num::{Num, Symbol};
 use super::rules::Context;
 use super::walk::{MAX_ROUNDS, walk};
 use super::{Conflict, GivenShapes, GraphShapes, MultiplyAdds, Shapes};
 use crate::model::{Graph, GraphId, Model, Node, NodeId};
+use crate::operation::num::{Num, Symbol};
 use crate::tensor::Shape;
 
 /// Deeper calls are not followed, which bounds the stack. Their functions are walked on their own later.
@@ -156,13 +156,13 @@ impl<'a> Engine<'a> {
             // A branch that cannot take these shapes may be there for other ones.
             let all_fail = runs.iter().all(|run| !run.conflicts.is_empty());
             context.include(cost, if all_fail { first_conflicts(&runs[0]) } else { &[] });
-            runs.iter().map(|run| run.results.clone()).reduce(|ours, theirs| ours.either(&theirs))
+            runs.iter().map(|run| run.results.clone()).reduce(|ours, theirs| ours.join(&theirs))
         });
         Some(with_declared_shapes(context, outputs))
     }
 
     /// `While`.
-    pub fn repeat(&mut self, context: &Context<'_>) -> Option<Outputs> {
+    pub fn while_loop(&mut self, context: &Context<'_>) -> Option<Outputs> {
         let settled = self.named(context, "body").pop().flatten().and_then(|body| self.settle(context, body));
         if let Some(condition) = self.named(context, "cond").pop().flatten() {
             self.run_for(context, condition, settled.clone().unwrap_or_default());
@@ -175,8 +175,7 @@ impl<'a> Engine<'a> {
         let mut state = alive(&context.inputs);
         for round in 1.. {
             let run = self.run_for(context, body, state.clone())?;
-            let next: Vec<_> =
-                state.iter().enumerate().map(|(port, fact)| fact.either(run.results.port(port))).collect();
+            let next: Vec<_> = state.iter().enumerate().map(|(port, fact)| fact.join(run.results.port(port))).collect();
             if next == state {
                 context.include(run.cost.looped(), first_conflicts(&run));
                 break;
@@ -230,7 +229,7 @@ impl<'a> Engine<'a> {
     fn in_common(&mut self, mut ours: GraphShapes, theirs: GraphShapes) -> GraphShapes {
         for (ours, theirs) in ours.outputs.iter_mut().zip(&theirs.outputs) {
             if !Arc::ptr_eq(ours, theirs) {
-                *ours = self.share(ours.either(theirs));
+                *ours = self.share(ours.join(theirs));
             }
         }
         for (node, cost) in theirs.costs {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::num::Num;
+use crate::operation::num::Num;
 use crate::text::{compact, counted};
 
 /// `fixed + per_example * batch size`, over the convolutions and matrix products whose sizes are known.

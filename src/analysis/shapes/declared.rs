@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use super::fact::{Fact, Outputs};
-use super::num::Num::{self, Unknown};
-use super::num::Symbol;
 use super::{GraphShapes, MultiplyAdds, Shapes};
 use crate::model::{GraphId, MAIN, Model, Node, Output, WeightKind};
+use crate::operation::num::Num::{self, Unknown};
+use crate::operation::num::Symbol;
 
 /// The nodes of one graph, as far as they have been seen.
 struct Seen<'a> {
@@ -58,7 +58,7 @@ impl Seen<'_> {
             "GATHER_ND" | "SPACE_TO_BATCH_ND" | "BATCH_TO_SPACE_ND" | "TILE" | "UNIQUE" | "WHERE" | "Lambda" => None,
             _ => node.inputs().find_map(first),
         };
-        Fact::joined(&[&[size.unwrap_or_default()], rest])
+        Fact::chained(&[&[size.unwrap_or_default()], rest])
     }
 
     fn called(&self, node: Node<'_>, totals: &[Option<MultiplyAdds>]) -> Option<MultiplyAdds> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::num::Num::{self, Known, Unknown};
+use crate::operation::num::Num::{self, Known, Unknown};
 use crate::proto::TensorShapeProto;
 use crate::tensor::Shape;
 
@@ -64,7 +64,7 @@ impl Fact {
     }
 
     /// With the sizes of all the parts, one after another.
-    pub fn joined(parts: &[&[Num]]) -> Self {
+    pub fn chained(parts: &[&[Num]]) -> Self {
         Self::new(parts.iter().copied().flatten().copied())
     }
 
@@ -116,7 +116,7 @@ impl Fact {
     }
 
     /// The shape alone.
-    pub fn bare(&self) -> Self {
+    pub fn shape_only(&self) -> Self {
         Self { dims: self.dims.clone(), ..Self::default() }
     }
 
@@ -130,7 +130,7 @@ impl Fact {
     }
 
     /// What holds for a tensor that may be either of the two.
-    pub fn either(&self, other: &Self) -> Self {
+    pub fn join(&self, other: &Self) -> Self {
         if self == other || (other.is_dead && !self.is_dead) {
             return self.clone();
         }
@@ -138,26 +138,26 @@ impl Fact {
             return other.clone();
         }
         let pairwise = |ours: &[Num], theirs: &[Num]| {
-            (ours.len() == theirs.len()).then(|| ours.iter().zip(theirs).map(|(a, b)| a.either(*b)).collect::<Vec<_>>())
+            (ours.len() == theirs.len()).then(|| ours.iter().zip(theirs).map(|(a, b)| a.join(*b)).collect::<Vec<_>>())
         };
         let dims = self.dims().zip(other.dims()).and_then(|(ours, theirs)| pairwise(ours, theirs));
         let shaped = Self { dims: dims.map(Arc::from), content: Content::Unknown, is_dead: self.is_dead };
         match (&self.content, &other.content) {
             (Content::Numbers(ours), Content::Numbers(theirs)) => shaped.with_numbers(pairwise(ours, theirs)),
             (Content::Holds(ours), Content::Holds(theirs)) if ours.len() == theirs.len() => {
-                shaped.with_content(Content::Holds(ours.iter().zip(&**theirs).map(|(a, b)| a.either(b)).collect()))
+                shaped.with_content(Content::Holds(ours.iter().zip(&**theirs).map(|(a, b)| a.join(b)).collect()))
             }
-            (Content::List(ours), Content::List(theirs)) => shaped.with_content(ours.either(theirs).into()),
+            (Content::List(ours), Content::List(theirs)) => shaped.with_content(ours.join(theirs).into()),
             _ => shaped,
         }
     }
 
     /// This tensor, given that it has the shape of `other` too. `None` if it cannot.
-    pub fn both(&self, other: &Self) -> Option<Self> {
+    pub fn unify(&self, other: &Self) -> Option<Self> {
         let dims = match (self.dims(), other.dims()) {
             (Some(ours), Some(theirs)) if ours.len() != theirs.len() => return None,
             (Some(ours), Some(theirs)) if ours != theirs => {
-                Some(ours.iter().zip(theirs).map(|(a, b)| a.both(*b)).collect::<Option<_>>()?)
+                Some(ours.iter().zip(theirs).map(|(a, b)| a.unify(*b)).collect::<Option<_>>()?)
             }
             _ => self.dims.clone().or_else(|| other.dims.clone()),
         };
@@ -180,17 +180,18 @@ impl From<&TensorShapeProto> for Fact {
 impl List {
     /// After elements of this shape have been written.
     pub fn writing(&self, element: &Fact) -> Self {
-        let written = self.written.as_ref().map_or_else(|| element.bare(), |written| written.either(&element.bare()));
+        let written =
+            self.written.as_ref().map_or_else(|| element.shape_only(), |written| written.join(&element.shape_only()));
         Self { written: Some(written), ..self.clone() }
     }
 
     pub fn element(&self) -> Fact {
-        self.written.as_ref().map_or(Some(self.declared.clone()), |seen| seen.both(&self.declared)).unwrap_or_default()
+        self.written.as_ref().map_or(Some(self.declared.clone()), |seen| seen.unify(&self.declared)).unwrap_or_default()
     }
 
-    fn either(&self, other: &Self) -> Self {
+    fn join(&self, other: &Self) -> Self {
         let written = other.written.as_ref().map_or(self.written.clone(), |theirs| self.writing(theirs).written);
-        Self { declared: self.declared.either(&other.declared), written, length: self.length.either(other.length) }
+        Self { declared: self.declared.join(&other.declared), written, length: self.length.join(other.length) }
     }
 }
 
@@ -220,10 +221,10 @@ impl Outputs {
         self.first.iter_mut().chain([&mut self.rest])
     }
 
-    pub fn either(&self, other: &Self) -> Self {
+    pub fn join(&self, other: &Self) -> Self {
         let ports = 0..self.first.len().max(other.first.len());
-        let first = ports.map(|port| self.port(port).either(other.port(port))).collect();
-        Self { first, rest: self.rest.either(&other.rest) }
+        let first = ports.map(|port| self.port(port).join(other.port(port))).collect();
+        Self { first, rest: self.rest.join(&other.rest) }
     }
 }
 

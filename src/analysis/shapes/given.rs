@@ -66,7 +66,7 @@ impl InputShape {
 
     fn add_to(&self, given: &mut GivenShapes, model: &Model) -> Result<()> {
         let tensors = self.tensors(model)?;
-        let fits = |tensor: &&Output<'_>| Fact::from(&tensor.stored_shape()).both(&Fact::from(&self.shape)).is_some();
+        let fits = |tensor: &&Output<'_>| Fact::from(&tensor.stored_shape()).unify(&Fact::from(&self.shape)).is_some();
         // Signatures may use one key for different things.
         let fitting: Vec<_> = tensors.iter().filter(fits).collect();
         if let ([], [tensor, ..]) = (&fitting[..], &tensors[..]) {
@@ -109,7 +109,7 @@ impl Analysis {
             signatures.iter_mut().flat_map(|signature| signature.inputs.iter_mut().chain(&mut signature.outputs))
         {
             let inferred = tensor.output.map(|output| Fact::from(&self.shapes().of(output)));
-            if let Some(refined) = inferred.and_then(|inferred| inferred.both(&Fact::from(&tensor.shape))) {
+            if let Some(refined) = inferred.and_then(|inferred| inferred.unify(&Fact::from(&tensor.shape))) {
                 tensor.shape = refined.shape();
             }
         }

@@ -8,7 +8,6 @@ mod cost;
 mod declared;
 mod fact;
 mod given;
-mod num;
 mod rules;
 #[cfg(test)]
 mod tests;

@@ -58,7 +58,7 @@ fn shapes_and_multiply_adds_are_tensorflows() {
     let answers: Value = serde_json::from_str(&text).unwrap();
     let (graph, shapes) = (analysis.model().main(), analysis.shapes());
     let read = |dims: &Value| dims.as_array().map(|dims| Shape::new(dims.iter().map(|size| size.as_i64().unwrap())));
-    let fit = |ours: &Shape, theirs: &Shape| fact::Fact::from(ours).both(&theirs.into()).is_some();
+    let fit = |ours: &Shape, theirs: &Shape| fact::Fact::from(ours).unify(&theirs.into()).is_some();
 
     let (mut total, mut missed) = (0, 0);
     for (name, answer) in answers["shapes"].as_object().unwrap() {

@@ -6,10 +6,10 @@ use hashbrown::HashMap;
 
 use super::calls::{Engine, Run};
 use super::fact::{Content, Fact, Outputs, UNKNOWN};
-use super::num::Num;
 use super::rules::{self, Context, Rule};
 use super::{Conflict, GraphShapes};
 use crate::model::{Edge, Graph, MAIN, Node, NodeId};
+use crate::operation::num::Num;
 use crate::tensor::{DType, Shape};
 
 /// A loop whose shapes still change after this many rounds is given up on. Real ones settle in two or three.
@@ -67,7 +67,7 @@ impl Pass<'_> {
         self.rules[node.op_index()]
     }
 
-    fn comes_round(&self, edge: Edge) -> bool {
+    fn is_back_edge(&self, edge: Edge) -> bool {
         edge.source().is_some_and(|source| matches!(self.rule(self.graph.node(source)), Some(Rule::NextIteration)))
     }
 
@@ -81,11 +81,11 @@ impl Pass<'_> {
             _ => depth,
         };
         let is_merge = matches!(rule, Some(Rule::Merge));
-        if is_merge && node.edges().iter().any(|&edge| self.comes_round(edge)) {
+        if is_merge && node.edges().iter().any(|&edge| self.is_back_edge(edge)) {
             self.loop_heads.push(node.id());
         }
 
-        let data = node.edges().iter().filter(|&&edge| !(edge.is_control() || is_merge && self.comes_round(edge)));
+        let data = node.edges().iter().filter(|&&edge| !(edge.is_control() || is_merge && self.is_back_edge(edge)));
         let context = Context::new(node, data.map(|&edge| self.fact(edge)).collect());
         let mut outputs = self.apply(engine, rule, &context).unwrap_or_default();
         if !matches!(rule, Some(Rule::Constant)) {
@@ -130,7 +130,7 @@ impl Pass<'_> {
             Some(Rule::Merge) => self.merge(context),
             Some(Rule::Call) => engine.call(context),
             Some(Rule::Branch) => engine.branch(context),
-            Some(Rule::Loop) => engine.repeat(context),
+            Some(Rule::Loop) => engine.while_loop(context),
             None => {
                 engine.note_other_callers(node);
                 rules::by_signature(node)
@@ -153,7 +153,7 @@ impl Pass<'_> {
     fn merge(&self, context: &Context<'_>) -> Option<Outputs> {
         let (first, others) = context.inputs.split_first()?;
         let others = others.iter().copied().chain(self.carried.get(&context.node.id()));
-        let mut merged = others.fold((*first).clone(), |merged, other| merged.either(other));
+        let mut merged = others.fold((*first).clone(), |merged, other| merged.join(other));
         // A loop's counter would take a second pass just to find that it changes.
         if self.loop_heads.last() == Some(&context.node.id()) && merged.has_numbers() {
             merged.content = Content::Unknown;
@@ -166,10 +166,10 @@ impl Pass<'_> {
     fn unsettled_loops(&self) -> Vec<(NodeId, Fact)> {
         let widened = |&head: &NodeId| {
             let (node, claimed) = (self.graph.node(head), self.shapes.outputs[head].port(0));
-            let returning = node.edges().iter().filter(|&&edge| !edge.is_control() && self.comes_round(edge));
-            let wider = returning.fold(claimed.clone(), |wider, &edge| wider.either(self.fact(edge)));
+            let returning = node.edges().iter().filter(|&&edge| !edge.is_control() && self.is_back_edge(edge));
+            let wider = returning.fold(claimed.clone(), |wider, &edge| wider.join(self.fact(edge)));
             // The file's own word on the loop's shapes stands, whatever could be worked out of its body.
-            let wider = wider.both(&Fact::from(&node.output(0).stored_shape())).unwrap_or(wider);
+            let wider = wider.unify(&Fact::from(&node.output(0).stored_shape())).unwrap_or(wider);
             (wider != *claimed && self.carried.get(&head) != Some(&wider)).then_some((head, wider))
         };
         self.loop_heads.iter().filter_map(widened).collect()
@@ -187,7 +187,7 @@ impl Pass<'_> {
 fn feed(engine: &Engine<'_>, context: &Context<'_>, outputs: &mut Outputs) {
     for (port, shape) in engine.given_for(context.node.id()) {
         let (given, own): (&Shape, _) = (shape, outputs.port_mut(*port));
-        let fed = Fact::from(given).both(own);
+        let fed = Fact::from(given).unify(own);
         if fed.is_none() {
             context.conflict::<()>(format!("it gives {}, so it cannot be fed {given}", own.shape()));
         }

@@ -1,13 +1,16 @@
 //! An operator's built-in or custom options, as attributes.
 
+use std::sync::Arc;
+
 use prost::Message;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::flatbuffer::{Scalar, Table, damaged};
 use super::schema::{self, Field};
 use super::{Source, flexbuffer};
 use crate::error::Result;
 use crate::format::settings::{self, Attrs};
+use crate::model::Settings;
 use crate::proto::{Attr, AttrList, AttrValue, NodeDef};
 
 /// There are two unions, since the first ran out of numbers. Each has a slot for its type and the next for its table.
@@ -20,14 +23,15 @@ const LARGE_OPTIONS_SIZE: usize = 10;
 const MAX_DECODED_BYTES: usize = 1 << 20;
 const MAX_SHOWN_BYTES: usize = 256;
 
-pub fn attributes(source: &Source<'_>, operator: Table<'_>, op: &str) -> Result<Attrs> {
-    let mut attrs = Attrs::new();
+/// The attributes, and the whole of any FlexBuffer map among the options, since they show only a summary of that.
+pub fn read(source: &Source<'_>, operator: Table<'_>, op: &str) -> Result<(Attrs, Option<Box<Settings>>)> {
+    let (mut attrs, mut whole) = (Attrs::new(), Map::new());
     for (union, slot) in UNIONS {
         let name = schema::member(union, operator.scalar::<u8>(slot)?.into()).unwrap_or_default();
         let Some(options) = operator.table(slot + 1)? else { continue };
         for field in schema::fields(name) {
             if field.kind == "[uint8]" {
-                attrs.extend(opaque(source, field.name, options.bytes(field.slot)?)?);
+                attrs.extend(opaque(source, field.name, options.bytes(field.slot)?, &mut whole)?);
             } else {
                 let value = value(options, field)?;
                 attrs.insert(field.name.to_owned(), with_subgraphs_named(source, field.name, value)?);
@@ -43,10 +47,12 @@ pub fn attributes(source: &Source<'_>, operator: Table<'_>, op: &str) -> Result<
     source.budget.spend(flex_node.map_or(0, |encoded| 16 * encoded.len()))?;
     match flex_node.and_then(|encoded| NodeDef::decode(encoded).ok()) {
         Some(node) => attrs.extend(node.attr),
-        None => attrs.extend(opaque(source, "custom_options", &custom)?),
+        None => attrs.extend(opaque(source, "custom_options", &custom, &mut whole)?),
     }
     source.budget.spend(attrs.len() * size_of::<AttrValue>())?;
-    Ok(attrs)
+    let settings =
+        (!whole.is_empty()).then(|| Box::new(Settings { values: Arc::new(whole.into()), ..Settings::default() }));
+    Ok((attrs, settings))
 }
 
 fn value(options: Table<'_>, field: &Field) -> Result<AttrValue> {
@@ -103,13 +109,16 @@ fn with_subgraphs_named(source: &Source<'_>, field: &str, value: AttrValue) -> R
     })
 }
 
-/// The entries of a FlexBuffer map, or else one attribute that shows the bytes.
-fn opaque(source: &Source<'_>, name: &str, bytes: &[u8]) -> Result<Attrs> {
+/// The entries of a FlexBuffer map, which are also added to `whole`, or else one attribute that shows the bytes.
+fn opaque(source: &Source<'_>, name: &str, bytes: &[u8], whole: &mut Map<String, Value>) -> Result<Attrs> {
     let decodable = bytes.get(..).filter(|bytes| bytes.len() <= MAX_DECODED_BYTES).unwrap_or_default();
     source.budget.spend(16 * decodable.len())?;
     Ok(match flexbuffer::decode(decodable) {
         Some(Value::Object(entries)) => {
-            entries.into_iter().filter_map(|(key, value)| Some((key, settings::attribute(&value)?))).collect()
+            let attrs =
+                entries.iter().filter_map(|(key, value)| Some((key.clone(), settings::attribute(value)?))).collect();
+            whole.extend(entries);
+            attrs
         }
         _ if bytes.is_empty() => Attrs::new(),
         _ if bytes.len() <= MAX_SHOWN_BYTES => [(name.to_owned(), Attr::S(bytes.to_vec().into()).into())].into(),

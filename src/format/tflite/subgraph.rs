@@ -23,6 +23,9 @@ const OPERATORS: usize = 3;
 
 const OPCODE: usize = 0;
 
+/// In place of a tensor, for an optional input.
+const OMITTED: i32 = -1;
+
 pub struct Subgraph {
     pub graph: Graph,
     /// Where each tensor comes from, by its index. `None` for one that nothing uses.
@@ -47,6 +50,7 @@ struct Operator<'a> {
     is_custom: bool,
     /// Each input's position and tensor. Optional inputs that are left out leave gaps.
     inputs: Vec<(usize, usize)>,
+    omitted_inputs: Vec<usize>,
     outputs: Vec<usize>,
 }
 
@@ -84,13 +88,13 @@ pub fn read(source: &Source<'_>, table: Table<'_>, id: GraphId, constants: &mut 
     Ok(Subgraph { graph, tensors: (0..count).map(|tensor| builder.output_ref(tensor)).collect(), inputs, outputs })
 }
 
-/// Each tensor in a list of them, with its position. -1 stands for none.
+/// Each tensor in a list of them, with its position.
 fn positions(table: Table<'_>, slot: usize, count: usize) -> Result<Vec<(usize, usize)>> {
     let checked = |(position, index): (usize, i32)| match usize::try_from(index) {
         Ok(tensor) if tensor < count => Ok((position, tensor)),
         _ => Err(damaged(format!("it refers to tensor {index} of {count}"))),
     };
-    table.numbers::<i32>(slot)?.into_iter().enumerate().filter(|&(_, index)| index != -1).map(checked).collect()
+    table.numbers::<i32>(slot)?.into_iter().enumerate().filter(|&(_, index)| index != OMITTED).map(checked).collect()
 }
 
 fn indices(table: Table<'_>, slot: usize, count: usize) -> Result<Vec<usize>> {
@@ -103,8 +107,10 @@ impl<'a> Operator<'a> {
         let &OperatorCode { name: ref op, version, is_custom } =
             code.ok_or_else(|| damaged("an operator has no code"))?;
         let (inputs, outputs) = (positions(table, INPUTS, tensor_count)?, indices(table, OUTPUTS, tensor_count)?);
-        source.budget.spend(size_of::<NodeSpec>() + op.len() + 64 * (inputs.len() + outputs.len()))?;
-        Ok(Self { table, op, version, is_custom, inputs, outputs })
+        let stated = table.numbers::<i32>(INPUTS)?;
+        source.budget.spend(size_of::<NodeSpec>() + op.len() + 64 * (stated.len() + outputs.len()))?;
+        let omitted_inputs = (0..stated.len()).filter(|&position| stated[position] == OMITTED).collect();
+        Ok(Self { table, op, version, is_custom, inputs, omitted_inputs, outputs })
     }
 
     /// One for each of `inputs`, as far as they are known.
@@ -212,7 +218,7 @@ impl Builder<'_> {
     /// To be called in order, since a tensor that is written twice comes from the operator that wrote it last.
     fn operator_node(&mut self, id: NodeId, names: &[String]) -> Result<NodeSpec> {
         let operator = &self.operators[id];
-        let mut attr = options::attributes(self.source, operator.table, operator.op)?;
+        let (mut attr, settings) = options::read(self.source, operator.table, operator.op)?;
         attr.insert("_op_version".to_owned(), Attr::I(operator.version.into()).into());
         let mut def = NodeDef { name: names[id].clone(), op: operator.op.to_owned(), attr, ..Default::default() };
         let mut edges = Vec::new();
@@ -225,8 +231,13 @@ impl Builder<'_> {
             def.input.push(spelling.clone());
             edges.push(Edge::new(Some(node), Some(port)));
         }
-        let mut declared =
-            Declared { input_names: operator.input_names(), is_custom: operator.is_custom, ..Default::default() };
+        let mut declared = Declared {
+            input_names: operator.input_names(),
+            omitted_inputs: operator.omitted_inputs.clone(),
+            settings,
+            is_custom: operator.is_custom,
+            ..Default::default()
+        };
         for (port, &tensor) in operator.outputs.iter().enumerate() {
             self.source.budget.spend(self.tensors[tensor].output.name.len())?;
             declared.outputs.push(self.tensors[tensor].output.clone());

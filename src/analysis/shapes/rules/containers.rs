@@ -41,7 +41,7 @@ pub const RULES: Table = &[
     ("TensorArrayReadV3", Compute(|cx| Some(flow(cx).element().into()))),
     (
         "TensorArrayGatherV3 TensorArrayGatherV2 TensorArrayGather",
-        Compute(|cx| stacked(cx.length(1), &flow(cx).element().both(&cx.attr_shape("element_shape"))?)),
+        Compute(|cx| stacked(cx.length(1), &flow(cx).element().unify(&cx.attr_shape("element_shape"))?)),
     ),
     ("TensorArrayConcatV3 TensorArrayConcatV2 TensorArrayConcat", Compute(concatenated_array)),
     ("TensorArraySizeV3", Compute(|cx| Some(Fact::number(flow(cx).length).into()))),
@@ -78,20 +78,20 @@ fn longer(list: List, by: i64) -> List {
 }
 
 fn row(tensor: &Fact) -> Fact {
-    tensor.dims().and_then(|dims| dims.get(1..)).map(|dims| Fact::joined(&[dims])).unwrap_or_default()
+    tensor.dims().and_then(|dims| dims.get(1..)).map(|dims| Fact::chained(&[dims])).unwrap_or_default()
 }
 
 fn any_length(tensor: &Fact) -> Fact {
-    row(tensor).dims().map(|dims| Fact::joined(&[&[Unknown], dims])).unwrap_or_default()
+    row(tensor).dims().map(|dims| Fact::chained(&[&[Unknown], dims])).unwrap_or_default()
 }
 
 /// An element, which must also fit the shape that an input spells out.
 fn item(cx: &Context<'_>, shape_at: usize) -> Option<Fact> {
-    list(cx, 0).element().both(&cx.spelled(shape_at))
+    list(cx, 0).element().unify(&cx.spelled(shape_at))
 }
 
 fn stacked(count: Num, element: &Fact) -> Option<Outputs> {
-    Some(Fact::joined(&[&[count], element.dims()?]).into())
+    Some(Fact::chained(&[&[count], element.dims()?]).into())
 }
 
 fn set_item(cx: &Context<'_>) -> Option<Outputs> {
@@ -105,7 +105,7 @@ fn stack(cx: &Context<'_>) -> Option<Outputs> {
 }
 
 fn concatenated(element: &Fact, declared: &Fact) -> Option<Outputs> {
-    let whole = any_length(element).both(&any_length(declared)).unwrap_or_default();
+    let whole = any_length(element).unify(&any_length(declared)).unwrap_or_default();
     Some(Outputs::from_iter([whole, Fact::of_rank(1)]))
 }
 
@@ -136,6 +136,6 @@ fn written(cx: &Context<'_>, element: &Fact) -> Option<Outputs> {
 }
 
 fn concatenated_array(cx: &Context<'_>) -> Option<Outputs> {
-    let declared = cx.attr_shape("element_shape_except0").dims().map(|dims| Fact::joined(&[&[Unknown], dims]));
+    let declared = cx.attr_shape("element_shape_except0").dims().map(|dims| Fact::chained(&[&[Unknown], dims]));
     concatenated(&flow(cx).element(), &declared.unwrap_or_default())
 }

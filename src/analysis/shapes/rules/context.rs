@@ -3,9 +3,9 @@
 use std::cell::{Cell, RefCell};
 
 use super::super::fact::{Content, Fact, MAX_RANK, Outputs, UNKNOWN};
-use super::super::num::Num::{self, Known, Unknown};
 use super::super::{Conflict, MultiplyAdds};
 use crate::model::Node;
+use crate::operation::num::Num::{self, Known, Unknown};
 use crate::tensor::Shape;
 use crate::text::first_few;
 
@@ -124,13 +124,13 @@ impl<'a> Context<'a> {
 
     /// Two sizes that must be the same.
     pub fn equal(&self, ours: Num, theirs: Num) -> Option<Num> {
-        ours.both(theirs).or_else(|| self.misfit(format!("sizes {ours} and {theirs} must be equal")))
+        ours.unify(theirs).or_else(|| self.misfit(format!("sizes {ours} and {theirs} must be equal")))
     }
 
     /// Two shapes that must be the same.
     pub fn same(&self, ours: &Fact, theirs: &Fact) -> Option<Fact> {
         let differ = || self.misfit(format!("shapes {} and {} must be equal", ours.shape(), theirs.shape()));
-        ours.bare().both(theirs).or_else(differ)
+        ours.shape_only().unify(theirs).or_else(differ)
     }
 
     /// A size that must be a multiple of `parts`, divided by it.
@@ -144,7 +144,7 @@ impl<'a> Context<'a> {
         let size = |back| match (from_end(ours, back), from_end(theirs, back)) {
             (Known(1), size) | (size, Known(1)) => Some(size),
             (a @ Known(_), b) | (b, a @ Known(_)) => self.equal(a, b),
-            (a, b) => Some(a.either(b)),
+            (a, b) => Some(a.join(b)),
         };
         (1..=ours.len().max(theirs.len())).rev().map(size).collect()
     }
@@ -167,13 +167,13 @@ impl<'a> Context<'a> {
     pub fn refine(&self, outputs: &mut Outputs, stored: &[Shape]) {
         for (port, shape) in stored.iter().enumerate() {
             let (ours, stored) = (outputs.port_mut(port), Fact::from(shape));
-            match ours.both(&stored) {
+            match ours.unify(&stored) {
                 Some(refined) => *ours = refined,
                 // Writers disagree on whether a handle has its own shape or that of what it holds.
                 None if matches!(ours.content, Content::Holds(_)) => {}
                 None => {
                     self.conflict::<()>(format!("output {port} comes to {}, but the file says {shape}", ours.shape()));
-                    *ours = ours.alive().either(&stored);
+                    *ours = ours.alive().join(&stored);
                 }
             }
         }

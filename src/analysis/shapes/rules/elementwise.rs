@@ -73,12 +73,12 @@ pub const RULES: Table = &[
 ];
 
 pub fn unchanged(cx: &Context<'_>) -> Option<Outputs> {
-    Some(cx.input(0).bare().into())
+    Some(cx.input(0).shape_only().into())
 }
 
 /// A quantised op's first output, followed by the least and the greatest value that it stands for.
 pub fn with_range(outputs: Option<Outputs>) -> Option<Outputs> {
-    Some(Outputs::from_iter([outputs.unwrap_or_default().port(0).bare(), Fact::scalar(), Fact::scalar()]))
+    Some(Outputs::from_iter([outputs.unwrap_or_default().port(0).shape_only(), Fact::scalar(), Fact::scalar()]))
 }
 
 pub fn broadcast(cx: &Context<'_>, inputs: &[&Fact]) -> Option<Fact> {
@@ -122,7 +122,7 @@ fn map(cx: &Context<'_>, dtype_attr: &str, apply: impl Fn(Num) -> Num) -> Option
         let dtype = cx.node.attr_dtype(dtype_attr).unwrap_or(DType::Bool);
         numbers.into_iter().map(|number| held_as(apply(number), dtype)).collect()
     });
-    Some(cx.input(0).bare().with_numbers(numbers).into())
+    Some(cx.input(0).shape_only().with_numbers(numbers).into())
 }
 
 fn cast(cx: &Context<'_>) -> Option<Outputs> {
@@ -132,7 +132,7 @@ fn cast(cx: &Context<'_>) -> Option<Outputs> {
 }
 
 fn filled_like(cx: &Context<'_>, value: i64) -> Option<Outputs> {
-    let like = cx.input(0).bare();
+    let like = cx.input(0).shape_only();
     let numbers =
         like.small_count().and_then(|count| Some(vec![held_as(Known(value), cx.node.attr_dtype("T")?); count]));
     Some(like.with_numbers(numbers).into())
@@ -193,7 +193,7 @@ fn select(cx: &Context<'_>) -> Option<Outputs> {
     Some(match (cx.dims(0), values.dims()) {
         (None | Some([]), _) | (Some([_]), None) => choose(cx, values).into(),
         (Some(&[rows]), Some([first, rest @ ..])) if !rest.is_empty() => {
-            Fact::joined(&[&[cx.equal(*first, rows)?], rest]).into()
+            Fact::chained(&[&[cx.equal(*first, rows)?], rest]).into()
         }
         _ => choose(cx, cx.same(&values, cx.input(0))?).into(),
     })
@@ -205,7 +205,7 @@ fn choose(cx: &Context<'_>, result: Fact) -> Fact {
         let pick = |((condition, yes), no): ((Num, Num), Num)| match condition {
             Known(0) => no,
             Known(_) => yes,
-            _ => yes.either(no),
+            _ => yes.join(no),
         };
         Some(conditions?.into_iter().zip(yes?).zip(no?).map(pick).collect())
     };

@@ -12,7 +12,7 @@ pub const RULES: Table = &[
     ("ConcatV2", Compute(|cx| concat(cx, cx.inputs.split_last()?.1, cx.int(cx.inputs.len() - 1)))),
     ("QuantizedConcat", Compute(|cx| with_range(concat(cx, cx.inputs.get(1..=cx.inputs.len() / 3)?, cx.int(0))))),
     ("ParallelConcat _ParallelConcatStart", Compute(|cx| Some(cx.attr_shape("shape").into()))),
-    ("ConcatOffset", Compute(|cx| Some(cx.inputs.iter().skip(1).map(|shape| shape.bare()).collect()))),
+    ("ConcatOffset", Compute(|cx| Some(cx.inputs.iter().skip(1).map(|shape| shape.shape_only()).collect()))),
     ("Split", Compute(split)),
     ("SplitV", Compute(split_unevenly)),
     ("DynamicPartition", Compute(|cx| Some(Outputs::all(rows_beyond(cx.input(0), cx.input(1), Unknown)?)))),
@@ -38,7 +38,7 @@ fn pack(cx: &Context<'_>) -> Option<Outputs> {
     let (before, after) = each.dims()?.split_at(cx.axis(cx.node.attr_int("axis")?, each.dims()?.len() + 1)?);
     // A part of unknown shape has the shape of the others.
     let parts: Vec<_> = cx.inputs.iter().map(|&input| if input.has_numbers() { input } else { &each }).collect();
-    Some(interleave(&parts, Num::product(before), Fact::joined(&[before, &[parts.len().into()], after])))
+    Some(interleave(&parts, Num::product(before), Fact::chained(&[before, &[parts.len().into()], after])))
 }
 
 fn concat(cx: &Context<'_>, parts: &[&Fact], axis: Option<i64>) -> Option<Outputs> {
@@ -73,7 +73,7 @@ fn pieces(whole: &Fact, axis: usize, sizes: &[Num]) -> Option<Outputs> {
         let range = start.known().zip((start + size).known());
         start = start + size;
         let numbers = range.and_then(|(start, end)| take_along(whole, axis, start..end));
-        Fact::joined(&[&dims[..axis], &[size], &dims[axis + 1..]]).with_numbers(numbers)
+        Fact::chained(&[&dims[..axis], &[size], &dims[axis + 1..]]).with_numbers(numbers)
     };
     Some(sizes.iter().map(piece).collect())
 }
@@ -121,7 +121,7 @@ fn split_unevenly(cx: &Context<'_>) -> Option<Outputs> {
 
 /// So many rows, each with what `data` has beyond the axes of `indices`.
 pub fn rows_beyond(data: &Fact, indices: &Fact, rows: Num) -> Option<Fact> {
-    Some(Fact::joined(&[&[rows], data.dims()?.get(indices.dims()?.len()..)?]))
+    Some(Fact::chained(&[&[rows], data.dims()?.get(indices.dims()?.len()..)?]))
 }
 
 fn stitch(cx: &Context<'_>) -> Option<Outputs> {

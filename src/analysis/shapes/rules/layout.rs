@@ -40,7 +40,7 @@ fn reshape(cx: &Context<'_>) -> Option<Outputs> {
     };
     let open: Vec<_> = (0..dims.len()).filter(|&axis| dims[axis].size() == Unknown).collect();
     match open[..] {
-        [] if Num::product(from).both(Num::product(&dims)).is_none() => return misfit(&dims),
+        [] if Num::product(from).unify(Num::product(&dims)).is_none() => return misfit(&dims),
         [axis] => match Num::quotient(from, &[&dims[..axis], &dims[axis + 1..]].concat()) {
             Some(size) => dims[axis] = size,
             None => return misfit(&dims),
@@ -96,7 +96,7 @@ fn invert_permutation(cx: &Context<'_>) -> Option<Outputs> {
 fn reverse(cx: &Context<'_>) -> Option<Outputs> {
     let is_vector = cx.dims(0)?.len() == 1 && matches!(cx.int(1), Some(0 | -1));
     let numbers = cx.values(0).filter(|_| is_vector).map(|numbers| numbers.into_iter().rev().collect());
-    Some(cx.input(0).bare().with_numbers(numbers).into())
+    Some(cx.input(0).shape_only().with_numbers(numbers).into())
 }
 
 fn broadcast_to(cx: &Context<'_>) -> Option<Outputs> {

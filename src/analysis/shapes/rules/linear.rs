@@ -27,7 +27,7 @@ pub const RULES: Table = &[
     ("Qr", Compute(qr)),
     ("Svd", Compute(svd)),
     ("Diag", Pattern("[*a] -> [*a,*a]")),
-    ("DiagPart", Compute(|cx| Some(Fact::joined(&[&cx.dims(0)?[..cx.dims(0)?.len() / 2]]).into()))),
+    ("DiagPart", Compute(|cx| Some(Fact::chained(&[&cx.dims(0)?[..cx.dims(0)?.len() / 2]]).into()))),
     ("MatrixDiag", Pattern("[*b,n] -> [*b,n,n]")),
     ("MatrixDiagV2 MatrixDiagV3", Compute(from_diagonal)),
     ("MatrixDiagPart", Compute(|cx| diagonal(cx, Known(0)))),
@@ -44,7 +44,7 @@ fn product(cx: &Context<'_>, batch: &[Num], sides: [[Num; 2]; 2], flags: [&str; 
     let oriented =
         |side: usize| Some(if cx.flag(flags[side])? { [sides[side][1], sides[side][0]] } else { sides[side] });
     let ([rows, inner], [same, columns]) = (oriented(0)?, oriented(1)?);
-    let result = Fact::joined(&[batch, &[rows, columns]]);
+    let result = Fact::chained(&[batch, &[rows, columns]]);
     cx.count(&[result.count(), cx.equal(inner, same)?]);
     Some(result.into())
 }
@@ -89,7 +89,7 @@ fn einsum(cx: &Context<'_>) -> Option<Outputs> {
     }
     let sized = |labels: &str| labels.bytes().map(|label| sizes[usize::from(label)]).collect::<Option<Vec<_>>>();
     Some(match result.split_once("...") {
-        Some((before, after)) => Fact::joined(&[&sized(before)?, &batch?, &sized(after)?]).into(),
+        Some((before, after)) => Fact::chained(&[&sized(before)?, &batch?, &sized(after)?]).into(),
         None => Fact::new(sized(result)?).into(),
     })
 }
@@ -98,28 +98,28 @@ fn solve(cx: &Context<'_>) -> Option<Outputs> {
     let ((ours, [rows, unknowns]), (theirs, [same, columns])) = (matrices(cx, 0)?, matrices(cx, 1)?);
     let rows = cx.equal(rows, same)?;
     let unknowns = if cx.node.op() == "MatrixSolveLs" { unknowns } else { cx.equal(rows, unknowns)? };
-    Some(Fact::joined(&[&cx.broadcast(ours, theirs)?, &[unknowns, columns]]).into())
+    Some(Fact::chained(&[&cx.broadcast(ours, theirs)?, &[unknowns, columns]]).into())
 }
 
 fn eigen(cx: &Context<'_>) -> Option<Outputs> {
     let (batch, [rows, columns]) = matrices(cx, 0)?;
     let size = cx.equal(rows, columns)?;
-    let vectors = if cx.flag("compute_v")? { Fact::joined(&[batch, &[size, size]]) } else { Fact::default() };
-    Some(Outputs::from_iter([Fact::joined(&[batch, &[size]]), vectors]))
+    let vectors = if cx.flag("compute_v")? { Fact::chained(&[batch, &[size, size]]) } else { Fact::default() };
+    Some(Outputs::from_iter([Fact::chained(&[batch, &[size]]), vectors]))
 }
 
 fn qr(cx: &Context<'_>) -> Option<Outputs> {
     let (batch, [rows, columns]) = matrices(cx, 0)?;
     let inner = if cx.flag("full_matrices")? { rows } else { smaller(rows, columns) };
-    Some(Outputs::from_iter([[rows, inner], [inner, columns]].map(|matrix| Fact::joined(&[batch, &matrix]))))
+    Some(Outputs::from_iter([[rows, inner], [inner, columns]].map(|matrix| Fact::chained(&[batch, &matrix]))))
 }
 
 fn svd(cx: &Context<'_>) -> Option<Outputs> {
     let (batch, [rows, columns]) = matrices(cx, 0)?;
     let (least, is_full) = (smaller(rows, columns), cx.flag("full_matrices")?);
-    let vectors = [rows, columns].map(|size| Fact::joined(&[batch, &[size, if is_full { size } else { least }]]));
+    let vectors = [rows, columns].map(|size| Fact::chained(&[batch, &[size, if is_full { size } else { least }]]));
     let vectors = cx.flag("compute_uv")?.then_some(vectors).into_iter().flatten();
-    Some([Fact::joined(&[batch, &[least]])].into_iter().chain(vectors).collect())
+    Some([Fact::chained(&[batch, &[least]])].into_iter().chain(vectors).collect())
 }
 
 /// For a single diagonal. Bands are left unknown.
@@ -130,11 +130,11 @@ fn from_diagonal(cx: &Context<'_>) -> Option<Outputs> {
         [Known(-1), Known(-1)] => [length + offset.checked_abs().into(); 2],
         given => given,
     };
-    Some(Fact::joined(&[batch, &matrix]).into())
+    Some(Fact::chained(&[batch, &matrix]).into())
 }
 
 fn diagonal(cx: &Context<'_>, offset: Num) -> Option<Outputs> {
     let (batch, [rows, columns]) = matrices(cx, 0)?;
     let below = smaller(offset, Known(0));
-    Some(Fact::joined(&[batch, &[smaller(rows + below, columns - (offset - below))]]).into())
+    Some(Fact::chained(&[batch, &[smaller(rows + below, columns - (offset - below))]]).into())
 }

@@ -76,7 +76,7 @@ fn combined_suppression(cx: &Context<'_>) -> Option<Outputs> {
     let batch = cx.equal(batch, cx.length(0))?;
     let kept = if cx.flag("pad_per_class")? { smaller(cx.number(3), cx.number(2) * classes) } else { cx.number(3) };
     let dims = [batch, kept, Known(4)];
-    Some([3, 2, 2, 1].into_iter().map(|rank| Fact::joined(&[&dims[..rank]])).collect())
+    Some([3, 2, 2, 1].into_iter().map(|rank| Fact::chained(&[&dims[..rank]])).collect())
 }
 
 fn frames(samples: Num, window: Num, stride: Num) -> Num {
@@ -109,5 +109,5 @@ fn real_transform(cx: &Context<'_>, axes: usize) -> Option<Outputs> {
     if lengths[axes - 1] != Known(0) {
         lengths[axes - 1] = lengths[axes - 1].floor_div(Known(2)) + Known(1);
     }
-    Some(Fact::joined(&[&dims[..dims.len().checked_sub(axes)?], &lengths]).into())
+    Some(Fact::chained(&[&dims[..dims.len().checked_sub(axes)?], &lengths]).into())
 }

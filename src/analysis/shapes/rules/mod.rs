@@ -33,9 +33,9 @@ use crate::tensor::DType;
 /// What the families are written with.
 mod prelude {
     pub(super) use super::super::fact::{Content, Fact, Outputs};
-    pub(super) use super::super::num::Num::{self, Known, Unknown};
     pub(super) use super::Rule::{Compute, Pattern};
     pub(super) use super::{Context, Table};
+    pub(super) use crate::operation::num::Num::{self, Known, Unknown};
 }
 
 /// Gives `None` where nothing can be said. That is a conflict only if it has told the context so.

@@ -65,7 +65,7 @@ impl Bindings {
         let run_length = sizes.len() - singles;
         for item in items(term) {
             if item.starts_with('*') {
-                let run = Fact::joined(&[sizes.split_off(..run_length)?]);
+                let run = Fact::chained(&[sizes.split_off(..run_length)?]);
                 match self.runs.iter_mut().find(|bound| bound.0 == item) {
                     Some(bound) => bound.1 = context.same(&bound.1, &run)?,
                     None => self.runs.push((item, run)),

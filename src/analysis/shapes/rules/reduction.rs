@@ -48,7 +48,7 @@ fn reduced(cx: &Context<'_>, tensor: &Fact, axes_at: usize) -> Option<Fact> {
     let Some(dims) = tensor.dims() else { return (!keeps && takes_every_axis(cx)?).then(Fact::scalar) };
     let Some(axes) = cx.ints(axes_at) else {
         return match (keeps, cx.input(axes_at).count()) {
-            (true, _) => Some(Fact::new(dims.iter().map(|size| size.either(Known(1))))),
+            (true, _) => Some(Fact::new(dims.iter().map(|size| size.join(Known(1))))),
             _ if dims.is_empty() => Some(Fact::scalar()),
             (_, Known(1)) => Some(Fact::of_rank(dims.len() - 1)),
             _ => None,

@@ -29,7 +29,7 @@ fn cudnn(cx: &Context<'_>) -> Option<Outputs> {
     cx.count(&[Unknown]);
     let ([outer, inner, _], state) = (cx.ranked(0)?, cx.ranked::<3>(1)?);
     let directions = if cx.node.attr_text("direction")? == "bidirectional" { 2 } else { 1 };
-    let cell = if cx.node.attr_text("rnn_mode")? == "lstm" { cx.input(2).bare() } else { Fact::default() };
+    let cell = if cx.node.attr_text("rnn_mode")? == "lstm" { cx.input(2).shape_only() } else { Fact::default() };
     Some(Outputs::from_iter([Fact::new([outer, inner, state[2] * Known(directions)]), Fact::new(state), cell]))
 }
 

@@ -147,7 +147,7 @@ fn strided_slice(cx: &Context<'_>) -> Option<Outputs> {
             dims.push(cut.size);
         }
     }
-    Some(Fact::joined(&[&dims, rest]).with_numbers(cut_numbers(cx.input(0), &cuts)).into())
+    Some(Fact::chained(&[&dims, rest]).with_numbers(cut_numbers(cx.input(0), &cuts)).into())
 }
 
 fn gather(cx: &Context<'_>, source: &Fact, axis: Option<i64>) -> Option<Outputs> {
@@ -162,12 +162,12 @@ fn gather(cx: &Context<'_>, source: &Fact, axis: Option<i64>) -> Option<Outputs>
         *size = cx.equal(*size, same)?;
     }
     let numbers = (batch == 0 && source.has_numbers()).then(|| take_along(source, axis, cx.ints(1)?)).flatten();
-    Some(Fact::joined(&[&before, picked, &dims[axis + 1..]]).with_numbers(numbers).into())
+    Some(Fact::chained(&[&before, picked, &dims[axis + 1..]]).with_numbers(numbers).into())
 }
 
 fn gather_nd(cx: &Context<'_>, source: &Fact) -> Option<Outputs> {
     let (depth, outer) = cx.dims(1)?.split_last()?;
-    Some(Fact::joined(&[outer, source.dims()?.get(usize::try_from(depth.known()?).ok()?..)?]).into())
+    Some(Fact::chained(&[outer, source.dims()?.get(usize::try_from(depth.known()?).ok()?..)?]).into())
 }
 
 fn unique_along(cx: &Context<'_>) -> Option<Outputs> {

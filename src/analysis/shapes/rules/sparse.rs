@@ -68,7 +68,7 @@ fn dense_product(cx: &Context<'_>) -> Option<Outputs> {
 fn reshape(cx: &Context<'_>) -> Option<Outputs> {
     let mut outputs = apply("[n,_] _ [r] -> [n,r] [r]", cx)?;
     let sizes = cx.values(2).map(|sizes| sizes.into_iter().map(Num::size).collect());
-    outputs.first[1] = outputs.first[1].bare().with_numbers(sizes);
+    outputs.first[1] = outputs.first[1].shape_only().with_numbers(sizes);
     Some(outputs)
 }
 
@@ -110,7 +110,7 @@ fn gather(cx: &Context<'_>) -> Option<Outputs> {
     splits_and_values(
         cx,
         "OUTPUT_RAGGED_RANK",
-        values.map(|each| Fact::joined(&[&[Unknown], each])).unwrap_or_default(),
+        values.map(|each| Fact::chained(&[&[Unknown], each])).unwrap_or_default(),
     )
 }
 
@@ -124,7 +124,7 @@ fn to_dense(cx: &Context<'_>) -> Option<Outputs> {
     let partitions = cx.node.attr_list("row_partition_types")?.s;
     let ragged_rank = partitions.iter().filter(|kind| &kind[..] != b"FIRST_DIM_SIZE").count();
     let each = cx.dims(1).and_then(|dims| dims.get(1..));
-    let natural = each.map(|each| Fact::joined(&[&vec![Unknown; ragged_rank + 1], each]));
+    let natural = each.map(|each| Fact::chained(&[&vec![Unknown; ragged_rank + 1], each]));
     Some(cx.same(&cx.spelled(0), &natural.unwrap_or_default())?.into())
 }
 

@@ -72,7 +72,10 @@ pub const RULES: Table = &[
     ("LoadAndRemapMatrix", Pattern("-> [@num_rows,@num_cols]")),
     ("GenerateVocabRemapping", Pattern("-> [@num_new_vocab] []")),
     ("BoostedTreesPredict", Pattern("-> [?,@logits_dimension]")),
-    ("BoostedTreesBucketize", Compute(|cx| Some(cx.inputs[..cx.inputs.len() / 2].iter().map(|x| x.bare()).collect()))),
+    (
+        "BoostedTreesBucketize",
+        Compute(|cx| Some(cx.inputs[..cx.inputs.len() / 2].iter().map(|x| x.shape_only()).collect())),
+    ),
     ("RecordInput", Pattern("-> [@batch_size]")),
 ];
 
@@ -88,11 +91,11 @@ fn variable(cx: &Context<'_>, index: usize) -> Fact {
 }
 
 fn assign(cx: &Context<'_>) -> Option<Outputs> {
-    Some(if cx.flag("validate_shape")? { cx.same(cx.input(0), cx.input(1))? } else { cx.input(1).bare() }.into())
+    Some(if cx.flag("validate_shape")? { cx.same(cx.input(0), cx.input(1))? } else { cx.input(1).shape_only() }.into())
 }
 
 fn dequeue(cx: &Context<'_>, outer: &[Num]) -> Option<Outputs> {
-    let batched = |shape: &Fact| shape.dims().map(|dims| Fact::joined(&[outer, dims])).unwrap_or_default();
+    let batched = |shape: &Fact| shape.dims().map(|dims| Fact::chained(&[outer, dims])).unwrap_or_default();
     Some(cx.held(0)?.iter().take(cx.type_count("component_types")?).map(batched).collect())
 }
 

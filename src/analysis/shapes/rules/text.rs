@@ -42,7 +42,7 @@ pub const RULES: Table = &[
     ),
     (
         "MutableDenseHashTable MutableDenseHashTableV2 AnonymousMutableDenseHashTable",
-        Compute(|cx| handle(cx, vec![cx.input(0).bare(), cx.attr_shape("value_shape")])),
+        Compute(|cx| handle(cx, vec![cx.input(0).shape_only(), cx.attr_shape("value_shape")])),
     ),
     ("LookupTableFind LookupTableFindV2", Compute(find)),
     ("LookupTableSize LookupTableSizeV2", Pattern("-> []")),
@@ -64,12 +64,12 @@ fn unicode_decode(cx: &Context<'_>) -> Option<Outputs> {
 
 fn decode_padded(cx: &Context<'_>) -> Option<Outputs> {
     let width = cx.node.attr_dtype("out_type")?.width()?;
-    Some(Fact::joined(&[cx.dims(0)?, &[cx.number(1).floor_div(width.into())]]).into())
+    Some(Fact::chained(&[cx.dims(0)?, &[cx.number(1).floor_div(width.into())]]).into())
 }
 
 /// The shapes in an attribute, each after `outer`.
 fn dense(cx: &Context<'_>, attr: &str, outer: &[Num]) -> Option<Vec<Fact>> {
-    let within = |shape: &Fact| shape.dims().map(|dims| Fact::joined(&[outer, dims])).unwrap_or_default();
+    let within = |shape: &Fact| shape.dims().map(|dims| Fact::chained(&[outer, dims])).unwrap_or_default();
     Some(cx.attr_shapes(attr)?.iter().map(within).collect())
 }
 
@@ -101,13 +101,13 @@ fn sequence_examples(cx: &Context<'_>, batch: &[Num]) -> Option<Outputs> {
     let lists = dense(cx, "feature_list_dense_shapes", &[batch, &[Unknown]].concat())?;
     let count = cx.type_count("feature_list_dense_types").filter(|&count| count == lists.len())?;
     first.extend(lists);
-    first.extend(vec![Fact::joined(&[batch]); count]);
+    first.extend(vec![Fact::chained(&[batch]); count]);
     Some(Outputs { first, rest: Fact::of_rank(1) })
 }
 
 fn find(cx: &Context<'_>) -> Option<Outputs> {
     let ([key, value], keys) = (cx.held(0)?, cx.dims(1)?) else { return None };
-    Some(Fact::joined(&[&keys[..keys.len().checked_sub(key.dims()?.len())?], value.dims()?]).into())
+    Some(Fact::chained(&[&keys[..keys.len().checked_sub(key.dims()?.len())?], value.dims()?]).into())
 }
 
 fn export(cx: &Context<'_>) -> Option<Outputs> {
@@ -116,5 +116,5 @@ fn export(cx: &Context<'_>) -> Option<Outputs> {
     let [_, value] = cx.held(0).filter(|_| source.contains("HashTable") && !source.contains("Dense"))? else {
         return None;
     };
-    Some(Outputs::from_iter([Fact::of_rank(1), Fact::joined(&[&[Unknown], value.dims()?])]))
+    Some(Outputs::from_iter([Fact::of_rank(1), Fact::chained(&[&[Unknown], value.dims()?])]))
 }

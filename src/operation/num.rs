@@ -55,18 +55,23 @@ impl Num {
         if matches!(self, Known(0..) | Scaled(..)) { self } else { Unknown }
     }
 
-    /// What holds when it may be either.
-    pub fn either(self, other: Self) -> Self {
+    /// What holds for a number that may be either of the two: their least upper bound.
+    pub fn join(self, other: Self) -> Self {
         if self == other { self } else { Unknown }
     }
 
-    /// What holds when it is both. `None` if it cannot be.
-    pub fn both(self, other: Self) -> Option<Self> {
+    /// What holds for a number that is both. `None` if they differ.
+    pub fn unify(self, other: Self) -> Option<Self> {
         match (self, other) {
             (Known(ours), Known(theirs)) => (ours == theirs).then_some(self),
             (Unknown, _) | (_, Known(_)) => Some(other),
             _ => Some(self),
         }
+    }
+
+    /// This, or the other if nothing is known of this.
+    pub fn or(self, other: Self) -> Self {
+        if self == Unknown { other } else { self }
     }
 
     pub fn floor_div(self, divisor: Self) -> Self {

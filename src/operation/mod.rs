@@ -1,0 +1,35 @@
+//! A node as a typed description, which is the same in every dialect.
+//!
+//! `Conv2D`, `_FusedConv2D`, `CONV_2D` and Keras's `Conv2D` are spellings of one thing. [`describe`] reads any of them
+//! into an [`Operation`]: a convolution with this window, this layout of the filter, this bias and this activation.
+//! Its shapes, its multiply-adds and its label are written once, against that description.
+
+mod activation;
+mod attention;
+mod conv;
+mod describe;
+mod description;
+mod einsum;
+mod embedded;
+mod keras;
+mod lookup;
+mod merge;
+mod norm;
+pub mod num;
+mod operands;
+mod pool;
+mod product;
+mod recurrent;
+#[cfg(test)]
+mod tests;
+mod window;
+
+pub use conv::Conv;
+pub use describe::{describe, describe_keras, family, plain_label};
+pub use description::{Kind, Operation};
+pub use embedded::EmbeddedOp;
+pub use keras::{KerasCall, snake_case};
+pub use merge::Concat;
+pub use operands::{Dims, MAX_RANK, Operands};
+pub use pool::Pool;
+pub use window::{Image, Layout, Window};
