@@ -5,6 +5,7 @@ pub const IDENTITY: &str = "Identity";
 pub const IDENTITY_N: &str = "IdentityN";
 pub const NO_OP: &str = "NoOp";
 pub const PLACEHOLDER: &str = "Placeholder";
+pub const STATEFUL_CALL: &str = "StatefulPartitionedCall";
 pub const GATHER: &str = "GatherV2";
 
 /// The op that does to a constant what `op` does to a variable's handle, and its attribute for the constant's dtype.

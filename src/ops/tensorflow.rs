@@ -156,6 +156,17 @@ pub const ROWS: &[Row] = &[
     row("LRN", &[]).family(F::Norm(NormKind::LocalResponse)),
     row("QuantizedRelu", &[]).family(F::Activation(Nonlinearity::Relu)),
     row("QuantizedRelu6", &[]).family(F::Activation(Nonlinearity::Relu6)),
+    // Weights, and the form that an input must have.
+    row("BiasAdd*", &[AddsBias]),
+    row("FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel", &[Repacks]),
+    row("*RandomUniform*", &[DrawsUniform]),
+    row("*TruncatedNormal*", &[DrawsTruncated]),
+    row("Qr", &[Orthogonalises]),
+    row("Pad PadV2 MirrorPad", &[Pads]),
+    row("Transpose*", &[Transposes]),
+    row("ExpandDims*", &[InsertsAxis]),
+    row("DecodeWav*", &[DecodesAudio]),
+    row("ParseExample ParseExampleV2", &[ParsesExamples]),
     // Functions.
     row("PartitionedCall StatefulPartitionedCall", &[Call]),
     row("If StatelessIf Case StatelessCase", &[Branch]),

@@ -56,6 +56,7 @@ pub const ROWS: &[Row] = &[
     row("MAXIMUM", &[]).family(F::Arithmetic(Operator::Maximum)),
     row("MINIMUM", &[]).family(F::Arithmetic(Operator::Minimum)),
     row("CONCATENATION", &[]).family(F::Concat),
+    row("DENSIFY", &[Repacks]),
     // Subgraphs.
     row("IF", &[Branch]),
     row("WHILE", &[Loop]),

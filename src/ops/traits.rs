@@ -189,6 +189,25 @@ pub enum Trait {
     /// A layer that stands for the TensorFlow node in its setting `node_def`.
     HoldsNodeDef,
 
+    // Weights, and the form that an input must have.
+    /// Adds its second input along the channels of its first.
+    AddsBias,
+    /// Gives the numbers of its first input in another form: dense, or rounded as if they were quantised.
+    Repacks,
+    DrawsUniform,
+    DrawsTruncated,
+    /// Makes a random matrix orthogonal.
+    Orthogonalises,
+    /// Its second input has a row of margins for each axis of its first.
+    Pads,
+    /// Its second input is the new order of the axes of its first.
+    Transposes,
+    /// Its second input says where its first gets an axis of size 1.
+    InsertsAxis,
+    DecodesAudio,
+    /// Takes serialised `tf.train.Example`s.
+    ParsesExamples,
+
     // Functions.
     /// Runs the function in its attribute `f` once, with its inputs as the arguments.
     Call,
