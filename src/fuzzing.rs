@@ -24,7 +24,7 @@ const SMALL: u64 = 1 << 16;
 
 /// Binary GraphDefs, meta graphs and SavedModels, gzip, and everything that is no model at all.
 pub fn graph(data: &[u8]) {
-    if format::gzip::is_gzip(data) {
+    if crate::source::gzip::is_gzip(data) {
         return open(data);
     }
     open_if(data, |kind| matches!(kind, Kind::Binary(_)));

@@ -5,7 +5,10 @@ mod closest;
 mod error;
 mod limits;
 mod progress;
+mod signals;
 mod text;
+
+mod source;
 
 mod proto;
 

@@ -34,6 +34,23 @@ pub fn json(relative: &str) -> serde_json::Value {
     serde_json::from_slice(&std::fs::read(path(relative)).unwrap()).unwrap()
 }
 
+pub fn gzipped(content: &[u8]) -> Vec<u8> {
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packed, content).unwrap();
+    packed.finish().unwrap()
+}
+
+/// A temporary folder with these files, by their relative paths.
+pub fn folder_with(files: &[(&str, &[u8])]) -> tempfile::TempDir {
+    let folder = tempfile::TempDir::new().unwrap();
+    for (name, content) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+    folder
+}
+
 /// TensorFlow's answers for one folder of `tests/fixtures/checkpoints`.
 pub fn checkpoint_answers(folder: &str) -> serde_json::Value {
     json(&format!("tests/fixtures/checkpoints/{folder}/expected.json"))
@@ -43,7 +60,7 @@ pub fn checkpoint_answers(folder: &str) -> serde_json::Value {
 /// some of the damage must be noticed.
 pub fn survives_damage(relative: &str) {
     let stored = Bytes::from(std::fs::read(path(relative)).unwrap());
-    let whole = format::gzip::inflate_all(&stored).unwrap().unwrap_or(stored);
+    let whole = crate::source::gzip::Content::unpack(stored).unwrap().bytes;
     let is_noticed = |bytes: &Bytes| match format::read(bytes.clone(), Path::new("test"), &OpenOptions::default()) {
         Ok(model) => model.weights.iter().any(|weight| weight.tensor.values().is_err()),
         Err(_) => true,

@@ -12,8 +12,8 @@ use super::progress::with_progress;
 use super::{Out, Status};
 use crate::analysis::diff::{Change, Comparison, Diff, Field, Outcome, Stored, WeightChange};
 use crate::error::{Error, Result};
-use crate::format::file::is_stdin;
 use crate::model::{MAIN, Model, NodeRef};
+use crate::source::is_stdin;
 use crate::tensor::{DType, Element};
 use crate::text::{counted, elide_middle};
 

@@ -8,7 +8,7 @@ use super::model_args::ModelArgs;
 use super::out::{self, PLAIN};
 use super::{Out, Status, diff, summary};
 use crate::error::{Error, Result};
-use crate::format::file::is_stdin;
+use crate::source::is_stdin;
 use crate::text::escape;
 use crate::tui::{self, Options, Outcome};
 
@@ -36,7 +36,7 @@ pub fn run(Args { model, node, pick, diff }: Args, out: &mut Out) -> Result<Stat
     let other = diff.map(|path| model.sibling(path, None));
     if !can_draw && !pick {
         return match other {
-            Some(other) => diff::compare(&model, &other, false, false, out),
+            Some(other) => diff::compare(&model, &other, false, false, out.even_if_unread()),
             None => summary::run(summary::Args { model, json: false }, out),
         };
     }

@@ -30,7 +30,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::text::shell_word;
 use out::Out;
 
@@ -90,8 +90,11 @@ pub fn main() -> ExitCode {
     if let Some(status) = crate::tui::serve_clipboard_if_asked() {
         return status;
     }
+    crate::signals::install();
     let mut out = Out::new();
     let outcome = parse().and_then(|cli| run(cli, &mut out));
+    // A reader that has gone away, as `head` does, has had all it wanted.
+    let outcome = outcome.or_else(|error| if error.kind == ErrorKind::Stopped { Ok(Status::Fine) } else { Err(error) });
     let finished = out.finish().and_then(|()| model_args::confirm_unchanged());
     match finished.and(outcome) {
         Ok(Status::Fine) if !model_args::shapes_conflict() => ExitCode::SUCCESS,
@@ -142,8 +145,8 @@ fn run(cli: Cli, out: &mut Out) -> Result<Status> {
         Command::Find(args) => find::run(args, out),
         Command::Weights(args) => weights::run(args, out),
         Command::Tensor(args) => tensor::run(args, out),
-        Command::Check(args) => check::run(args, out),
-        Command::Diff(args) => diff::run(args, out),
+        Command::Check(args) => check::run(args, out.even_if_unread()),
+        Command::Diff(args) => diff::run(args, out.even_if_unread()),
         Command::Freeze(args) => freeze::run(args, out),
         Command::Extract(args) => extract::run(args, out),
         Command::Prune(args) => prune::run(args, out),

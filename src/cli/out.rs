@@ -24,8 +24,34 @@ pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
 const MAX_PADDED_WIDTH: usize = 64;
 
 pub struct Out {
-    writer: BufWriter<Stdout>,
+    writer: BufWriter<Pipe>,
     coloured: bool,
+}
+
+/// Standard output, whose reader may go away.
+struct Pipe {
+    stdout: Stdout,
+    /// What nobody reads is dropped, and the command goes on. Otherwise the command is stopped.
+    drops_unread: bool,
+}
+
+impl Pipe {
+    fn forgive<T>(&self, outcome: io::Result<T>, in_its_place: T) -> io::Result<T> {
+        match outcome {
+            Err(error) if self.drops_unread && error.kind() == io::ErrorKind::BrokenPipe => Ok(in_its_place),
+            other => other,
+        }
+    }
+}
+
+impl Write for Pipe {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.forgive((&self.stdout).write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.forgive((&self.stdout).flush(), ())
+    }
 }
 
 fn wants_colour(stream: &impl IsTerminal) -> bool {
@@ -33,10 +59,9 @@ fn wants_colour(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb"
 }
 
-/// A reader that has gone away, as `head` does, has had all it wanted.
 fn checked(written: io::Result<()>) -> Result<()> {
     match written {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Error::stopped()),
         _ => written.map_err(|error| {
             error.downcast::<Error>().unwrap_or_else(|error| Error::io(Path::new("standard output"), &error))
         }),
@@ -45,7 +70,14 @@ fn checked(written: io::Result<()>) -> Result<()> {
 
 impl Out {
     pub fn new() -> Self {
-        Self { writer: BufWriter::with_capacity(1 << 16, io::stdout()), coloured: wants_colour(&io::stdout()) }
+        let pipe = Pipe { stdout: io::stdout(), drops_unread: false };
+        Self { writer: BufWriter::with_capacity(1 << 16, pipe), coloured: wants_colour(&io::stdout()) }
+    }
+
+    /// For a command whose exit status is its answer, which a closed pipe must not change.
+    pub fn even_if_unread(&mut self) -> &mut Self {
+        self.writer.get_mut().drops_unread = true;
+        self
     }
 
     /// Writes whatever `fill` writes, unescaped.
@@ -97,7 +129,7 @@ impl Out {
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        checked(self.writer.flush())
+        checked(self.even_if_unread().writer.flush())
     }
 }
 

@@ -8,6 +8,7 @@ use super::out::PLAIN;
 use super::{Out, Status};
 use crate::analysis::trace::plain_callee;
 use crate::error::{Error, Result};
+use crate::format::each_meta_graph;
 use crate::model::{MAIN, MetaGraph, Model};
 use crate::proto::tensor_info::Encoding;
 use crate::proto::{SignatureDef, TensorInfo};
@@ -44,13 +45,15 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let has_tags = tags.is_some();
     let model = open(&args, tags)?;
     let meta = meta_of(&model)?;
-    let mut tag_sets = meta.tag_sets.clone();
-    tag_sets.sort();
     let mut lines = Vec::new();
     if args.all {
-        for tags in tag_sets {
-            let other = (tags != meta.tags).then(|| open(&args, Some(tags))).transpose()?;
-            lines.extend(everything(other.as_ref().unwrap_or(&model))?);
+        match meta.tag_sets.len() {
+            1 => lines = everything(&model)?,
+            _ => {
+                for each in each_meta_graph(&model) {
+                    lines.extend(everything(&whole(each)?)?);
+                }
+            }
         }
     } else if has_tags {
         lines.extend(args.list_ops.then(|| ops_line(&model, meta)));
@@ -58,6 +61,8 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     } else {
         lines.extend(args.list_ops.then(|| "--list_ops must be paired with a tag-set or with --all.".to_owned()));
         lines.push("The given SavedModel contains the following tag-sets:".to_owned());
+        let mut tag_sets = meta.tag_sets.clone();
+        tag_sets.sort();
         for mut tags in tag_sets {
             tags.sort();
             lines.push(python_repr(&tags.join(", ")));
@@ -69,9 +74,12 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
 
 /// Quietly, since the reader's notes on which meta graph it chose would only mislead here.
 fn open(args: &Args, tags: Option<Vec<String>>) -> Result<Model> {
-    let mut source = ModelArgs::of(args.dir.clone());
-    source.tags = tags;
-    let model = source.read()?;
+    let mut model_args = ModelArgs::of(args.dir.clone());
+    model_args.tags = tags;
+    whole(model_args.read()?)
+}
+
+fn whole(model: Model) -> Result<Model> {
     match &model.origin.partial {
         Some(reason) => Err(reason.clone().in_file(&model.origin.path)),
         None => Ok(model),

@@ -32,7 +32,7 @@ pub struct Common {
 
 #[derive(clap::Args)]
 pub struct Target {
-    /// The file to write: text if it ends in .pbtxt, else binary
+    /// The file to write: text if it ends in .pbtxt, else binary, and gzipped if .gz follows
     #[arg(short, long, value_name = "FILE", value_hint = clap::ValueHint::FilePath, display_order = 40)]
     output: PathBuf,
     /// Replace the file if it exists

@@ -35,6 +35,10 @@ impl Budget {
         Self::for_file(origin.stored_bytes)
     }
 
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
     /// Accounts for about this many bytes read or kept.
     pub fn spend(&self, bytes: usize) -> Result<()> {
         // The closure never declines.

@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use prost::Message;
 
-use super::budget::{Budget, EDGE_BYTES, NODE_BYTES};
+use super::budget::Budget;
 use super::detect::Container;
-use super::{OpenOptions, text};
+use super::{measure, text};
 use crate::error::{Error, Result};
 use crate::limits::MAX_MESSAGE_BYTES;
 use crate::model::{Graph, IndexedGraphs, MetaGraph, Model, Origin, Signature, SignatureTensor, index_graph_def};
-use crate::proto::numbers::{FUNCTION_NODE, FUNCTION_SIGNATURE, GRAPH_LIBRARY, GRAPH_NODE, LIBRARY_FUNCTION};
 use crate::proto::tensor_info::Encoding;
 use crate::proto::wire::{self, Fault};
 use crate::proto::{MetaGraphDef, MetaInfoDef, OpDef, SignatureDef, TensorInfo};
@@ -25,7 +24,7 @@ const META_OBJECT_GRAPH: u32 = 7;
 const INFO_OPS: u32 = 2;
 const INFO_TAGS: u32 = 4;
 
-pub fn read_text(container: Container, bytes: &[u8], mut origin: Origin, options: &OpenOptions) -> Result<Model> {
+pub fn read_text(container: Container, bytes: &[u8], mut origin: Origin, tags: Option<&[String]>) -> Result<Model> {
     let (text, oddity) = text::encoding::decode(bytes);
     let translation = text::translate(&text, container.schema())?;
     origin.warnings.extend(
@@ -39,52 +38,27 @@ pub fn read_text(container: Container, bytes: &[u8], mut origin: Origin, options
         partial: translation.cut.map(Error::damaged),
         ..origin
     };
-    read(container, translation.encoded.into(), origin, options)
+    read(container, translation.encoded.into(), origin, tags)
 }
 
-pub fn read(container: Container, bytes: Bytes, origin: Origin, options: &OpenOptions) -> Result<Model> {
+pub fn read(container: Container, bytes: Bytes, origin: Origin, tags: Option<&[String]>) -> Result<Model> {
     if bytes.len() as u64 > MAX_MESSAGE_BYTES {
-        return Err(Error::new(format!("its {} are over protobuf's limit of 2 GiB", byte_size(bytes.len() as u64)))
-            .advise("TensorFlow cannot load it either. Export it with its weights in a checkpoint."));
+        return Err(Error::over_limit(format!(
+            "its {} are over protobuf's limit of 2 GiB",
+            byte_size(bytes.len() as u64)
+        ))
+        .advise("TensorFlow cannot load it either. Export it with its weights in a checkpoint."));
     }
-    measure(container, &bytes, &Budget::of(&origin))?;
+    measure::graph(container, &bytes, &Budget::of(&origin))?;
     match container {
         Container::GraphDef => Ok(of_graph_def(bytes, Vec::new(), origin)),
-        Container::MetaGraph => of_meta_graphs(vec![bytes], origin, options),
+        Container::MetaGraph => of_meta_graphs(vec![bytes], origin, tags),
         Container::SavedModel => {
             let mut origin = origin;
             let meta_graphs = parts(&bytes, SAVED_META_GRAPH, &mut origin);
-            of_meta_graphs(meta_graphs, origin, options)
+            of_meta_graphs(meta_graphs, origin, tags)
         }
     }
-}
-
-/// Two bytes make a node, a function or an argument, each of which takes far more to keep, and gzip makes millions of
-/// them from next to nothing. So they are counted before anything is allocated.
-fn measure(container: Container, message: &[u8], budget: &Budget) -> Result<()> {
-    const ENTRY: usize = 256;
-    const FUNCTION: usize = 1024;
-    for (number, value) in wire::values_so_far(message) {
-        let wire::Value::Bytes(payload) = value else { continue };
-        match (container, number) {
-            (Container::SavedModel, SAVED_META_GRAPH) => {
-                budget.spend(ENTRY)?;
-                measure(Container::MetaGraph, payload, budget)?;
-            }
-            (Container::MetaGraph, META_GRAPH_DEF) => measure(Container::GraphDef, payload, budget)?,
-            (Container::GraphDef, GRAPH_NODE) => budget
-                .spend(NODE_BYTES + EDGE_BYTES * wire::repeated(payload, crate::proto::numbers::NODE_INPUT).count())?,
-            (Container::GraphDef, GRAPH_LIBRARY) => {
-                for function in wire::repeated(payload, LIBRARY_FUNCTION) {
-                    let entries = wire::repeated(function, FUNCTION_SIGNATURE).flat_map(wire::fields).count();
-                    let nodes = wire::repeated(function, FUNCTION_NODE).count();
-                    budget.spend(FUNCTION + entries * ENTRY + nodes * NODE_BYTES)?;
-                }
-            }
-            _ => budget.spend(ENTRY)?,
-        }
-    }
-    Ok(())
 }
 
 fn of_graph_def(graph_def: Bytes, custom_ops: Vec<OpDef>, mut origin: Origin) -> Model {
@@ -109,20 +83,35 @@ fn parts(message: &Bytes, number: u32, origin: &mut Origin) -> Vec<Bytes> {
     found.into_iter().map(|part| message.slice_ref(part)).collect()
 }
 
-fn of_meta_graphs(meta_graphs: Vec<Bytes>, mut origin: Origin, options: &OpenOptions) -> Result<Model> {
-    let tags_of = |meta: &Bytes| {
-        let tags = wire::repeated(meta, META_INFO).flat_map(|info| wire::repeated(info, INFO_TAGS));
-        tags.map(|tag| String::from_utf8_lossy(tag).into_owned()).collect()
-    };
-    let tag_sets: Vec<Vec<String>> = meta_graphs.iter().map(tags_of).collect();
-    let chosen = choose(&tag_sets, options.tags.as_deref())?;
-    if tag_sets.len() > 1 && options.tags.is_none() {
-        let tags = tag_sets[chosen].join(",");
-        origin
-            .notes
-            .push(format!("opened the meta graph tagged '{tags}', one of {}; --tags picks another", tag_sets.len()));
+fn of_meta_graphs(meta_graphs: Vec<Bytes>, mut origin: Origin, tags: Option<&[String]>) -> Result<Model> {
+    let tag_sets: Vec<_> = meta_graphs.iter().map(|meta| tags_of(meta)).collect();
+    let chosen = choose(&tag_sets, tags)?;
+    if tag_sets.len() > 1 && tags.is_none() {
+        let (tags, count) = (tag_sets[chosen].join(","), tag_sets.len());
+        origin.notes.push(format!("opened the meta graph tagged '{tags}', one of {count}; --tags picks another"));
     }
-    let encoded = &meta_graphs[chosen];
+    let mut model = of_meta_graph(&meta_graphs[chosen], origin);
+    if let Some(meta) = &mut model.meta {
+        (meta.tag_sets, meta.all_encoded) = (tag_sets, meta_graphs);
+    }
+    Ok(model)
+}
+
+/// Every meta graph in the file of `model`, without values and in the order of their tags. The file is not read again.
+pub fn each_meta_graph(model: &Model) -> impl Iterator<Item = Model> {
+    let mut all: Vec<_> = model.meta.iter().flat_map(|meta| meta.tag_sets.iter().zip(&meta.all_encoded)).collect();
+    all.sort_by_key(|&(tags, _)| tags);
+    let origin = Origin::of(model.origin.format, model.origin.member().clone());
+    all.into_iter().map(move |(_, encoded)| of_meta_graph(encoded, origin.clone()))
+}
+
+fn tags_of(meta_graph: &[u8]) -> Vec<String> {
+    let tags = wire::repeated(meta_graph, META_INFO).flat_map(|info| wire::repeated(info, INFO_TAGS));
+    tags.map(|tag| String::from_utf8_lossy(tag).into_owned()).collect()
+}
+
+/// The model does not know of the other meta graphs in its file.
+fn of_meta_graph(encoded: &Bytes, mut origin: Origin) -> Model {
     let graph_def = parts(encoded, META_GRAPH_DEF, &mut origin).pop().unwrap_or_default();
 
     let (mut rest, mut damaged) = (MetaGraphDef::default(), false);
@@ -140,15 +129,16 @@ fn of_meta_graphs(meta_graphs: Vec<Bytes>, mut origin: Origin, options: &OpenOpt
     let mut model = of_graph_def(graph_def, custom_ops, origin);
     model.signatures = signatures(&rest.signature_def, model.main());
     model.meta = Some(MetaGraph {
-        tags: tag_sets[chosen].clone(),
-        tag_sets,
+        tags: tags_of(encoded),
+        tag_sets: Vec::new(),
+        all_encoded: Vec::new(),
         saver: rest.saver_def,
         collections: rest.collection_def,
         signature_defs: rest.signature_def,
         assets: rest.asset_file_def,
         object_graph: wire::single(encoded, META_OBJECT_GRAPH).map(|part| encoded.slice_ref(part)),
     });
-    Ok(model)
+    model
 }
 
 /// TensorFlow's version, and the signatures of the ops that are not in our table.
@@ -167,7 +157,7 @@ fn read_info(encoded: &[u8]) -> (String, Vec<OpDef>) {
 
 fn choose(tag_sets: &[Vec<String>], wanted: Option<&[String]>) -> Result<usize> {
     if tag_sets.is_empty() {
-        return Err(Error::new("the SavedModel holds no meta graph").advise("Export or copy it again."));
+        return Err(Error::damaged("the SavedModel holds no meta graph").advise("Export or copy it again."));
     }
     let position = |wanted: &[String]| {
         let wanted = || wanted.iter().filter(|tag| !tag.is_empty());
@@ -223,30 +213,4 @@ fn signature_tensor(key: &str, info: &TensorInfo, graph: &Graph) -> SignatureTen
         None => Vec::new(),
     };
     SignatureTensor { key: key.to_owned(), name: String::new(), dtype, shape, output: None, components }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::Format;
-
-    #[test]
-    fn a_flood_of_nodes_is_measured_against_the_gzipped_size() {
-        let graph = [&b"\x0a\x06\x0a\x01a\x12\x01B"[..], &b"\x0a\x00".repeat(600_000)].concat();
-        let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        std::io::Write::write_all(&mut packed, &graph).unwrap();
-        let model = crate::format::read(packed.finish().unwrap().into(), "test".as_ref(), &OpenOptions::default());
-        assert!(model.err().unwrap().cause.contains("far more structure"));
-    }
-
-    #[test]
-    fn a_flood_of_empty_functions_is_refused_even_if_it_is_cut_short() {
-        let mut graph = Vec::new();
-        wire::put_bytes(&mut graph, GRAPH_LIBRARY, &b"\x0a\x02\x0a\x00".repeat(40_000));
-        for bytes in [&graph[..], &graph[..graph.len() - 1]] {
-            let origin = Origin::new(Format::GraphDef, "test".into());
-            let model = read(Container::GraphDef, bytes.to_vec().into(), origin, &OpenOptions::default());
-            assert!(model.err().unwrap().cause.contains("far more structure"));
-        }
-    }
 }

@@ -1,19 +1,18 @@
 //! From a path to a [`Model`]: locate the file, detect its format by content, then hand it to that format's reader.
 
-mod archive;
 pub mod budget;
 mod callable;
 pub mod checkpoint;
 pub mod crc;
 pub mod detect;
 mod events;
-pub mod file;
 mod graph;
-pub mod gzip;
 mod keras;
 mod locate;
+mod measure;
 mod names;
 pub mod output;
+mod records;
 mod settings;
 pub mod text;
 mod tflite;
@@ -21,11 +20,15 @@ pub mod watch;
 
 use std::path::{Path, PathBuf};
 
-use bytes::Bytes;
-
 use crate::error::{Error, Result};
 use crate::model::{Format, Model, Origin};
+use crate::ops::Dialect;
+use crate::source::gzip::Content;
+use crate::source::{self, Member};
+use checkpoint::prefix::Prefix;
 use detect::Kind;
+pub use graph::each_meta_graph;
+use locate::{Located, Pairing};
 
 #[derive(Clone, Debug, Default)]
 pub struct OpenOptions {
@@ -38,50 +41,78 @@ pub struct OpenOptions {
 /// Opens whatever a person typed. A model that is cut short or damaged opens as far as it can, with
 /// `origin.partial` saying why; whether that will do is for the caller to decide.
 pub fn open(typed: &Path, options: &OpenOptions) -> Result<Model> {
-    let located = locate::model(typed)?;
-    let bare = located.checkpoint.as_ref().filter(|prefix| locate::table_of(prefix).as_ref() == Some(&located.file));
-    let mut model = match bare {
-        Some(prefix) => checkpoint::open(prefix, &located.file)?,
-        None => {
-            let bytes = file::map(&located.file)?;
-            let model = match keras::Folder::around(&located.file) {
-                Some(folder) => folder.read(bytes),
-                None => read(bytes, &located.file, options),
-            };
-            model.map_err(|error| error.in_file(&located.file))?
-        }
+    let Located { file, content, checkpoint: found, notes } = locate::model(&source::at(typed)?)?;
+    let without_graph = found.as_ref().filter(|prefix| prefix.table().as_ref() == Some(&file));
+    let mut model = match (without_graph, keras::folder_around(&file)) {
+        (Some(prefix), _) => checkpoint::open(prefix, &file)?,
+        (None, Some(folder)) => keras::read_folder(&folder)?,
+        (None, None) => read_content(&file, content.map_or_else(|| Content::of(&file), Ok)?, options)?,
     };
-    model.origin.notes.splice(..0, located.notes);
+    model.origin.notes.splice(..0, notes);
     if options.tags.is_some() && model.meta.is_none() {
         model.origin.warnings.push("--tags has no effect, since this file holds no meta graph".into());
     }
-    if options.checkpoint.is_some() || bare.is_none() {
-        let prefix = match &options.checkpoint {
-            Some(typed) => Some(locate::checkpoint(typed, &mut model.origin.notes)?),
-            None => located.checkpoint.or_else(|| locate::checkpoint_beside(&mut model)),
-        };
-        checkpoint::attach(&mut model, prefix);
-    }
+    let pairing = match &options.checkpoint {
+        Some(typed) => Some(Pairing::Certain(locate::checkpoint(&source::at(typed)?, &mut model.origin.notes)?)),
+        None if without_graph.is_some() => None,
+        None => found.clone().map(Pairing::Certain).or_else(|| locate::checkpoint_beside(&model)),
+    };
+    let attached = pairing.and_then(|pairing| pair(&mut model, pairing));
+    model.origin.companions = locate::companions(&model, attached.or(found).as_ref());
     watch::record(&mut model.origin);
     Ok(model)
 }
 
 /// Reads one file's content, and looks at no other file. `path` is only recorded.
-pub fn read(bytes: Bytes, path: &Path, options: &OpenOptions) -> Result<Model> {
-    let inflated = gzip::inflate_all(&bytes)?;
-    let unpacked = inflated.is_some();
-    let stored_bytes = bytes.len();
-    let bytes = inflated.unwrap_or(bytes);
-    let origin = |format| Origin { unpacked, stored_bytes, ..Origin::new(format, path.to_owned()) };
-    match detect::kind(&bytes)? {
-        Kind::Binary(container) => graph::read(container, bytes, origin(container.format()), options),
-        Kind::Text(container) => graph::read_text(container, &bytes, origin(container.format()), options),
+#[cfg(any(test, feature = "fuzzing"))]
+pub fn read(bytes: bytes::Bytes, path: &Path, options: &OpenOptions) -> Result<Model> {
+    let file = source::in_memory(path, bytes);
+    read_content(&file, Content::of(&file)?, options)
+}
+
+fn read_content(file: &Member, content: Content, options: &OpenOptions) -> Result<Model> {
+    let Content { bytes, stored_bytes, was_gzipped } = content;
+    let origin = |format| Origin { unpacked: was_gzipped, stored_bytes, ..Origin::of(format, file.clone()) };
+    let tags = options.tags.as_deref();
+    let model = match detect::kind(&bytes).map_err(|error| error.in_file(file.path()))? {
+        // Its errors name the member of the archive.
+        Kind::Zip => return keras::read_archive(bytes, origin(Format::Keras)),
+        Kind::Binary(container) => graph::read(container, bytes, origin(container.format()), tags),
+        Kind::Text(container) => graph::read_text(container, &bytes, origin(container.format()), tags),
         Kind::Table => checkpoint::read(bytes, None, origin(Format::Checkpoint)),
         Kind::Tflite => tflite::read(bytes, origin(Format::Tflite)),
         Kind::Hdf5 => keras::read_hdf5(bytes, origin(Format::Keras)),
-        Kind::Zip => keras::read_archive(bytes, origin(Format::Keras)),
-        Kind::Events => events::read(&bytes, origin(Format::Events), options),
+        Kind::Events => events::read(&bytes, origin(Format::Events), tags),
         Kind::CheckpointState => Err(Error::new("this is a checkpoint's state file, which only names other files")
             .advise("Give the path of the folder that holds the checkpoint.")),
+    };
+    model.map_err(|error| error.in_file(file.path()))
+}
+
+/// Gives a graph its variables' values, and returns the checkpoint that they came from.
+fn pair(model: &mut Model, pairing: Pairing) -> Option<Prefix> {
+    match (model.dialect(), pairing) {
+        (Dialect::Checkpoint | Dialect::Tflite | Dialect::Keras, _) => {
+            let warning = "--checkpoint has no effect, since this file has no graph that needs one";
+            model.origin.warnings.push(warning.into());
+            None
+        }
+        (Dialect::TensorFlow, Pairing::Certain(prefix)) => {
+            checkpoint::attach(model, &prefix);
+            Some(prefix)
+        }
+        (Dialect::TensorFlow, Pairing::Guessed(prefix)) => {
+            let fits = checkpoint::attach_if_it_fits(model, &prefix);
+            model.origin.notes.push(match fits {
+                true => format!("values come from {prefix}; --checkpoint names another"),
+                false => format!("{prefix} is not used, since none of its keys fit the graph; --checkpoint names one"),
+            });
+            fits.then_some(prefix)
+        }
+        (Dialect::TensorFlow, Pairing::Lacking(fault)) => {
+            model.origin.warnings.push(fault.cause.clone());
+            model.origin.unreadable.push(fault);
+            None
+        }
     }
 }

@@ -73,6 +73,8 @@ pub struct MetaGraph {
     pub tags: Vec<String>,
     /// The tags of every meta graph in the file, this one included, in file order.
     pub tag_sets: Vec<Vec<String>>,
+    /// Those meta graphs, encoded.
+    pub all_encoded: Vec<Bytes>,
     pub saver: Option<SaverDef>,
     pub collections: BTreeMap<String, CollectionDef>,
     pub signature_defs: BTreeMap<String, SignatureDef>,

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use crate::error::Error;
+use crate::source::Member;
 
 /// For naming the format to the user. Code asks the model what it holds, not which of these it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,12 +49,14 @@ impl Format {
 pub struct Origin {
     pub format: Format,
     /// The file that holds the graph (or the checkpoint's index), which may differ from what the user typed.
-    /// `-` is standard input.
+    /// It is for showing: it may be `-`, or lie inside an archive. [`Origin::member`] tells which.
     pub path: PathBuf,
-    /// Every file that is read, now or when values are asked for. No writer may touch them.
-    pub files: Vec<PathBuf>,
-    /// The state of each of `files` when the model was opened. `None` for one that was no ordinary file.
-    pub stamps: Vec<Option<Stamp>>,
+    /// Every file that is read, now or when values are asked for, starting with `path`. No writer may touch them.
+    pub files: Vec<Member>,
+    /// Files and folders that are not read, but that no writer may touch either, such as a SavedModel's assets.
+    pub companions: Vec<Member>,
+    /// Each file on disk that holds one of `files`, with its state when the model was opened, or `None` if missing.
+    pub stamps: Vec<(PathBuf, Option<Stamp>)>,
     /// The prefix of the checkpoint that the weights come from.
     pub checkpoint: Option<PathBuf>,
     /// The graph is in protobuf's text format.
@@ -82,12 +85,19 @@ pub struct Stamp {
 }
 
 impl Origin {
+    /// For a model that is made in memory, and said to come from `path`.
+    #[cfg(any(test, feature = "fuzzing"))]
     pub fn new(format: Format, path: PathBuf) -> Self {
+        Self::of(format, crate::source::in_memory(&path, bytes::Bytes::new()))
+    }
+
+    pub fn of(format: Format, file: Member) -> Self {
         Self {
             format,
-            files: vec![path.clone()],
+            path: file.path().to_owned(),
+            files: vec![file],
+            companions: Vec::new(),
             stamps: Vec::new(),
-            path,
             checkpoint: None,
             text: false,
             unpacked: false,
@@ -100,9 +110,17 @@ impl Origin {
         }
     }
 
+    /// The file at `path`, from which its neighbours can be reached.
+    pub fn member(&self) -> &Member {
+        &self.files[0]
+    }
+
     /// `MetaGraph + checkpoint`, `GraphDef (text)`.
     pub fn describe(&self) -> String {
-        let beside = self.checkpoint.is_some() && !matches!(self.format, Format::Checkpoint | Format::SavedModel);
+        let beside = match self.format {
+            Format::Checkpoint | Format::SavedModel | Format::Tflite | Format::Keras => false,
+            Format::GraphDef | Format::MetaGraph | Format::Events => self.checkpoint.is_some(),
+        };
         let (text, checkpoint) = (if self.text { " (text)" } else { "" }, if beside { " + checkpoint" } else { "" });
         format!("{}{text}{checkpoint}", self.format.title())
     }

@@ -61,15 +61,14 @@ impl Rewritten<'_> {
         if head.len() as u64 + self.report.bytes > MAX_MESSAGE_BYTES {
             return Err(too_large("the event", self.report.bytes));
         }
-        if logdir.exists() && !logdir.is_dir() {
-            return Err(Error::new("it is not a folder").advise("Name a folder for the log.").in_file(logdir));
-        }
+
         if !force {
             require_no_run(logdir)?;
         }
-        fs::create_dir_all(logdir).map_err(|error| Error::io(logdir, &error))?;
+        let mut output = self.output(false);
+        output.folder(logdir)?;
         let path = logdir.join(format!("events.out.tfevents.{}.tftui.{}", now.as_secs(), std::process::id()));
-        self.stream_to(&path, false, |sink| {
+        Self::stream_to(output, &path, |sink| {
             let length = VERSION.len() as u64;
             record(sink, &event_head(now.as_secs_f64(), FILE_VERSION, length), length, |sink| sink(VERSION))?;
             record(sink, &head, self.report.bytes, |sink| self.binary(sink, progress))

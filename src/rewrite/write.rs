@@ -11,7 +11,7 @@ use super::library::Library;
 use super::part::Part;
 use super::{Report, too_large};
 use crate::error::{Error, Result};
-use crate::format::output::write_file;
+use crate::format::output::{Output, without_gz};
 use crate::format::text::print::{Printer, Sink};
 use crate::limits::MAX_MESSAGE_BYTES;
 
@@ -58,7 +58,7 @@ impl Written {
 }
 
 fn wants_text(target: &Path) -> bool {
-    target.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pbtxt"))
+    without_gz(target).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pbtxt"))
 }
 
 impl<'a> Rewritten<'a> {
@@ -86,14 +86,23 @@ impl<'a> Rewritten<'a> {
         drafts.flat_map(|draft| self.order.iter().map(|&id| (draft.name(id), draft.op(id))))
     }
 
-    /// Writes text if the name ends in `.pbtxt`, else binary. `progress` goes up to about `report.bytes`.
+    /// Writes text if the name ends in `.pbtxt`, else binary, and gzips it for a last `.gz`.
+    /// `progress` goes up to about `report.bytes`.
     pub fn write(&self, target: &Path, force: bool, progress: &Progress) -> Result<Written> {
+        let output = self.output(force);
         if !wants_text(target) {
-            return self.stream_to(target, force, |sink| self.binary(sink, progress));
+            return Self::stream_to(output, target, |sink| self.binary(sink, progress));
         }
         let mut warnings = Vec::new();
-        let written = self.stream_to(target, force, |sink| self.text(sink, progress).map(|lost| warnings = lost))?;
-        if written.bytes > MAX_MESSAGE_BYTES {
+        let mut text_bytes = 0;
+        let written = Self::stream_to(output, target, |sink| {
+            let mut counting = |text: &[u8]| {
+                text_bytes += text.len() as u64;
+                sink(text)
+            };
+            self.text(&mut counting, progress).map(|lost| warnings = lost)
+        })?;
+        if text_bytes > MAX_MESSAGE_BYTES {
             warnings.push("the text takes over 2 GiB, which protobuf's C++ parser does not read".into());
         }
         Ok(Written { warnings, ..written })
@@ -114,22 +123,22 @@ impl<'a> Rewritten<'a> {
         printer.finish()
     }
 
-    /// Makes a file of what `fill` hands over.
+    pub(super) fn output(&self, force: bool) -> Output<'a> {
+        Output::new(&self.model.origin, force)
+    }
+
+    /// Adds a file of what `fill` hands over to `output`, and commits that.
     pub(super) fn stream_to(
-        &self,
+        mut output: Output<'_>,
         target: &Path,
-        force: bool,
         fill: impl FnOnce(&mut Sink<'_>) -> Result<()>,
     ) -> Result<Written> {
-        let mut size = 0;
-        write_file(target, force, &self.model.origin, |file| {
-            let filled = fill(&mut |bytes| {
-                size += bytes.len() as u64;
-                file.write_all(bytes).map_err(|error| Error::io(target, &error))
-            });
-            filled.map_err(io::Error::other)
+        let bytes = output.file(target, |file| {
+            fill(&mut |bytes| file.write_all(bytes).map_err(|error| Error::io(target, &error)))
+                .map_err(io::Error::other)
         })?;
-        Ok(Written { path: target.to_owned(), bytes: size, warnings: Vec::new() })
+        output.commit()?;
+        Ok(Written { path: target.to_owned(), bytes, warnings: Vec::new() })
     }
 
     /// The fields of the GraphDef. A node is encoded only when its turn comes.

@@ -18,15 +18,11 @@ pub fn append(checksum: u32, bytes: &[u8]) -> u32 {
     if bytes.len() < 2 * KEPT * size_of::<Word>() {
         return crc32c::crc32c_append(checksum, bytes);
     }
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2(checksum: u32, bytes: &[u8]) -> u32 {
-            folded(checksum, bytes)
-        }
-        // SAFETY: the processor has the feature that the function is compiled for.
-        return unsafe { with_avx2(checksum, bytes) };
-    }
+    with_widest_registers(checksum, bytes)
+}
+
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn with_widest_registers(checksum: u32, bytes: &[u8]) -> u32 {
     folded(checksum, bytes)
 }
 

@@ -9,6 +9,7 @@ use std::thread;
 use super::input::Input;
 use super::job::{Task, Workers};
 use super::terminal;
+use crate::signals::{Hook, Moment};
 
 pub enum Event {
     Input(Input),
@@ -16,7 +17,6 @@ pub enum Event {
     Wake,
     Resized,
     /// The program was stopped and goes on, so the shell may have reset the terminal.
-    #[cfg(unix)]
     Continued,
     /// A clipboard has confirmed that it holds this text.
     Copied(String),
@@ -72,26 +72,10 @@ pub fn read_keys(events: Sender<Event>) -> io::Result<()> {
     thread::Builder::new().spawn(read).map(drop)
 }
 
-/// A signal that ends the program restores the terminal first, even if the thread that draws is busy.
-#[cfg(unix)]
-pub fn catch_signals(events: Sender<Event>) -> io::Result<()> {
-    use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-
-    let mut signals = signal_hook::iterator::Signals::new([SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
-    let wait = move || {
-        for signal in signals.forever() {
-            if signal == SIGCONT {
-                let _ = events.send(Event::Continued);
-            } else {
-                terminal::restore();
-                let _ = signal_hook::low_level::emulate_default_handler(signal);
-            }
-        }
-    };
-    thread::Builder::new().spawn(wait).map(drop)
-}
-
-#[cfg(not(unix))]
-pub fn catch_signals(_: Sender<Event>) -> io::Result<()> {
-    Ok(())
+/// A signal that ends or stops the program restores the terminal first, even if the thread that draws is busy.
+pub fn catch_signals(events: Sender<Event>) -> Hook {
+    Hook::new(move |moment| match moment {
+        Moment::Exit | Moment::Suspend => terminal::restore(),
+        Moment::Resume => _ = events.send(Event::Continued),
+    })
 }

@@ -19,9 +19,9 @@ use super::terminal::{self, Terminal};
 use super::view::Tone;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
-use crate::format::file::is_stdin;
-use crate::format::watch::{self, Watch};
+use crate::format::watch::Watch;
 use crate::model::{Model, OutputRef};
+use crate::source::is_stdin;
 
 /// Most models open, or fail to, within this time, and then no loading screen flashes by.
 const QUIET_LOADING: Duration = Duration::from_millis(150);
@@ -74,7 +74,7 @@ struct Session {
 pub fn run(options: Options) -> Result<Outcome> {
     let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
     let (sender, events) = mpsc::channel();
-    watch::survive_truncation();
+    crate::signals::survive_truncation();
     events::catch_panics();
     let confirmations = sender.clone();
     let mut session = Session {
@@ -93,7 +93,7 @@ pub fn run(options: Options) -> Result<Outcome> {
     session.open_quietly()?;
 
     let no_terminal = |error| failed(error).advise("Run it in a terminal (ssh needs -t), or use `tftui summary`.");
-    events::catch_signals(sender.clone()).map_err(failed)?;
+    let _on_signal = events::catch_signals(sender.clone());
     let mut terminal = Terminal::new(session.look).map_err(no_terminal)?;
     events::read_keys(sender).map_err(failed)?;
     while !session.is_over {
@@ -205,7 +205,6 @@ impl Session {
             Event::Input(input) => self.app().into_iter().for_each(|app| app.input(input.clone())),
             Event::Wake => self.poll()?,
             Event::Resized => terminal.forget_screen(),
-            #[cfg(unix)]
             Event::Continued => terminal.take_over().map_err(failed)?,
             Event::Copied(text) => self.app().into_iter().for_each(|app| app.confirm_copy(&text)),
             Event::Crashed(message) => self.report(crashed(&message))?,

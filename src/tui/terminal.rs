@@ -119,12 +119,7 @@ impl Terminal {
 
     /// Returns when the shell lets the program go on, or at once if there is no shell to stop for.
     pub fn suspend(&mut self) -> io::Result<()> {
-        restore();
-        #[cfg(unix)]
-        // SAFETY: it takes no pointers. The whole process group stops, as it would if the terminal had seen Ctrl-Z.
-        unsafe {
-            libc::kill(0, libc::SIGTSTP);
-        }
+        crate::signals::suspend();
         self.take_over()
     }
 

@@ -152,7 +152,7 @@ fn an_unknown_node_is_an_error() {
 
 #[test]
 fn signals_restore_the_terminal() {
-    for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP] {
+    for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGXFSZ] {
         let mut terminal = exploring_the_sample();
         // SAFETY: it takes no pointers, and the process is our child.
         unsafe { libc::kill(terminal.child.process_id().expect("a process") as i32, signal) };
@@ -165,6 +165,25 @@ fn ctrl_z_returns_to_the_shell_and_fg_comes_back() {
     let mut terminal = Terminal::run("set -m; $0 assets/sample; echo suspended; read line; fg");
     terminal.wait_for("q quit").send("\x1a").wait_for("suspended").assert_restored();
     assert!(terminal.send("\n").wait_for("Likely outputs").send("q").exit_status().success());
+}
+
+#[test]
+fn a_stop_from_outside_restores_the_terminal_and_fg_comes_back() {
+    let scratch = Scratch::default();
+    let (id_file, explore) = (scratch.path("id"), "echo $$ > $1; exec $0 assets/sample");
+    let mut terminal =
+        Terminal::run(&format!("set -m; sh -c '{explore}' $0 '{id_file}'; echo suspended; read line; fg"));
+    terminal.wait_for("q quit");
+    let id = std::fs::read_to_string(id_file).expect("the file").trim().parse().expect("a process");
+    // SAFETY: it takes no pointers, and the process is our shell's child.
+    unsafe { libc::kill(id, libc::SIGTSTP) };
+    terminal.wait_for("suspended").assert_restored();
+    assert!(terminal.send("\n").wait_for("Likely outputs").send("q").exit_status().success());
+}
+
+#[test]
+fn ctrl_z_with_no_shell_to_return_to_goes_on() {
+    assert!(exploring_the_sample().send("\x1a?").wait_for("╭ Keys").send("q").exit_status().success());
 }
 
 #[test]

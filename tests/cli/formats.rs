@@ -68,5 +68,6 @@ fn other_archives_are_refused() {
     let mut huge = zipped("config.json");
     let directory = huge.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
     huge[directory + 24..][..4].copy_from_slice(&(1u32 << 30).to_le_bytes());
-    assert!(refusal(&["summary", &scratch.file("c", huge)]).contains("expands to 1.00 GiB, past the limit"));
+    let said = refusal(&["summary", &scratch.file("c", huge)]);
+    assert!(said.contains("configuration takes 1.00 GiB") && !said.contains("unzip"), "{said}");
 }

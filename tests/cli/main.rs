@@ -10,6 +10,7 @@ mod manual;
 mod nodes;
 mod opening;
 mod shapes;
+mod signals;
 mod surgery;
 mod weights;
 

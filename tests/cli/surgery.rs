@@ -115,12 +115,12 @@ fn a_write_that_fails_leaves_the_old_file_and_nothing_else() {
     let before = listing(&scratch.path(""));
     assert!(refusal(&["freeze", &model, "-o", &file]).contains("--force"));
 
-    // A limit on the size of files ends the program by a signal or, with that ignored, acts as a full disk.
+    // A limit on the size of files acts as a full disk, whether or not its signal is ignored.
     #[cfg(unix)]
-    for (prelude, status) in [("", None), ("trap '' XFSZ;", Some(2))] {
+    for prelude in ["", "trap '' XFSZ;"] {
         let script = format!("{prelude} ulimit -c 0; ulimit -f 4; exec \"$@\"");
         let args = ["-c", &script, "sh", env!("CARGO_BIN_EXE_tftui"), "freeze", &model, "-o", &file, "--force"];
-        assert_eq!(std::process::Command::new("sh").args(args).output().unwrap().status.code(), status);
+        assert_eq!(std::process::Command::new("sh").args(args).output().unwrap().status.code(), Some(2));
     }
 
     let shard = scratch.path("m.data-00000-of-00001");

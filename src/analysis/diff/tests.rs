@@ -113,9 +113,12 @@ fn weights_that_freezing_renamed_are_found_by_their_values() {
 #[test]
 fn a_graph_and_its_checkpoint_alone_are_paired_by_key() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/checkpoints/averages");
-    let bare = crate::format::checkpoint::open(&folder.join("model"), &folder.join("model.index")).unwrap();
+    let read = |name| std::fs::read(folder.join(name)).unwrap();
+    let (index, shard) = ("model.index", "model.data-00000-of-00001");
+    let copy = crate::testing::folder_with(&[(index, &read(index)), (shard, &read(shard))]);
+    let alone = crate::format::open(copy.path(), &Default::default()).unwrap();
     // This graph restores its node w from another key than w.
-    let found = diff(&open("tests/fixtures/checkpoints/averages/eval.meta"), &Analysis::new(bare));
+    let found = diff(&open("tests/fixtures/checkpoints/averages/eval.meta"), &Analysis::new(alone));
     assert!(found.is_empty() && found.equal_weights > 2, "{}", found.tally());
 }
 

@@ -12,6 +12,7 @@ use crate::analysis::roles::{Setting, Switch};
 use crate::error::{Error, Hint, Result};
 use crate::model::{Format, MAIN, Model, Output, Signature, SignatureTensor};
 use crate::ops::{Dialect, Trait};
+use crate::source::{Member, Place};
 use crate::tensor::{DType, Shape};
 
 /// A checkpoint whose first few tensors are all unreadable has lost its data files.
@@ -41,13 +42,21 @@ pub struct Feed<'a> {
     pub remark: String,
 }
 
+/// The code opens the model's files by their paths.
+fn require_path(file: &Member) -> Result<()> {
+    let (whence, advice) = match file.place() {
+        Place::File(_) => return Ok(()),
+        Place::Archive(_) => ("lies in an archive", "Unpack it first."),
+        Place::Stdin => ("came from standard input", "Save it to a file first."),
+        Place::Pipe => ("came through a pipe", "Save it to a file first."),
+    };
+    Err(Error::unsupported(format!("the code needs a path, but the model {whence}")).advise(advice))
+}
+
 impl<'a> Call<'a> {
     pub fn new(analysis: &'a Analysis, request: &Request) -> Result<Self> {
         let model = analysis.model();
-        if model.origin.path == Path::new("-") {
-            return Err(Error::new("the code needs a path, but the model came from standard input")
-                .advise("Save it to a file first."));
-        }
+        model.origin.files.iter().try_for_each(require_path)?;
         if request.outputs.iter().any(|output| output.node.graph != MAIN) {
             return Err(
                 Error::new("a tensor inside a function cannot be fetched").advise("Choose an output of the call.")
@@ -154,7 +163,7 @@ impl<'a> Call<'a> {
     /// TensorFlow opens a V1 checkpoint of several files not by its prefix but as `model-?????-of-00002`.
     pub fn shard_pattern(&self, prefix: PathBuf) -> OsString {
         let start = format!("{}-00000-of-", prefix.file_name().unwrap_or_default().to_string_lossy());
-        let count = self.model.origin.files.iter().find_map(|file| file.file_name()?.to_str()?.strip_prefix(&start));
+        let count = self.model.origin.files.iter().find_map(|file| file.file_name().to_str()?.strip_prefix(&start));
         let mut pattern = prefix.into_os_string();
         pattern.push(count.map(|count| format!("-?????-of-{count}")).unwrap_or_default());
         pattern

@@ -154,7 +154,7 @@ pub fn load_keras(call: &Call<'_>) -> Result<String> {
             "# The file holds Python code, in Lambda layers. Add safe_mode=False only if you trust it, and beware\n";
         lines += "# that Keras runs the code of an .h5 file without asking in all but its latest versions.\n";
     }
-    let is_folder = origin.files.iter().any(|file| file.ends_with("config.json"));
+    let is_folder = origin.files.iter().any(|file| file.name() == "config.json");
     let path = call.path.parent().filter(|_| is_folder).unwrap_or(&call.path);
     Ok(lines + &format!("model = keras.models.load_model({}, compile=False)", quote::python(path)))
 }

@@ -1,18 +1,21 @@
 //! V2 checkpoints: a table that describes every tensor, and data shards that hold their bytes.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use prost::Message;
 
+use super::contents::Contents;
+use super::prefix::Prefix;
+use super::slices;
 use super::table::{Table, damaged};
-use super::{Contents, slices};
-use crate::error::{Error, Result};
-use crate::format::locate::with_suffix;
-use crate::format::{crc, file};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::crc;
 use crate::proto::{BundleEntryProto, BundleHeaderProto};
+use crate::source::gzip::Content;
+use crate::source::{Entry, Member};
 use crate::tensor::{DType, Storage, Tensor, element_count, split_strings};
 
 /// Between the lengths of a tensor's strings and the strings themselves.
@@ -26,7 +29,7 @@ struct Bundle {
 }
 
 struct Shard {
-    path: PathBuf,
+    file: Member,
     /// Where its last tensor ends.
     needed: u64,
     mapped: OnceLock<Result<Bytes>>,
@@ -35,7 +38,7 @@ struct Shard {
 /// Where the bytes of an index's tensors are.
 pub enum Data<'a> {
     /// In files named after this prefix.
-    Beside(&'a Path),
+    Beside(&'a Prefix),
     /// Every shard has this content. With none, the values are out of reach.
     Given(Option<Bytes>),
 }
@@ -50,7 +53,7 @@ pub fn read(index: Table, data: &Data<'_>, contents: &mut Contents) -> Result<()
             && entry.slices.is_empty()
         {
             let shard = shards.entry(entry.shard_id).or_insert_with(|| Shard {
-                path: with_suffix(prefix, &format!(".data-{:05}-of-{:05}", entry.shard_id, header.num_shards)),
+                file: prefix.file(&format!(".data-{:05}-of-{:05}", entry.shard_id, header.num_shards)),
                 needed: 0,
                 mapped: OnceLock::new(),
             });
@@ -61,7 +64,8 @@ pub fn read(index: Table, data: &Data<'_>, contents: &mut Contents) -> Result<()
         }
     }
     for shard in shards.values() {
-        contents.files.push(shard.path.clone());
+        contents.files.push(shard.file.clone());
+        contents.is_gzipped |= shard.is_gzipped();
         contents.faults.extend(shard.fault());
     }
     let given = if let Data::Given(bytes) = data { bytes.clone() } else { None };
@@ -80,24 +84,35 @@ fn decode_entry(value: Bytes) -> Result<BundleEntryProto> {
 }
 
 impl Shard {
+    /// By its name, since a tensor's bytes may start as gzip does.
+    fn is_gzipped(&self) -> bool {
+        self.file.name().ends_with(".gz")
+    }
+
     /// What can be told without reading it.
     fn fault(&self) -> Option<Error> {
-        let error = match std::fs::metadata(&self.path) {
-            Ok(file) if file.len() >= self.needed => return None,
-            Ok(file) => Error::new(format!("it has {} of the {} bytes that it should", file.len(), self.needed))
-                .advise("Copy it again, or run `git lfs pull` if it is a Git LFS pointer."),
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Error::new("this data shard is missing")
+        let error = match self.file.entry() {
+            Ok(Entry::File { length }) if length >= self.needed || self.is_gzipped() => return None,
+            Ok(Entry::File { length }) => {
+                Error::damaged(format!("it has {length} of the {} bytes that it should", self.needed))
+                    .advise("Copy it again, or run `git lfs pull` if it is a Git LFS pointer.")
+            }
+            Ok(Entry::Folder | Entry::Special) => Error::damaged("this data shard is not an ordinary file"),
+            Err(error) if error.kind == ErrorKind::Missing => Error::missing("this data shard is missing")
                 .advise("The index has only names and shapes. Put the shard beside it to see the values."),
-            Err(error) => return Some(Error::io(&self.path, &error)),
+            Err(error) => return Some(error),
         };
-        Some(error.in_file(&self.path))
+        Some(error.in_file(self.file.path()))
+    }
+
+    fn content(&self) -> Result<Bytes> {
+        let content = if self.is_gzipped() { Content::of(&self.file).map(|it| it.bytes) } else { self.file.bytes() };
+        content.map_err(|error| self.fault().unwrap_or(error))
     }
 
     fn bytes(&self, entry: &BundleEntryProto) -> Result<Bytes> {
-        let mapped =
-            self.mapped.get_or_init(|| file::map_regular(&self.path).map_err(|error| self.fault().unwrap_or(error)));
-        bytes_of(entry, mapped.as_ref().map_err(Error::clone)?)
-            .map_err(|outside| self.fault().unwrap_or_else(|| outside.in_file(&self.path)))
+        bytes_of(entry, self.mapped.get_or_init(|| self.content()).as_ref().map_err(Error::clone)?)
+            .map_err(|outside| self.fault().unwrap_or_else(|| outside.in_file(self.file.path())))
     }
 }
 
@@ -120,14 +135,14 @@ impl Bundle {
 
     fn load_block(&self, entry: &BundleEntryProto, dtype: DType, dims: &[u64]) -> Result<Storage> {
         if self.big_endian {
-            return Err(Error::new("the checkpoint is big-endian, so its values cannot be read")
+            return Err(Error::unsupported("the checkpoint is big-endian, so its values cannot be read")
                 .advise("Load and save it with TensorFlow on a little-endian machine."));
         }
         let bytes = match (self.shards.get(&entry.shard_id), &self.given) {
             (Some(shard), _) => shard.bytes(entry)?,
             (None, Some(given)) => bytes_of(entry, given)?,
             (None, None) => {
-                return Err(Error::new("an index alone has no values")
+                return Err(Error::missing("an index alone has no values")
                     .advise("Open it by its path, with its .data files beside it."));
             }
         };

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use bytes::Bytes;
 
 use crate::error::{Error, Result};
+use crate::format::budget::Budget;
 use crate::format::crc;
 use crate::proto::wire;
 
@@ -15,10 +16,13 @@ const FOOTER_BYTES: usize = 48;
 const TRAILER_BYTES: usize = 5;
 /// Snappy cannot expand by more than 22 times, and writers store every 16th key whole.
 const MAX_EXPANSION: usize = 64;
+/// An entry, with the weight and the node that are made of it.
+const ENTRY_BYTES: usize = 256;
 
 pub struct Table {
     file: Bytes,
     blocks: Vec<Block>,
+    budget: Budget,
 }
 
 struct Block {
@@ -37,10 +41,10 @@ pub fn damaged(cause: impl Into<String>) -> Error {
 
 impl Table {
     /// Reads the list of blocks and none of the blocks themselves.
-    pub fn open(file: Bytes) -> Result<Self> {
+    pub fn open(file: Bytes, budget: Budget) -> Result<Self> {
         let Some(mut footer) = file.last_chunk::<FOOTER_BYTES>().and_then(|footer| footer.strip_suffix(&MAGIC)) else {
             return Err(if file.starts_with(b"version https://git-lfs") {
-                Error::new("it is a Git LFS pointer, not the checkpoint").advise("Run `git lfs pull` to fetch it.")
+                Error::damaged("it is a Git LFS pointer, not the checkpoint").advise("Run `git lfs pull` to fetch it.")
             } else {
                 damaged("it does not end as a checkpoint does, so it may be cut short")
             });
@@ -49,19 +53,20 @@ impl Table {
         let index = read_handle(&mut footer, &file)?;
         verify(&file, &index)?;
         let mut blocks: Vec<Block> = Vec::new();
-        for (limit, handle) in read_block(&file, &index)? {
+        for (limit, handle) in read_block(&file, &index, &budget)? {
             let place = read_handle(&mut &handle[..], &file)?;
             if blocks.last().is_some_and(|last| place.start < last.place.end + TRAILER_BYTES) {
                 return Err(damaged("its blocks overlap"));
             }
             blocks.push(Block { limit, place, entries: OnceLock::new() });
         }
-        Ok(Self { file, blocks })
+        Ok(Self { file, blocks, budget })
     }
 
     /// The value of the empty key. Its checksum is not verified, since a large tensor may share its block.
     pub fn header(&self) -> Result<Bytes> {
-        let entries = self.blocks.first().map(|block| read_block(&self.file, &block.place)).transpose()?;
+        let entries =
+            self.blocks.first().map(|block| read_block(&self.file, &block.place, &self.budget)).transpose()?;
         let first = entries.and_then(|entries| entries.into_iter().next());
         first.filter(|entry| entry.0.is_empty()).map(|entry| entry.1).ok_or_else(|| damaged("it has no header"))
     }
@@ -81,7 +86,8 @@ impl Table {
     }
 
     fn entries_of<'a>(&self, block: &'a Block) -> Result<&'a [Entry]> {
-        let read = || verify(&self.file, &block.place).and_then(|()| read_block(&self.file, &block.place));
+        let read =
+            || verify(&self.file, &block.place).and_then(|()| read_block(&self.file, &block.place, &self.budget));
         block.entries.get_or_init(read).as_deref().map_err(Error::clone)
     }
 }
@@ -109,14 +115,15 @@ fn verify(file: &[u8], place: &Range<usize>) -> Result<()> {
     }
 }
 
-fn read_block(file: &Bytes, place: &Range<usize>) -> Result<Vec<Entry>> {
+fn read_block(file: &Bytes, place: &Range<usize>, budget: &Budget) -> Result<Vec<Entry>> {
     let stored = file.slice(place.clone());
     let contents = match file[place.end] {
         0 => Some(stored),
         1 => inflate(&stored),
         _ => None,
     };
-    let entries = contents.and_then(|contents| split_entries(&contents));
+    let entries = contents.and_then(|contents| split_entries(&contents, budget));
+    budget.check()?;
     entries.ok_or_else(|| damaged(format!("the block at byte {} cannot be read", place.start)))
 }
 
@@ -125,7 +132,7 @@ fn inflate(stored: &[u8]) -> Option<Bytes> {
     snap::raw::Decoder::new().decompress_vec(stored).ok().map(Bytes::from)
 }
 
-fn split_entries(block: &Bytes) -> Option<Vec<Entry>> {
+fn split_entries(block: &Bytes, budget: &Budget) -> Option<Vec<Entry>> {
     let (body, restarts) = block.split_last_chunk::<4>()?;
     let mut rest = &body[..body.len().checked_sub((u32::from_le_bytes(*restarts) as usize).checked_mul(4)?)?];
     let mut entries: Vec<Entry> = Vec::new();
@@ -135,6 +142,7 @@ fn split_entries(block: &Bytes) -> Option<Vec<Entry>> {
         let previous = entries.last().map_or(&[][..], |entry| &entry.0);
         let key = [previous.get(..shared)?, rest.split_off(..unshared)?].concat();
         key_bytes_left = key_bytes_left.checked_sub(key.len())?;
+        budget.spend(ENTRY_BYTES + key.len()).ok()?;
         entries.push((key, block.slice_ref(rest.split_off(..length)?)));
     }
     Some(entries)
@@ -184,7 +192,7 @@ pub(super) mod tests {
     #[test]
     fn keys_are_found_across_raw_and_compressed_blocks() {
         for snappy in [false, true] {
-            let table = Table::open(table(ENTRIES, snappy).into()).unwrap();
+            let table = Table::open(table(ENTRIES, snappy).into(), Budget::for_file(0)).unwrap();
             assert_eq!(table.header().unwrap(), "head");
             let listed: Vec<_> = table.entries().unwrap().iter().map(|entry| (&entry.0[..], &entry.1[..])).collect();
             assert_eq!(listed, ENTRIES);
@@ -199,7 +207,7 @@ pub(super) mod tests {
         for at in 0..whole.len() {
             let mut changed = whole.clone();
             changed[at] ^= 0x10;
-            let count = Table::open(changed.into()).and_then(|table| Ok(table.entries()?.len()));
+            let count = Table::open(changed.into(), Budget::for_file(0)).and_then(|table| Ok(table.entries()?.len()));
             assert!(count.is_err() || (at >= whole.len() - FOOTER_BYTES && count == Ok(4)), "byte {at}");
         }
     }
@@ -207,6 +215,8 @@ pub(super) mod tests {
     #[test]
     fn keys_that_multiply_without_bound_are_refused() {
         let key = [b'k'; 5000];
-        assert!(split_entries(&block(&vec![(&key[..], &b""[..]); 5000]).into()).is_none());
+        assert!(
+            split_entries(&block(&vec![(&key[..], &b""[..]); 5000]).into(), &Budget::for_file(usize::MAX)).is_none()
+        );
     }
 }

@@ -1,16 +1,19 @@
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
 use super::*;
+use crate::model::WeightKind;
 use crate::testing::{assert_tensor, checkpoint_answers};
 
 fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/checkpoints").join(path)
 }
 
-fn bare(prefix: &Path) -> Model {
-    open(prefix, &locate::table_of(prefix).unwrap()).unwrap()
+fn without_graph(prefix: &Path) -> Model {
+    let prefix = Prefix::spelled(&crate::source::at(prefix).unwrap());
+    open(&prefix, &prefix.table().unwrap()).unwrap()
 }
 
 fn copy_of(folder: &str) -> TempDir {
@@ -30,7 +33,7 @@ fn every_key_holds_what_tensorflow_reads() {
     let bundles = ["v2-sharded", "averages", "size-limited", "keras3-training", "v1-sharded"];
     let prefixes = bundles.map(|folder| (folder, "model")).into_iter().chain([("keras2", "variables/variables")]);
     for (folder, prefix) in prefixes {
-        let (model, answers) = (bare(&fixture(folder).join(prefix)), checkpoint_answers(folder));
+        let (model, answers) = (without_graph(&fixture(folder).join(prefix)), checkpoint_answers(folder));
         for (key, expected) in answers["keys"].as_object().unwrap() {
             let weight = model.main().find(key).and_then(|node| node.weight()).unwrap();
             assert_tensor(key, &model.weights[weight].tensor, expected);
@@ -44,7 +47,7 @@ fn every_key_holds_what_tensorflow_reads() {
 fn keys_alone_tell_which_are_parameters() {
     let prefixes = ["v1-sharded/model", "size-limited/model", "keras3-training/model"].into_iter();
     for prefix in prefixes.chain(["keras2/variables/variables", "keras3/variables/variables"]) {
-        let model = bare(&fixture(prefix));
+        let model = without_graph(&fixture(prefix));
         let parameters = model.weights.iter().filter(|weight| weight.kind == WeightKind::Parameter);
         let count: u64 = parameters.map(|weight| weight.tensor.count()).sum();
         assert_eq!(count, checkpoint_answers(prefix.split('/').next().unwrap())["parameters"], "{prefix}");
@@ -56,7 +59,7 @@ fn a_missing_shard_is_named_and_the_others_are_read() {
     for (folder, shard) in [("v2-sharded", "model.data-00001-of-00002"), ("v1-sharded", "model-00001-of-00002")] {
         let copy = copy_of(folder);
         fs::remove_file(copy.path().join(shard)).unwrap();
-        let model = bare(&copy.path().join("model"));
+        let model = without_graph(&copy.path().join("model"));
         assert!(matches!(&model.origin.unreadable[..], [fault] if fault.cause.contains(shard)));
         assert_eq!(read_in_full(&model, "rows"), Ok(()));
     }
@@ -71,7 +74,7 @@ fn a_changed_byte_fails_the_checksum_of_numbers_and_of_strings() {
         bytes[word] = b'O';
         bytes[400] ^= 1;
         fs::write(copy.path().join(shard), bytes).unwrap();
-        let model = bare(&copy.path().join("model"));
+        let model = without_graph(&copy.path().join("model"));
         for key in ["rows", "words"] {
             assert!(read_in_full(&model, key).unwrap_err().cause.contains("checksum"), "{folder} {key}");
         }
@@ -113,4 +116,39 @@ fn a_bundle_in_memory_has_values_only_with_its_shard() {
     let model = |shard| read(bytes("model.index"), shard, Origin::new(Format::Checkpoint, "-".into())).unwrap();
     assert_eq!(read_in_full(&model(Some(bytes("model.data-00000-of-00001"))), "w"), Ok(()));
     assert_eq!(read_in_full(&model(None), "w").unwrap_err().cause, "an index alone has no values");
+}
+
+#[test]
+fn gzipped_files_are_read_under_their_own_names_or_with_gz() {
+    for (index, shard) in [("model.index", None), ("model.index.gz", Some("model.data-00000-of-00001.gz"))] {
+        let copy = copy_of("averages");
+        for name in std::iter::once(index).chain(shard) {
+            let plain = copy.path().join(name.trim_end_matches(".gz"));
+            let packed = crate::testing::gzipped(&fs::read(&plain).unwrap());
+            fs::remove_file(plain).unwrap();
+            fs::write(copy.path().join(name), packed).unwrap();
+        }
+        for typed in ["", "model", index] {
+            let model = crate::format::open(&copy.path().join(typed), &Default::default()).unwrap();
+            assert_eq!(read_in_full(&model, "w"), Ok(()), "{typed}");
+            assert!(model.origin.warnings[0].contains("gunzip"));
+        }
+    }
+}
+
+#[test]
+fn a_checkpoint_that_only_lies_beside_a_graph_must_fit_it() {
+    let is_attached = |graph: &str| {
+        let copy = copy_of("averages");
+        fs::write(copy.path().join("other.pbtxt"), graph).unwrap();
+        let model = crate::format::open(&copy.path().join("other.pbtxt"), &Default::default()).unwrap();
+        assert_eq!(model.origin.checkpoint.is_some(), !model.weights.is_empty());
+        model.origin.checkpoint.is_some()
+    };
+    let variable = |name: &str| format!("node {{ name: '{name}' op: 'VariableV2' }}");
+    let keys =
+        "node { name: 'keys' op: 'Const' attr { key: 'value' value { tensor { dtype: DT_STRING string_val: 'w' } } } }";
+    assert!(is_attached(&variable("w")));
+    assert!(is_attached(&(variable("renamed") + keys)));
+    assert!(!is_attached(&(variable("unrelated") + &variable("global_step"))));
 }

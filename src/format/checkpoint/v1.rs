@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use prost::Message;
 
+use super::contents::Contents;
+use super::slices;
 use super::table::{Table, damaged};
-use super::{Contents, slices};
 use crate::error::{Error, Result};
 use crate::proto::{SavedSliceMeta, SavedTensorSlices, TensorSliceProto};
 use crate::tensor::{DType, Storage, Tensor, storage_of_proto};

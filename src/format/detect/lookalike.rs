@@ -149,6 +149,9 @@ impl From<Lookalike> for Error {
             OtherText => ("this is text, but not a model in protobuf's text format", OPENS),
             OtherBinary => ("this is not a model that tftui knows, or its start is damaged", OPENS),
         };
-        Self::new(cause).advise(advice)
+        match lookalike {
+            Empty | Zeros | CutShort | LfsPointer | Html => Self::damaged(cause).advise(advice),
+            _ => Self::unsupported(cause).advise(advice),
+        }
     }
 }

@@ -1,63 +1,43 @@
 //! What a file is, by its content alone: magic numbers first, then text, then binary protobuf, which has none.
 
+mod kind;
 mod lookalike;
 mod protobuf;
 
+use std::borrow::Cow;
+
+use super::records::Records;
 use super::{crc, text};
 use crate::error::Result;
-use crate::model::Format;
-use crate::proto::schema::{self, MessageType};
-pub use lookalike::Lookalike;
+use crate::source::{Member, gzip};
+pub use kind::{Container, Kind};
+use lookalike::Lookalike;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Binary(Container),
-    Text(Container),
-    /// A V2 checkpoint's index, or a V1 checkpoint.
-    Table,
-    CheckpointState,
-    Tflite,
-    Hdf5,
-    /// A zip that may be a `.keras` archive.
-    Zip,
-    Events,
-}
-
-/// The messages that hold a graph.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Container {
-    GraphDef,
-    MetaGraph,
-    SavedModel,
-}
-
-impl Container {
-    pub fn format(self) -> Format {
-        match self {
-            Self::GraphDef => Format::GraphDef,
-            Self::MetaGraph => Format::MetaGraph,
-            Self::SavedModel => Format::SavedModel,
-        }
-    }
-
-    pub fn schema(self) -> &'static MessageType {
-        match self {
-            Self::GraphDef => &schema::GRAPH_DEF,
-            Self::MetaGraph => &schema::META_GRAPH_DEF,
-            Self::SavedModel => &schema::SAVED_MODEL,
-        }
-    }
-}
-
+/// Text has no control character this early.
+const OPENING_BYTES: usize = 4096;
+/// How much of a text that has to be transcoded is looked at.
+const TRANSCODED_BYTES: usize = 1 << 20;
 const TABLE_MAGIC: &[u8] = b"\x57\xfb\x80\x8b\x24\x75\x47\xdb";
 pub(super) const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+
+/// As [`kind`], for a file that may be gzipped, of which only the start is inflated.
+pub fn sniff(file: &Member) -> Result<Kind> {
+    let bytes = file.bytes()?;
+    let found = match gzip::is_gzip(&bytes) {
+        false => kind(&bytes),
+        // A table is known by its end, which is out of sight here.
+        true if file.name().trim_end_matches(".gz").ends_with(".index") => Ok(Kind::Table),
+        true => kind(&gzip::peek(&bytes)),
+    };
+    found.map_err(|error| error.in_file(file.path()))
+}
 
 /// The error says what the file is instead, and what to do about it.
 pub fn kind(bytes: &[u8]) -> Result<Kind> {
     if let Some(kind) = by_magic(bytes) {
         return Ok(kind?);
     }
-    if let Some(text) = text::encoding::sample(bytes) {
+    if let Some(text) = as_text(bytes) {
         return by_text(&text);
     }
     match protobuf::container(bytes) {
@@ -75,8 +55,12 @@ fn by_magic(bytes: &[u8]) -> Option<Result<Kind, Lookalike>> {
         _ if bytes.starts_with(HDF5_MAGIC) => Ok(Kind::Hdf5),
         [b'P', b'K', 3, 4, ..] => Lookalike::of_zip(bytes).map_or(Ok(Kind::Zip), Err),
         _ if bytes.get(8..12).is_some_and(|stored| stored == crc::masked(&bytes[..8]).to_le_bytes()) => {
-            // An Event starts with its wall time, and an Example with its features.
-            if matches!(bytes.get(12), None | Some(0x09)) { Ok(Kind::Events) } else { Err(Lookalike::TfRecord) }
+            let first = Records::new(bytes).find(|record| !record.payload.is_empty());
+            if first.is_none_or(|record| protobuf::is_event(record.payload)) {
+                Ok(Kind::Events)
+            } else {
+                Err(Lookalike::TfRecord)
+            }
         }
         _ => Err(Lookalike::by_magic(bytes)?),
     })
@@ -84,6 +68,24 @@ fn by_magic(bytes: &[u8]) -> Option<Result<Kind, Lookalike>> {
 
 fn has_hdf5_after_user_block(bytes: &[u8]) -> bool {
     (9..32).map_while(|power| bytes.get(1usize << power..)).any(|rest| rest.starts_with(HDF5_MAGIC))
+}
+
+/// Enough of the decoded text to tell its format, or `None` if the bytes are not text.
+fn as_text(bytes: &[u8]) -> Option<Cow<'_, [u8]>> {
+    let text = match text::encoding::decode(&bytes[..bytes.len().min(TRANSCODED_BYTES)]).0 {
+        Cow::Borrowed(_) => text::encoding::decode(bytes).0,
+        transcoded => transcoded,
+    };
+    // Field 2, which every node and container has, is tagged by a control character. Text may end in Ctrl-Z.
+    let opening = &text[..text.len().min(OPENING_BYTES)];
+    let is_control = |&byte: &u8| byte < b' ' && !byte.is_ascii_whitespace() && byte != 0x1a;
+    (!opening.iter().any(is_control) || starts_with_node(opening)).then_some(text)
+}
+
+/// Settles the matter for text that has raw control characters in an early string.
+fn starts_with_node(opening: &[u8]) -> bool {
+    let first = text::top_level_fields(opening).next();
+    first.is_some_and(|(name, value)| name == b"node" && text::first_field_names(value).count() > 0)
 }
 
 /// Decides by the first top-level field that belongs to one format only.
@@ -137,6 +139,20 @@ mod tests {
     fn fields_may_come_in_any_order() {
         let meta = [&b"\x2a\x00".repeat(20)[..], b"\x12\x0b\x0a\x09\x12\x04NoOp\x0a\x01a"].concat();
         assert_eq!(kind(&[b"\x12\x35", &meta[..], b"\x08\x01"].concat()), Ok(Kind::Binary(Container::SavedModel)));
+    }
+
+    #[test]
+    fn an_event_needs_no_time_and_an_example_is_no_event() {
+        let framed = |payload: &[u8]| {
+            let length = (payload.len() as u64).to_le_bytes();
+            [&length[..], &crc::masked(&length).to_le_bytes(), payload, &crc::masked(payload).to_le_bytes()].concat()
+        };
+        for event in [&b"\x09\0\0\0\0\0\0\0\0"[..], b"\x1a\x0dbrain.Event:2", b"\x10\x01\x22\x00", b""] {
+            assert_eq!(kind(&framed(event)), Ok(Kind::Events));
+        }
+        for data in [&b"\x0a\x00"[..], b"\x12\x00", b"\x08\x01\x22\x00", b"\"a quoted line\""] {
+            assert!(cause(&[framed(b""), framed(data)].concat()).contains("TFRecord of data"));
+        }
     }
 
     #[test]

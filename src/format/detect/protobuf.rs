@@ -1,6 +1,7 @@
 //! Telling binary messages apart. That a parse succeeds proves nothing, so this looks at the shape of what is there.
 
-use super::{Container, Lookalike};
+use super::kind::Container;
+use super::lookalike::Lookalike;
 use crate::proto::wire::{self, Fault, Value};
 
 /// Writers may put fields in any order, so a meta graph's graph can follow many signatures and collections.
@@ -28,6 +29,20 @@ pub fn container(bytes: &[u8]) -> Result<Container, Lookalike> {
         Err(Lookalike::CutShort)
     } else {
         Err(Lookalike::OtherBinary)
+    }
+}
+
+/// An Event has a time, a step and one payload, each of which may be left out. An Example starts with a message.
+pub fn is_event(record: &[u8]) -> bool {
+    let mut fields = wire::fields(record);
+    match fields.next().map(|field| (field.number, field.value)) {
+        Some((1, Value::Fixed64(_))) => true,
+        Some((2, Value::Varint(_)) | (3..=10, Value::Bytes(_))) => {
+            fields.by_ref().all(|field| field.number <= 10) && fields.fault() != Some(Fault::Malformed)
+        }
+        Some(_) => false,
+        // The file ends within the time.
+        None => record.first() == Some(&0x09),
     }
 }
 

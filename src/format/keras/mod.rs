@@ -10,111 +10,122 @@ mod shapes;
 mod tests;
 mod weights;
 
-use std::path::{Path, PathBuf};
-
 use bytes::Bytes;
 use serde_json::Value;
 
-use super::archive::Archive;
 use super::budget::Budget;
-use super::{file, settings};
+use super::{detect, measure, settings};
 use crate::error::{Error, Result};
 use crate::limits::MAX_CONFIG_BYTES;
 use crate::model::{Format, Model, Origin};
-use crate::text::first_few;
+use crate::source::{Entry, Member, Zip};
+use crate::text::{byte_size, first_few};
 use hdf5::Tree;
 use network::Network;
 
 const CONFIG: &str = "config.json";
 const METADATA: &str = "metadata.json";
-const WEIGHTS: &str = "model.weights.h5";
+pub const WEIGHTS: &str = "model.weights.h5";
 
 /// What the containers have in common. The first three are JSON.
 #[derive(Default)]
 struct Parts {
-    config: Option<Bytes>,
+    config: Option<Result<Bytes>>,
     training: Option<Bytes>,
     metadata: Option<Bytes>,
     tree: Tree,
-    /// The size of the HDF5 file that `tree` was read from.
-    tree_bytes: usize,
 }
 
 pub fn read_hdf5(bytes: Bytes, origin: Origin) -> Result<Model> {
-    let mut parts = Parts::with_weights(bytes)?;
+    let budget = Budget::of(&origin);
+    let mut parts = Parts { tree: Tree::read(bytes, &budget)?, ..Parts::default() };
     let attribute = |name| parts.tree.groups.get("")?.bytes(name).cloned();
-    (parts.config, parts.training) = (attribute("model_config"), attribute("training_config"));
+    (parts.config, parts.training) = (attribute("model_config").map(within_limit), attribute("training_config"));
     if parts.config.is_some() || weights::is_keras(&parts.tree) {
-        return parts.into_model(origin);
+        return parts.into_model(origin, &budget);
     }
     Err(match parts.tree.faults.first() {
         _ if parts.tree.missing_bytes > 0 => hdf5::cut_short(parts.tree.missing_bytes),
         Some(fault) => fault.clone(),
-        None => Error::new("this is an HDF5 file, but it holds no Keras model or weights").advise("Read it with h5py."),
+        None => Error::unsupported("this is an HDF5 file, but it holds no Keras model or weights")
+            .advise("Read it with h5py."),
     })
 }
 
+/// A `.keras` file.
 pub fn read_archive(bytes: Bytes, mut origin: Origin) -> Result<Model> {
-    let mut archive = Archive::open(bytes)?;
-    let Some(config) = archive.member(CONFIG, MAX_CONFIG_BYTES)? else {
-        let names = first_few(archive.names(), archive.names().count());
-        return Err(Error::new(format!("this is a zip archive of {names}, not a .keras file"))
-            .advise("Unpack it, then open the model inside."));
-    };
-    let parts = match archive.member(WEIGHTS, u64::MAX)? {
-        Some(weights) => Parts::with_weights(weights).map_err(|error| error.about(WEIGHTS))?,
-        None => {
-            origin.warnings.push(format!("the archive has no {WEIGHTS}, so no weights are shown"));
-            Parts::default()
-        }
-    };
-    let assets: Vec<_> = archive.names().filter(|name| name.starts_with("assets/") && !name.ends_with('/')).collect();
+    let archive = Zip::open(origin.member(), bytes)?;
+    let names: Vec<_> = archive.names().map(str::to_owned).collect();
+    let folder = archive.into_folder();
+    if !folder.join(CONFIG).is_file() {
+        let cause = format!("this is a zip archive of {}, not a .keras file", first_few(&names, names.len()));
+        return Err(Error::unsupported(cause).advise("Unpack it, then open the model inside.").in_file(&origin.path));
+    }
+    let assets: Vec<_> = names.into_iter().filter(|name| name.starts_with("assets/") && !name.ends_with('/')).collect();
     origin.facts.extend((!assets.is_empty()).then(|| ("Packed files", assets.join(", "))));
-    Parts { config: Some(config), metadata: archive.member(METADATA, MAX_CONFIG_BYTES)?, ..parts }.into_model(origin)
+    read_members(&folder, origin)
 }
 
-/// The layers alone, as an event log has them.
-pub fn read_config(config: &[u8], origin: Origin) -> Result<Model> {
-    Parts { config: Some(Bytes::copy_from_slice(config)), ..Parts::default() }.into_model(origin)
+/// The unpacked `.keras` archive that `file` is one of the three files of.
+pub fn folder_around(file: &Member) -> Option<Member> {
+    let (folder, names) = (file.folder(), [CONFIG, METADATA, WEIGHTS]);
+    (names.contains(&&*file.name()) && names.iter().all(|name| folder.join(name).is_file())).then_some(folder)
 }
 
 /// A `.keras` archive that was unpacked, or never packed.
-pub struct Folder(PathBuf);
+pub fn read_folder(folder: &Member) -> Result<Model> {
+    let mut origin = Origin::of(Format::Keras, folder.join(WEIGHTS));
+    detect::sniff(origin.member())?;
+    origin.files.extend([folder.join(CONFIG), folder.join(METADATA)]);
+    origin.stored_bytes = origin.files.iter().map(|file| length_of(file) as usize).sum();
+    read_members(folder, origin)
+}
 
-impl Folder {
-    /// The folder that `path` is one of the three files of.
-    pub fn around(path: &Path) -> Option<Self> {
-        let (folder, names) = (path.parent()?, [CONFIG, METADATA, WEIGHTS]);
-        let is_part = names.iter().any(|name| path.ends_with(name));
-        (is_part && names.iter().all(|name| folder.join(name).is_file())).then(|| Self(folder.to_owned()))
-    }
+/// The layers alone, as an event log has them.
+pub fn read_config(config: Bytes, origin: Origin) -> Result<Model> {
+    let budget = Budget::of(&origin);
+    Parts { config: Some(within_limit(config)), ..Parts::default() }.into_model(origin, &budget)
+}
 
-    pub fn weights(&self) -> PathBuf {
-        self.0.join(WEIGHTS)
+fn read_members(folder: &Member, mut origin: Origin) -> Result<Model> {
+    let (budget, path) = (Budget::of(&origin), origin.path.clone());
+    let [config, metadata, weights] = [CONFIG, METADATA, WEIGHTS].map(|name| folder.join(name));
+    let mut parts = Parts::default();
+    if weights.is_file() {
+        parts.tree = Tree::read(weights.bytes()?, &budget).map_err(|error| error.in_file(weights.path()))?;
+    } else {
+        origin.warnings.push(format!("the archive has no {WEIGHTS}, so no weights are shown"));
     }
+    parts.config = Some(match length_of(&config) {
+        length if length > MAX_CONFIG_BYTES => Err(oversized(length)),
+        _ => Ok(config.bytes()?),
+    });
+    parts.metadata = (1..=MAX_CONFIG_BYTES).contains(&length_of(&metadata)).then(|| metadata.bytes()).transpose()?;
+    parts.into_model(origin, &budget).map_err(|error| error.in_file(&path))
+}
 
-    pub fn read(self, weights: Bytes) -> Result<Model> {
-        super::detect::kind(&weights)?;
-        let (config, metadata) = (self.0.join(CONFIG), self.0.join(METADATA));
-        let mut parts = Parts::with_weights(weights)?;
-        (parts.config, parts.metadata) = (Some(file::map_regular(&config)?), Some(file::map_regular(&metadata)?));
-        let mut origin = Origin::new(Format::Keras, self.weights());
-        origin.files.extend([config, metadata]);
-        parts.into_model(origin)
-    }
+fn length_of(file: &Member) -> u64 {
+    if let Ok(Entry::File { length }) = file.entry() { length } else { 0 }
+}
+
+fn within_limit(config: Bytes) -> Result<Bytes> {
+    if config.len() as u64 > MAX_CONFIG_BYTES { Err(oversized(config.len() as u64)) } else { Ok(config) }
+}
+
+/// The weights can still be read, so a model that has any opens as a partial one.
+fn oversized(length: u64) -> Error {
+    let (size, limit) = (byte_size(length), byte_size(MAX_CONFIG_BYTES));
+    Error::over_limit(format!(
+        "its layers are not read, since their configuration takes {size} and the limit is {limit}"
+    ))
+    .advise("To see the layers, load the model in Keras and call its summary().")
 }
 
 impl Parts {
-    fn with_weights(bytes: Bytes) -> Result<Self> {
-        Ok(Self {
-            tree_bytes: bytes.len(),
-            tree: Tree::read(bytes.clone(), &Budget::for_file(bytes.len()))?,
-            ..Self::default()
-        })
-    }
-
-    fn into_model(self, mut origin: Origin) -> Result<Model> {
-        let config = match self.config.as_deref().map(json::model).transpose() {
+    fn into_model(self, mut origin: Origin, budget: &Budget) -> Result<Model> {
+        let mut texts = self.config.iter().flatten().chain(&self.training).chain(&self.metadata);
+        texts.try_for_each(|text| measure::json(text, budget))?;
+        let config = match self.config.clone().map(|config| json::model(&config?)).transpose() {
             Err(error) if self.tree.datasets.is_empty() => return Err(error),
             Err(error) => {
                 origin.partial = Some(error);
@@ -122,14 +133,13 @@ impl Parts {
             }
             Ok(config) => config,
         };
-        let budget = Budget::for_file(self.tree_bytes + self.config.as_ref().map_or(0, Bytes::len));
-        let networks = config.as_ref().map_or(Ok(Vec::new()), |config| network::all(config, &budget))?;
-        let weights = weights::collect(&self.tree, &networks, &budget)?;
+        let networks = config.as_ref().map_or(Ok(Vec::new()), |config| network::all(config, budget))?;
+        let weights = weights::collect(&self.tree, &networks, budget)?;
         origin.facts.splice(..0, self.facts(config.as_ref(), networks.first()));
         let cut = (self.tree.missing_bytes > 0).then(|| hdf5::cut_short(self.tree.missing_bytes));
         let fault = cut.or_else(|| self.tree.faults.first().cloned());
         origin.partial = fault.or(origin.partial);
-        graphs::model(origin, &networks, weights, &budget)
+        graphs::model(origin, &networks, weights, budget)
     }
 
     fn facts(&self, config: Option<&Value>, main: Option<&Network<'_>>) -> Vec<(&'static str, String)> {

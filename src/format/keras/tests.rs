@@ -34,7 +34,7 @@ fn parameters(model: &Model) -> impl Iterator<Item = &Weight> {
 }
 
 fn from_config(config: &Value) -> crate::error::Result<Model> {
-    super::read_config(config.to_string().as_bytes(), super::Origin::new(super::Format::Keras, "test".into()))
+    super::read_config(config.to_string().into(), super::Origin::new(super::Format::Keras, "test".into()))
 }
 
 #[test]

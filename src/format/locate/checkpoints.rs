@@ -1,143 +1,102 @@
-//! The names of a checkpoint's files, and finding the newest checkpoint in a folder.
+//! Choosing a checkpoint, and the graph that goes with it.
 
-use std::path::{Path, PathBuf};
-
-use prost::Message;
-
-use super::{entries, folder_of, name_of, sniff};
+use super::located::Located;
+use super::{saved_model, state};
 use crate::error::{Error, Result};
-use crate::format::detect::{Container, Kind};
-use crate::format::{file, text};
-use crate::proto::{CheckpointState, schema};
+use crate::format::checkpoint::prefix::{Prefix, has_suffix, is_data_shard, is_table};
+use crate::format::detect::{Container, Kind, sniff};
+use crate::source::Member;
 
-/// `Path::with_extension` would take the `.ckpt-100` of a prefix for an extension.
-pub fn with_suffix(prefix: &Path, suffix: &str) -> PathBuf {
-    let mut name = prefix.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
+/// The graph and checkpoint that go by a prefix, if either is there.
+pub fn of_prefix(prefix: &Prefix) -> Option<Located> {
+    let meta = Some(prefix.file(".meta")).filter(Member::is_file);
+    let Some(table) = prefix.table() else { return meta.map(Located::from) };
+    let own_graph = meta.or_else(|| saved_model::around(&table));
+    let borrowed = own_graph.is_none().then(|| graph_of_series(prefix)).flatten();
+    let notes = borrowed.iter().map(|graph| format!("the graph comes from {graph}")).collect();
+    Some(Located { checkpoint: Some(prefix.clone()), notes, ..own_graph.or(borrowed).unwrap_or(table).into() })
 }
 
-/// The name without its `-00000-of-00002`, in which a state file has `?????` for the first number.
-fn without_shard(name: &str) -> Option<&str> {
-    let (stem, shard) = name.split_at_checked(name.len().checked_sub("-00000-of-00000".len())?)?;
-    let (index, count) = shard.strip_prefix('-')?.split_once("-of-")?;
-    (index.len() == 5 && index.bytes().chain(count.bytes()).all(|byte| byte.is_ascii_digit() || byte == b'?'))
-        .then_some(stem)
+/// For a checkpoint saved without a meta graph: that of the latest step that has one, or the folder's `graph.pbtxt`.
+fn graph_of_series(prefix: &Prefix) -> Option<Member> {
+    let metas = prefix.folder.list().unwrap_or_default().into_iter().filter(|file| has_suffix(file, ".meta"));
+    let of_series = metas.filter(|meta| Prefix::of_file(meta).is_in_series_of(prefix));
+    let latest = of_series.max_by_key(|meta| Prefix::of_file(meta).series_and_step());
+    let graph = latest.unwrap_or_else(|| prefix.folder.join("graph.pbtxt"));
+    matches!(sniff(&graph), Ok(Kind::Binary(_) | Kind::Text(_))).then_some(graph)
 }
 
-pub fn is_data_shard(path: &Path) -> bool {
-    without_shard(&name_of(path)).is_some_and(|stem| stem.ends_with(".data"))
+/// The checkpoint that a state file calls the newest or, if that is gone, the newest beside it.
+pub fn named_by(state_file: &Member) -> Result<Located> {
+    let (folder, path) = (state_file.folder(), state::newest_path(state_file)?);
+    let named = path.iter().flat_map(|path| state::places(&folder, path)).find_map(|prefix| of_prefix(&prefix));
+    named.or_else(|| newest_model_in(&folder)).ok_or_else(|| {
+        let newest = path.as_deref().map_or("no checkpoint".into(), String::from_utf8_lossy);
+        Error::missing(format!("this state file names {newest}, and no checkpoint lies beside it"))
+            .advise("Copy the checkpoint's .index, .data and .meta files as well.")
+            .in_file(state_file.path())
+    })
 }
 
-fn prefix_of_name(name: &str) -> &str {
-    let unsharded = without_shard(name).map(|stem| stem.strip_suffix(".data").unwrap_or(stem));
-    unsharded.or_else(|| name.strip_suffix(".index")).or_else(|| name.strip_suffix(".meta")).unwrap_or(name)
-}
-
-/// The prefix that a checkpoint's file belongs to. It ends in a separator if the files are named just `.index`.
-pub fn prefix_of_file(path: &Path) -> PathBuf {
-    match path.file_name().and_then(|name| name.to_str()) {
-        Some(name) => folder_of(path).join(prefix_of_name(name)),
-        None => path.to_owned(),
-    }
-}
-
-/// The V2 index, the V1 file, or the first V1 shard.
-pub fn table_of(prefix: &Path) -> Option<PathBuf> {
-    let index = with_suffix(prefix, ".index");
-    if index.is_file() {
-        return Some(index);
-    }
-    let is_table = |path: &PathBuf| sniff(path) == Ok(Kind::Table);
-    let is_shard = |path: &PathBuf| without_shard(&name_of(path)).is_some_and(|stem| stem == name_of(prefix));
-    Some(prefix.to_owned())
-        .filter(is_table)
-        .or_else(|| entries(folder_of(prefix)).into_iter().filter(is_shard).find(is_table))
-}
-
-/// `model.ckpt-100` is step 100 of the series `model.ckpt`.
-pub fn series_and_step(prefix: &Path) -> (String, Option<u64>) {
-    let name = name_of(&with_suffix(prefix, ".")).into_owned();
-    let name = name.strip_suffix('.').unwrap_or_default();
-    let Some(end) = name.rfind(|letter: char| letter.is_ascii_digit()).map(|last| last + 1) else {
-        return (name.to_owned(), None);
-    };
-    let stem = name[..end].trim_end_matches(|letter: char| letter.is_ascii_digit());
-    (format!("{}{}", stem.trim_end_matches(['-', '_']), &name[end..]), name[stem.len()..end].parse().ok())
+pub fn newest_model_in(folder: &Member) -> Option<Located> {
+    let mut notes = Vec::new();
+    let mut located = of_prefix(&newest_in(folder, None, &mut notes)?)?;
+    located.notes.splice(..0, notes);
+    Some(located)
 }
 
 /// The prefixes in a folder that have a table or a meta graph, by series and then step.
-pub fn prefixes_in(folder: &Path) -> Vec<PathBuf> {
-    let belongs = |path: &PathBuf| match name_of(path) {
-        name if name.ends_with(".index") => path.is_file(),
-        name if name.ends_with(".meta") => {
-            matches!(sniff(path), Ok(Kind::Binary(Container::MetaGraph) | Kind::Text(Container::MetaGraph)))
-        }
-        _ => !is_data_shard(path) && sniff(path) == Ok(Kind::Table),
-    };
-    let mut prefixes: Vec<_> =
-        entries(folder).iter().filter(|path| belongs(path)).map(|path| prefix_of_file(path)).collect();
-    prefixes.sort_by_cached_key(|prefix| series_and_step(prefix));
+pub fn prefixes_in(folder: &Member) -> Vec<Prefix> {
+    let files = folder.list().unwrap_or_default().into_iter().filter(is_table_or_meta_graph);
+    let mut prefixes: Vec<_> = files.map(|file| Prefix::of_file(&file)).collect();
+    prefixes.sort_by_cached_key(|prefix| (prefix.series_and_step(), prefix.path()));
     prefixes.dedup();
     prefixes
 }
 
-/// The last component of each path in a state file, the newest first. The folders are often another machine's.
-pub fn named_by_state(state: &Path) -> Result<Vec<String>> {
-    let bytes = file::map_regular(state)?;
-    let translation = text::translate(&text::encoding::decode(&bytes).0, &schema::CHECKPOINT_STATE)
-        .map_err(|error| error.in_file(state))?;
-    let decoded = CheckpointState::decode(&translation.encoded[..])
-        .map_err(|_| Error::new("its paths are not UTF-8").in_file(state))?;
-    let newest_first =
-        std::iter::once(decoded.model_checkpoint_path).chain(decoded.all_model_checkpoint_paths.into_iter().rev());
-    Ok(newest_first.filter(|path| !path.is_empty()).collect())
+fn is_table_or_meta_graph(file: &Member) -> bool {
+    if has_suffix(file, ".index") {
+        file.is_file()
+    } else if has_suffix(file, ".meta") {
+        matches!(sniff(file), Ok(Kind::Binary(Container::MetaGraph) | Kind::Text(Container::MetaGraph)))
+    } else {
+        !is_data_shard(file) && is_table(file)
+    }
 }
 
-/// Where a path from a state file leads: to its last component in the state file's folder, or else where it says.
-pub fn follow(folder: &Path, stated: &str) -> [PathBuf; 2] {
-    let stated = without_shard(stated).unwrap_or(stated);
-    [folder.join(stated.rsplit(['/', '\\']).next().unwrap_or_default()), folder.join(stated)]
-}
+/// The newest checkpoint of a folder. The candidates are those with values, if any have them, and then those in the
+/// series of `like`, if any are. The state file chooses among them, or else the highest step of their one series does.
+///
+/// With `m-5`, `m-9` and `best-2`, a state file that names `m-5` gives `m-5`, one that names the deleted `m-12` gives
+/// `m-9`, and with no state file there is no choice.
+pub fn newest_in(folder: &Member, like: Option<&Prefix>, notes: &mut Vec<String>) -> Option<Prefix> {
+    let mut candidates = prefixes_in(folder);
+    let count = candidates.len();
+    prefer(&mut candidates, |prefix| prefix.table().is_some());
+    let own_series = like.filter(|like| prefer(&mut candidates, |prefix| prefix.is_in_series_of(like)));
 
-/// What the state file calls newest or, failing that, the highest step of the series of `like` or of the only
-/// series there is. One with values is preferred to a lone meta graph.
-pub fn newest_in(folder: &Path, like: Option<&Path>, notes: &mut Vec<String>) -> Option<PathBuf> {
-    let all = prefixes_in(folder);
-    let with_values: Vec<_> =
-        all.iter().filter(|prefix| with_suffix(prefix, ".index").is_file() || table_of(prefix).is_some()).collect();
-    let mut candidates = if with_values.is_empty() { all.iter().collect() } else { with_values };
-    let in_series = |prefix: &Path, of: &Path| series_and_step(prefix).0 == series_and_step(of).0;
-    let own_series = like.filter(|like| candidates.iter().any(|prefix| in_series(prefix, like)));
-    candidates.retain(|prefix| own_series.is_none_or(|like| in_series(prefix, like)));
-
-    let stated = named_by_state(&folder.join("checkpoint")).unwrap_or_default();
-    let [here, there] =
-        stated.first().map(|newest| follow(folder, newest)).map_or([None, None], |paths| paths.map(Some));
-    if let Some(like) = here.as_ref().filter(|here| candidates.iter().any(|prefix| in_series(prefix, here))) {
-        candidates.retain(|prefix| in_series(prefix, like));
+    let path = state::newest_path(&state::file_in(folder)).ok().flatten();
+    let places = path.map(|path| state::places(folder, &path));
+    if let Some([likeliest, _]) = &places {
+        let suits = own_series.is_none_or(|like| likeliest.is_in_series_of(like));
+        if likeliest.folder != *folder && suits && likeliest.table().is_some() {
+            notes.push(format!("opened {likeliest}, which the state file names"));
+            return Some(likeliest.clone());
+        }
+        prefer(&mut candidates, |prefix| prefix.is_in_series_of(likeliest));
     }
-    let highest = || {
-        candidates
-            .last()
-            .filter(|last| candidates.iter().all(|prefix| in_series(prefix, last)))
-            .map(|last| last.to_path_buf())
-    };
-    let elsewhere = || there.filter(|there| candidates.is_empty() && table_of(there).is_some());
-    let newest = here.filter(|here| candidates.contains(&here)).or_else(highest).or_else(elsewhere)?;
-    if all.len() > 1 {
-        notes.push(format!("opened {}, the newest of {} checkpoints", newest.display(), all.len()));
-    }
+    let is_usable = |place: &Prefix| candidates.contains(place) || candidates.is_empty() && place.table().is_some();
+    let highest = candidates.last().filter(|last| candidates.iter().all(|prefix| prefix.is_in_series_of(last)));
+    let newest = places.into_iter().flatten().find(is_usable).or(highest.cloned())?;
+    notes.extend((count > 1).then(|| format!("opened {newest}, the newest of {count} checkpoints")));
     Some(newest)
 }
 
-/// For a checkpoint saved without a meta graph: that of the latest step that has one, or the folder's `graph.pbtxt`.
-pub fn graph_of_series(prefix: &Path) -> Option<PathBuf> {
-    let folder = folder_of(&with_suffix(prefix, ".meta")).to_owned();
-    let steps = entries(&folder).into_iter().filter(|path| name_of(path).ends_with(".meta"));
-    let steps = steps.map(|meta| (series_and_step(&prefix_of_file(&meta)), meta));
-    let latest = steps.filter(|((series, _), _)| *series == series_and_step(prefix).0).max().map(|(_, meta)| meta);
-    latest
-        .or_else(|| Some(folder.join("graph.pbtxt")))
-        .filter(|graph| matches!(sniff(graph), Ok(Kind::Binary(_) | Kind::Text(_))))
+/// Keeps the candidates that are `wanted`, if there are any, and says whether there were.
+fn prefer(candidates: &mut Vec<Prefix>, wanted: impl Fn(&Prefix) -> bool) -> bool {
+    let is_any_wanted = candidates.iter().any(&wanted);
+    if is_any_wanted {
+        candidates.retain(wanted);
+    }
+    is_any_wanted
 }

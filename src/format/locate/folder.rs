@@ -1,125 +1,151 @@
 //! Choosing the model in a folder.
 
-use std::path::{Path, PathBuf};
+use hashbrown::HashSet;
 
-use super::checkpoints::{self, series_and_step};
-use super::{
-    Located, entries, folder_of, logs, name_of, of_prefix, saved_model_around, saved_model_in, sniff, subfolders,
-};
-use crate::error::{Error, Result};
-use crate::format::detect::Kind;
+use super::located::Located;
+use super::{checkpoints, logs, saved_model, state};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::checkpoint::prefix::{Prefix, is_data_shard, series_and_step};
+use crate::format::detect::{Kind, sniff};
+use crate::source::Member;
 use crate::text::first_few;
 
-/// Looks in `folder`, and then one level down.
-pub fn model_in(folder: &Path) -> Result<Located> {
-    std::fs::read_dir(folder).map_err(|error| Error::io(folder, &error))?;
-    if let Some(file) = saved_model_in(folder).or_else(|| saved_model_around(folder)) {
-        return Ok(file.into());
-    }
-    if let Some(found) = directly_in(folder) {
-        return found;
-    }
-    if let Some(log) = logs::with_graph_in(folder) {
-        return Ok(log);
-    }
-    let mut found: Vec<_> = subfolders(folder)
-        .filter_map(|path| {
-            Some((saved_model_in(&path).map(|file| Ok(file.into())).or_else(|| directly_in(&path))?, path))
-        })
-        .collect();
-    // TensorFlow Serving's rule: numbered folders are versions, and anything beside them is not.
-    let version = |path: &Path| name_of(path).parse::<u64>().ok();
-    let versions = found.iter().filter(|(_, path)| version(path).is_some()).count();
-    found.sort_by_key(|(_, path)| (version(path), series_and_step(path)));
-    let paths: Vec<_> = found.iter().map(|(_, path)| path.clone()).collect();
-    let one_series = paths.windows(2).all(|pair| series_and_step(&pair[0]).0 == series_and_step(&pair[1]).0);
-    match found.pop() {
-        None => logs::anywhere_under(folder).ok_or_else(|| nothing_in(folder)),
-        Some(_) if versions == 0 && !one_series => Err(several(folder, &paths)),
-        Some((located, path)) => located.map(|mut located| {
-            let choice = format!(
-                "opened {}, the highest of {} versions",
-                path.display(),
-                if versions > 0 { versions } else { paths.len() }
-            );
-            located.notes.splice(..0, (paths.len() > 1).then_some(choice));
-            located
-        }),
-    }
-}
+/// How far down logs are looked for. Keras's usual layout is `logs/fit/20240131-120000/train`.
+const MAX_LOG_DEPTH: usize = 3;
+/// On each level. Enough for a large sweep, and quick to give up on a folder that is something else.
+const MAX_LOG_FOLDERS: usize = 2000;
+const MAX_NAMED_MODELS: usize = 20;
+/// A file with such a name was meant to be the model, even if it is not one that tftui reads.
+const MODEL_EXTENSIONS: [&str; 11] =
+    [".pb", ".meta", ".tflite", ".h5", ".hdf5", ".keras", ".onnx", ".pth", ".pt", ".caffemodel", ".safetensors"];
 
-/// The checkpoint that a state file calls the newest.
-pub fn checkpoint_named_by(state: &Path) -> Result<Located> {
-    let (folder, stated) = (folder_of(state), checkpoints::named_by_state(state)?);
-    let named = stated
-        .first()
-        .into_iter()
-        .flat_map(|newest| checkpoints::follow(folder, newest))
-        .find_map(|prefix| of_prefix(&prefix));
-    named.or_else(|| newest_checkpoint(folder)).ok_or_else(|| {
-        let newest = stated.first().map_or("no checkpoint", String::as_str);
-        Error::new(format!("this state file names {newest}, and no checkpoint lies beside it"))
-            .advise("Copy the checkpoint's .index, .data and .meta files as well.")
-            .in_file(state)
+/// Looks in `folder`, then one level down, and then for logs further down.
+pub fn model_in(folder: &Member) -> Result<Located> {
+    if let Some(graph) = saved_model::graph_in(folder).or_else(|| saved_model::around(folder)) {
+        return Ok(graph.into());
+    }
+    folder.list()?;
+    let found = directly_in(folder).or_else(|| logs::with_graph_in(folder).map(Ok)).or_else(|| one_level_down(folder));
+    found.unwrap_or_else(|| {
+        let folders = with_those_below(folder);
+        logs::among(&folders).ok_or_else(|| nothing_in(folder, &folders))
     })
-}
-
-fn newest_checkpoint(folder: &Path) -> Option<Located> {
-    let mut notes = Vec::new();
-    let mut located = of_prefix(&checkpoints::newest_in(folder, None, &mut notes)?)?;
-    located.notes.splice(..0, notes);
-    Some(located)
 }
 
 /// `None` if no model is there at all.
-fn directly_in(folder: &Path) -> Option<Result<Located>> {
+fn directly_in(folder: &Member) -> Option<Result<Located>> {
     let prefixes = checkpoints::prefixes_in(folder);
-    let (mut models, is_prefix) = (Vec::new(), prefixes.iter().collect::<hashbrown::HashSet<_>>());
-    for path in entries(folder).into_iter().filter(|path| !checkpoints::is_data_shard(path)) {
-        match sniff(&path) {
-            Ok(Kind::Events | Kind::Table | Kind::CheckpointState) | Err(_) => {}
-            Ok(_) if is_prefix.contains(&checkpoints::prefix_of_file(&path)) => {}
-            Ok(_) => models.push(path),
-        }
-    }
+    let models = single_file_models(folder, &prefixes);
     // A training folder also holds its graph and its logs, and its state file says that it is one.
-    let is_training = folder.join("checkpoint").is_file() || models.iter().all(|path| path.ends_with("graph.pbtxt"));
-    if let Some(mut located) = is_training.then(|| newest_checkpoint(folder)).flatten() {
-        models.retain(|path| !path.ends_with("graph.pbtxt"));
-        let others = first_few(models.iter().map(|path| name_of(path)), models.len());
-        located
-            .notes
-            .extend((!models.is_empty()).then(|| format!("opened the checkpoint; the folder also holds {others}")));
+    let others: Vec<_> = models.iter().map(Member::name).filter(|name| name != "graph.pbtxt").collect();
+    let is_training = others.is_empty() || state::file_in(folder).is_file();
+    if let Some(mut located) = is_training.then(|| checkpoints::newest_model_in(folder)).flatten() {
+        let note = format!("opened the checkpoint; the folder also holds {}", first_few(&others, others.len()));
+        located.notes.extend((!others.is_empty()).then_some(note));
         return Some(Ok(located));
     }
-
-    match (&mut models[..], &prefixes[..]) {
+    match (&models[..], &prefixes[..]) {
         ([], []) => None,
-        ([only], []) => Some(Ok(std::mem::take(only).into())),
-        _ => Some(Err(several(folder, &[&prefixes[..], &models].concat()))),
+        ([only], []) => Some(Ok(only.clone().into())),
+        _ => {
+            let all: Vec<_> = prefixes.iter().map(|prefix| folder.at(prefix.path())).chain(models.clone()).collect();
+            Some(Err(several(folder, &all)))
+        }
     }
 }
 
-fn several(folder: &Path, models: &[PathBuf]) -> Error {
-    let names: Vec<_> = models.iter().take(20).map(|path| name_of(path)).collect();
+/// The files of a folder that are models, and neither logs nor parts of its checkpoints.
+fn single_file_models(folder: &Member, prefixes: &[Prefix]) -> Vec<Member> {
+    let prefixes: HashSet<_> = prefixes.iter().map(Prefix::path).collect();
+    let mut files = folder.list().unwrap_or_default();
+    files.retain(|file| {
+        !is_data_shard(file)
+            && !prefixes.contains(&Prefix::of_file(file).path())
+            && !matches!(sniff(file), Ok(Kind::Events | Kind::Table | Kind::CheckpointState) | Err(_))
+    });
+    files
+}
+
+/// The model of the only subfolder that has one, or of the highest in a series. By TensorFlow Serving's rule, numbered
+/// folders are versions, and anything beside them is not.
+fn one_level_down(folder: &Member) -> Option<Result<Located>> {
+    let mut found: Vec<_> =
+        folder.subfolders().filter_map(|inner| Some((model_of_subfolder(&inner)?, inner))).collect();
+    found.sort_by_key(|(_, inner)| (version(inner), series(inner)));
+    let folders: Vec<_> = found.iter().map(|(_, inner)| inner.clone()).collect();
+    let versions = folders.iter().filter_map(version).count();
+    if versions == 0 && folders.windows(2).any(|pair| series(&pair[0]).0 != series(&pair[1]).0) {
+        return Some(Err(several(folder, &folders)));
+    }
+    let (mut located, highest) = found.pop()?;
+    if let (Ok(located), 2..) = (&mut located, folders.len()) {
+        let count = if versions > 0 { versions } else { folders.len() };
+        located.notes.insert(0, format!("opened {highest}, the highest of {count} versions"));
+    }
+    Some(located)
+}
+
+/// A version that cannot be read still counts, so that an older one is never taken for the newest.
+fn model_of_subfolder(folder: &Member) -> Option<Result<Located>> {
+    let saved = saved_model::graph_in(folder).map(|graph| Ok(graph.into()));
+    saved.or_else(|| directly_in(folder)).or_else(|| version(folder).and_then(|_| denial_in(folder)).map(Err))
+}
+
+fn version(folder: &Member) -> Option<u64> {
+    folder.name().parse().ok()
+}
+
+fn series(folder: &Member) -> (Vec<u8>, Option<u64>) {
+    series_and_step(folder.file_name().as_encoded_bytes())
+}
+
+fn with_those_below(folder: &Member) -> Vec<Member> {
+    let (mut all, mut level_start) = (vec![folder.clone()], 0);
+    for _ in 0..MAX_LOG_DEPTH {
+        let next: Vec<_> = all[level_start..].iter().flat_map(Member::subfolders).take(MAX_LOG_FOLDERS).collect();
+        level_start = all.len();
+        all.extend(next);
+    }
+    all
+}
+
+fn several(folder: &Member, models: &[Member]) -> Error {
+    let names: Vec<_> = models.iter().take(MAX_NAMED_MODELS).map(Member::name).collect();
     let more = if models.len() > names.len() { ", and more" } else { "" };
     Error::new(format!("the folder holds {} models: {}{more}", models.len(), names.join(", ")))
         .advise("Name the one to open.")
-        .in_file(folder)
+        .in_file(folder.path())
 }
 
-/// If the folder has a file that was meant to be the model, says what that is instead.
-fn nothing_in(folder: &Path) -> Error {
-    let extensions =
-        [".pb", ".meta", ".tflite", ".h5", ".hdf5", ".keras", ".onnx", ".pth", ".pt", ".caffemodel", ".safetensors"];
-    let meant = entries(folder)
-        .into_iter()
-        .filter(|path| extensions.iter().any(|extension| name_of(path).ends_with(extension)));
-    let state = folder.join("checkpoint");
-    let of_state = || state.is_file().then(|| checkpoint_named_by(&state).err()).flatten();
-    meant.filter_map(|path| Some(sniff(&path).err()?.in_file(&path))).next().or_else(of_state).unwrap_or_else(|| {
-        Error::new("no model is in this folder or one level down")
-            .advise("Give the path of the model's own file or folder.")
-            .in_file(folder)
-    })
+/// Says what the file that was meant to be the model is instead, or what could not be looked at.
+fn nothing_in(folder: &Member, searched: &[Member]) -> Error {
+    let state_file = Some(state::file_in(folder)).filter(Member::is_file);
+    let meant = folder.list().unwrap_or_default().into_iter().filter(is_named_as_a_model);
+    meant
+        .filter_map(|file| sniff(&file).err())
+        .next()
+        .or_else(|| searched.iter().find_map(denial_in))
+        .or_else(|| checkpoints::named_by(&state_file?).err())
+        .unwrap_or_else(|| {
+            Error::missing("no model is in this folder or one level down")
+                .advise("Give the path of the model's own file or folder.")
+                .in_file(folder.path())
+        })
+}
+
+fn is_named_as_a_model(file: &Member) -> bool {
+    MODEL_EXTENSIONS.iter().any(|extension| file.name().ends_with(extension))
+}
+
+/// The error, if the system keeps tftui out of a folder or out of a file in it that may be a model.
+fn denial_in(folder: &Member) -> Option<Error> {
+    let is_denial = |error: &Error| error.kind == ErrorKind::NotPermitted;
+    let fault = |file: &Member| match is_named_as_a_model(file) || file.name().contains("tfevents") {
+        true => file.bytes().err(),
+        false => file.entry().err(),
+    };
+    match folder.list() {
+        Ok(files) => files.iter().filter_map(fault).find(is_denial),
+        Err(error) => Some(error).filter(is_denial),
+    }
 }

@@ -1,105 +1,173 @@
-//! Writing a file so that it appears whole or not at all.
+//! Writing files and folders so that they appear together and whole, or not at all.
 
+mod guard;
+#[cfg(test)]
+mod tests;
 mod unfinished;
 
+use std::fs;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use same_file::Handle;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use tempfile::TempPath;
 
-use super::file::is_stdin;
 use super::watch::Watch;
-use crate::error::{Error, Hint, Result};
+use crate::error::{Error, Result};
 use crate::model::Origin;
-use unfinished::Unfinished;
+use crate::signals;
+pub use guard::check_target;
+use unfinished::{Hidden, Unfinished};
 
-/// Also through a symbolic or a hard link, or as the file that standard input comes from.
-fn is_an_input(target: &Path, origin: &Origin) -> bool {
-    // Opening a pipe could wait for ever.
-    let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
-    let state_file = origin.checkpoint.as_ref().map(|prefix| prefix.with_file_name("checkpoint"));
-    let paths = origin.files.iter().chain(&state_file);
-    let mut inputs = paths.filter_map(|path| if is_stdin(path) { Handle::stdin().ok() } else { open(path) });
-    open(target).is_some_and(|target| inputs.any(|input| input == target))
-}
+const BUFFER_BYTES: usize = 1 << 18;
 
-/// `/dev/stdout` is a link, and passes for an ordinary file when the shell redirects to one. A rename would replace it.
-fn leads_to_a_stream(target: &Path) -> bool {
-    target.read_link().is_ok_and(|to| to.starts_with("/proc/self/fd") || to.starts_with("/dev/fd"))
-}
-
-/// Refuses a target that is one of the model's files, or that exists when `force` is not given.
-pub fn check_target(target: &Path, force: bool, origin: &Origin) -> Result<()> {
-    if is_stdin(target) || leads_to_a_stream(target) {
-        return Err(Error::new("standard output cannot be written to").advise("Give the name of a file to write."));
-    }
-    if is_an_input(target, origin) {
-        return Err(Error::new("it is a file of the model being read").advise("Choose another name.").in_file(target));
-    }
-    match target.symlink_metadata() {
-        Ok(_) if target.exists() && !target.is_file() => {
-            Err(Error::new("it is not an ordinary file").advise("Give the name of a file to write.").in_file(target))
-        }
-        Ok(_) if !force => Err(Error::not_permitted("it already exists").hint(Hint::Overwrite).in_file(target)),
-        _ => Ok(()),
-    }
-}
-
-/// Lets `fill` write a temporary file, then renames that to `target`. An [`Error`] that `fill` wraps with
-/// [`io::Error::other`] comes back as it is.
+/// Writes one file, as [`Output::file`] does.
 pub fn write_file(
     target: &Path,
     force: bool,
     origin: &Origin,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
-    check_target(target, force, origin)?;
-    let write = || {
-        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut output = Output::new(origin, force);
+    output.file(target, fill)?;
+    output.commit()
+}
+
+/// The name that tells a target's format: `graph.pbtxt` for `graph.pbtxt.gz`.
+pub fn without_gz(target: &Path) -> PathBuf {
+    if wants_gzip(target) { target.with_extension("") } else { target.to_owned() }
+}
+
+fn wants_gzip(target: &Path) -> bool {
+    target.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+}
+
+/// What one command writes. It is staged under hidden names, and dropping it before [`Output::commit`] leaves nothing.
+pub struct Output<'a> {
+    origin: &'a Origin,
+    force: bool,
+    watch: Watch,
+    /// New folders, each with the files that go into it, and files for folders that exist.
+    staged: Vec<Staged>,
+}
+
+struct Staged {
+    hidden: Hidden,
+    target: PathBuf,
+    is_folder: bool,
+}
+
+impl<'a> Output<'a> {
+    /// With `force`, existing files are replaced, unless they belong to the model of `origin`.
+    pub fn new(origin: &'a Origin, force: bool) -> Self {
+        Self { origin, force, watch: Watch::new(origin), staged: Vec::new() }
+    }
+
+    /// Makes a folder and those above it, where they are missing. What an existing one holds stays.
+    pub fn folder(&mut self, target: &Path) -> Result<()> {
+        let failed = |error| Error::io(target, &error);
+        if target.exists() && !target.is_dir() {
+            return Err(Error::not_permitted("it is not a folder").advise("Choose another name.").in_file(target));
+        }
+        let is_missing = |path: &&Path| !path.as_os_str().is_empty() && path.symlink_metadata().is_err();
+        if self.within_new_folder(target).is_none()
+            && let Some(outermost) = target.ancestors().take_while(is_missing).last()
+        {
+            let ((), hidden) = Hidden::make(folder_of(outermost), |path| fs::create_dir(path)).map_err(failed)?;
+            self.staged.push(Staged { hidden, target: outermost.to_owned(), is_folder: true });
+        }
+        self.within_new_folder(target).map_or(Ok(()), fs::create_dir_all).map_err(failed)
+    }
+
+    /// Lets `fill` write a file, and returns its size. It is gzipped if its name ends in `.gz`. An [`Error`] that
+    /// `fill` wraps with [`io::Error::other`] comes back as it is.
+    pub fn file(&mut self, target: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<u64> {
+        check_target(target, self.force, self.origin)?;
+        let written = self.stage_file(target, fill);
+        // An input that has been overwritten explains any other fault, and spoils the result if there is none.
+        self.watch.require_unchanged()?;
+        written.map_err(|error| error.downcast::<Error>().unwrap_or_else(|error| Error::io(target, &error)))
+    }
+
+    /// Gives everything its real name. If one part cannot have it, the earlier ones are taken back.
+    pub fn commit(self) -> Result<()> {
+        // The last part has no later one to fail, so what it replaces needs no copy.
+        let undoable = &self.staged[..self.staged.len().saturating_sub(1)];
+        let backups = undoable.iter().map(Staged::back_up).collect::<Result<Vec<_>>>()?;
+        signals::uninterrupted(|| {
+            for (done, part) in self.staged.iter().enumerate() {
+                if let Err(error) = part.put_in_place(self.force) {
+                    self.staged[..done].iter().zip(&backups).for_each(|(part, backup)| part.take_back(backup.as_ref()));
+                    return Err(Error::io(&part.target, &error));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Where `target` is for now, if it lies in a folder that is itself staged.
+    fn within_new_folder(&self, target: &Path) -> Option<PathBuf> {
+        let mut folders = self.staged.iter().filter(|part| part.is_folder);
+        folders.find_map(|folder| Some(folder.hidden.path().join(target.strip_prefix(&folder.target).ok()?)))
+    }
+
+    fn stage_file(&mut self, target: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<u64> {
+        let inside = self.within_new_folder(target);
+        let folder = folder_of(inside.as_deref().unwrap_or(target));
         let unfinished = Unfinished::create(folder)?;
         if let Ok(replaced) = target.metadata() {
             // A private file stays private. Some file systems have no permissions to set.
-            let _ = unfinished.file().set_permissions(replaced.permissions());
+            let _ = unfinished.file.set_permissions(replaced.permissions());
         }
-        let mut writer = BufWriter::with_capacity(1 << 18, unfinished.file());
-        let watch = Watch::new(origin);
-        let filled = fill(&mut writer);
-        // A source that has been overwritten explains any other fault, and spoils the result if there is none.
-        watch.require_unchanged().map_err(io::Error::other).and(filled)?;
-        writer.into_inner()?;
-        let temporary = unfinished.finish(folder)?;
-        let renamed = if force { temporary.persist(target) } else { temporary.persist_noclobber(target) };
-        renamed.map_err(io::Error::from)
-    };
-    write().map_err(|error| error.downcast::<Error>().unwrap_or_else(|error| Error::io(target, &error)))
+        if wants_gzip(target) {
+            buffered(GzEncoder::new(&unfinished.file, Compression::default()), fill)?.finish()?;
+        } else {
+            buffered(&unfinished.file, fill)?;
+        }
+        let size = unfinished.file.metadata()?.len();
+        let hidden = unfinished.finish(folder)?;
+        match &inside {
+            Some(inside) => fs::rename(hidden.path(), inside)?,
+            None => self.staged.push(Staged { hidden, target: target.to_owned(), is_folder: false }),
+        }
+        Ok(size)
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use super::*;
-    use crate::format::{OpenOptions, open};
-
-    #[test]
-    fn nothing_is_written_from_a_model_that_changed_after_it_was_opened() {
-        let folder = tempfile::TempDir::new().unwrap();
-        let (source, target) = (folder.path().join("in.pbtxt"), folder.path().join("out.pb"));
-        fs::write(&source, "node { name: 'a' op: 'NoOp' }").unwrap();
-        let origin = open(&source, &OpenOptions::default()).unwrap().origin;
-        fs::write(&source, "node { name: 'other' op: 'NoOp' }").unwrap();
-        let refusal = write_file(&target, false, &origin, |file| file.write_all(b"stale")).unwrap_err();
-        assert!(refusal.cause.contains("in.pbtxt: it changed") && !target.exists());
+impl Staged {
+    /// A second name for the file that this one will replace, or a copy where the file system has no hard links.
+    fn back_up(&self) -> Result<Option<Hidden>> {
+        let keep = |path: &Path| match fs::hard_link(&self.target, path) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => fs::copy(&self.target, path).map(drop),
+            linked => linked,
+        };
+        let backup = self.target.is_file().then(|| Hidden::make(folder_of(&self.target), keep)).transpose();
+        Ok(backup.map_err(|error| Error::io(&self.target, &error))?.map(|((), backup)| backup))
     }
 
-    #[test]
-    #[cfg(target_os = "linux")]
-    fn a_link_to_an_open_stream_is_not_replaced() {
-        let folder = tempfile::TempDir::new().unwrap();
-        let (stream, link) = (fs::File::create(folder.path().join("redirected")).unwrap(), folder.path().join("link"));
-        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&stream);
-        std::os::unix::fs::symlink(format!("/proc/self/fd/{descriptor}"), &link).unwrap();
-        let origin = Origin::new(crate::model::Format::GraphDef, "model.pb".into());
-        assert!(write_file(&link, true, &origin, |_| Ok(())).is_err() && link.is_symlink());
+    fn put_in_place(&self, force: bool) -> io::Result<()> {
+        if force || self.is_folder {
+            return fs::rename(self.hidden.path(), &self.target);
+        }
+        Ok(TempPath::try_from_path(self.hidden.path())?.persist_noclobber(&self.target)?)
     }
+
+    /// The failure that led here is the one to report.
+    fn take_back(&self, backup: Option<&Hidden>) {
+        let _ = match backup {
+            Some(backup) => fs::rename(backup.path(), &self.target),
+            None => fs::rename(&self.target, self.hidden.path()),
+        };
+    }
+}
+
+fn buffered<W: Write>(inner: W, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<W> {
+    let mut writer = BufWriter::with_capacity(BUFFER_BYTES, inner);
+    fill(&mut writer)?;
+    writer.into_inner().map_err(io::IntoInnerError::into_error)
+}
+
+fn folder_of(target: &Path) -> &Path {
+    target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

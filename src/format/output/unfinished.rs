@@ -1,147 +1,109 @@
-//! A file that is still being written, and that leaves nothing behind if the program ends first.
+//! Files and folders that are still being written, and that leave nothing behind if the program ends first.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use tempfile::{NamedTempFile, TempPath};
+use crate::signals::{self, Hook, Moment};
 
-pub enum Unfinished {
-    /// In no folder yet, so even a kill leaves no trace.
-    #[cfg(target_os = "linux")]
-    Nameless(File),
-    /// Under a hidden name, where the system or the file system has no nameless files.
-    Hidden(NamedTempFile, signals::Guard),
+/// A file or a folder under a temporary name. Dropping it, or a signal, removes whatever still has that name.
+pub struct Hidden {
+    path: PathBuf,
+    _on_signal: Hook,
 }
 
-fn under_hidden_name<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
-    tempfile::Builder::new().prefix(".tftui-").suffix(".part").make_in(folder, make)
+impl Hidden {
+    /// Lets `make` create something under an unused name in `folder`.
+    pub fn make<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, Self)> {
+        // A truncated input would otherwise end the program on the spot, with no chance to clean up.
+        signals::survive_truncation();
+        signals::uninterrupted(|| {
+            let made = tempfile::Builder::new().prefix(".tftui-").suffix(".part").make_in(folder, make)?;
+            let (made, path) = made.keep()?;
+            let doomed = path.clone();
+            let on_signal = Hook::new(move |moment| {
+                if moment == Moment::Exit {
+                    remove(&doomed);
+                }
+            });
+            Ok((made, Self { path, _on_signal: on_signal }))
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for Hidden {
+    fn drop(&mut self) {
+        remove(&self.path);
+    }
+}
+
+/// Nothing is there if it has been given its real name.
+fn remove(path: &Path) {
+    let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+}
+
+pub struct Unfinished {
+    pub file: File,
+    /// `None` while the file is in no folder at all, so that even a kill leaves no trace. Only Linux has such files.
+    name: Option<Hidden>,
 }
 
 impl Unfinished {
     pub fn create(folder: &Path) -> io::Result<Self> {
-        #[cfg(target_os = "linux")]
         if let Some(file) = nameless::create(folder) {
-            return Ok(Self::Nameless(file));
+            return Ok(Self { file, name: None });
         }
-        let file = under_hidden_name(folder, |path| File::create_new(path))?;
-        let guard = signals::remove_on_signal(file.path());
-        Ok(Self::Hidden(file, guard))
+        let (file, name) = Hidden::make(folder, |path| File::create_new(path))?;
+        Ok(Self { file, name: Some(name) })
     }
 
-    pub fn file(&self) -> &File {
-        match self {
-            #[cfg(target_os = "linux")]
-            Self::Nameless(file) => file,
-            Self::Hidden(file, _) => file.as_file(),
-        }
-    }
-
-    /// The hidden name from which the whole file can be renamed.
-    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-    pub fn finish(self, folder: &Path) -> io::Result<TempPath> {
-        self.file().sync_all()?;
-        match self {
-            #[cfg(target_os = "linux")]
-            Self::Nameless(file) => Ok(under_hidden_name(folder, |path| nameless::link(&file, path))?.into_temp_path()),
-            Self::Hidden(file, _guard) => Ok(file.into_temp_path()),
+    /// The name in `folder` from which the whole file can be renamed.
+    pub fn finish(self, folder: &Path) -> io::Result<Hidden> {
+        self.file.sync_all()?;
+        match self.name {
+            Some(name) => Ok(name),
+            None => Ok(Hidden::make(folder, |path| nameless::link(&self.file, path))?.1),
         }
     }
 }
 
 #[cfg(target_os = "linux")]
 mod nameless {
-    use std::ffi::CString;
-    use std::fs::File;
-    use std::io;
     use std::os::fd::AsRawFd;
-    use std::os::unix::ffi::OsStrExt;
-    use std::os::unix::fs::OpenOptionsExt;
-    use std::path::Path;
 
-    fn descriptor_path(file: &File) -> String {
-        format!("/proc/self/fd/{}", file.as_raw_fd())
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    use super::*;
+
+    fn descriptor_path(file: &File) -> PathBuf {
+        format!("/proc/self/fd/{}", file.as_raw_fd()).into()
     }
 
     pub fn create(folder: &Path) -> Option<File> {
-        let file = File::options().write(true).custom_flags(libc::O_TMPFILE).open(folder).ok()?;
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?);
         // Without /proc it could never be given a name.
-        Path::new(&descriptor_path(&file)).exists().then_some(file)
+        descriptor_path(&file).exists().then_some(file)
     }
 
     pub fn link(file: &File, path: &Path) -> io::Result<()> {
-        let (from, to) = (CString::new(descriptor_path(file))?, CString::new(path.as_os_str().as_bytes())?);
-        // SAFETY: both strings end in NUL and outlive the call.
-        match unsafe {
-            libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW)
-        } {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        }
+        Ok(rustix::fs::linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
     }
 }
 
-#[cfg(unix)]
-mod signals {
-    use std::ffi::{CString, c_char, c_int};
-    use std::os::unix::ffi::OsStrExt;
-    use std::path::Path;
-    use std::ptr::{null, null_mut};
-    use std::sync::atomic::AtomicPtr;
-    use std::sync::atomic::Ordering::SeqCst;
+#[cfg(not(target_os = "linux"))]
+mod nameless {
+    use super::*;
 
-    /// Whoever swaps the string out owns it.
-    static PENDING: AtomicPtr<c_char> = AtomicPtr::new(null_mut());
-
-    pub struct Guard;
-
-    extern "C" fn on_signal(signal: c_int) {
-        let path = PENDING.swap(null_mut(), SeqCst);
-        // SAFETY: only plain system calls are made, on a string that nobody else can free now.
-        unsafe {
-            if !path.is_null() {
-                libc::unlink(path);
-            }
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
+    pub fn create(_: &Path) -> Option<File> {
+        None
     }
 
-    /// A signal that is ignored, as under `nohup`, or that the explorer handles, is left as it is.
-    pub fn remove_on_signal(path: &Path) -> Guard {
-        replace_pending(CString::new(path.as_os_str().as_bytes()).map_or(null_mut(), CString::into_raw));
-        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGXFSZ] {
-            // SAFETY: a zeroed `sigaction` is valid, and the handler has the signature that `signal` asks for.
-            unsafe {
-                let mut current: libc::sigaction = std::mem::zeroed();
-                if libc::sigaction(signal, null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_DFL {
-                    libc::signal(signal, on_signal as *const () as libc::sighandler_t);
-                }
-            }
-        }
-        Guard
-    }
-
-    fn replace_pending(path: *mut c_char) {
-        let before = PENDING.swap(path, SeqCst);
-        if !before.is_null() {
-            // SAFETY: it came from `into_raw`, and has just been swapped out.
-            drop(unsafe { CString::from_raw(before) });
-        }
-    }
-
-    impl Drop for Guard {
-        fn drop(&mut self) {
-            replace_pending(null_mut());
-        }
-    }
-}
-
-#[cfg(not(unix))]
-mod signals {
-    pub struct Guard;
-
-    pub fn remove_on_signal(_: &std::path::Path) -> Guard {
-        Guard
+    pub fn link(_: &File, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 }

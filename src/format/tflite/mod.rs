@@ -13,12 +13,12 @@ mod tests;
 
 use bytes::Bytes;
 
-use super::archive::Archive;
 use super::budget::Budget;
+use super::callable;
 use super::names::Names;
-use super::{callable, file};
 use crate::error::{Error, Result};
 use crate::model::{Ends, GraphId, Id, Model, Origin, Signature};
+use crate::source::{self, Member, Zip};
 use crate::text::{counted, first_few};
 use flatbuffer::{Table, damaged};
 use subgraph::{Constants, Subgraph};
@@ -71,7 +71,7 @@ pub fn read(file: Bytes, mut origin: Origin) -> Result<Model> {
     let mut signatures = signatures.collect::<Result<Vec<_>>>()?;
     signatures.sort_by(|a, b| a.key.cmp(&b.key));
 
-    origin.facts = source.facts(root)?;
+    origin.facts = source.facts(root, origin.member())?;
     origin.partial = source.lost_buffers().map(Error::damaged);
     let mut model = Model::new(origin, subgraphs.into_iter().map(|subgraph| subgraph.graph).collect());
     (model.ends, model.signatures, model.weights) = (Some(ends), signatures, constants.weights);
@@ -114,7 +114,7 @@ impl Source<'_> {
         let table = self.buffers.get(index as usize).ok_or_else(|| damaged(format!("it has no buffer {index}")))?;
         let bytes = match table.scalar::<u64>(1)? {
             0 | 1 => table.bytes(0).ok().map(|bytes| self.file.slice_ref(bytes)),
-            offset => file::part(self.file, offset, table.scalar(2)?),
+            offset => source::part(self.file, offset, table.scalar(2)?),
         };
         bytes.ok_or_else(|| damaged(format!("buffer {index} lies past the end of the file")))
     }
@@ -124,7 +124,7 @@ impl Source<'_> {
         (lost > 0).then(|| format!("the file is cut short, and lacks the values in {}", counted(lost, "buffer")))
     }
 
-    fn facts(&self, root: Table<'_>) -> Result<Vec<(&'static str, String)>> {
+    fn facts(&self, root: Table<'_>, member: &Member) -> Result<Vec<(&'static str, String)>> {
         let mut facts = vec![("Description", root.text(DESCRIPTION)?)];
         facts.push(("Schema", format!("version {}", root.scalar::<u32>(VERSION)?)));
         let mut entries = Vec::new();
@@ -147,7 +147,7 @@ impl Source<'_> {
             entries.push(name);
         }
         facts.push(("Metadata", first_few(&entries, entries.len())));
-        if let Ok(archive) = Archive::open(self.file.clone()) {
+        if let Ok(archive) = Zip::open(member, self.file.clone()) {
             facts.push(("Packed files", archive.names().collect::<Vec<_>>().join(", ")));
         }
         facts.retain(|(_, text)| !text.is_empty());

@@ -40,7 +40,7 @@ pub fn read(source: &Source<'_>, operator: Table<'_>, op: &str) -> Result<(Attrs
     }
     let custom = match operator.scalar::<u64>(LARGE_OPTIONS_OFFSET)? {
         0 | 1 => source.file.slice_ref(operator.bytes(CUSTOM_OPTIONS)?),
-        offset => crate::format::file::part(source.file, offset, operator.scalar(LARGE_OPTIONS_SIZE)?)
+        offset => crate::source::part(source.file, offset, operator.scalar(LARGE_OPTIONS_SIZE)?)
             .ok_or_else(|| damaged("an operator's options lie outside the file"))?,
     };
     let flex_node = op.starts_with("Flex").then(|| flexbuffer::flex_node_def(&custom)).flatten();

@@ -63,8 +63,8 @@ impl Pass for Count<'_> {
             for (bin, &number) in found.iter_mut().zip(row) {
                 let number = decode(number).precise().0;
                 let place = if number.is_finite() { (fraction(number, range) * bins).min(last).max(0.0) } else { bins };
-                // SAFETY: `min` and `max` leave no NaN, so `place` is from 0 to the number of bins.
-                *bin = unsafe { place.to_int_unchecked::<i32>() } as u32;
+                // Adding 2^52 leaves a whole number in the low bits. A cast would saturate, which is not vectorised.
+                *bin = (place.floor() + (1u64 << 52) as f64).to_bits() as u32;
             }
             for &bin in &found[..row.len()] {
                 if let Some(count) = counts.get_mut(bin as usize) {

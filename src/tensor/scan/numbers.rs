@@ -68,29 +68,8 @@ pub trait Pass {
 }
 
 /// Runs `pass` over little-endian numbers. A complex number counts as two, and a boolean as 0 or 1.
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 pub fn run<P: Pass>(dtype: DType, bytes: &[u8], pass: P) -> P::Output {
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::is_x86_feature_detected as has;
-
-        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
-        fn with_avx512<P: Pass>(dtype: DType, bytes: &[u8], pass: P) -> P::Output {
-            decoded(dtype, bytes, pass)
-        }
-
-        #[target_feature(enable = "avx2")]
-        fn with_avx2<P: Pass>(dtype: DType, bytes: &[u8], pass: P) -> P::Output {
-            decoded(dtype, bytes, pass)
-        }
-
-        if has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
-            // SAFETY: the processor has every feature that the function is compiled for.
-            return unsafe { with_avx512(dtype, bytes, pass) };
-        } else if has!("avx2") {
-            // SAFETY: as above.
-            return unsafe { with_avx2(dtype, bytes, pass) };
-        }
-    }
     decoded(dtype, bytes, pass)
 }
 

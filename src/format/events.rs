@@ -1,16 +1,14 @@
 //! Event files, as TensorBoard reads them. Only a graph is wanted of them.
 
-mod records;
-
 use bytes::Bytes;
 
 use super::detect::Container;
-use super::{OpenOptions, graph, keras};
+use super::records::{Fault, Records};
+use super::{graph, keras};
 use crate::error::{Error, Result};
 use crate::model::{Model, Origin};
 use crate::proto::wire;
 use crate::text::{counted, grouped};
-use records::{Fault, Records};
 
 const EVENT_STEP: u32 = 2;
 const EVENT_GRAPH: u32 = 4;
@@ -45,7 +43,7 @@ pub fn holds_graph(file: &[u8]) -> bool {
     Records::new(file).any(|record| !graphs_in(record.payload).is_empty())
 }
 
-pub fn read(file: &Bytes, mut origin: Origin, options: &OpenOptions) -> Result<Model> {
+pub fn read(file: &Bytes, mut origin: Origin, tags: Option<&[String]>) -> Result<Model> {
     let (mut records, mut events, mut last_step) = (Records::new(file), 0, 0);
     let (mut best, mut counts) = (None::<(Logged<'_>, Option<Fault>)>, [0; Kind::GraphDef as usize + 1]);
     let rank = |(logged, fault): &(Logged<'_>, Option<Fault>)| (fault.is_none(), logged.kind);
@@ -86,9 +84,9 @@ pub fn read(file: &Bytes, mut origin: Origin, options: &OpenOptions) -> Result<M
         (None, None) => {}
     }
     match kind {
-        Kind::KerasModel => keras::read_config(encoded, origin),
-        Kind::MetaGraph => graph::read(Container::MetaGraph, file.slice_ref(encoded), origin, options),
-        Kind::Trace | Kind::GraphDef => graph::read(Container::GraphDef, file.slice_ref(encoded), origin, options),
+        Kind::KerasModel => keras::read_config(file.slice_ref(encoded), origin),
+        Kind::MetaGraph => graph::read(Container::MetaGraph, file.slice_ref(encoded), origin, tags),
+        Kind::Trace | Kind::GraphDef => graph::read(Container::GraphDef, file.slice_ref(encoded), origin, tags),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The framing of an event file: a length, its checksum, the payload, and the payload's checksum.
+//! The framing of a TFRecord file, such as an event log: a length, its checksum, the payload, and the payload's checksum.
 
 use crate::format::crc;
 

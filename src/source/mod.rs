@@ -1,0 +1,50 @@
+//! The one way to reach a file: a tree of named byte ranges, which may be the disk, an archive or a single stream.
+//!
+//! Readers hold a [`Member`], which is a path within some [`Source`], and ask it for its bytes and its neighbours. They
+//! never use the file system, so another kind of archive is one more implementation of [`Source`].
+
+mod disk;
+pub mod gzip;
+mod member;
+mod stream;
+mod zip;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+pub use self::zip::Zip;
+use crate::error::Result;
+#[cfg(test)]
+pub use member::Source;
+pub use member::{Entry, Member, Place};
+use stream::Stream;
+
+pub fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// What a person means by a path, whether or not anything is there. Standard input and pipes are read at once.
+pub fn at(typed: &Path) -> Result<Member> {
+    let on_disk = Member::new(Arc::new(disk::Disk), typed);
+    if is_stdin(typed) {
+        Stream::of_stdin(typed)
+    } else if on_disk.entry() == Ok(Entry::Special) {
+        Stream::of_pipe(typed)
+    } else {
+        Ok(on_disk)
+    }
+}
+
+/// The file at `path`, whose content is at hand and whose neighbours are out of reach.
+#[cfg(any(test, feature = "fuzzing"))]
+pub fn in_memory(path: &Path, bytes: Bytes) -> Member {
+    Stream::member(path, bytes, Place::File(path.to_owned()))
+}
+
+/// `size` bytes at `offset`, if they are all there. Nothing is copied.
+pub fn part(bytes: &Bytes, offset: u64, size: u64) -> Option<Bytes> {
+    let end = offset.checked_add(size).filter(|&end| end <= bytes.len() as u64)?;
+    Some(bytes.slice(offset as usize..end as usize))
+}
