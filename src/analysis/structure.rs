@@ -1,7 +1,6 @@
 //! Faults in how a graph is put together. A model opens despite them, with a warning.
 
 use crate::model::{Graph, Model, NodeId, NodeRef};
-use crate::ops::Dialect;
 use crate::text::{counted, first_few};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +35,7 @@ pub fn faults(model: &Model) -> Vec<Fault> {
         {
             nodes.iter().for_each(|&node| report(kind, node, graph.node(node).name()));
         }
-        if model.dialect() == Dialect::TensorFlow {
+        if !model.dialect().declares_tensors() {
             unknown_ops(graph).for_each(|node| report(FaultKind::UnknownOp, node, graph.node(node).op()));
         }
     }

@@ -12,10 +12,10 @@ use crate::error::Result;
 
 /// Look for what would stop a model from loading or spoil its results
 ///
-/// Reads every stored value. Errors: NaN or Inf in weights, bad checksums, missing shards, variables that the
-/// checkpoint lacks or holds in another shape or dtype, dangling inputs, duplicate names, missing functions.
-/// Warnings: ops that stock TensorFlow lacks, device pins, layers that carry code. The exit status is 1 if there is
-/// an error.
+/// Reads every stored value. Errors: what TensorFlow's import, Keras or LiteRT would refuse, NaN or Inf in weights,
+/// bad checksums, missing shards and assets, empty lookup tables, variables that the checkpoint lacks or holds in
+/// another shape or dtype. Warnings: ops that use files, the network or Python, ops that stock TensorFlow lacks,
+/// device pins, layers that carry code. The exit status is 1 if there is an error.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -6,14 +6,18 @@ use super::json::Object;
 use super::model_args::ModelArgs;
 use super::out::{self, DIM, OP, PLAIN, TYPE, type_text};
 use super::{Out, Status};
+use crate::analysis::check::nan;
 use crate::analysis::interface::{End, outputs_title};
 use crate::analysis::shapes::MultiplyAdds;
 use crate::analysis::{Analysis, overview, structure};
 use crate::error::Result;
+use crate::progress::Progress;
 use crate::text::grouped;
 
 /// Longer lists are left to `io` and `--json`.
 const SHOWN_ROWS: usize = 10;
+/// Parameters up to this size are searched for NaN in full, which takes a few milliseconds.
+const SCANNED_BYTES: u64 = 32 << 20;
 
 /// Print a model's format, size, likely inputs and outputs, and most used ops
 #[derive(clap::Args)]
@@ -46,6 +50,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let analysis = args.model.open()?;
     let (model, parameters) = (analysis.model(), analysis.parameters());
     structure::warnings(model).iter().skip(model.origin.warnings.len()).for_each(|warning| out::warning(warning));
+    nan::in_parameters(&parameters.entries, SCANNED_BYTES, &Progress::default()).inspect(|text| out::warning(text));
     let ops = model.main().op_counts();
     let multiply_adds = analysis.shapes_if_quick().map(|_| analysis.inference_multiply_adds());
     let multiply_adds = multiply_adds.filter(|count| !count.is_zero());

@@ -8,7 +8,8 @@ use crate::model::NodeId;
 /// For each tensor that is passed by, the input that stands for it.
 pub type Bypasses<'a> = HashMap<(NodeId, usize), Link<'a>>;
 
-/// Follows chains of any length to their end, visiting each step once.
+/// Follows chains of any length to their end, with path compression: for `c → b → a → x`, the first consumer of `c`
+/// walks to `x` and notes that end for all three, so that each later consumer takes one step.
 pub fn bypass<'a>(draft: &mut Draft<'a>, mut pending: Bypasses<'a>) {
     if pending.is_empty() {
         return;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Operation, Request};
+use super::request::{Operation, Request};
 use crate::model::{Format, Model, Origin};
 use crate::text::shell_word;
 

@@ -72,7 +72,7 @@ pub fn require_no_reference(draft: &Draft<'_>, tensors: &[End<'_>]) -> Result<()
     Ok(())
 }
 
-/// Makes the node a bare placeholder, and returns a copy of what it was.
+/// Makes the node a placeholder with no links, and returns a copy of what it was.
 fn move_aside(draft: &mut Draft<'_>, id: NodeId) -> NodeId {
     let copy = draft.add_copy(&format!("{}/source", draft.name(id)), draft.origin(id));
     draft.set_links(copy, draft.links(id).to_vec());

@@ -18,7 +18,7 @@ pub const OUTPUT_SHAPES: &str = "_output_shapes";
 pub const LOCATION: &[u8] = b"loc:@";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Tie {
+pub enum LinkKind {
     Port(u32),
     Control,
     /// An entry of `_class`.
@@ -29,7 +29,7 @@ pub enum Tie {
 #[derive(Clone, Copy, Debug)]
 pub struct Link<'a> {
     source: u32,
-    pub tie: Tie,
+    pub kind: LinkKind,
     /// As the file has it. Empty for a link that the file does not have.
     pub spelling: &'a [u8],
 }
@@ -37,17 +37,17 @@ pub struct Link<'a> {
 impl<'a> Link<'a> {
     const DANGLING: u32 = u32::MAX;
 
-    pub fn new(source: NodeId, tie: Tie) -> Self {
-        Self { source: source.index() as u32, tie, spelling: &[] }
+    pub fn new(source: NodeId, kind: LinkKind) -> Self {
+        Self { source: source.index() as u32, kind, spelling: &[] }
     }
 
     pub fn data(source: NodeId, port: usize) -> Self {
-        Self::new(source, Tie::Port(port as u32))
+        Self::new(source, LinkKind::Port(port as u32))
     }
 
     pub fn stored(edge: Edge, spelling: &'a [u8]) -> Self {
-        let tie = edge.port().map_or(Tie::Control, |port| Tie::Port(port as u32));
-        Self { source: edge.source().map_or(Self::DANGLING, |id| id.index() as u32), tie, spelling }
+        let kind = edge.port().map_or(LinkKind::Control, |port| LinkKind::Port(port as u32));
+        Self { source: edge.source().map_or(Self::DANGLING, |id| id.index() as u32), kind, spelling }
     }
 
     /// `None` if the link names no node.
@@ -57,11 +57,11 @@ impl<'a> Link<'a> {
 
     /// The node and port of a data input.
     pub fn tensor(self) -> Option<(NodeId, usize)> {
-        if let Tie::Port(port) = self.tie { Some((self.source()?, port as usize)) } else { None }
+        if let LinkKind::Port(port) = self.kind { Some((self.source()?, port as usize)) } else { None }
     }
 
     pub fn is_data(self) -> bool {
-        matches!(self.tie, Tie::Port(_))
+        matches!(self.kind, LinkKind::Port(_))
     }
 }
 
@@ -80,6 +80,14 @@ pub struct Edit {
     pub value: Option<Values>,
     /// The functions that the node calls, if its attributes name others than before.
     pub callees: Option<Vec<Rc<str>>>,
+}
+
+impl Edit {
+    /// Whether a stored attribute is passed on.
+    pub fn keeps_attr(&self, name: &[u8]) -> bool {
+        let carries_over = [CLASS, OUTPUT_SHAPES].iter().any(|always| always.as_bytes() == name);
+        (!self.replaced || carries_over) && self.attrs.iter().all(|attr| attr.0.as_bytes() != name)
+    }
 }
 
 #[derive(Clone)]
@@ -124,7 +132,7 @@ impl<'a> Draft<'a> {
             let mut relinked = false;
             if graph.function().is_none() {
                 for target in colocations(node) {
-                    links.extend(target.map(|target| Link::new(target.id(), Tie::Colocation)));
+                    links.extend(target.map(|target| Link::new(target.id(), LinkKind::Colocation)));
                     relinked |= target.is_none();
                 }
             }
@@ -216,8 +224,8 @@ impl<'a> Draft<'a> {
         &self.links[range.start as usize..range.end as usize]
     }
 
-    pub fn tied(&self, id: NodeId, tie: Tie) -> impl Iterator<Item = Link<'a>> {
-        self.links(id).iter().copied().filter(move |link| link.tie == tie)
+    pub fn links_of_kind(&self, id: NodeId, kind: LinkKind) -> impl Iterator<Item = Link<'a>> {
+        self.links(id).iter().copied().filter(move |link| link.kind == kind)
     }
 
     pub fn inputs(&self, id: NodeId) -> impl Iterator<Item = Link<'a>> {
@@ -232,7 +240,7 @@ impl<'a> Draft<'a> {
     pub fn set_links(&mut self, id: NodeId, links: impl IntoIterator<Item = Link<'a>>) {
         let start = self.links.len();
         self.links.extend(links);
-        self.links[start..].sort_by_key(|link| (!link.is_data(), link.tie == Tie::Colocation));
+        self.links[start..].sort_by_key(|link| (!link.is_data(), link.kind == LinkKind::Colocation));
         let entry = &mut self.entries[id];
         (entry.links, entry.relinked) = (start as u32..self.links.len() as u32, true);
     }
@@ -357,7 +365,7 @@ impl<'a> Draft<'a> {
                 path.push((root, 0));
             }
             while let Some((id, slot)) = path.pop() {
-                let Some(link) = self.links(id).get(slot).filter(|link| link.tie != Tie::Colocation) else {
+                let Some(link) = self.links(id).get(slot).filter(|link| link.kind != LinkKind::Colocation) else {
                     order.push(id);
                     continue;
                 };
@@ -372,7 +380,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Refuses if what is kept has a fault that would stop TensorFlow from loading it.
-    pub fn require_sound(&self) -> Result<()> {
+    pub fn require_resolved_names(&self) -> Result<()> {
         let advice =
             "`tftui check` lists such faults. Use `tftui extract` with outputs and inputs that leave them out.";
         let refuse = |id, cause: String| Err(Error::damaged(cause).about(self.name(id)).advise(advice));

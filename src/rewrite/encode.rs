@@ -4,7 +4,7 @@ use std::io::Write;
 
 use prost::Message;
 
-use super::draft::{CLASS, Draft, Edit, LOCATION, Link, OUTPUT_SHAPES, Tie, classes};
+use super::draft::{CLASS, Draft, Edit, LOCATION, Link, LinkKind, classes};
 use super::part::{Part, Parts};
 use super::patch;
 use crate::model::{Node, NodeId};
@@ -31,7 +31,7 @@ impl Draft<'_> {
         let stored = self.origin(id).map_or(&[][..], Node::encoded);
         let unchanged = !self.is_relinked(id)
             && self.changes(id).is_none()
-            && self.links(id).iter().all(|&link| !self.is_misspelt(link))
+            && self.links(id).iter().all(|&link| !self.needs_respelling(link))
             && (devices == Devices::Kept || !self.origin(id).is_some_and(is_pinned));
         if unchanged {
             return Part::Encoded(number, stored);
@@ -42,7 +42,7 @@ impl Draft<'_> {
         wire::put_bytes(&mut node.tail, NODE_NAME, self.name(id).as_bytes());
         wire::put_bytes(&mut node.tail, NODE_OP, self.op(id).as_bytes());
         let mut input = Vec::new();
-        for &link in self.links(id).iter().filter(|link| link.tie != Tie::Colocation) {
+        for &link in self.links(id).iter().filter(|link| link.kind != LinkKind::Colocation) {
             self.spell(link, &mut input);
             wire::put_bytes(&mut node.tail, NODE_INPUT, &input);
         }
@@ -69,21 +69,21 @@ impl Draft<'_> {
     /// Replaces the contents of `out` by the link as an input of a node in this graph.
     pub fn spell(&self, link: Link<'_>, out: &mut Vec<u8>) {
         out.clear();
-        let Some(source) = link.source().filter(|_| link.spelling.is_empty() || self.is_misspelt(link)) else {
+        let Some(source) = link.source().filter(|_| link.spelling.is_empty() || self.needs_respelling(link)) else {
             return out.extend(link.spelling);
         };
         let name = self.name(source);
-        let _ = match link.tie {
-            Tie::Port(port) => match self.new_output_name(source, port) {
+        let _ = match link.kind {
+            LinkKind::Port(port) => match self.new_output_name(source, port) {
                 Some(output) => write!(out, "{name}:{output}:0"),
                 None if port == 0 => write!(out, "{name}"),
                 None => write!(out, "{name}:{port}"),
             },
-            Tie::Control | Tie::Colocation => write!(out, "^{name}"),
+            LinkKind::Control | LinkKind::Colocation => write!(out, "^{name}"),
         };
     }
 
-    fn is_misspelt(&self, link: Link<'_>) -> bool {
+    fn needs_respelling(&self, link: Link<'_>) -> bool {
         let renamed = link.source().and_then(|id| self.changes(id)).is_some_and(|edit| edit.name.is_some());
         renamed || link.tensor().is_some_and(|(id, port)| self.new_output_name(id, port as u32).is_some())
     }
@@ -97,19 +97,19 @@ impl Draft<'_> {
 
     fn encode_stored_attr<'a>(&self, id: NodeId, edit: &Edit, field: Field<'a>, node: &mut Parts<'a>) {
         let name = patch::key(field.bytes().unwrap_or_default());
-        if edit.attrs.iter().any(|attr| attr.0.as_bytes() == name) {
+        if !edit.keeps_attr(name) {
             return;
         }
         if name == CLASS.as_bytes() && self.graph.function().is_none() {
             self.encode_class(id, &mut node.tail);
-        } else if !edit.replaced || name == OUTPUT_SHAPES.as_bytes() {
+        } else {
             node.pass_on(field.encoded);
         }
     }
 
     fn encode_class(&self, id: NodeId, out: &mut Vec<u8>) {
         let mut list = Vec::new();
-        for target in self.tied(id, Tie::Colocation).filter_map(Link::source) {
+        for target in self.links_of_kind(id, LinkKind::Colocation).filter_map(Link::source) {
             wire::put_bytes(&mut list, LIST_STRING, &[LOCATION, self.name(target).as_bytes()].concat());
         }
         for other in self.origin(id).into_iter().flat_map(classes).filter(|class| !class.starts_with(LOCATION)) {

@@ -3,9 +3,10 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::draft::{Draft, Link, first_free};
-use super::rename::legal_name;
-use super::{Operation, Report, Request};
+use super::report::Report;
+use super::request::{Operation, Request};
 use crate::analysis::Analysis;
+use crate::analysis::check::import::spelling::nearest_valid_name;
 use crate::error::{Error, Hint, Result};
 use crate::model::{MAIN, Model, NodeId, Output, Reference, Signature, SignatureTensor};
 use crate::ops::Trait;
@@ -195,7 +196,7 @@ impl<'a> Ends<'a> {
     pub fn name_by_keys(&mut self, draft: &mut Draft<'_>) {
         let mut given = HashMap::new();
         let mut claim = |draft: &mut Draft<'_>, id: NodeId, key: &str| {
-            let name = first_free(&legal_name(key), |name| given.contains_key(name));
+            let name = first_free(&nearest_valid_name(key), |name| given.contains_key(name));
             draft.set_name(id, &name);
             given.insert(name, id);
         };

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::{Rewritten, Written, too_large};
+use super::limits::too_large;
+use super::write::{Rewritten, Written};
 use crate::error::{Error, Hint, Result};
 use crate::format::crc;
 use crate::format::text::print::Sink;

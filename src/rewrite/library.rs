@@ -97,6 +97,14 @@ impl<'a> Library<'a> {
         })
     }
 
+    /// The members that are not passed on as they are stored.
+    pub fn changed(&self) -> impl Iterator<Item = &Function<'a>> {
+        self.members.values().filter_map(|member| match member {
+            Member::Stored(_) => None,
+            Member::Changed(function) => Some(&**function),
+        })
+    }
+
     /// The `library` field of the result. `stored` is the contents of the model's own.
     pub fn encode<'s>(&'s self, stored: &[&'s [u8]], devices: Devices) -> Part<'s> {
         let mut library = Parts::default();

@@ -12,28 +12,33 @@ mod ends;
 mod events;
 mod freeze;
 mod library;
+mod limits;
 mod part;
 mod patch;
 mod prune;
 mod rename;
 mod report;
+mod request;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod trim;
+mod verify;
 mod write;
 
 use hashbrown::HashMap;
 
 pub use ends::argument_for;
-pub use rename::Rename;
 pub use report::Report;
+pub use request::{Operation, Rename, Request};
 pub use write::{Rewritten, Written};
 
 use crate::analysis::Analysis;
-use crate::error::{Error, Hint, Result};
+use crate::error::{Error, Result};
+use crate::format::budget::Budget;
 use crate::model::{Id, Model, NodeId};
 use crate::ops::{Dialect, Trait};
-use crate::text::{byte_size, first_few};
+use crate::text::first_few;
 use draft::Draft;
 use encode::{Devices, is_pinned};
 use ends::{End, Ends};
@@ -43,35 +48,6 @@ use write::Changes;
 
 /// Past this many nodes, inferring shapes only to show those of the outputs would be most of the work.
 const MAX_NODES_TO_INFER: usize = 50_000;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Operation {
-    #[default]
-    Convert,
-    Prune,
-    Extract,
-    Freeze,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Request {
-    pub operation: Operation,
-    /// Names as typed; for a prune, what to protect. With none, the detected outputs.
-    pub outputs: Vec<String>,
-    /// Tensors to replace by placeholders.
-    pub inputs: Vec<String>,
-    pub signature: Option<String>,
-    /// A freeze may use a variable's initial value where no trained one is stored.
-    pub initial_values: bool,
-    pub renames: Vec<Rename>,
-}
-
-fn too_large(what: &str, bytes: u64) -> Error {
-    Error::over_limit(format!("{what} would take {}, and protobuf cannot read more than 2 GiB", byte_size(bytes)))
-        .advise("Nothing was written. Keep the weights in a checkpoint, or take a part of the model.")
-        .hint(Hint::ChooseOutputs)
-        .hint(Hint::CutAtInputs)
-}
 
 /// Refuses a model that has no complete TensorFlow graph.
 pub fn require_graph(model: &Model) -> Result<()> {
@@ -117,8 +93,8 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
     let library = match request.operation {
         Operation::Convert => None,
         Operation::Prune => {
-            prune::prune(&mut draft, ends.outputs.iter().map(|end| end.at.0));
-            draft.require_sound()?;
+            prune::prune(&mut draft, ends.outputs.iter().map(|end| end.at.0), &Budget::of(&model.origin))?;
+            draft.require_resolved_names()?;
             report.warnings.extend(prune::lost_outputs(analysis, &draft));
             None
         }
@@ -127,6 +103,7 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
         }
     };
     rename::rename(&mut draft, &request.renames, &mut ends.outputs)?;
+    report.warnings.extend(verify::verify(&draft, library.as_ref(), request.operation)?);
 
     report.outputs = describe_ends(analysis, &ends.outputs, &draft);
     if library.is_some() {

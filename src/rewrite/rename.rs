@@ -1,42 +1,12 @@
 //! Giving nodes and tensors names of the user's choice.
 
-use std::str::FromStr;
-
 use hashbrown::{HashMap, HashSet};
 
 use super::draft::{Draft, Link};
 use super::ends::End;
+use super::request::Rename;
 use crate::error::{Error, Result};
 use crate::model::{NodeId, Reference};
-
-/// `old=new`. The old name is one that the result would have had.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Rename {
-    pub old: String,
-    pub new: String,
-}
-
-impl FromStr for Rename {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let (old, new) = text.rsplit_once('=').ok_or_else(|| Error::new("write it as old=new"))?;
-        let new = new.strip_suffix(":0").unwrap_or(new);
-        if legal_name(new) != new {
-            let rule = "A name starts with a letter, a digit or a dot, and may go on with _ / > and - too";
-            return Err(Error::new(format!("TensorFlow does not accept \"{new}\" as the name of a node")).advise(rule));
-        }
-        Ok(Self { old: old.to_owned(), new: new.to_owned() })
-    }
-}
-
-/// The nearest name that TensorFlow accepts for a node.
-pub fn legal_name(wanted: &str) -> String {
-    let leads = |letter: char| letter.is_ascii_alphanumeric() || letter == '.';
-    let name: String =
-        wanted.chars().map(|letter| if leads(letter) || "/>-".contains(letter) { letter } else { '_' }).collect();
-    if name.starts_with(leads) { name } else { format!("t{name}") }
-}
 
 /// Applies all renames at once, so two names can be swapped. A port other than the first cannot have a name of its
 /// own, so it gets an `Identity`, to which its entry in `outputs` moves.

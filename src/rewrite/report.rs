@@ -6,8 +6,8 @@ use hashbrown::HashMap;
 use serde::Serialize;
 
 use super::draft::Draft;
-use super::freeze::tables;
-use super::{Operation, Request};
+use super::request::{Operation, Request};
+use crate::analysis::check::tables::Fillers;
 use crate::model::{Graph, Model, NodeId};
 use crate::ops::Trait;
 use crate::proto::tensor_info::Encoding;
@@ -147,15 +147,9 @@ impl Report {
                 shell_word(tensors.join(","))
             ));
         }
-        for id in tables::tables(draft) {
-            let initializer =
-                draft.origin(id).filter(|_| !draft.is_added(id)).and_then(|table| tables::initializer(model, table));
-            let remedy = match initializer {
-                Some(node) if draft.is_kept(node.id()) => continue,
-                Some(node) => format!("; add {} to --outputs and run it once after loading", node.name()),
-                None => String::new(),
-            };
-            self.warnings.push(format!("the lookup table {} stays, but nothing fills it{remedy}", draft.name(id)));
+        let fillers = draft.graph.has(Trait::FixedTable).then(|| Fillers::of(model));
+        for table in fillers.iter().flat_map(Fillers::empty_tables).filter(|table| draft.is_kept(table.id())) {
+            self.warnings.push(format!("the lookup table {} stays, but nothing fills it", draft.name(table.id())));
         }
         let assets = model.meta.iter().flat_map(|meta| &meta.assets);
         for asset in assets {

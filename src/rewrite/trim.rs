@@ -7,7 +7,9 @@ use super::encode::Devices;
 use super::ends::{End, Ends, is_inner, require_tensor};
 use super::freeze::Freezer;
 use super::library::Library;
-use super::{Operation, Report, Request, cut};
+use super::report::Report;
+use super::request::{Operation, Request};
+use super::{cut, tables};
 use crate::analysis::Analysis;
 use crate::error::Result;
 use crate::model::NodeId;
@@ -38,7 +40,12 @@ pub fn trim<'a>(
         |outputs: &[End<'_>]| -> Vec<NodeId> { outputs.iter().map(|end| end.at.0).chain(fed.clone()).collect() };
     let at_first = [roots(&ends.outputs), roots(&ends.around_inner)].concat();
     draft.keep_needed(&at_first);
-    draft.require_sound()?;
+    let initializers = if freezes { Vec::new() } else { tables::keep_initializers(model, draft, &at_first)? };
+    if !initializers.is_empty() {
+        let names = first_few(initializers.iter().map(|&id| draft.name(id)), initializers.len());
+        report.notes.push(format!("the outputs need lookup tables; after loading, run what fills them once: {names}"));
+    }
+    draft.require_resolved_names()?;
     cut::require_no_reference(draft, &cuts)?;
 
     let library = if freezes {

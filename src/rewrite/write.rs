@@ -8,18 +8,23 @@ use hashbrown::HashSet;
 use super::draft::Draft;
 use super::encode::Devices;
 use super::library::Library;
+use super::limits::too_large;
 use super::part::Part;
-use super::{Report, too_large};
+use super::report::Report;
+use super::request::Operation;
+use crate::analysis::check::nan;
 use crate::error::{Error, Result};
 use crate::format::output::{Output, without_gz};
 use crate::format::text::print::{Printer, Sink};
 use crate::limits::MAX_MESSAGE_BYTES;
 
-use crate::model::{Model, NodeId};
+use crate::model::{Model, Node, NodeId};
+use crate::ops::Trait;
 use crate::progress::Progress;
 use crate::proto::numbers::{GRAPH_LIBRARY, GRAPH_NODE};
 use crate::proto::schema::GRAPH_DEF;
 use crate::proto::wire;
+use crate::tensor::Values;
 use crate::text::byte_size;
 
 /// Progress moves, and a stop is noticed, at least this often.
@@ -57,6 +62,21 @@ impl Written {
     }
 }
 
+struct Weight<'a> {
+    name: &'a str,
+    node: Node<'a>,
+    /// Its value, if it was a variable.
+    frozen: Option<&'a Values>,
+}
+
+impl Weight<'_> {
+    fn has_nan(&self, progress: &Progress) -> bool {
+        // A lone NaN in a graph is put there on purpose.
+        let stored = || self.node.constant()?.ok().filter(|tensor| tensor.count() > 1)?.values().ok();
+        self.frozen.cloned().or_else(stored).is_some_and(|values| nan::has_nan(&values, progress))
+    }
+}
+
 fn wants_text(target: &Path) -> bool {
     without_gz(target).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pbtxt"))
 }
@@ -89,6 +109,36 @@ impl<'a> Rewritten<'a> {
     /// Writes text if the name ends in `.pbtxt`, else binary, and gzips it for a last `.gz`.
     /// `progress` goes up to about `report.bytes`.
     pub fn write(&self, target: &Path, force: bool, progress: &Progress) -> Result<Written> {
+        let (weights, scan) = (self.frozen_weights(), Progress::default());
+        // The search for NaN runs beside the writing, which waits for the disk.
+        let (written, spoiled) = std::thread::scope(|scope| {
+            let search = || weights.iter().filter(|weight| weight.has_nan(&scan)).map(|weight| weight.name).collect();
+            let searching = std::thread::Builder::new().spawn_scoped(scope, search);
+            let written = self.write_graph(target, force, progress).inspect_err(|_| scan.cancel());
+            let spoiled: Vec<_> = searching.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(search);
+            (written, spoiled)
+        });
+        let mut written = written?;
+        written.warnings.extend(nan::warning(&spoiled, false).map(|warning| format!("the result has {warning}")));
+        Ok(written)
+    }
+
+    /// The constants of a freeze, whether they were variables or not.
+    fn frozen_weights(&self) -> Vec<Weight<'_>> {
+        let Some(Changes { draft, .. }) =
+            self.changes.as_ref().filter(|_| self.report.request.operation == Operation::Freeze)
+        else {
+            return Vec::new();
+        };
+        let constants = self.order.iter().filter(|&&id| draft.is(id, Trait::Constant));
+        let weight = |&id: &NodeId| {
+            let frozen = draft.changes(id).and_then(|edit| edit.value.as_ref());
+            Some(Weight { name: draft.name(id), node: draft.origin(id)?, frozen })
+        };
+        constants.filter_map(weight).collect()
+    }
+
+    fn write_graph(&self, target: &Path, force: bool, progress: &Progress) -> Result<Written> {
         let output = self.output(force);
         if !wants_text(target) {
             return Self::stream_to(output, target, |sink| self.binary(sink, progress));

@@ -3,10 +3,14 @@
 use std::ops::Range;
 
 use super::job::Running;
+use crate::analysis::check::nan;
 use crate::analysis::roles::Role;
 use crate::analysis::shapes::MultiplyAdds;
 use crate::analysis::{Analysis, structure};
 use crate::model::{ScopeId, ScopeKind, ScopeTree, Sorting};
+
+/// Parameters up to this size are searched for NaN in full, once every other answer is there.
+const SCANNED_BYTES: u64 = 2 << 30;
 
 /// A value for each entry of the scope tree. Each list is empty until it has been worked out.
 #[derive(Default)]
@@ -138,7 +142,8 @@ pub fn work_out(analysis: &Analysis, tree: &ScopeTree, job: &Running<Answer>) ->
     report(Answer::Training(Training::of(analysis, tree)))?;
     analysis.interface();
     report(Answer::Ready)?;
-    report(Answer::Warnings([structure::warnings(model), analysis.input_shape_warnings()].concat()))?;
+    let mut warnings = [structure::warnings(model), analysis.input_shape_warnings()].concat();
+    report(Answer::Warnings(warnings.clone()))?;
 
     analysis.variables();
     let entries = analysis.parameters().entries.iter();
@@ -148,5 +153,9 @@ pub fn work_out(analysis: &Analysis, tree: &ScopeTree, job: &Running<Answer>) ->
     report(Answer::Ready)?;
 
     let multiply_adds = tree.totals(analysis.shapes().all_multiply_adds(), MultiplyAdds::plus);
-    Some(Answer::MultiplyAdds(multiply_adds, analysis.inference_multiply_adds()))
+    report(Answer::MultiplyAdds(multiply_adds, analysis.inference_multiply_adds()))?;
+
+    let scan = |progress: &_| nan::in_parameters(&analysis.parameters().entries, SCANNED_BYTES, progress);
+    warnings.insert(0, job.watch(SCANNED_BYTES, |_| Answer::Ready, scan)?);
+    Some(Answer::Warnings(warnings))
 }

@@ -31,9 +31,9 @@ fn findings(args: &[&str]) -> Vec<Value> {
 fn a_healthy_model_passes_and_so_does_one_with_only_warnings() {
     assert_eq!(json(&["check", "assets/sample"]), serde_json::json!([]));
     let scratch = Scratch::default();
-    let run = tftui(&["check", &scratch.file("graph", "node { name: 'a\\033' op: 'Mine' }")]);
+    let run = tftui(&["check", &scratch.file("graph", "node { name: 'a' op: 'Mine\\033' }")]);
     assert_eq!(run.status, 0);
-    assert!(run.stdout.starts_with("warning  a\\x1b  stock TensorFlow lacks the op Mine (1 node)."), "{}", run.stdout);
+    assert!(run.stdout.starts_with("warning  a  stock TensorFlow lacks the op Mine\\x1b (1 node)."), "{}", run.stdout);
     assert!(run.stdout.ends_with("0 errors, 1 warning\n"));
 }
 
@@ -72,4 +72,20 @@ fn variables_must_be_in_the_checkpoint_with_their_shape() {
     let found = findings(&[&graph, "--checkpoint", "tests/fixtures/differences/after"]);
     let kind_of = |name: &str| found.iter().find(|finding| finding["node"] == name).and_then(|at| at["kind"].as_str());
     assert_eq!(["w", "b", "pace"].map(kind_of), [Some("mismatch"), None, Some("missing_value")]);
+}
+
+#[test]
+fn summary_and_freeze_warn_of_nan() {
+    let scratch = Scratch::default();
+    let float = "value { type: DT_FLOAT }";
+    let graph = format!(
+        "node {{ name: 'w' op: 'Const' attr {{ key: 'dtype' {float} }} attr {{ key: 'value' value {{
+           tensor {{ dtype: DT_FLOAT tensor_shape {{ dim {{ size: 2 }} }} float_val: [1, nan] }} }} }} }}
+         node {{ name: 'y' op: 'AddV2' input: ['w', 'w'] attr {{ key: 'T' {float} }} }}"
+    );
+    let (graph, frozen) = (scratch.file("graph", graph), scratch.path("frozen.pb"));
+    for args in [&["summary", &graph][..], &["freeze", &graph, "--outputs", "y", "-o", &frozen]] {
+        let run = tftui(args);
+        assert!(run.status == 0 && run.stderr.contains("NaN in 1 weight: w"), "{}", run.stderr);
+    }
 }

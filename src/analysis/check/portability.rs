@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::Finding;
+use super::finding::Finding;
 use crate::model::{Graph, Model, Node};
-use crate::ops::Dialect;
 use crate::proto::ops;
 use crate::text::counted;
 
-const PYTHON_OPS: &[&str] = &["PyFunc", "PyFuncStateless", "EagerPyFunc"];
-
-pub(super) fn check(model: &Model, findings: &mut Vec<Finding>) {
+/// For the formats that say which nodes carry code or need a custom runtime.
+pub(super) fn check_declared(model: &Model, findings: &mut Vec<Finding>) {
     let nodes = || model.graphs().iter().flat_map(Graph::listed_nodes);
     findings.extend(nodes().filter(|node| node.carries_code()).map(|node| {
         let message = "it carries Python code, which runs with the model. Load the model only if you trust its source.";
@@ -23,9 +21,10 @@ pub(super) fn check(model: &Model, findings: &mut Vec<Finding>) {
         );
         findings.push(Finding::warning("unknown_op", message).at(first));
     }
-    if model.dialect() != Dialect::TensorFlow {
-        return;
-    }
+}
+
+pub(super) fn check_ops_and_devices(model: &Model, findings: &mut Vec<Finding>) {
+    let nodes = || model.graphs().iter().flat_map(Graph::listed_nodes);
     for (op, (first, count)) in grouped(nodes().map(|node| (node.op(), node))) {
         findings.extend(of_op(model, op, &counted(count, "node")).map(|finding| finding.at(first)));
     }
@@ -51,14 +50,13 @@ fn of_op(model: &Model, op: &str, nodes: &str) -> Option<Finding> {
     if model.function(op).is_some() {
         return None;
     }
+    if op.is_empty() {
+        return Some(Finding::error("unknown_op", format!("it has no op ({nodes} like it)")));
+    }
     let Some(def) = ops::stock(op) else {
         let message = format!("stock TensorFlow lacks the op {op} ({nodes}). Load the library that defines it first.");
         return Some(Finding::warning("unknown_op", message));
     };
-    if PYTHON_OPS.contains(&op) {
-        let message = format!("{op} ({nodes}) calls a Python function that is not in the file, so it cannot be run");
-        return Some(Finding::warning("python_op", message));
-    }
     let (removed, producer) = (def.deprecation.as_ref()?.version, model.main().producer());
     let message = format!("TensorFlow refuses {op} ({nodes}) from GraphDef version {removed} on; this is {producer}");
     (producer >= removed).then(|| Finding::error("removed_op", message))

@@ -3,9 +3,9 @@
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
-use super::{Finding, Severity};
+use super::finding::{Finding, Severity};
 use crate::analysis::parameters::Entry;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Model, WeightKind, WeightSource};
 use crate::ops::{Dialect, Trait};
 use crate::progress::Progress;
@@ -29,14 +29,34 @@ pub(super) fn check(model: &Model, stored: &[Entry], progress: &Progress, findin
         Some(Finding { node: entry.node, tensor: Some(entry.name.clone()), message, ..finding })
     }));
 
+    match model.dialect() {
+        Dialect::TensorFlow => other_constants(model, stored, findings),
+        Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => {}
+    }
+}
+
+/// Constants that are not among the stored tensors, and any whose value is not of the dtype that it declares.
+fn other_constants(model: &Model, stored: &[Entry], findings: &mut Vec<Finding>) {
     let read: HashSet<_> = stored.iter().filter_map(|entry| entry.node).collect();
     let constants = model.graphs().iter().flat_map(|graph| graph.nodes_of(Trait::Constant));
-    for node in constants.filter(|node| model.dialect() == Dialect::TensorFlow && !read.contains(&node.key())) {
-        let error = match node.constant().unwrap_or_else(|| Err(Error::damaged("this constant has no value"))) {
-            Ok(tensor) if is_opaque(tensor.dtype) => None,
-            tensor => tensor.and_then(|tensor| tensor.values()).err(),
+    for node in constants {
+        if let Some((Ok(tensor), declared)) = node.constant().zip(node.attr_dtype("dtype"))
+            && tensor.dtype != declared
+        {
+            let message = format!("it is declared as {declared}, but its value is {}", tensor.dtype);
+            findings.push(Finding::error("damaged_value", message).at(node));
+        }
+        if read.contains(&node.key()) {
+            continue;
+        }
+        let finding = match node.constant() {
+            Some(Ok(tensor)) if is_opaque(tensor.dtype) => None,
+            Some(Ok(tensor)) => tensor.values().err().map(|error| damaged(&error)),
+            Some(Err(error)) => Some(Finding::error("damaged_value", error.cause)),
+            // That is a missing attribute, which has its own finding.
+            None => None,
         };
-        findings.extend(error.map(|error| damaged(&error).at(node)));
+        findings.extend(finding.map(|finding| finding.at(node)));
     }
 }
 
@@ -45,7 +65,13 @@ fn is_opaque(dtype: DType) -> bool {
 }
 
 fn damaged(error: &Error) -> Finding {
-    Finding::error(if error.cause.contains("checksum") { "checksum" } else { "damaged_value" }, &error.cause)
+    match error.kind {
+        ErrorKind::Unsupported | ErrorKind::OverLimit => {
+            Finding::warning("not_checked", format!("its values are not checked: {}", error.cause))
+        }
+        _ if error.cause.contains("checksum") => Finding::error("checksum", &error.cause),
+        _ => Finding::error("damaged_value", &error.cause),
+    }
 }
 
 fn read(entry: &Entry, progress: &Progress) -> Result<Option<Finding>> {

@@ -1,6 +1,6 @@
 //! Variables that the checkpoint does not have, or has in another shape or dtype.
 
-use super::Finding;
+use super::finding::Finding;
 use crate::analysis::Analysis;
 use crate::model::WeightSource;
 use crate::text::counted;

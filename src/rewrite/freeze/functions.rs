@@ -6,7 +6,6 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use prost::encoding::int32;
 
-use super::MAX_CALL_DEPTH;
 use super::retype::{FrozenOutputs, Retyper, Slot, Slots, carried, dtypes, refusal, retype_list};
 use crate::error::Result;
 use crate::model::{Callee, Graph, GraphId, NodeId};
@@ -17,6 +16,7 @@ use crate::proto::numbers::{
 use crate::proto::{ArgDef, wire};
 use crate::rewrite::draft::{Draft, Link, first_free};
 use crate::rewrite::library::{Function, frame_of};
+use crate::rewrite::limits::{MAX_CALL_DEPTH, pay_for_copy};
 use crate::rewrite::patch::{self, KEY, VALUE};
 use crate::tensor::DType;
 
@@ -116,7 +116,7 @@ impl<'a> Retyper<'a> {
             return Ok(copy.clone());
         }
         let Some(declared) = function.function() else { return Ok((function.name().into(), Vec::new())) };
-        self.budget.spend(function, 0)?;
+        pay_for_copy(&self.budget, function, 0)?;
         let wanted = format!("{}_frozen_{}", function.name(), self.copies.len());
         let name: Rc<str> = first_free(&wanted, |name| self.model.function(name).is_some()).into();
         // A function that calls itself finds this entry, and takes it that no variable comes back.

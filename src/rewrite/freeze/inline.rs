@@ -1,16 +1,32 @@
 //! Replacing calls by the bodies of their functions.
+//!
+//! The body's nodes are copied under the call's name, with the call's inputs in place of the arguments. The call itself
+//! becomes an `IdentityN` of the results, so that its consumers stay valid while deeper calls are expanded. Two `NoOp`s
+//! keep the order of side effects: the copies wait for `start`, which has the call's control inputs, and whatever waited
+//! for the call waits for `done`. With `f(a) = Relu(a)`:
+//!
+//! ```text
+//! call = f(x, ^before)    →    call/start = NoOp(^before)
+//! y    = Neg(call)             call/Relu  = Relu(x, ^call/start)
+//!                              call/done  = NoOp(^call/start)
+//!                              call       = IdentityN(call/Relu, ^call/done)
+//! ```
+//!
+//! At the end, an `IdentityN` that has nothing to wait for is bypassed.
 
 use hashbrown::HashMap;
 
 use super::effects::Effects;
-use super::{Budget, MAX_CALL_DEPTH};
+use crate::analysis::check::import::Importable;
+use crate::analysis::check::import::spelling::nearest_valid_name;
 use crate::error::Result;
+use crate::format::budget::Budget;
 use crate::model::{Edge, Function, Graph, GraphId, Model, Node, NodeId};
 use crate::ops::{Trait, names};
 use crate::proto::{Attr, AttrList};
 use crate::rewrite::bypass::{Bypasses, bypass};
-use crate::rewrite::draft::{Draft, Link, Tie, colocations};
-use crate::rewrite::rename::legal_name;
+use crate::rewrite::draft::{Draft, Link, LinkKind, colocations};
+use crate::rewrite::limits::{MAX_CALL_DEPTH, pay_for_copy};
 
 /// TensorFlow 1's loops and branches. Among them, a node's inputs also decide where and whether it runs.
 const DATAFLOW_CONTROL: [Trait; 2] = [Trait::Switch, Trait::Enter];
@@ -26,7 +42,7 @@ struct Inliner<'a, 'd> {
 
 /// Inlines the kept calls, and those within them. A call that is one of `roots`, or that has side effects, stays as
 /// an `IdentityN` of its results. Returns how many calls went; the rest are left for retyping.
-pub fn inline<'a>(model: &'a Model, draft: &mut Draft<'a>, roots: &[NodeId], budget: &mut Budget) -> Result<usize> {
+pub fn inline<'a>(model: &'a Model, draft: &mut Draft<'a>, roots: &[NodeId], budget: &Budget) -> Result<usize> {
     if model.functions().is_empty() || DATAFLOW_CONTROL.iter().any(|&op| !draft.kept_of(op).is_empty()) {
         return Ok(0);
     }
@@ -41,12 +57,12 @@ pub fn inline<'a>(model: &'a Model, draft: &mut Draft<'a>, roots: &[NodeId], bud
         return Ok(0);
     }
     draft.redirect(|link| {
-        Some(Link::new(*done.get(&link.source().filter(|_| link.tie == Tie::Control)?)?, Tie::Control))
+        Some(Link::new(*done.get(&link.source().filter(|_| link.kind == LinkKind::Control)?)?, LinkKind::Control))
     });
     if !has_dataflow_control {
         drop_idle_waits(model, draft);
     }
-    let without_effects = done.keys().filter(|&&call| draft.tied(call, Tie::Control).next().is_none());
+    let without_effects = done.keys().filter(|&&call| draft.links_of_kind(call, LinkKind::Control).next().is_none());
     let results = |&call: &NodeId| draft.inputs(call).enumerate().map(move |(port, result)| ((call, port), result));
     let bypasses: Bypasses<'a> = without_effects.flat_map(results).collect();
     bypass(draft, bypasses);
@@ -60,9 +76,11 @@ fn drop_idle_waits(model: &Model, draft: &mut Draft<'_>) {
     let effects = Effects::of(model);
     let mut idle = vec![false; draft.id_count()];
     for id in draft.sorted() {
-        draft.retain_links(id, |_, link| link.tie != Tie::Control || !link.source().is_some_and(|source| idle[source]));
+        draft.retain_links(id, |_, link| {
+            link.kind != LinkKind::Control || !link.source().is_some_and(|source| idle[source])
+        });
         let only_reads = draft.is(id, Trait::NoOp) || draft.origin(id).is_some_and(|node| effects.only_reads(node));
-        idle[id] = draft.is_added(id) && only_reads && draft.tied(id, Tie::Control).next().is_none();
+        idle[id] = draft.is_added(id) && only_reads && draft.links_of_kind(id, LinkKind::Control).next().is_none();
     }
 }
 
@@ -73,7 +91,7 @@ impl<'a> Inliner<'a, '_> {
         call: NodeId,
         around: Option<&str>,
         callers: &mut Vec<GraphId>,
-        budget: &mut Budget,
+        budget: &Budget,
     ) -> Result<()> {
         let Some((body, function)) = self.callee(call) else { return Ok(()) };
         if callers.len() >= MAX_CALL_DEPTH || callers.contains(&body.id()) {
@@ -83,7 +101,7 @@ impl<'a> Inliner<'a, '_> {
         let is_anonymous = self.draft.origin(call).is_some_and(|node| node.name().starts_with(node.op()));
         let prefix =
             around.filter(|_| is_anonymous).map_or_else(|| format!("{}/", self.draft.name(call)), str::to_owned);
-        budget.spend(body, prefix.len())?;
+        pay_for_copy(budget, body, prefix.len())?;
         let first = self.copy_body(call, &prefix, body, function);
         if DATAFLOW_CONTROL.iter().any(|&op| body.has(op)) {
             self.has_dataflow_control = true;
@@ -115,27 +133,27 @@ impl<'a> Inliner<'a, '_> {
     fn copy_body(&mut self, call: NodeId, prefix: &str, body: &'a Graph, function: &Function) -> NodeId {
         let draft = &mut *self.draft;
         let arguments: Vec<Link<'a>> = draft.inputs(call).collect();
-        let controls: Vec<Link<'a>> = draft.tied(call, Tie::Control).collect();
+        let controls: Vec<Link<'a>> = draft.links_of_kind(call, LinkKind::Control).collect();
         let start = (!controls.is_empty())
-            .then(|| Link::new(draft.add(&format!("{prefix}start"), names::NO_OP, controls), Tie::Control));
+            .then(|| Link::new(draft.add(&format!("{prefix}start"), names::NO_OP, controls), LinkKind::Control));
         let (first, listed) = (NodeId::new(draft.id_count()), body.listed_nodes().len());
         let link_for = |edge: Edge| {
             let source = edge.source()?;
             match (source.index().checked_sub(listed), edge.port()) {
                 (None, Some(port)) => Some(Link::data(source.after(first), port)),
-                (None, None) => Some(Link::new(source.after(first), Tie::Control)),
+                (None, None) => Some(Link::new(source.after(first), LinkKind::Control)),
                 (Some(argument), Some(_)) => arguments.get(argument).copied(),
-                (Some(argument), None) => Some(Link::new(arguments.get(argument)?.source()?, Tie::Control)),
+                (Some(argument), None) => Some(Link::new(arguments.get(argument)?.source()?, LinkKind::Control)),
             }
         };
         for node in body.listed_nodes() {
-            let id = draft.add_copy(&legal_name(&format!("{prefix}{}", node.name())), Some(node));
+            let id = draft.add_copy(&nearest_valid_name(&format!("{prefix}{}", node.name())), Some(node));
             let inputs = node.edges().iter().filter_map(|&edge| link_for(edge));
             let start = start.filter(|_| node.sources().all(Node::is_implied));
             let beside = colocations(node).flatten().filter(|other| !other.is_implied() && !other.is(Trait::Call));
             draft.set_links(
                 id,
-                inputs.chain(start).chain(beside.map(|other| Link::new(other.id().after(first), Tie::Colocation))),
+                inputs.chain(start).chain(beside.map(|other| Link::new(other.id().after(first), LinkKind::Colocation))),
             );
         }
 
@@ -144,7 +162,7 @@ impl<'a> Inliner<'a, '_> {
         self.done.insert(call, done);
         let results = function.results.iter().filter_map(|result| link_for(result.edge));
         // This wait for the call itself becomes one for `done`, along with everyone else's.
-        draft.set_links(call, results.chain([Link::new(call, Tie::Control)]));
+        draft.set_links(call, results.chain([Link::new(call, LinkKind::Control)]));
         draft.replace_op(call, if function.results.is_empty() { names::NO_OP } else { names::IDENTITY_N });
         if !function.results.is_empty() {
             let types = function.signature.output_arg.iter().map(|output| output.r#type).collect();
@@ -167,6 +185,7 @@ fn is_self_contained(body: &Graph, function: &Function) -> bool {
     let is_known =
         |edge: &Edge| edge.source().is_some_and(|id| body.node(id).is_implied() || body.node(id).op_def().is_some());
     function.signature.attr.is_empty()
+        && body.listed_nodes().all(|node| !body.may_take_lists(node.id()))
         && body.duplicates().is_empty()
         && body.cyclic_nodes().is_empty()
         && body

@@ -4,48 +4,25 @@ mod effects;
 mod functions;
 mod inline;
 mod retype;
-pub mod tables;
+mod tables;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::draft::{Draft, OUTPUT_SHAPES, Tie};
+use super::draft::{Draft, LinkKind, OUTPUT_SHAPES};
 use super::encode::Devices;
 use super::library::{Function, Library};
+use super::limits::too_large;
 use super::report::Report;
-use super::too_large;
 use crate::analysis::Analysis;
 use crate::error::{Error, Hint, Result};
+use crate::format::budget::Budget;
 use crate::limits::MAX_MESSAGE_BYTES;
 use crate::model::{Graph, Node, NodeId};
 use crate::ops::{Trait, names};
 use crate::tensor::{DType, Shape, Tensor};
 use crate::text::{counted, first_few};
 use retype::{Frozen, FrozenOutputs, Retyper, refusal};
-
-/// Real models nest about ten calls deep.
-const MAX_CALL_DEPTH: usize = 100;
-
-/// The memory that copies of functions may take. A few small functions that each call the next twice would
-/// otherwise expand without bound. It allows some three million nodes.
-const MAX_COPY_BYTES: usize = 1 << 30;
-const BYTES_PER_NODE: usize = 256;
-const BYTES_PER_LINK: usize = 32;
-
-struct Budget(usize);
-
-impl Budget {
-    /// Pays for one copy of `body` whose names grow by `prefix` bytes.
-    fn spend(&mut self, body: &Graph, prefix: usize) -> Result<()> {
-        let cost = |node: Node<'_>| BYTES_PER_NODE + prefix + node.name().len() + node.edges().len() * BYTES_PER_LINK;
-        let total = body.nodes().map(cost).fold(2 * (BYTES_PER_NODE + prefix), usize::saturating_add);
-        self.0 = self.0.checked_sub(total).ok_or_else(|| {
-            Error::over_limit(format!("cannot freeze: the calls to {} expand to millions of nodes", body.name()))
-                .advise("Choose outputs that need less of the model.")
-        })?;
-        Ok(())
-    }
-}
 
 /// A freeze in two steps, between which tensors that were inside functions can be chosen as inputs and outputs.
 pub struct Freezer<'a> {
@@ -60,8 +37,8 @@ impl<'a> Freezer<'a> {
         roots: &[NodeId],
         report: &mut Report,
     ) -> Result<Self> {
-        let mut budget = Budget(MAX_COPY_BYTES);
-        report.inlined_calls = inline::inline(analysis.model(), draft, roots, &mut budget)?;
+        let budget = Budget::of(&analysis.model().origin);
+        report.inlined_calls = inline::inline(analysis.model(), draft, roots, &budget)?;
         Ok(Self { analysis, budget })
     }
 
@@ -77,7 +54,7 @@ impl<'a> Freezer<'a> {
         let model = analysis.model();
         let filled = tables::fill_on_first_use(model, draft, roots)?;
         if !filled.is_empty() {
-            draft.require_sound()?;
+            draft.require_resolved_names()?;
             let names = first_few(filled.iter().map(|&id| draft.name(id)), filled.len());
             report.notes.push(format!(
                 "{} will be filled from constants on first use: {names}",
@@ -156,7 +133,7 @@ fn put_in_values<'a>(
         }
         let values = tensor.values().map_err(about)?;
         draft.replace_op(id, names::CONST);
-        draft.retain_links(id, |_, link| link.tie == Tie::Control);
+        draft.retain_links(id, |_, link| link.kind == LinkKind::Control);
         draft.remove_attr(id, OUTPUT_SHAPES);
         draft.set_dtype(id, "dtype", tensor.dtype);
         draft.edit(id).value = Some(values);

@@ -1,18 +1,23 @@
 //! Following frozen variables through a graph, and changing each node that wanted a handle or a reference into one
 //! that takes the value.
+//!
+//! The nodes are visited in execution order, and each output that carries a variable is noted. In
+//! `w → Switch → ReadVariableOp`, `w` is now a float constant. The `Switch` gets `T = float` and carries it on, and the
+//! read becomes an `Identity`, whose output is an ordinary tensor. A call, a branch or a loop gets copies of its
+//! functions, which are retyped in the same way, so this file and `functions.rs` call each other.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
 
-use super::Budget;
 use super::functions::Copies;
 use crate::error::{Error, Hint, Result};
+use crate::format::budget::Budget;
 use crate::model::{Model, NodeId};
 use crate::ops::{Trait, names};
 use crate::proto::{Attr, AttrValue, TensorProto, TensorShapeProto};
-use crate::rewrite::draft::{Draft, Link, OUTPUT_SHAPES, Tie};
+use crate::rewrite::draft::{Draft, Link, LinkKind, OUTPUT_SHAPES};
 use crate::rewrite::library::Function;
 use crate::tensor::DType;
 
@@ -206,7 +211,7 @@ fn add_axis(draft: &mut Draft<'_>, gather: NodeId, batch_dims: i64) {
     // Inside a TensorFlow 1 loop, a constant has to wait for something in the loop to be part of it.
     let indices = draft.inputs(gather).nth(1).and_then(Link::source);
     let in_loops = draft.origin(gather).is_some_and(|node| node.graph().has(Trait::Enter));
-    let anchor = indices.filter(|_| in_loops).map(|indices| Link::new(indices, Tie::Control));
+    let anchor = indices.filter(|_| in_loops).map(|indices| Link::new(indices, LinkKind::Control));
     let axis = draft.add(&format!("{}/axis", draft.name(gather)), names::CONST, anchor);
     set_scalar(draft, axis, DType::Int32, TensorProto { int_val: vec![batch_dims as i32], ..Default::default() });
     draft.add_link(gather, Link::data(axis, 0));
@@ -222,7 +227,7 @@ fn make_true<'a>(draft: &mut Draft<'a>, id: NodeId, frozen: Frozen<'a>) -> Slots
     let mut links = draft.links(id).to_vec();
     for link in links.iter_mut().filter(|link| link.is_data()) {
         let variable = draft.add_identity(&format!("{}/variable", draft.name(id)), *link, frozen.dtype);
-        *link = Link::new(variable, Tie::Control);
+        *link = Link::new(variable, LinkKind::Control);
     }
     draft.replace_op(id, names::CONST);
     draft.set_links(id, links);

@@ -4,35 +4,10 @@ use hashbrown::HashMap;
 
 use super::retype::refusal;
 use crate::error::Result;
-use crate::model::{Model, Node, NodeId};
+use crate::model::{Model, NodeId};
 use crate::ops::Trait;
-use crate::rewrite::draft::{Draft, Link, Tie};
-
-/// The kept nodes that are tables.
-pub fn tables(draft: &Draft<'_>) -> Vec<NodeId> {
-    draft.kept_of(Trait::Table)
-}
-
-/// The consumers of a table that have the trait `filler`, or that pass it straight to one in a function.
-fn fillers<'a>(model: &'a Model, table: Node<'a>, filler: Trait) -> impl Iterator<Item = Node<'a>> {
-    let fills = move |consumer: Node<'a>, slot: usize| {
-        let argument = || {
-            let body = model.callees(consumer).pop()?.graph?;
-            Some(body.node(*body.function()?.arguments.get(slot)?))
-        };
-        consumer.is(filler)
-            || (consumer.is(Trait::Call)
-                && argument().is_some_and(|table| table.consumers().any(|user| user.is(filler))))
-    };
-    table.uses().filter(move |used| used.port.is_some() && fills(used.consumer, used.slot)).map(|used| used.consumer)
-}
-
-/// The node that fills a table of the main graph.
-pub fn initializer<'a>(model: &'a Model, table: Node<'a>) -> Option<Node<'a>> {
-    fillers(model, table, Trait::FillsTableFromTensors)
-        .chain(fillers(model, table, Trait::FillsTableFromOutside))
-        .next()
-}
+use crate::rewrite::draft::{Draft, Link, LinkKind};
+use crate::rewrite::tables::{fillers, initializer};
 
 /// Makes the users of each table wait for the node that fills it from constants, which does nothing from the second
 /// run on. Returns those tables. Any other is refused, unless its initialiser is one of `roots`.
@@ -41,7 +16,7 @@ pub fn fill_on_first_use(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
     let asked_for = draft
         .graph
         .upstream(roots.iter().copied().filter(|&id| !draft.is_added(id) && draft.graph.node(id).is(Trait::NoOp)));
-    for id in tables(draft) {
+    for id in draft.kept_of(Trait::Table) {
         let Some(table) = draft.origin(id).filter(|table| table.is(Trait::FixedTable)) else {
             return Err(refusal(
                 draft,
@@ -75,7 +50,7 @@ pub fn fill_on_first_use(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
         awaited.sort_unstable();
         awaited.dedup();
         if !awaited.is_empty() && !awaited.contains(&id) {
-            let waits = awaited.into_iter().map(|filler| Link::new(filler, Tie::Control));
+            let waits = awaited.into_iter().map(|filler| Link::new(filler, LinkKind::Control));
             draft.set_links(id, draft.links(id).iter().copied().chain(waits).collect::<Vec<_>>());
         }
     }

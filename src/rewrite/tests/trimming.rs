@@ -104,3 +104,37 @@ fn unknown_fields_survive_in_binary_and_are_reported_in_text() {
     assert_eq!(encoded(&result, false).0, stored);
     assert!(encoded(&result, true).1[0].ends_with("field 91 of GraphDef, field 90 of NodeDef"));
 }
+
+#[test]
+fn extract_keeps_what_fills_a_table() {
+    let text = graph("t HashTableV2; k Const; fill LookupTableImportV2 t k k; y LookupTableFindV2 t k k; z Relu k");
+    let analysis = testing::analysis(&text);
+    let result = plan(&analysis, &request(Operation::Extract, "y")).unwrap();
+    assert_eq!(result.nodes().map(|node| node.0).collect::<Vec<_>>(), ["t", "k", "fill", "y"]);
+    assert!(result.report.notes[0].ends_with("once: fill"), "{:?}", result.report);
+}
+
+#[test]
+fn an_error_of_the_model_gets_a_warning_and_a_new_one_is_refused() {
+    let as_int = "attr { key: 'T' value { type: DT_INT32 } }";
+    let text = graph("x Const")
+        + &format!(
+            "node {{ name: 'i' op: 'Identity' input: 'x' {as_int} }} node {{ name: 'y' op: 'Neg' input: 'i' {as_int} }}"
+        );
+    let analysis = testing::analysis(&text);
+    let report = plan(&analysis, &request(Operation::Extract, "y")).unwrap().report;
+    assert!(report.warnings[0].contains("keeps 1 node that TensorFlow refuses in the model too: i;"), "{report:?}");
+    assert!(
+        refusal(&text, &request(Operation::Prune, "y")).contains("y: its input x must be int32, but x:0 is float32")
+    );
+    assert!("a=b>".parse::<Rename>().is_err());
+}
+
+#[test]
+fn prune_refuses_to_multiply_control_inputs_by_consumers() {
+    let each = |line: &str| (0..2000).map(|index| line.replace('#', &index.to_string())).collect::<String>();
+    let text =
+        graph(&format!("x Const; {} c CheckNumerics x {}; {}", each("n# NoOp;"), each(" ^n#"), each("y# Relu c;")));
+    assert!(refusal(&text, &request(Operation::Prune, "y0")).starts_with("cannot remove c"));
+    assert!(rewritten(&text, &request(Operation::Prune, "y0 c")).is_ok());
+}

@@ -1,0 +1,49 @@
+//! What the user asks of a rewrite.
+
+use std::str::FromStr;
+
+use crate::analysis::check::import::spelling::{NAME_RULE, is_valid_name};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Operation {
+    #[default]
+    Convert,
+    Prune,
+    Extract,
+    Freeze,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    pub operation: Operation,
+    /// Names as typed; for a prune, what to protect. With none, the detected outputs.
+    pub outputs: Vec<String>,
+    /// Tensors to replace by placeholders.
+    pub inputs: Vec<String>,
+    pub signature: Option<String>,
+    /// A freeze may use a variable's initial value where no trained one is stored.
+    pub initial_values: bool,
+    pub renames: Vec<Rename>,
+}
+
+/// `old=new`. The old name is one that the result would have had.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rename {
+    pub old: String,
+    pub new: String,
+}
+
+impl FromStr for Rename {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (old, new) = text.rsplit_once('=').ok_or_else(|| Error::new("write it as old=new"))?;
+        let new = new.strip_suffix(":0").unwrap_or(new);
+        if !is_valid_name(new) {
+            return Err(Error::new(format!("TensorFlow does not accept \"{new}\" as the name of a node"))
+                .advise(format!("{NAME_RULE}.")));
+        }
+        Ok(Self { old: old.to_owned(), new: new.to_owned() })
+    }
+}
