@@ -13,6 +13,7 @@ use super::{Out, Status};
 use crate::analysis::diff::{Change, Comparison, Diff, Field, Outcome, Stored, WeightChange};
 use crate::error::{Error, Result};
 use crate::model::{MAIN, Model, NodeRef};
+use crate::ops::{Dialect, Trait};
 use crate::source::is_stdin;
 use crate::tensor::{DType, Element};
 use crate::text::{counted, elide_middle};
@@ -68,10 +69,15 @@ pub fn compare(old: &ModelArgs, new: &ModelArgs, only_weights: bool, json: bool,
         return Err(Error::new("standard input cannot be both models").advise("Give the path of one of them."));
     }
     let (old, new) = (old.open()?, new.open()?);
-    let comparison = Comparison::new(old, new);
+    let comparison = if only_weights { Comparison::of_weights(old, new) } else { Comparison::new(old, new) };
     let total = comparison.total_values();
-    let diff = with_progress("Comparing the weights", total, |progress| comparison.run(!only_weights, progress))?;
+    let diff = with_progress("Comparing the weights", total, |progress| comparison.run(progress))?;
     let (old, new) = (old.model(), new.model());
+    let compared_nothing = diff.is_empty() && diff.equal_weights == 0 && diff.not_compared.is_empty();
+    if only_weights && compared_nothing && (needs_values(old) || needs_values(new)) {
+        return Err(Error::missing("neither model holds the values of its weights")
+            .advise("Leave out --weights to compare their nodes."));
+    }
     if json {
         out.json(&Report {
             added: List(diff.added.iter().map(node_row(new))),
@@ -95,6 +101,15 @@ pub fn compare(old: &ModelArgs, new: &ModelArgs, only_weights: bool, json: bool,
         out::warning(&error.to_string());
     }
     Ok(if diff.is_empty() { Status::Fine } else { Status::Finding })
+}
+
+/// Whether a model that stores no weight lacks them, rather than having none.
+fn needs_values(model: &Model) -> bool {
+    match model.dialect() {
+        Dialect::TensorFlow => model.main().has(Trait::Variable),
+        Dialect::Keras => true,
+        Dialect::Tflite | Dialect::Checkpoint => false,
+    }
 }
 
 #[derive(Serialize)]

@@ -44,7 +44,7 @@ pub struct Differences {
 impl Differences {
     /// Reads the weights of both models in full.
     pub fn new(ours: &Analysis, tree: &ScopeTree, other: Analysis) -> Result<Self> {
-        let diff = Comparison::new(ours, &other).run(true, &Progress::default())?;
+        let diff = Comparison::new(ours, &other).run(&Progress::default())?;
         let placed = place(&diff, ours.model(), other.model(), tree);
         let signed = placed.chunk_by(|one, next| one.0 == next.0).map(|row| (row[0].0, sign_index(row[0].1, &diff)));
         let marks = Arc::new(RowMarks::new(tree, "- gone  + gains  ~ changed", SIGNS, signed));

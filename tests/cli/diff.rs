@@ -47,3 +47,14 @@ fn weights_that_cannot_be_read_are_not_called_equal() {
     let index = scratch.file("after.index", include_bytes!("../fixtures/differences/after.index"));
     assert!(refusal(&["diff", AFTER, &index]).contains("could not be compared"));
 }
+
+#[test]
+fn a_graph_without_its_checkpoint_has_no_weights_to_call_equal() {
+    let scratch = Scratch::default();
+    let alone = scratch.file("model.meta", include_bytes!("../fixtures/checkpoints/averages/model.meta"));
+    for other in [&alone, "tests/fixtures/checkpoints/averages/model.meta"] {
+        let run = tftui(&["diff", &alone, other, "--weights"]);
+        assert!(run.status == 2 && run.stderr.contains("no trained value"), "{}{}", run.stdout, run.stderr);
+    }
+    assert_eq!(tftui(&["diff", &alone, &alone]).status, 0);
+}

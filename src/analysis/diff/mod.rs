@@ -6,7 +6,7 @@ mod pairing;
 mod stored;
 mod weights;
 
-pub use distance::Distance;
+pub use nodes::{Change, Field};
 pub use stored::Stored;
 pub use weights::{Outcome, WeightChange};
 
@@ -14,10 +14,10 @@ use super::Analysis;
 use crate::error::Result;
 use crate::format::checkpoint::OBJECT_GRAPH_KEY;
 use crate::model::{GraphId, Model, NodeRef};
-use crate::ops::Dialect;
 use crate::progress::Progress;
 use crate::text::{counted, grouped};
-use pairing::Pairing;
+use pairing::{Pairing, has_graph};
+use stored::Untrained;
 
 #[derive(Default)]
 pub struct Diff {
@@ -34,38 +34,29 @@ pub struct Diff {
     pub old_graphs: Vec<Option<GraphId>>,
 }
 
-/// Something that both models have, but not alike.
-pub struct Change {
-    /// The old node. The results of a function, and a signature, have none.
-    pub node: Option<NodeRef>,
-    pub name: String,
-    pub function: Option<String>,
-    pub fields: Vec<Field>,
-}
-
-/// One respect in which they differ. A side that lacks the thing has `None`.
-#[derive(Debug, PartialEq, serde::Serialize)]
-pub struct Field {
-    /// `op`, `inputs`, `control inputs`, `device`, `output 0`, `attr NAME` and so on.
-    pub field: String,
-    #[serde(rename = "a")]
-    pub old: Option<String>,
-    #[serde(rename = "b")]
-    pub new: Option<String>,
-}
-
 /// Two models whose parts have been paired up. No large value has been read yet.
 pub struct Comparison<'a> {
     old: &'a Model,
     new: &'a Model,
     pairing: Pairing,
     weights: Vec<stored::Pair>,
+    with_nodes: bool,
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(old: &'a Analysis, new: &'a Analysis) -> Self {
         let pairing = Pairing::new(old.model(), new.model());
-        Self { old: old.model(), new: new.model(), weights: stored::pair(old, new, &pairing), pairing }
+        let weights = stored::pair(old, new, &pairing, Untrained::LeftOut);
+        // Beside a checkpoint with no graph every node would count as a difference, which tells nothing.
+        let with_nodes = has_graph(old.model()) == has_graph(new.model());
+        Self { old: old.model(), new: new.model(), weights, pairing, with_nodes }
+    }
+
+    /// Here a variable with no trained value is a weight that cannot be compared.
+    pub fn of_weights(old: &'a Analysis, new: &'a Analysis) -> Self {
+        let pairing = Pairing::new(old.model(), new.model());
+        let weights = stored::pair(old, new, &pairing, Untrained::Listed);
+        Self { old: old.model(), new: new.model(), weights, pairing, with_nodes: false }
     }
 
     /// How far [`Comparison::run`] advances its progress.
@@ -74,20 +65,22 @@ impl<'a> Comparison<'a> {
     }
 
     /// Fails only if it is cancelled.
-    pub fn run(self, with_nodes: bool, progress: &Progress) -> Result<Diff> {
-        let Self { old, new, pairing, weights } = self;
+    pub fn run(self, progress: &Progress) -> Result<Diff> {
+        let Self { old, new, pairing, weights, with_nodes } = self;
         let mut diff = Diff { old_graphs: pairing.old_graphs(), ..Diff::default() };
-        // Beside a bare checkpoint every node of a graph would count as a difference, which tells nothing.
-        if with_nodes && has_graph(old) == has_graph(new) {
-            nodes::compare(old, new, &pairing, &mut diff);
+        if with_nodes {
+            (diff.removed, diff.added) = pairing.unpaired(old, new);
+            diff.changed = nodes::changes(old, new, &pairing);
         }
-        weights::compare(old, new, weights, progress, &mut diff);
+        for change in weights::compare(old, new, weights, progress) {
+            match change {
+                None => diff.equal_weights += 1,
+                Some(change) if matches!(change.outcome, Outcome::Unreadable(_)) => diff.not_compared.push(*change),
+                Some(change) => diff.weights.push(*change),
+            }
+        }
         progress.advance(0).map(|()| diff)
     }
-}
-
-fn has_graph(model: &Model) -> bool {
-    model.dialect() == Dialect::TensorFlow || model.main().listed_nodes().len() > 0
 }
 
 impl Diff {

@@ -1,21 +1,39 @@
 //! Comparing nodes by what they mean, so that `x` is `x:0` and an attribute that is left out is its default.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use prost::Message;
 use rayon::prelude::*;
 
+use super::distance;
 use super::pairing::{Pairing, unnumbered};
-use super::stored::is_weight;
-use super::{Change, Diff, Field, distance};
+use super::stored::{SMALL_NODE_BYTES, is_weight};
 use crate::analysis::attrs::Value;
-use crate::model::{Edge, Graph, MAIN, Model, Node, NodeId, SignatureTensor};
+use crate::model::{Edge, Graph, MAIN, Model, Node, NodeId, NodeRef, SignatureTensor};
 use crate::progress::Progress;
 use crate::proto::{Attr, AttrValue};
 use crate::tensor::{DType, Shape};
 
-/// Up to this size, comparing two nodes' bytes is the quickest way to find them equal.
-pub(super) const SMALL_NODE_BYTES: usize = 4096;
+/// Something that both models have, but not alike.
+pub struct Change {
+    /// The old node. The results of a function, and a signature, have none.
+    pub node: Option<NodeRef>,
+    pub name: String,
+    pub function: Option<String>,
+    pub fields: Vec<Field>,
+}
+
+/// One respect in which they differ. A side that lacks the thing has `None`.
+#[derive(Debug, PartialEq, serde::Serialize)]
+pub struct Field {
+    /// `op`, `inputs`, `control inputs`, `device`, `output 0`, `attr NAME` and so on.
+    pub field: String,
+    #[serde(rename = "a")]
+    pub old: Option<String>,
+    #[serde(rename = "b")]
+    pub new: Option<String>,
+}
 
 struct Sides<'a> {
     old: &'a Model,
@@ -23,31 +41,28 @@ struct Sides<'a> {
     pairing: &'a Pairing,
 }
 
-pub(super) fn compare(old: &Model, new: &Model, pairing: &Pairing, diff: &mut Diff) {
-    let keys = |model| Model::graphs(model).iter().flat_map(Graph::nodes).map(Node::key);
-    diff.removed = keys(old).filter(|&node| pairing.new_node(node).is_none()).collect();
-    diff.added = keys(new).filter(|&node| pairing.is_added(node)).collect();
-    let sides = Sides { old, new, pairing };
+/// Of the nodes, the results of functions, and the interface.
+pub(super) fn changes(old: &Model, new: &Model, pairing: &Pairing) -> Vec<Change> {
+    let (sides, mut changes) = (Sides { old, new, pairing }, Vec::new());
     for graph in old.graphs() {
         let Some(other) = pairing.new_graph(graph.id()) else { continue };
-        let change = |node: Option<Node<'_>>, name: &str, fields: Vec<Field>| {
-            (!fields.is_empty()).then(|| Change {
-                node: node.map(Node::key),
-                name: name.to_owned(),
-                function: (graph.id() != MAIN).then(|| graph.name().to_owned()),
-                fields,
-            })
-        };
-        diff.changed.par_extend((0..graph.node_count()).into_par_iter().filter_map(|id| {
+        changes.par_extend((0..graph.node_count()).into_par_iter().filter_map(|id| {
             let node = graph.node(NodeId::new(id));
-            change(Some(node), node.name(), sides.node_fields(node, new.node(pairing.new_node(node.key())?)))
+            change(graph, Some(node), node.name(), sides.node_fields(node, new.node(pairing.new_node(node.key())?)))
         }));
-        diff.changed.extend(change(None, "(results)", sides.result_fields(graph, new.graph(other))));
+        changes.extend(change(graph, None, "(results)", sides.result_fields(graph, new.graph(other))));
     }
-    let fields = differing(ends(old), ends(new));
-    if !fields.is_empty() {
-        diff.changed.push(Change { node: None, name: "(interface)".to_owned(), function: None, fields });
-    }
+    changes.extend(change(old.main(), None, "(interface)", differing(ends(old), ends(new))));
+    changes
+}
+
+fn change(graph: &Graph, node: Option<Node<'_>>, name: &str, fields: Vec<Field>) -> Option<Change> {
+    (!fields.is_empty()).then(|| Change {
+        node: node.map(Node::key),
+        name: name.to_owned(),
+        function: (graph.id() != MAIN).then(|| graph.name().to_owned()),
+        fields,
+    })
 }
 
 fn field(name: impl Into<String>, old: impl Into<Option<String>>, new: impl Into<Option<String>>) -> Field {
@@ -128,25 +143,9 @@ impl Sides<'_> {
     }
 
     fn input_field(&self, old: Node<'_>, new: Node<'_>, control: bool) -> Option<Field> {
-        let meanings = |node: Node<'_>, translate: &dyn Fn(Edge) -> Option<Edge>| {
-            let inputs = node.edges().iter().zip(node.stored_inputs()).filter(|(edge, _)| edge.is_control() == control);
-            let meaning = |(&edge, spelling): (&Edge, std::borrow::Cow<'_, str>)| match translate(edge) {
-                Some(edge) if edge.source().is_some() => Ok((edge.source(), edge.port())),
-                _ => Err(spelling.trim_end_matches(":0").to_owned()),
-            };
-            let mut meanings: Vec<_> = inputs.map(meaning).collect();
-            if control {
-                meanings.sort();
-                meanings.dedup();
-            }
-            meanings
-        };
-        let spelled = |node: Node<'_>| {
-            let inputs = node.edges().iter().zip(node.stored_inputs()).filter(|(edge, _)| edge.is_control() == control);
-            inputs.map(|(_, spelling)| spelling).collect::<Vec<_>>().join(", ")
-        };
-        (meanings(old, &|edge| self.translated(old.graph(), edge)) != meanings(new, &Some))
-            .then(|| (spelled(old), spelled(new)))
+        let ours = input_meanings(old, control, |edge| self.translated(old.graph(), edge));
+        (ours != input_meanings(new, control, Some))
+            .then(|| (spelled_inputs(old, control), spelled_inputs(new, control)))
             .filter(|(ours, theirs)| ours != theirs || old.graph().id() != MAIN)
             .map(|(ours, theirs)| field(if control { "control inputs" } else { "inputs" }, ours, theirs))
     }
@@ -217,6 +216,28 @@ impl Sides<'_> {
         // As bytes, so that NaN equals NaN.
         old.encode_to_vec() == new.encode_to_vec()
     }
+}
+
+/// A node's data inputs, or its control inputs, with their spellings.
+fn inputs_of(node: Node<'_>, control: bool) -> impl Iterator<Item = (Edge, Cow<'_, str>)> {
+    node.edges().iter().copied().zip(node.stored_inputs()).filter(move |(edge, _)| edge.is_control() == control)
+}
+
+/// The source and port of each input in the new model, or else its spelling. Control inputs have no order.
+fn input_meanings(
+    node: Node<'_>,
+    control: bool,
+    translate: impl Fn(Edge) -> Option<Edge>,
+) -> Vec<Result<(NodeId, Option<usize>), String>> {
+    let meanings = inputs_of(node, control).map(|(edge, spelling)| {
+        let known = translate(edge).and_then(|edge| Some((edge.source()?, edge.port())));
+        known.ok_or_else(|| spelling.trim_end_matches(":0").to_owned())
+    });
+    if control { meanings.collect::<BTreeSet<_>>().into_iter().collect() } else { meanings.collect() }
+}
+
+fn spelled_inputs(node: Node<'_>, control: bool) -> String {
+    inputs_of(node, control).map(|(_, spelling)| spelling).collect::<Vec<_>>().join(", ")
 }
 
 fn output_texts(node: Node<'_>) -> Vec<String> {

@@ -1,10 +1,15 @@
 //! Which graph and node of the new model stands for each of the old.
+//!
+//! Nodes are paired by name, but functions cannot be, since every export numbers them anew. So the pairing goes down
+//! from the main graphs: where the node `call` runs `__inference_call_12` in one model and `__inference_call_97` in the
+//! other, those two functions are a pair, and their nodes are paired next.
 
 use std::collections::VecDeque;
 
 use hashbrown::HashMap;
 
 use crate::model::{Graph, GraphId, Id, MAIN, Model, Node, NodeId, NodeRef};
+use crate::ops::Dialect;
 
 /// A one-to-one match between two lists.
 pub(super) struct Matching<I = usize> {
@@ -77,6 +82,10 @@ fn free<I: Id>(partners: &[Option<I>]) -> impl Iterator<Item = I> {
     I::enumerate(partners).filter(|(_, partner)| partner.is_none()).map(|(id, _)| id)
 }
 
+pub(super) fn has_graph(model: &Model) -> bool {
+    model.dialect() == Dialect::TensorFlow || model.main().listed_nodes().len() > 0
+}
+
 /// Tracing numbers each function, as in `__inference_call_1234`, and the numbers change with every export.
 pub(super) fn unnumbered(name: &str) -> &str {
     name.trim_end_matches(|letter: char| letter.is_ascii_digit())
@@ -130,7 +139,14 @@ impl Pairing {
         Some(NodeRef { graph: self.graphs.new_of(old.graph)?, node: self.nodes[old.graph].new_of(old.node)? })
     }
 
-    pub fn is_added(&self, new: NodeRef) -> bool {
+    /// The nodes that only the old model has, and those that only the new one has.
+    pub fn unpaired(&self, old: &Model, new: &Model) -> (Vec<NodeRef>, Vec<NodeRef>) {
+        let keys = |model| Model::graphs(model).iter().flat_map(Graph::nodes).map(Node::key);
+        let removed = keys(old).filter(|&node| self.new_node(node).is_none());
+        (removed.collect(), keys(new).filter(|&node| self.is_added(node)).collect())
+    }
+
+    fn is_added(&self, new: NodeRef) -> bool {
         self.graphs.old_of(new.graph).and_then(|old| self.nodes[old].old_of(new.node)).is_none()
     }
 }

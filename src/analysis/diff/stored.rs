@@ -2,15 +2,41 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::has_graph;
-use super::nodes::SMALL_NODE_BYTES;
-use super::pairing::{Matching, Pairing};
+use super::pairing::{Matching, Pairing, has_graph};
 use crate::analysis::Analysis;
 use crate::analysis::attrs::SHOWN_ELEMENTS;
 use crate::analysis::parameters::{fingerprint, holds_weights};
+use crate::error::{Error, Hint};
 use crate::format::checkpoint::{OBJECT_GRAPH_KEY, Objects};
 use crate::model::{Graph, Id, MAIN, Model, Node, NodeRef, WeightId, WeightKind, WeightSource};
 use crate::tensor::Tensor;
+
+/// Up to this size, comparing two nodes' bytes is the quickest way to find them equal.
+pub(super) const SMALL_NODE_BYTES: usize = 4096;
+
+/// The kinds of name by which an old and a new tensor are paired, the surest first.
+const NAME_PAIRS: [(Naming, Naming); 6] = [
+    (Naming::Key, Naming::Key),
+    (Naming::Own, Naming::Own),
+    (Naming::Key, Naming::Own),
+    (Naming::Own, Naming::Key),
+    (Naming::Python, Naming::Own),
+    (Naming::Own, Naming::Python),
+];
+
+#[derive(Clone, Copy)]
+enum Naming {
+    Own,
+    Key,
+    Python,
+}
+
+/// What becomes of variables that have no trained value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Untrained {
+    LeftOut,
+    Listed,
+}
 
 /// One side of a comparison: a constant, a variable's trained value, or a weight that no variable takes.
 #[derive(Clone)]
@@ -21,8 +47,8 @@ pub struct Stored {
     pub tensor: Tensor,
     /// The entry of `Model::weights` that it is the whole of.
     pub(super) weight: Option<WeightId>,
-    /// Other names that it may go by: its key, and its name in Python.
-    aliases: Vec<String>,
+    key: Option<String>,
+    python_name: Option<String>,
     is_parameter: bool,
 }
 
@@ -50,38 +76,29 @@ fn is_measured(tensor: &Tensor) -> bool {
     holds_weights(tensor.dtype) || tensor.count() > SHOWN_ELEMENTS as u64
 }
 
-pub(super) fn pair(old: &Analysis, new: &Analysis, pairing: &Pairing) -> Vec<Pair> {
+pub(super) fn pair(old: &Analysis, new: &Analysis, pairing: &Pairing, variables: Untrained) -> Vec<Pair> {
     // Otherwise one side has been frozen or converted, and has other names and no training state.
     let source = |analysis: &Analysis| analysis.model().weights.first().map(|weight| weight.source);
     let alike = source(old) == source(new);
     let (mut ours, mut theirs) = (list(old, alike), list(new, alike));
+    if variables == Untrained::Listed {
+        ours.extend(untrained(old));
+        theirs.extend(untrained(new));
+    }
     split_like(&mut ours, &theirs);
     split_like(&mut theirs, &ours);
 
     let mut matching = Matching::<usize>::new(ours.len(), theirs.len());
-    // A bare checkpoint's nodes are keys, and a saver may give a variable the key that has another's name.
+    // With no graph, nodes are keys, and a saver may give a variable the key that has another's name.
     if !alike || has_graph(old.model()) == has_graph(new.model()) {
         matching.join_by(|at| pairing.new_node(ours[at].node?), |at| theirs[at].node);
     }
-    let name = |side: &'_ Stored, which: usize| match which {
-        0 => side.node.is_none_or(|node| node.graph == MAIN).then(|| side.name.clone()),
-        _ => side.aliases.get(which - 1).cloned(),
-    };
-    for (one, other) in [(1, 1), (0, 0), (1, 0), (0, 1), (2, 0), (0, 2)] {
-        matching.join_by(|at| name(&ours[at], one), |at| name(&theirs[at], other));
+    for (one, other) in NAME_PAIRS {
+        matching.join_by(|at| ours[at].known_as(one), |at| theirs[at].known_as(other));
     }
-    let mut by_shape = HashSet::new();
     // Keras names the same weights differently in each of its kinds of file.
-    if !alike || source(old) == Some(WeightSource::Keras) {
-        let content = |side: &Stored| side.is_parameter.then(|| fingerprint(&side.tensor));
-        matching.join_by(|at| content(&ours[at]), |at| content(&theirs[at]));
-        let shape = |side: &Stored| side.is_parameter.then(|| (side.tensor.dtype, side.tensor.dims.clone()));
-        for group in matching.free_by(|at| shape(&ours[at]), |at| shape(&theirs[at])) {
-            if let [&[one], &[other]] = [&group[0][..], &group[1][..]] {
-                by_shape.extend(matching.join(one, other).then_some(one));
-            }
-        }
-    }
+    let names_differ = !alike || source(old) == Some(WeightSource::Keras);
+    let by_shape = if names_differ { join_unnamed(&mut matching, &ours, &theirs) } else { HashSet::new() };
 
     let is_missed = |side: &Stored| side.is_parameter || (alike && side.weight.is_some());
     let mut theirs: Vec<_> = theirs.into_iter().map(Some).collect();
@@ -98,6 +115,21 @@ pub(super) fn pair(old: &Analysis, new: &Analysis, pairing: &Pairing) -> Vec<Pai
     pairs
 }
 
+/// Pairs the parameters that are left by their values, and then those that are the only ones of their shape. Returns
+/// the latter.
+fn join_unnamed(matching: &mut Matching, ours: &[Stored], theirs: &[Stored]) -> HashSet<usize> {
+    let content = |side: &Stored| side.is_parameter.then(|| fingerprint(&side.tensor));
+    matching.join_by(|at| content(&ours[at]), |at| content(&theirs[at]));
+    let shape = |side: &Stored| side.is_parameter.then(|| (side.tensor.dtype, side.tensor.dims.clone()));
+    let mut by_shape = HashSet::new();
+    for group in matching.free_by(|at| shape(&ours[at]), |at| shape(&theirs[at])) {
+        if let [&[one], &[other]] = [&group[0][..], &group[1][..]] {
+            by_shape.extend(matching.join(one, other).then_some(one));
+        }
+    }
+    by_shape
+}
+
 /// Two constants that are compared as attributes, or that are plainly the same and too slight to be counted.
 fn needs_no_measuring(models: [&Model; 2], sides: [&Stored; 2]) -> bool {
     let [Some(ours), Some(theirs)] = [0, 1].map(|side| sides[side].constant_bytes(models[side])) else { return false };
@@ -111,8 +143,17 @@ impl Stored {
         format!("{} {}", self.tensor.dtype, self.tensor.shape())
     }
 
+    fn known_as(&self, naming: Naming) -> Option<&str> {
+        match naming {
+            // Names in different functions have nothing to do with each other.
+            Naming::Own => self.node.is_none_or(|node| node.graph == MAIN).then_some(&self.name),
+            Naming::Key => self.key.as_deref(),
+            Naming::Python => self.python_name.as_deref(),
+        }
+    }
+
     fn part(&self, name: &str, tensor: Tensor) -> Self {
-        Self { name: name.to_owned(), tensor, weight: None, aliases: Vec::new(), ..*self }
+        Self { name: name.to_owned(), tensor, weight: None, key: None, python_name: None, ..*self }
     }
 
     /// The encoded node, if it holds the values itself.
@@ -137,7 +178,8 @@ fn list(analysis: &Analysis, alike: bool) -> Vec<Stored> {
             node: node.map(Node::key),
             tensor: weight.tensor.clone(),
             weight: Some(id),
-            aliases: std::iter::once(weight.name.clone()).chain(python_name).collect(),
+            key: Some(weight.name.clone()),
+            python_name,
             is_parameter: match weight.source {
                 WeightSource::Checkpoint => learned.contains(weight.name.as_str()),
                 _ => weight.kind == WeightKind::Parameter,
@@ -165,7 +207,8 @@ fn list(analysis: &Analysis, alike: bool) -> Vec<Stored> {
                 node: Some(node.key()),
                 tensor,
                 weight: None,
-                aliases: Vec::new(),
+                key: None,
+                python_name: None,
                 is_parameter,
             });
         }
@@ -174,6 +217,23 @@ fn list(analysis: &Analysis, alike: bool) -> Vec<Stored> {
     // It only describes the other keys.
     listed.retain(|side| side.name != OBJECT_GRAPH_KEY);
     listed
+}
+
+/// The parameters that have no trained value, as tensors that say so when they are read.
+fn untrained(analysis: &Analysis) -> impl Iterator<Item = Stored> {
+    let entries = analysis.parameters().entries.iter();
+    entries.filter(|entry| matches!(entry.source, WeightSource::Declared | WeightSource::InitialValue)).map(|entry| {
+        let no_value = || Err(Error::missing("the model holds no trained value for it").hint(Hint::NameCheckpoint));
+        Stored {
+            name: entry.name.clone(),
+            node: entry.node,
+            tensor: Tensor::new(entry.tensor.dtype, entry.tensor.dims.clone(), no_value),
+            weight: None,
+            key: None,
+            python_name: None,
+            is_parameter: true,
+        }
+    })
 }
 
 /// Cuts each tensor `w` of `sides` into the `w/part_0`, `w/part_1` and so on that `others` has in its place.

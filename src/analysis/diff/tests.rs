@@ -1,9 +1,10 @@
+use super::distance::Distance;
 use super::*;
 use crate::tensor::{DType, Quantization, Storage, Tensor};
 use crate::testing::{analysis, open};
 
 fn diff(old: &Analysis, new: &Analysis) -> Diff {
-    Comparison::new(old, new).run(true, &Progress::default()).unwrap()
+    Comparison::new(old, new).run(&Progress::default()).unwrap()
 }
 
 fn of_fixtures(old: &str, new: &str) -> Diff {

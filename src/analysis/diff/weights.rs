@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
+use super::distance::{self, Distance};
 use super::stored::{Pair, Stored};
-use super::{Diff, Distance, distance};
 use crate::error::Error;
 use crate::model::{MAIN, Model};
 use crate::progress::Progress;
@@ -34,15 +34,14 @@ pub enum Outcome {
     Unreadable(Error),
 }
 
-pub(super) fn compare(old: &Model, new: &Model, pairs: Vec<Pair>, progress: &Progress, diff: &mut Diff) {
-    let compared: Vec<_> = pairs.into_par_iter().map(|pair| change(old, new, pair, progress)).collect();
-    for change in compared {
-        match change {
-            None => diff.equal_weights += 1,
-            Some(change) if matches!(change.outcome, Outcome::Unreadable(_)) => diff.not_compared.push(*change),
-            Some(change) => diff.weights.push(*change),
-        }
-    }
+/// `None` for each pair that is equal.
+pub(super) fn compare(
+    old: &Model,
+    new: &Model,
+    pairs: Vec<Pair>,
+    progress: &Progress,
+) -> Vec<Option<Box<WeightChange>>> {
+    pairs.into_par_iter().map(|pair| change(old, new, pair, progress)).collect()
 }
 
 fn change(old: &Model, new: &Model, pair: Pair, progress: &Progress) -> Option<Box<WeightChange>> {
