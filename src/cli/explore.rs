@@ -12,7 +12,7 @@ use crate::source::is_stdin;
 use crate::text::escape;
 use crate::tui::{self, Options, Outcome};
 
-/// A copy that is longer than this would only flood the shell.
+/// A copy or a list that is longer than this would only flood the shell.
 const LONGEST_ECHO: usize = 8192;
 
 #[derive(clap::Args)]
@@ -23,21 +23,27 @@ pub struct Args {
     /// Start on this node or tensor
     #[arg(long, value_name = "NAME")]
     node: Option<String>,
-    /// Print the name that is chosen with Enter, y or Y, and quit. With no choice the exit status is 1
+    /// Start in the search, with this typed
+    #[arg(long, value_name = "TEXT")]
+    query: Option<String>,
+    /// Print the name that is chosen with Enter, or the marks one a line, and quit. Esc cancels, with exit status 1
     #[arg(long)]
     pick: bool,
+    /// Print the summary as JSON, or with --diff the differences, and open no explorer
+    #[arg(long, conflicts_with = "pick")]
+    json: bool,
     /// Mark how another model differs from this one; ] and [ go to each difference
     #[arg(long, value_name = "OTHER", value_hint = clap::ValueHint::AnyPath)]
     diff: Option<PathBuf>,
 }
 
-pub fn run(Args { model, node, pick, diff }: Args, out: &mut Out) -> Result<Status> {
+pub fn run(Args { model, node, query, pick, json, diff }: Args, out: &mut Out) -> Result<Status> {
     let can_draw = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
     let other = diff.map(|path| model.sibling(path, None));
-    if !can_draw && !pick {
+    if json || !can_draw && !pick {
         return match other {
-            Some(other) => diff::compare(&model, &other, false, false, out.even_if_unread()),
-            None => summary::run(summary::Args { model, json: false }, out),
+            Some(other) => diff::compare(&model, &other, false, json, out.even_if_unread()),
+            None => summary::run(summary::Args { model, json }, out),
         };
     }
     let path = model.path().to_owned();
@@ -46,8 +52,13 @@ pub fn run(Args { model, node, pick, diff }: Args, out: &mut Out) -> Result<Stat
     }
     let open_other = Arc::new(move || other.as_ref().map(ModelArgs::analysis).transpose());
     let open = Arc::new(move || model.analysis());
-    let Outcome { picked, last_copied } = tui::run(Options { path, open, open_other, node, picking: pick })?;
-    last_copied.iter().filter(|text| text.len() <= LONGEST_ECHO).for_each(|text| echo(text));
+    let Outcome { picked, last_copied, marked } =
+        tui::run(Options { path, open, open_other, node, query, picking: pick })?;
+    let marked = escape(&marked.join(",")).into_owned();
+    if !marked.is_empty() && !pick {
+        echo("Marked", &marked);
+    }
+    last_copied.iter().filter(|text| **text != marked).for_each(|text| echo("Last copied", text));
     let Some((text, caveat)) = picked else { return Ok(if pick { Status::Finding } else { Status::Fine }) };
     caveat.iter().for_each(|caveat| out::warning(caveat));
     match io::stdout().is_terminal() {
@@ -58,7 +69,8 @@ pub fn run(Args { model, node, pick, diff }: Args, out: &mut Out) -> Result<Stat
 }
 
 /// Some terminals ignore a request to set the clipboard and do not say so. This leaves the text to be selected by hand.
-fn echo(copied: &str) {
-    let lines: Vec<_> = copied.lines().map(escape).collect();
-    let _ = writeln!(io::stderr(), "Last copied:{}{}", if lines.len() > 1 { "\n" } else { " " }, lines.join("\n"));
+fn echo(title: &str, printable: &str) {
+    if printable.len() <= LONGEST_ECHO {
+        let _ = writeln!(io::stderr(), "{title}:{}{printable}", if printable.contains('\n') { "\n" } else { " " });
+    }
 }

@@ -7,16 +7,17 @@ use serde::Serialize;
 use super::model_args::ModelArgs;
 use super::out::{self, DIM, OP, PLAIN};
 use super::{Out, Status};
-use crate::analysis::search::{Hit, Query, Searcher};
+use crate::analysis::search::{Hit, Query, Reason, Searcher};
 use crate::error::Result;
 use crate::model::{MAIN, Model};
 use crate::text::grouped;
 
-/// Search node names as the explorer does, the best match first
+/// Search nodes by name, op or purpose as the explorer does, the best match first
 #[derive(clap::Args)]
 #[command(after_help = "\
 Words combine, and op:OP, dtype:TYPE, upstream:NODE and downstream:NODE filter.
-With no match the exit status is 1.
+A word such as input, output, logits, prob, loss or label finds that tensor by any name.
+One slip in a word is forgiven. With no match, or only such near ones, the exit status is 1.
 
 Examples:
   tftui find model.pb softmax
@@ -43,7 +44,9 @@ struct Row<'a> {
     function: Option<&'a str>,
     /// The output that was typed, or that a signature or the detection names.
     tensor: Option<String>,
-    reason: Option<&'a str>,
+    reason: Option<String>,
+    /// It matches only once a slip is forgiven.
+    near: bool,
 }
 
 impl<'a> Row<'a> {
@@ -51,7 +54,22 @@ impl<'a> Row<'a> {
         let node = model.node(hit.node);
         let function = (hit.node.graph != MAIN).then(|| node.graph().name());
         let tensor = hit.port.filter(|&port| port < node.ports().len()).map(|port| node.output(port).name());
-        Self { name: node.name(), op: node.op(), function, tensor, reason: hit.reason.as_deref() }
+        Self {
+            name: node.name(),
+            op: node.op(),
+            function,
+            tensor,
+            reason: hit.reason.as_ref().map(Reason::describe),
+            near: hit.is_near,
+        }
+    }
+
+    fn cells(&self) -> [String; 3] {
+        let place = self.function.map(|function| format!("in {function}"));
+        let reason =
+            self.reason.as_ref().zip(self.tensor.as_ref()).map(|(reason, tensor)| format!("{reason}: {tensor}"));
+        let remarks: Vec<_> = [self.near.then(|| "near".to_owned()), reason, place].into_iter().flatten().collect();
+        [self.name.to_owned(), self.op.to_owned(), remarks.join(", ")]
     }
 }
 
@@ -61,23 +79,16 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let searched = Searcher::default().search(analysis, &Query::parse(&text), limit, &AtomicBool::new(false));
     let results = searched.transpose().map_err(|error| error.in_file(args.model.path()))?.unwrap_or_default();
     let rows: Vec<_> = results.hits.iter().map(|hit| Row::of(hit, analysis.model())).collect();
-    if args.json {
-        out.json(&rows)?;
-    } else {
-        let cells = |row: &Row<'_>| {
-            let place = row.function.map(|function| format!("in {function}"));
-            let reason = row.reason.zip(row.tensor.as_ref()).map(|(reason, tensor)| format!("{reason}: {tensor}"));
-            [row.name.to_owned(), row.op.to_owned(), reason.or(place).unwrap_or_default()]
-        };
-        out.table("", [PLAIN, OP, DIM], rows.iter().map(cells))?;
-        out.finish()?;
-        match results.total {
-            0 => out::note(&format!("nothing matches {text}")),
-            total if total > rows.len() => {
-                out::note(&format!("{} of {} matches; --limit 0 prints all", rows.len(), grouped(total as u64)))
-            }
-            _ => {}
-        }
+    let is_found = rows.iter().any(|row| !row.near);
+    match args.json {
+        true => out.json(&rows)?,
+        false => out.table("", [PLAIN, OP, DIM], rows.iter().map(Row::cells))?,
     }
-    Ok(if rows.is_empty() { Status::Finding } else { Status::Fine })
+    out.finish()?;
+    if rows.is_empty() {
+        out::note(&format!("nothing matches {text}. {}", results.advice.join(" ")));
+    } else if !args.json && results.total > rows.len() {
+        out::note(&format!("{} of {} matches; --limit 0 prints all", rows.len(), grouped(results.total as u64)));
+    }
+    Ok(if is_found { Status::Fine } else { Status::Finding })
 }

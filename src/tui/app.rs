@@ -5,15 +5,18 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
 
+use super::action::Action;
 use super::chrome::{self, Status};
 use super::differences::Differences;
 use super::explorer::Explorer;
 use super::help::Help;
 use super::input::{Input, typed_text};
 use super::job::{Job, Workers};
-use super::keymap::{Action, Context, binding_of};
+use super::keymap::{Context, binding_of};
 use super::look::Look;
+use super::printable::Printable;
 use super::state::{State, Subject};
 use super::totals::{self, Answer, Totals};
 use super::view::{Effect, Tone, View};
@@ -21,7 +24,7 @@ use super::widgets::TextInput;
 use crate::analysis::Analysis;
 use crate::analysis::trace::trace;
 use crate::error::Result;
-use crate::model::{MAIN, OutputRef, ScopeTree};
+use crate::model::{OutputRef, ScopeTree};
 
 /// A model with everything that the first screen cannot do without.
 pub struct Loaded {
@@ -79,6 +82,10 @@ pub struct App {
     was_drawn: bool,
     /// Keys came before the first screen did, so they are meant for the screen as it will be once it is complete.
     typed_blind: bool,
+    /// The held inputs were typed while this model was being read, so it is as new as they could ask for.
+    is_replaying: bool,
+    /// Where the footer was last drawn with each action.
+    footer: Vec<(Rect, Action)>,
     status: Option<Status>,
     requests: VecDeque<Request>,
 }
@@ -117,6 +124,8 @@ impl App {
             held: VecDeque::new(),
             was_drawn: false,
             typed_blind: false,
+            is_replaying: false,
+            footer: Vec::new(),
             status: None,
             requests: VecDeque::new(),
         }
@@ -162,17 +171,26 @@ impl App {
         std::mem::take(&mut self.held)
     }
 
-    /// Carries the selection and the marks over from the model that this one replaces, as far as their names remain.
-    pub fn resume(&mut self, old: &State) {
-        let model = self.state.model();
-        let again = |key: OutputRef| {
-            let node = old.model().node(key.node);
-            let graph = if key.node.graph == MAIN { model.main() } else { model.function(node.graph().name())? };
-            Some(graph.find(node.name())?.output(key.port).key())
-        };
-        let selected = old.subject.output(old.model()).and_then(again);
-        self.state.marked = old.marked.iter().copied().filter_map(again).collect();
+    /// Lets the inputs act that came while the model was being read.
+    pub fn replay(&mut self, inputs: impl IntoIterator<Item = Input>) {
+        self.held.extend(inputs);
+        self.typed_blind |= !self.held.is_empty();
+        self.is_replaying = true;
+        self.release();
+    }
+
+    /// Carries the selection, the marks and the searches over from the model that this one replaces, as far as their
+    /// names remain.
+    pub fn resume(&mut self, old: &Self) {
+        let again = |key: OutputRef| Some(OutputRef { node: self.state.namesake(&old.state, key.node)?, ..key });
+        let selected = old.state.subject.output(old.state.model()).and_then(again);
+        self.state.marked = old.state.marked.iter().copied().filter_map(again).collect();
         selected.into_iter().for_each(|output| self.go(Subject::Node(output)));
+        self.explorer.resume_searches(&old.explorer, &old.state, &self.state);
+    }
+
+    pub fn start_with_query(&mut self, text: &str) {
+        self.explorer.start_with_query(text, &self.state);
     }
 
     pub fn go(&mut self, subject: Subject) {
@@ -201,8 +219,8 @@ impl App {
         self.views[lowest_shown.unwrap_or(0)..].iter_mut().for_each(|view| view.draw(body, screen, &self.state));
 
         chrome::header(header, screen, &self.state, self.is_analysing());
-        let (typing, layers) = (self.text_input().is_some(), self.layers());
-        chrome::footer(footer, screen, &layers, typing, |action, usual| match self.views.last() {
+        let (typing, stack) = (self.text_input().is_some(), self.contexts());
+        self.footer = chrome::footer(footer, screen, &stack, typing, |action, usual| match self.views.last() {
             Some(view) => view.hint(action, usual, &self.state),
             None => self.explorer.hint(action, usual, &self.state),
         });
@@ -226,6 +244,7 @@ impl App {
                 return self.held.push_front(input);
             }
         }
+        self.is_replaying &= !self.held.is_empty();
     }
 
     /// Returns false if the input has to wait.
@@ -239,10 +258,7 @@ impl App {
                 }
                 self.edit(|input| input.insert(text))
             }
-            Input::Click(at) => match self.views.last_mut() {
-                Some(view) => view.click(*at, &self.state),
-                None => self.explorer.click(*at, &mut self.state),
-            },
+            Input::Click(at) => self.click(*at),
             Input::Wheel(at, rows) if self.views.is_empty() => {
                 self.explorer.wheel(*at, *rows, &mut self.state);
                 Vec::new()
@@ -263,21 +279,43 @@ impl App {
         if let Some(text) = typed_text(key).filter(|_| self.text_input().is_some()) {
             return self.edit(|input| input.insert(text));
         }
-        let layers = self.layers();
-        let request = match binding_of(&layers, key).map(|binding| binding.action) {
-            Some(Action::Quit) => Request::Quit,
-            Some(Action::Suspend) => Request::Suspend,
-            Some(Action::Redraw) => Request::Redraw,
-            Some(Action::ToggleMouse) => Request::ToggleMouse,
-            Some(Action::Reload) => Request::Reload,
-            Some(Action::Help) if layers.contains(&Context::Help) => return vec![Effect::Close],
-            Some(Action::Help) => return vec![Effect::open(Help::new(&layers))],
-            Some(Action::Edit(edit)) => return self.edit(|input| input.edit(edit)),
-            Some(action) => return self.act(action),
-            None => return Vec::new(),
+        binding_of(&self.contexts(), key).map_or_else(Vec::new, |binding| self.perform(binding.action))
+    }
+
+    fn click(&mut self, at: Position) -> Vec<Effect> {
+        match (self.footer.iter().find(|entry| entry.0.contains(at)), self.views.last_mut()) {
+            (Some(&(_, action)), _) => self.perform(action),
+            (None, Some(view)) => view.click(at, &self.state),
+            (None, None) => self.explorer.click(at, &mut self.state),
+        }
+    }
+
+    /// Does what a key that is bound to `action` does.
+    fn perform(&mut self, action: Action) -> Vec<Effect> {
+        let request = match action {
+            Action::Quit => Request::Quit,
+            Action::Suspend => Request::Suspend,
+            Action::Redraw => Request::Redraw,
+            Action::ToggleMouse => Request::ToggleMouse,
+            Action::Reload if self.is_replaying => return vec![Effect::say("The model has just been read.")],
+            Action::Reload => Request::Reload,
+            Action::Help if self.context() == Context::Help => return vec![Effect::Close],
+            Action::Help => return vec![Effect::open(Help::new(&self.contexts()))],
+            Action::Edit(edit) => return self.edit(|input| input.edit(edit)),
+            action => return self.act(action),
         };
         self.requests.push_back(request);
         Vec::new()
+    }
+
+    fn copy(&mut self, text: &Printable, note: Option<String>) {
+        let notes: Vec<_> = note.as_deref().into_iter().chain(text.caveat()).collect();
+        let (text, note) = (text.as_str().to_owned(), (!notes.is_empty()).then(|| notes.join(" ")));
+        if self.state.picking {
+            return self.requests.push_back(Request::Pick(text, note));
+        }
+        self.requests.push_back(Request::Copy(text.clone()));
+        self.status = Some(Status::Copy { text, note, arrived: false });
     }
 
     fn act(&mut self, action: Action) -> Vec<Effect> {
@@ -305,8 +343,8 @@ impl App {
         self.views.last().map_or(self.explorer.context(), |view| view.context())
     }
 
-    fn layers(&mut self) -> Vec<Context> {
-        self.context().layers(self.text_input().is_some())
+    fn contexts(&mut self) -> Vec<Context> {
+        self.context().stack(self.text_input().is_some())
     }
 
     /// `asker` is the place in the stack of the view that asked.
@@ -316,12 +354,9 @@ impl App {
                 Effect::Open(view) => self.views.push(view),
                 Effect::Close if asker < self.views.len() => drop(self.views.remove(asker)),
                 Effect::Go(subject) => self.go(subject),
-                Effect::Copy { text, note } if self.state.picking => self.requests.push_back(Request::Pick(text, note)),
-                Effect::Copy { text, note } => {
-                    self.requests.push_back(Request::Copy(text.clone()));
-                    self.status = Some(Status::Copy { text, note, arrived: false });
-                }
+                Effect::Copy { text, note } => self.copy(&text, note),
                 Effect::Say(tone, text) => self.say(tone, text),
+                Effect::Quit => self.requests.push_back(Request::Quit),
                 Effect::Close | Effect::Wait => {}
             }
         }

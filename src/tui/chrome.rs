@@ -9,8 +9,9 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
+use super::action::Action;
 use super::input::typed_text;
-use super::keymap::{Action, Binding, Context, binding_of};
+use super::keymap::{Binding, Context, binding_of};
 use super::state::State;
 use super::theme;
 use super::view::Tone;
@@ -22,6 +23,7 @@ const SIDE_BY_SIDE_WIDTH: u16 = 70;
 /// Narrow and lower than this, only the pane that has the keys is shown.
 const STACKED_HEIGHT: u16 = 16;
 const WIDEST_TREE: u16 = 84;
+const LEAST_RESULTS_WIDTH: u16 = 60;
 const HINT_GAP: &str = "  ";
 /// A message that is too long for its line covers up to this many lines of the panes.
 const EXTRA_MESSAGE_LINES: u16 = 4;
@@ -51,12 +53,23 @@ pub fn areas(screen: Rect) -> [Rect; 4] {
     })
 }
 
+/// How the two panes share the screen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Split {
+    Even,
+    /// Search results have whole names, where the tree has only their last parts.
+    WideLeft,
+    OnlyFocused,
+}
+
 /// The tree and the details. One of them may get no room.
-pub fn panes(area: Rect, in_detail: bool) -> (Rect, Rect) {
-    if area.width >= SIDE_BY_SIDE_WIDTH {
-        let width = (area.width / 2).min(WIDEST_TREE);
+pub fn panes(area: Rect, in_detail: bool, split: Split) -> (Rect, Rect) {
+    let shows_both = split != Split::OnlyFocused;
+    if shows_both && area.width >= SIDE_BY_SIDE_WIDTH {
+        let least = if split == Split::WideLeft { LEAST_RESULTS_WIDTH.min(area.width / 5 * 3) } else { 0 };
+        let width = (area.width / 2).clamp(least, WIDEST_TREE);
         (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })
-    } else if area.height >= STACKED_HEIGHT {
+    } else if shows_both && area.height >= STACKED_HEIGHT {
         let height = area.height.div_ceil(2);
         (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
     } else if in_detail {
@@ -114,20 +127,20 @@ fn path_end(path: &str, width: usize) -> String {
     elide_middle(if from(1).width() <= width { from(1) } else { from(0) }, width).into_owned()
 }
 
-/// `hint` gives the words for a key, or `None` if it does not apply now.
+/// `hint` gives the words for a key, or `None` if it does not apply now. Returns where each action is offered.
 pub fn footer(
     area: Rect,
     screen: &mut Buffer,
-    layers: &[Context],
+    stack: &[Context],
     typing: bool,
     hint: impl Fn(Action, &str) -> Option<String>,
-) {
+) -> Vec<(Rect, Action)> {
     let area = row_area(area);
     let reaches = |binding: &Binding, key: &str| {
         !(typing && typed_text(key).is_some())
-            && binding_of(layers, key).is_some_and(|found| found.context == binding.context)
+            && binding_of(stack, key).is_some_and(|found| found.context == binding.context)
     };
-    let hinted = layers.iter().flat_map(|layer| layer.bindings()).filter(|binding| !binding.hint.is_empty());
+    let hinted = stack.iter().flat_map(|context| context.bindings()).filter(|binding| !binding.hint.is_empty());
     let mut hints: Vec<_> = hinted
         .filter_map(|binding| {
             let key = *binding.keys.iter().find(|key| reaches(binding, key))?;
@@ -154,6 +167,13 @@ pub fn footer(
         [Span::raw(if index > 0 { HINT_GAP } else { "" }), span(key, theme::KEY), Span::raw(format!(" {words}"))]
     });
     put(area, screen, &spans.collect());
+    let mut x = area.x;
+    let place = |(binding, key, words): &(&Binding, &str, String)| {
+        let entry = Rect { x, width: (key.width() + 1 + words.width()) as u16, ..area };
+        x = entry.right().saturating_add(HINT_GAP.len() as u16);
+        (entry, binding.action)
+    };
+    hints.iter().map(place).collect()
 }
 
 impl Status {

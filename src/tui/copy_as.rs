@@ -1,17 +1,22 @@
-//! The "copy as" menu: the selected tensor as each tool spells it, and the snippets, with a preview.
+//! The "copy as" menu: one tensor or list as each tool spells it, and the snippets for the same, with a preview.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
+use super::action::Action;
 use super::job::Job;
-use super::keymap::{Action, Context};
-use super::state::{State, Subject};
-use super::theme;
+use super::keymap::Context;
+use super::lists::Spelling;
+use super::printable::Printable;
+use super::state::{KeyRef, State, Subject};
 use super::view::{Effect, View};
 use super::widgets::{Columns, List, pane, row_area, span, wrap};
+use super::{names, theme};
+use crate::analysis::interface::Interface;
 use crate::analysis::snippet::{self, Request, Target};
 use crate::error::Result;
+use crate::model::OutputRef;
 use crate::text::counted;
 
 /// From this width, the preview is beside the menu and not under it.
@@ -22,53 +27,116 @@ struct Entry {
     label: String,
     remark: String,
     /// `None` while a snippet is being written.
-    text: Option<Result<String>>,
+    text: Option<Result<Printable>>,
 }
 
 pub struct CopyAs {
-    /// The spellings, then one for each of `Target::ALL`.
+    topic: Topic,
+    /// The spellings, then the snippets.
     entries: Vec<Entry>,
-    /// Which outputs the snippets are for.
-    outputs: String,
+    first_snippet: usize,
     writing: Job<Vec<Result<String>>>,
     menu: List,
     preview: List,
     preview_lines: usize,
 }
 
-impl CopyAs {
-    pub fn new(subject: Subject, state: &State) -> Self {
-        let model = state.model();
-        let likeliest =
-            || Some(state.ready().interface?.outputs.first()?.tensor).filter(|_| subject == Subject::Overview);
-        let tensor = subject.output(model).or_else(likeliest).map(|tensor| model.output(tensor));
-        let spellings = tensor.into_iter().flat_map(|tensor| snippet::spellings(model, tensor));
-        let names =
-            spellings.map(|name| Entry { label: name.text.clone(), remark: name.tools, text: Some(Ok(name.text)) });
-        let snippets =
-            Target::ALL.map(|target| Entry { label: target.key().into(), remark: target.purpose().into(), text: None });
+/// What every row of the menu is about.
+struct Topic {
+    title: String,
+    tensors: Vec<OutputRef>,
+    /// `None` if no code could be about them.
+    request: Option<Request>,
+    /// What the tensors are in the snippets.
+    part: &'static str,
+}
 
+impl Topic {
+    /// The marks, or else the selected tensor, or else the outputs of the signature or of the model.
+    fn of(subject: Subject, interface: &Interface, state: &State) -> Self {
+        let model = state.model();
         let signature = match subject {
-            Subject::Signature(index) => Some(model.signatures[index].key.clone()),
-            Subject::Keyed(key) => Some(model.signatures[key.signature].key.clone()),
+            Subject::Signature(index) | Subject::Keyed(KeyRef { signature: index, .. }) => {
+                Some(&model.signatures[index])
+            }
             _ => None,
         };
-        let outputs = match (state.marked.len(), &signature) {
-            (0, Some(key)) => format!("for the signature {key}"),
-            (0, None) => "for the detected outputs; m marks others".to_owned(),
-            (marked, _) => format!("for {}", counted(marked, "marked output")),
+        let usual: Vec<_> = match signature {
+            Some(stated) => {
+                stated.outputs.iter().flat_map(|whole| whole.parts()).filter_map(|part| part.output).collect()
+            }
+            None => interface.main_outputs().collect(),
         };
-        let (analysis, request) = (state.analysis.clone(), Request { outputs: state.marked.clone(), signature });
-        let mut writing = Job::default();
-        writing.start(&state.workers, move |_| {
-            Some(Target::ALL.map(|target| snippet::write(&analysis, target, &request)).into())
-        });
-        let (menu, preview) = Default::default();
-        Self { entries: names.chain(snippets).collect(), outputs, writing, menu, preview, preview_lines: 0 }
+        let selected = subject.output(model).map(|tensor| state.fetchable(tensor).unwrap_or(tensor));
+        let (title, tensors) = match (selected, signature) {
+            _ if !state.marked.is_empty() => (counted(state.marked.len(), "mark"), state.marked.clone()),
+            (Some(tensor), _) => (model.output(tensor).label(), vec![tensor]),
+            (None, Some(signature)) => (format!("the outputs of {}", signature.key), usual.clone()),
+            (None, None) if usual.is_empty() => ("the model".to_owned(), Vec::new()),
+            (None, None) => ("the model's outputs".to_owned(), usual.clone()),
+        };
+        let is_input = |tensor: &OutputRef| interface.inputs.iter().any(|end| end.tensor == *tensor);
+        let are_inputs = state.marked.is_empty()
+            && (tensors.first().is_some_and(is_input) || matches!(subject, Subject::Keyed(key) if !key.is_output));
+        let has_graph = model.main().listed_nodes().len() > 0;
+        let outputs = if are_inputs || tensors == usual || !has_graph { Vec::new() } else { tensors.clone() };
+        let is_stored =
+            |tensor: &OutputRef| model.node(tensor.node).is_implied() && model.node(tensor.node).weight().is_some();
+        let request = Request { outputs, signature: signature.map(|signature| signature.key.clone()) };
+        let part = match tensors.len() {
+            _ if !has_graph => "",
+            1 if are_inputs => "with it as an input",
+            1 => "with it as the output",
+            _ => "with them as the outputs",
+        };
+        Self { title, request: (!request.outputs.iter().any(is_stored)).then_some(request), tensors, part }
     }
 
-    fn first_snippet(&self) -> usize {
-        self.entries.len() - Target::ALL.len()
+    fn names(&self, state: &State) -> Vec<Entry> {
+        let entry = |text: String, remark: &str| Entry {
+            text: Some(Ok(Printable::line(&text))),
+            label: text,
+            remark: remark.to_owned(),
+        };
+        let list = |spelling: Spelling| spelling.names(&self.tensors, state).join(",");
+        match self.tensors[..] {
+            [] => Vec::new(),
+            [tensor] => {
+                let spellings = snippet::spellings(state.model(), state.model().output(tensor));
+                spellings.into_iter().map(|name| entry(name.text, &name.tools)).collect()
+            }
+            _ if list(Spelling::Tensor) == list(Spelling::Node) => vec![entry(list(Spelling::Tensor), "Their names")],
+            _ => vec![
+                entry(list(Spelling::Tensor), "As tensors: tf2onnx, OpenVINO"),
+                entry(list(Spelling::Node), "As nodes: freezing, tflite_convert"),
+            ],
+        }
+    }
+}
+
+impl CopyAs {
+    pub fn open(subject: Subject, state: &State) -> Effect {
+        let Some(interface) = state.ready().interface else { return Effect::Wait };
+        let topic = Topic::of(subject, interface, state);
+        if let Some(&inner) = topic.tensors.iter().find(|&&tensor| state.picking && state.fetchable(tensor).is_none()) {
+            return names::copy(Action::CopyTensor, Subject::Node(inner), state);
+        }
+        let (mut entries, mut writing) = (topic.names(state), Job::default());
+        let first_snippet = entries.len();
+        if let Some(request) = topic.request.clone() {
+            let unwritten =
+                |target: Target| Entry { label: target.key().into(), remark: target.purpose().into(), text: None };
+            entries.extend(Target::ALL.map(unwritten));
+            let analysis = state.analysis.clone();
+            writing.start(&state.workers, move |_| {
+                Some(Target::ALL.map(|target| snippet::write(&analysis, target, &request)).into())
+            });
+        }
+        if entries.is_empty() {
+            return Effect::say("It has no name to copy.");
+        }
+        let (menu, preview) = Default::default();
+        Effect::open(Self { topic, entries, first_snippet, writing, menu, preview, preview_lines: 0 })
     }
 
     fn selected(&self) -> &Entry {
@@ -78,17 +146,17 @@ impl CopyAs {
     fn copy(&self) -> Vec<Effect> {
         match &self.selected().text {
             None => vec![Effect::Wait],
-            Some(Ok(text)) => vec![Effect::Close, Effect::copy(text)],
+            Some(Ok(text)) => vec![Effect::Close, Effect::Copy { text: text.clone(), note: None }],
             Some(Err(error)) => vec![Effect::error(error)],
         }
     }
 
     fn draw_preview(&mut self, area: Rect, screen: &mut Buffer) {
-        let note = if self.menu.cursor >= self.first_snippet() { &self.outputs } else { "" };
+        let note = if self.menu.cursor >= self.first_snippet { self.topic.part } else { "" };
         let inside = pane(area, screen, "Preview", note, false);
         let (text, style) = match &self.selected().text {
             None => ("Working it out…".to_owned(), theme::FAINT),
-            Some(Ok(text)) => (text.clone(), theme::PLAIN),
+            Some(Ok(text)) => (text.as_str().to_owned(), theme::PLAIN),
             Some(Err(error)) => (format!("Not available: {}", super::hints::explain(error)), theme::WARNING),
         };
         let width = row_area(inside).width.into();
@@ -129,7 +197,8 @@ impl View for CopyAs {
             let height = (self.entries.len().min(usize::from(area.height) / 2) as u16 + 2).min(area.height);
             (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
         };
-        let (inside, first_snippet) = (pane(menu, screen, "Copy as", "", true), self.first_snippet());
+        let (inside, first_snippet) =
+            (pane(menu, screen, &format!("Copy as: {}", self.topic.title), "", true), self.first_snippet);
         self.menu.draw(inside, screen, self.entries.len(), true, |index, width| {
             let entry = &self.entries[index];
             let (style, remark) = match entry.text {
@@ -143,6 +212,7 @@ impl View for CopyAs {
     }
 
     fn click(&mut self, at: Position, _: &State) -> Vec<Effect> {
+        self.preview.click_scrollbar(at, self.preview_lines);
         if self.menu.click(at, self.entries.len()) {
             self.preview = List::default();
         }
@@ -150,9 +220,9 @@ impl View for CopyAs {
     }
 
     fn poll(&mut self, _: &State) -> Vec<Effect> {
-        let first = self.first_snippet();
+        let first = self.first_snippet;
         for (entry, text) in self.entries[first..].iter_mut().zip(self.writing.take().into_iter().flatten()) {
-            entry.text = Some(text);
+            entry.text = Some(text.map(|code| Printable::code(&code)));
         }
         Vec::new()
     }
@@ -178,8 +248,17 @@ mod tests {
     fn marked_outputs_replace_the_detected_ones() {
         let mut explorer = sample();
         explorer.keys("c End Up Up Up").shows("--outputs=probabilities:0").keys("Esc");
-        explorer.go_to("image").keys("m c End Up Up Up Up").shows("for 1 marked output").keys("Enter");
+        explorer.go_to("image").keys("m c End Up Up Up Up").shows("Copy as: 1 mark").keys("Enter");
         assert!(explorer.copied().unwrap().contains(r#"fetches = ["image:0"]"#));
+    }
+
+    #[test]
+    fn the_snippets_are_about_the_selected_tensor() {
+        let mut explorer = sample();
+        explorer.go_to("fc1/Relu").keys("c End Up Up Up").shows("Copy as: fc1/Relu:0").keys("Enter");
+        assert!(
+            explorer.copied().is_some_and(|code| code.contains("--outputs=fc1/Relu:0") && !code.contains("probab"))
+        );
     }
 
     #[test]

@@ -8,8 +8,9 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
+use super::action::Action;
 use super::job::Job;
-use super::keymap::{Action, Context};
+use super::keymap::Context;
 use super::state::{State, Subject};
 use super::theme;
 use super::view::{Effect, View};

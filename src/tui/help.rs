@@ -4,7 +4,8 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::keymap::{Action, Context};
+use super::action::Action;
+use super::keymap::Context;
 use super::state::State;
 use super::view::{Effect, View};
 use super::widgets::{List, popup, row_area, span, wrap};
@@ -27,9 +28,9 @@ pub struct Help {
 }
 
 impl Help {
-    pub fn new(layers: &[Context]) -> Self {
+    pub fn new(stack: &[Context]) -> Self {
         let mut contexts = Context::all();
-        contexts.sort_by_key(|context| !layers.contains(context));
+        contexts.sort_by_key(|context| !stack.contains(context));
         let mut help = Self { contexts, list: List::default(), line_count: 0 };
         help.line_count = help.lines(WIDTH).len();
         help
@@ -82,7 +83,7 @@ impl View for Help {
         true
     }
 
-    fn click(&mut self, _: Position, _: &State) -> Vec<Effect> {
-        vec![Effect::Close]
+    fn click(&mut self, at: Position, _: &State) -> Vec<Effect> {
+        if self.list.click_scrollbar(at, self.line_count) { Vec::new() } else { vec![Effect::Close] }
     }
 }

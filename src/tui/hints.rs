@@ -1,6 +1,7 @@
 //! An error's hints, worded as keys.
 
-use super::keymap::{Action, Context};
+use super::action::Action;
+use super::keymap::Context;
 use crate::error::{Error, Hint};
 
 /// What the user can do about `error` from inside the explorer.

@@ -2,8 +2,7 @@
 //!
 //! After changing it, run `UPDATE_DOCS=1 cargo test --lib keymap` to write that part again.
 
-use super::values::Command;
-use super::widgets::Edit;
+use super::action::{Action, Command, Edit};
 
 /// Where a key applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,67 +28,6 @@ pub enum Context {
     Everywhere,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    Up,
-    Down,
-    Left,
-    Right,
-    PageUp,
-    PageDown,
-    First,
-    Last,
-    Accept,
-    Cancel,
-    Help,
-    Quit,
-    Suspend,
-    Redraw,
-    ToggleMouse,
-    Reload,
-
-    Edit(Edit),
-    /// Bound to no key: the view's text input has changed.
-    Edited,
-
-    Search,
-    SearchUpstream,
-    SearchDownstream,
-    NextResult,
-    PreviousResult,
-    CopyTensor,
-    CopyNode,
-    CopyKey,
-    CopyAs,
-    Dataflow,
-    Centre,
-    ZoomIn,
-    ZoomOut,
-    ViewValues,
-    ListWeights,
-    Values(Command),
-    NextPort,
-    PreviousPort,
-    SwitchPane,
-    Back,
-    Forward,
-    Mark,
-    ClearMarks,
-    Check,
-    NextRowMark,
-    PreviousRowMark,
-    ToggleTraining,
-    ToggleSorting,
-    Fold,
-    UnfoldAll,
-    FoldAll,
-
-    Surgery,
-    CopyCommand,
-    ToggleRemoved,
-    Replace,
-}
-
 pub struct Binding {
     pub context: Context,
     /// Names as `input.rs` gives them. The footer shows the first.
@@ -111,10 +49,13 @@ const fn bind(context: Context, keys: Keys, action: Action, hint: &'static str, 
 pub const BINDINGS: &[Binding] = {
     use {Action as A, Action::Values as V, Command as C, Context::*};
     &[
-        bind(Explorer, &["/"], A::Search, "search", "Search nodes, function bodies and signature keys"),
-        bind(Explorer, &["y"], A::CopyTensor, "copy", "Copy the tensor name, such as scope/node:0"),
+        bind(Explorer, &["/"], A::Search, "search", "Search names, ops, scopes and signature keys"),
+        bind(Explorer, &["y"], A::CopyTensor, "copy", "Copy the tensor name, such as scope/node:0, or an attribute's value"),
         bind(Explorer, &["Y"], A::CopyNode, "", "Copy the node name"),
-        bind(Explorer, &["Enter"], A::Accept, "open", "Follow a link, go to an output's producer, step into a call, or fold"),
+        bind(Explorer, &["a"], A::CopyTensorList, "copy marks", "Copy the marks, or else all the inputs or outputs, as a:0,b:0"),
+        bind(Explorer, &["A"], A::CopyNodeList, "", "Copy the same list as a,b"),
+        bind(Explorer, &["z"], A::ZoomPane, "unzoom", "Give the pane the whole screen, or show both again"),
+        bind(Explorer, &["Enter"], A::Accept, "open", "Follow a link, open an attribute, go to a producer, step into a call, or fold"),
         bind(Explorer, &["]"], A::NextRowMark, "next difference", "Go to the next difference"),
         bind(Explorer, &["["], A::PreviousRowMark, "", "Go to the previous difference"),
         bind(Explorer, &["K"], A::CopyKey, "copy key", "Copy the signature key"),
@@ -127,10 +68,12 @@ pub const BINDINGS: &[Binding] = {
         bind(Explorer, &["w"], A::ListWeights, "weights", "List the weights, largest first"),
         bind(Explorer, &["b", "Backspace", "Ctrl-O"], A::Back, "back", "Go back to where you jumped from"),
         bind(Explorer, &["f"], A::Forward, "forward", "Go forward again"),
+        bind(Explorer, &["i"], A::MainInput, "input", "Go to the node's main input, past weights and shapes"),
+        bind(Explorer, &["u"], A::MainConsumer, "consumer", "Go to the node that uses it"),
 
         bind(Explorer, &["n"], A::NextResult, "next result", "Go to the next result of the last search"),
         bind(Explorer, &["N"], A::PreviousResult, "", "Go to its previous result"),
-        bind(Explorer, &["m"], A::Mark, "mark", "Mark the tensor as an output, or unmark it"),
+        bind(Explorer, &["m"], A::Mark, "mark", "Mark the tensor, for a list or as an output, or unmark it"),
         bind(Explorer, &["M"], A::ClearMarks, "", "Unmark everything"),
         bind(Explorer, &["s"], A::Surgery, "surgery", "Freeze, extract or prune for the marked outputs, or the detected ones"),
         bind(Explorer, &["<"], A::SearchUpstream, "", "Search among what the node depends on"),
@@ -149,10 +92,13 @@ pub const BINDINGS: &[Binding] = {
         bind(Detail, &["Right", "l"], A::Right, "", "Follow the link"),
         bind(Detail, &["Left", "h"], A::Left, "", "Return to the tree"),
 
-        bind(Search, &["Enter"], A::Accept, "go to", "Go to the result"),
-        bind(Search, &["Down", "Ctrl-N", "Tab"], A::Down, "next", "Next result"),
-        bind(Search, &["Up", "Ctrl-P", "Shift-Tab"], A::Up, "", "Previous result"),
-        bind(Search, &["Ctrl-Y"], A::CopyTensor, "copy", "Copy the result's tensor name"),
+        bind(Search, &["Enter"], A::Accept, "go to", "Go to the result, or with --pick choose it"),
+        bind(Search, &["Down", "Ctrl-N"], A::Down, "", "Next result"),
+        bind(Search, &["Up", "Ctrl-P"], A::Up, "", "Previous result or, with nothing typed, an earlier query"),
+        bind(Search, &["Ctrl-Y"], A::CopyTensor, "copy", "Copy the result's tensor name, or the marks if there are any"),
+        bind(Search, &["Tab"], A::Mark, "mark", "Mark or unmark the result, and move down"),
+        bind(Search, &["Shift-Tab"], A::MarkUpwards, "", "Mark or unmark it, and move up"),
+        bind(Search, &["Ctrl-T"], A::MarkAll, "mark all", "Mark or unmark all the results"),
 
         bind(Dataflow, &["y"], A::CopyTensor, "copy", "Copy the tensor name"),
         bind(Dataflow, &["Y"], A::CopyNode, "", "Copy the node name"),
@@ -182,7 +128,9 @@ pub const BINDINGS: &[Binding] = {
         bind(Viewer, &["d"], V(C::Dequantize), "dequantise", "Show a quantised tensor dequantised, or as stored"),
         bind(Viewer, &["x"], V(C::Hex), "hex", "Show strings as hex, or as text"),
         bind(Viewer, &["Enter"], A::Accept, "open", "Show the whole string"),
-        bind(Viewer, &["n"], V(C::FindNotFinite), "next NaN", "Go to the next NaN or infinity"),
+        bind(Viewer, &["/"], A::Search, "search", "Search a tensor of strings. In one of numbers, go to an index"),
+        bind(Viewer, &["n"], A::NextResult, "next NaN", "Go to the next NaN or infinity, or to the next string that matches"),
+        bind(Viewer, &["N"], A::PreviousResult, "", "Go to the previous string that matches"),
         bind(Viewer, &["w"], V(C::NextTensor), "next weight", "View the next weight that the node uses"),
         bind(Viewer, &["y"], A::CopyTensor, "copy", "Copy the value"),
         bind(Viewer, &[":"], V(C::GoTo), "go to", "Go to an index such as 3,4, or to a slice such as :,:,0,5"),
@@ -203,6 +151,7 @@ pub const BINDINGS: &[Binding] = {
         bind(Viewer, &["L"], V(C::PageRight), "", "Move right a page"),
 
         bind(FullString, &["x"], V(C::Hex), "hex", "Show it as hex, or as text"),
+        bind(FullString, &["y"], A::CopyTensor, "copy", "Copy it"),
 
         bind(Weights, &["v"], A::ViewValues, "values", "View the values"),
         bind(Weights, &["Enter"], A::Accept, "go to", "Select the node in the tree"),
@@ -263,7 +212,7 @@ impl Context {
             Self::Viewer => "Tensor viewer",
             Self::FullString => "A whole string",
             Self::Weights => "Table of weights",
-            Self::Question => "An index, a slice or a filter",
+            Self::Question => "An index, a slice, a search or a filter",
             Self::CopyAs => "Copy as",
             Self::Help => "Help",
             Self::Surgery => "Surgery",
@@ -275,7 +224,7 @@ impl Context {
     }
 
     /// The contexts whose keys apply in this one. Of two that bind a key, the earlier wins.
-    pub fn layers(self, typing: bool) -> Vec<Self> {
+    pub fn stack(self, typing: bool) -> Vec<Self> {
         let explorer = matches!(self, Self::Tree | Self::Detail).then_some(Self::Explorer);
         [Some(self), explorer, typing.then_some(Self::Typing), Some(Self::Everywhere)].into_iter().flatten().collect()
     }
@@ -296,8 +245,8 @@ impl Context {
     }
 }
 
-pub fn binding_of(layers: &[Context], key: &str) -> Option<&'static Binding> {
-    layers.iter().flat_map(|layer| layer.bindings()).find(|binding| binding.keys.contains(&key))
+pub fn binding_of(stack: &[Context], key: &str) -> Option<&'static Binding> {
+    stack.iter().flat_map(|context| context.bindings()).find(|binding| binding.keys.contains(&key))
 }
 
 #[cfg(test)]

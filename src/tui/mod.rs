@@ -3,15 +3,16 @@
 //!
 //! To add something:
 //!
-//! - **A screen or a popup.** Implement [`view::View`] (`help.rs` is a small one). In `keymap.rs` add a `Context` for
-//!   it, an `Action` that opens it, and rows for that action and for its own keys: help, the footer and the manual
-//!   follow from those rows. In `Explorer::act`, answer the action with `Effect::open`.
-//! - **A part of the detail pane.** Write a [`detail::Section`] and list it in `detail::sections`.
+//! - **A screen or a popup.** Implement [`view::View`] (`help.rs` is a small one). Add an `Action` that opens it to
+//!   `action.rs`, and to `keymap.rs` a `Context` and rows for that action and for its own keys: help, the footer and
+//!   the manual follow from those rows. In `Explorer::act`, answer the action with `Effect::open`.
+//! - **A part of the detail pane.** Write a [`page::Section`] and list it in `detail::sections`.
 //! - **Slow work.** Keep a [`job::Job`], start it with `state.workers`, and take its results in `View::poll` or
 //!   `Section::write`. Starting it again cancels the earlier run, so the newest wins.
 //! - **Copying, a message, going to a node.** Return a [`view::Effect`].
 //! - **A text prompt.** Return a [`widgets::TextInput`] from `View::input`, and draw it.
 //! - **Writing a file.** Keep a [`save::Save`], which asks for the name and shows the progress.
+//! - **Doing what a key does,** as a click on the footer does: `App::perform`.
 //! - **The marked outputs** are `State::marked`.
 //! - **A sign beside rows of the tree.** Put [`row_marks::RowMarks`] in `State::row_marks`. `]` and `[` step through them.
 //! - **A test.** `harness::Harness` presses keys and returns the drawn screen.
@@ -19,6 +20,7 @@
 //!
 //! Draw with `widgets` and `theme`, in Unicode and colour: `look` adapts the result to the terminal.
 
+mod action;
 mod app;
 mod chrome;
 mod clipboard;
@@ -37,10 +39,14 @@ mod history;
 mod input;
 mod job;
 mod keymap;
+mod lists;
 mod look;
+mod main_path;
 mod marks;
 mod names;
 mod outline;
+mod page;
+mod printable;
 mod row_marks;
 mod save;
 mod search;

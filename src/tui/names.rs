@@ -2,15 +2,17 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::keymap::Action;
+use super::action::Action;
 use super::state::{State, Subject};
-use super::view::Effect;
-use crate::model::{MAIN, Output, ScopeKind};
+use super::view::{Effect, Tone};
+use crate::model::{MAIN, Output, OutputRef, ScopeKind};
 use crate::ops::Dialect;
 use crate::text::{elide_middle, escape};
 
 /// Of a name within a tip, which has to fit in 80 columns.
 const TIP_NAME_WIDTH: usize = 11;
+
+const STORED_ONLY: &str = "These tensors are stored with no graph. y copies the key of one.";
 
 /// What TensorFlow and Keras put in the names of most functions, and so tells none of them apart.
 const FUNCTION_BOILERPLATE: [&str; 3] = ["__inference_", "_layer_call_and_return_conditional_losses_", "_layer_call_"];
@@ -35,7 +37,7 @@ pub fn copy(action: Action, subject: Subject, state: &State) -> Effect {
         },
         (_, Subject::Scope(id)) => match (state.tree.scope(id).path(model), state.tree.scope(id).kind) {
             ("", _) => Effect::say("Select a node to copy its name."),
-            (name, ScopeKind::Name) => noted(name, "It is a scope, so it cannot be fed or fetched."),
+            (name, ScopeKind::Name) => Effect::copy_with_note(name, "It is a scope, so it cannot be fed or fetched."),
             (name, _) => Effect::copy(name),
         },
         (_, Subject::Keyed(key)) => match key.tensor(model) {
@@ -45,7 +47,9 @@ pub fn copy(action: Action, subject: Subject, state: &State) -> Effect {
             tensor => match tensor.output {
                 Some(_) if action == Action::CopyTensor && !tensor.name.is_empty() => Effect::copy(&tensor.name),
                 Some(output) => copy_node(action, model.output(output), state),
-                None => noted(&tensor.name, "The signature names it, but the graph has no such tensor."),
+                None => {
+                    Effect::copy_with_note(&tensor.name, "The signature names it, but the graph has no such tensor.")
+                }
             },
         },
         (_, Subject::Node(output)) => copy_node(action, model.output(output), state),
@@ -54,28 +58,46 @@ pub fn copy(action: Action, subject: Subject, state: &State) -> Effect {
 
 /// The footer's words for `CopyTensor`, which say what it would copy.
 pub fn copy_hint(subject: Subject, usual: &str, state: &State) -> Option<String> {
-    let Effect::Copy { text, .. } = copy(Action::CopyTensor, subject, state) else { return None };
-    Some(format!("{} {text}", if state.picking { "pick" } else { usual }))
+    hint_for(copy(Action::CopyTensor, subject, state), usual, state)
 }
 
-fn noted(text: &str, note: &str) -> Effect {
-    Effect::Copy { text: text.to_owned(), note: Some(note.to_owned()) }
+pub fn hint_for(effect: Effect, usual: &str, state: &State) -> Option<String> {
+    let Effect::Copy { text, .. } = effect else { return None };
+    Some(format!("{} {}", copy_verb(usual, state), text.as_str()))
+}
+
+pub fn copy_verb<'a>(usual: &'a str, state: &State) -> &'a str {
+    if state.picking { "pick" } else { usual }
+}
+
+/// A script would use whatever a picker prints, so that is only ever a name that can be fetched.
+fn copy_from_function(action: Action, name: &str, outside: Option<OutputRef>, state: &State) -> Effect {
+    const CAUSE: &str = "It is inside a function, so it cannot be fetched by name.";
+    match (outside.map(|outside| state.model().output(outside)), state.picking) {
+        (Some(outside), true) => copy_node(action, outside, state),
+        (Some(outside), false) => Effect::copy_with_note(name, format!("{CAUSE} Fetch {} instead.", outside.label())),
+        (None, true) => Effect::Say(Tone::Warning, format!("{CAUSE} Pick an output of the call, or another tensor.")),
+        (None, false) => Effect::copy_with_note(name, format!("{CAUSE} Use an output of the call.")),
+    }
 }
 
 fn copy_node(action: Action, output: Output<'_>, state: &State) -> Effect {
     let (node, ports) = (output.node, output.node.ports().len());
     let wants_tensor = action == Action::CopyTensor;
     let name = if wants_tensor && ports > 0 { output.label() } else { node.name().to_owned() };
-    if node.graph().id() != MAIN && state.model().dialect() == Dialect::TensorFlow {
-        noted(&name, "It is inside a function, so it cannot be fetched by name. Use an output of the call.")
+    let fetchable = state.fetchable(output.key());
+    if fetchable.is_none() && state.picking && state.ready().interface.is_none() {
+        Effect::Wait
+    } else if fetchable != Some(output.key()) {
+        copy_from_function(action, &name, fetchable, state)
     } else if wants_tensor && ports == 0 {
-        noted(&name, "The node has no output, so this is the node's name.")
+        Effect::copy_with_note(&name, "The node has no output, so this is the node's name.")
     } else if wants_tensor && output.name().is_empty() {
-        noted(&name, "The tensor has no name in the file, so this one works only in tftui.")
+        Effect::copy_with_note(&name, "The tensor has no name in the file, so this one works only in tftui.")
     } else if !wants_tensor && output.index().is_some() && name != output.name() {
-        noted(&name, "The file names tensors but not operators, so this name works only in tftui.")
+        Effect::copy_with_note(&name, "The file names tensors but not operators, so this name works only in tftui.")
     } else if wants_tensor && output.port >= ports {
-        noted(&name, "The node has no such output.")
+        Effect::copy_with_note(&name, "The node has no such output.")
     } else {
         Effect::copy(name)
     }
@@ -91,18 +113,26 @@ pub fn tip(subject: Subject, state: &State) -> String {
     if let Some(partial) = model.origin.partial.as_ref().filter(|_| subject == Subject::Overview) {
         return format!("Only part of the model could be read: {}.", partial.cause);
     }
-    if subject == Subject::Overview && model.dialect() == Dialect::TensorFlow && !model.signatures.is_empty() {
+    match model.dialect() {
+        Dialect::TensorFlow => tensorflow_tip(subject, state),
+        Dialect::Checkpoint => STORED_ONLY.to_owned(),
+        Dialect::Tflite | Dialect::Keras => declared_name_tip(or_likeliest_output(subject, state), state),
+    }
+}
+
+fn or_likeliest_output(subject: Subject, state: &State) -> Subject {
+    if subject == Subject::Overview { likeliest_output(state).unwrap_or(subject) } else { subject }
+}
+
+fn tensorflow_tip(subject: Subject, state: &State) -> String {
+    if subject == Subject::Overview && !state.model().signatures.is_empty() {
         return "name:0 is output 0 of a node. Session.run wants that; Serving wants the key.".to_owned();
     }
-    let subject = if subject == Subject::Overview { likeliest_output(state).unwrap_or(subject) } else { subject };
-    match subject {
-        Subject::Signature(_) | Subject::Keyed(_) if model.dialect() != Dialect::TensorFlow => {
-            "A signature is called by its keys (K), a tensor by its name (y).".to_owned()
-        }
+    match or_likeliest_output(subject, state) {
         Subject::Signature(_) => "Serving and model.signatures[...] want the signature's key (y).".to_owned(),
         Subject::Keyed(_) => "Serving and model.signatures want the key (K), Session.run the tensor (y).".to_owned(),
-        Subject::Node(output) if model.dialect() == Dialect::TensorFlow => {
-            let (node, port) = (model.node(output.node), output.port);
+        Subject::Node(output) => {
+            let (node, port) = (state.model().node(output.node), output.port);
             let name = elide_middle(node.name().rsplit('/').next().unwrap_or_default(), TIP_NAME_WIDTH);
             if node.graph().id() != MAIN {
                 "Inside a function: it cannot be fetched by name. Use an output of the call.".to_owned()
@@ -114,14 +144,23 @@ pub fn tip(subject: Subject, state: &State) -> String {
                 format!(":{port} is the node's output {port}. Session.run wants it (y); freezing does not (Y).")
             }
         }
-        _ if model.main().listed_nodes().len() == 0 && !model.weights.is_empty() => {
-            "These tensors are stored with no graph. y copies the key of one.".to_owned()
+        Subject::Overview | Subject::Scope(_) => String::new(),
+    }
+}
+
+/// For the formats that give each tensor a name of its own.
+fn declared_name_tip(subject: Subject, state: &State) -> String {
+    let model = state.model();
+    match subject {
+        Subject::Signature(_) | Subject::Keyed(_) => {
+            "A signature is called by its keys (K), a tensor by its name (y).".to_owned()
         }
+        _ if model.main().listed_nodes().len() == 0 && !model.weights.is_empty() => STORED_ONLY.to_owned(),
         Subject::Node(output) if model.output(output).name().is_empty() => match model.output(output).index() {
             Some(index) => format!("The tensor has no name in the file. The runtime knows it by its index, {index}."),
             None => String::new(),
         },
         Subject::Node(_) => "y copies the tensor's name as the model's own runtime knows it.".to_owned(),
-        _ => String::new(),
+        Subject::Overview | Subject::Scope(_) => String::new(),
     }
 }

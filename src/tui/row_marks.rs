@@ -54,10 +54,10 @@ impl RowMarks {
     }
 
     /// An open row that has a sign of its own shows that. Any other speaks for everything under it.
-    pub fn sign(&self, id: ScopeId, is_open: bool) -> Option<Sign> {
+    pub fn sign(&self, id: ScopeId, is_unfolded: bool) -> Option<Sign> {
         let of = |bits: u8| self.signs.get(bits.trailing_zeros() as usize).copied();
         match self.within[id] {
-            _ if is_open && self.has_own(id) => of(self.own[id]),
+            _ if is_unfolded && self.has_own(id) => of(self.own[id]),
             (0, _) => None,
             (bits, count) if bits.is_power_of_two() && count >= self.node_counts[id] => of(bits),
             _ => Some(MIXED),

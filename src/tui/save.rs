@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use super::action::Action;
 use super::job::Job;
-use super::keymap::{Action, Context};
+use super::keymap::Context;
 use super::state::State;
 use super::theme;
 use super::view::{Effect, Tone};

@@ -13,6 +13,7 @@ use super::clipboard::Clipboard;
 use super::events::{self, Event};
 use super::input::Input;
 use super::job::{Job, Workers};
+use super::lists::Spelling;
 use super::look::Look;
 use super::state::Subject;
 use super::terminal::{self, Terminal};
@@ -40,6 +41,8 @@ pub struct Options {
     pub open_other: Arc<dyn Fn() -> Result<Option<Analysis>> + Send + Sync>,
     /// The name of the node to start on.
     pub node: Option<String>,
+    /// What to start searching for.
+    pub query: Option<String>,
     pub picking: bool,
 }
 
@@ -48,6 +51,8 @@ pub struct Outcome {
     /// With a caveat, if there is one.
     pub picked: Option<(String, Option<String>)>,
     pub last_copied: Option<String>,
+    /// The names of the tensors that were left marked, not yet escaped.
+    pub marked: Vec<String>,
 }
 
 struct Opened {
@@ -101,6 +106,9 @@ pub fn run(options: Options) -> Result<Outcome> {
         session.update(&mut terminal)?;
     }
     drop(terminal);
+    if let Some((app, _)) = &session.open {
+        session.outcome.marked = Spelling::Tensor.names(&app.state.marked, &app.state);
+    }
     // Taking a million nodes apart would only delay the exit.
     std::mem::forget(session.open);
     session.clipboard.finish();
@@ -226,11 +234,12 @@ impl Session {
         self.loading.cancel();
         let mut app = App::new(loaded, self.workers.clone(), self.options.picking, self.look);
         if let Some((old, _)) = &self.open {
-            app.resume(&old.state);
+            app.resume(old);
             app.say(Tone::Good, "Read the model again.");
         }
         start.into_iter().for_each(|output| app.go(Subject::Node(output)));
-        self.typed_ahead.drain(..).for_each(|input| app.input(input));
+        self.options.query.take().into_iter().for_each(|query| app.start_with_query(&query));
+        app.replay(self.typed_ahead.drain(..));
         self.open = Some((app, watch));
     }
 
@@ -249,6 +258,9 @@ impl Session {
         match request {
             Request::Copy(text) => {
                 terminal::send(&self.clipboard.copy(&text))?;
+                if self.clipboard.may_spill(&text) {
+                    terminal.forget_screen();
+                }
                 self.outcome.last_copied = Some(text);
             }
             Request::Pick(text, note) => (self.outcome.picked, self.is_over) = (Some((text, note)), true),

@@ -9,8 +9,10 @@ use super::job::Workers;
 use super::look::Look;
 use super::row_marks::RowMarks;
 use super::totals::Totals;
+use crate::analysis::trace::trace;
 use crate::analysis::{Analysis, Ready};
-use crate::model::{Model, Node, NodeRef, Output, OutputRef, ScopeId, ScopeTree, SignatureTensor};
+use crate::model::{MAIN, Model, Node, NodeRef, Output, OutputRef, ScopeId, ScopeTree, SignatureTensor};
+use crate::ops::Dialect;
 use crate::tensor::{DType, Shape};
 
 /// Something that can be selected.
@@ -127,6 +129,27 @@ impl State {
     pub fn producer(&self, output: OutputRef) -> Option<OutputRef> {
         let detected = || self.ready().interface?.outputs.iter().find(|end| end.tensor == output)?.producer;
         self.signature_producers.get(&output).copied().or_else(detected)
+    }
+
+    /// The tensor that a runtime can fetch for this one: itself or, if a TensorFlow function computes it, the output of
+    /// the model that passes it on.
+    pub fn fetchable(&self, tensor: OutputRef) -> Option<OutputRef> {
+        let model = self.model();
+        match model.dialect() {
+            Dialect::TensorFlow if tensor.node.graph != MAIN => {}
+            Dialect::TensorFlow | Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => return Some(tensor),
+        }
+        let producer = Some(trace(model, model.output(tensor)).key());
+        let detected = self.ready().interface.into_iter().flat_map(|interface| &interface.outputs);
+        let stated = self.signature_producers.iter().filter(|pair| Some(*pair.1) == producer).map(|pair| *pair.0);
+        detected.filter(|end| end.producer == producer).map(|end| end.tensor).next().or_else(|| stated.min())
+    }
+
+    /// The node that has the same name here as `node` has in the model of `old`.
+    pub fn namesake(&self, old: &Self, node: NodeRef) -> Option<NodeRef> {
+        let (model, old_node) = (self.model(), old.model().node(node));
+        let graph = if node.graph == MAIN { model.main() } else { model.function(old_node.graph().name())? };
+        Some(graph.find(old_node.name())?.key())
     }
 
     /// As [`State::shape`], for where the dtype may be left out: a handle's shape would pass for that of its contents.

@@ -3,8 +3,9 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
-use super::keymap::{Action, Context};
-
+use super::action::Action;
+use super::keymap::Context;
+use super::printable::Printable;
 use super::state::{State, Subject};
 use super::widgets::TextInput;
 use crate::error::Error;
@@ -54,11 +55,12 @@ pub enum Effect {
     Go(Subject),
     /// Sends `text` to the clipboard, or with `--pick` prints it and quits. `note` is a caveat to show with it.
     Copy {
-        text: String,
+        text: Printable,
         note: Option<String>,
     },
     /// Shows a line of text until the next key.
     Say(Tone, String),
+    Quit,
 
     /// The key needs an answer that background work has yet to give. It is pressed again when that work reports, and
     /// later keys queue behind it. Return this alone, having changed nothing.
@@ -78,8 +80,12 @@ impl Effect {
         Self::Open(Box::new(view))
     }
 
-    pub fn copy(text: impl Into<String>) -> Self {
-        Self::Copy { text: text.into(), note: None }
+    pub fn copy(text: impl AsRef<str>) -> Self {
+        Self::Copy { text: Printable::line(text.as_ref()), note: None }
+    }
+
+    pub fn copy_with_note(text: &str, note: impl Into<String>) -> Self {
+        Self::Copy { text: Printable::line(text), note: Some(note.into()) }
     }
 
     pub fn say(text: impl Into<String>) -> Self {

@@ -131,6 +131,34 @@ fn pick_prints_only_the_choice() {
 }
 
 #[test]
+fn pick_is_a_picker() {
+    let script =
+        r#"names=$($0 assets/sample --pick --query 'fc kernle op:variable'); status=$?; echo [$names] $status"#;
+    Terminal::run(script).wait_for("Enter pick").send("\r").wait_for("[fc1/kernel:0] 0");
+    Terminal::run(script).wait_for("Enter pick").send("\t\t\r").wait_for("[fc1/kernel:0 fc2/kernel:0] 0");
+    Terminal::run(script).wait_for("Enter pick").send("\x1b").wait_for("[] 1").assert_restored();
+}
+
+#[test]
+fn marks_are_printed_on_quitting() {
+    exploring_the_sample().send("/image\rm/out\rmq").wait_for("Marked: image:0,probabilities:0");
+}
+
+#[test]
+fn json_prints_the_summary_even_in_a_terminal() {
+    let mut terminal = Terminal::run(
+        r#"[ "$($0 assets/sample --json)" = "$($0 summary assets/sample --json)" ] && $0 assets/sample --json"#,
+    );
+    assert!(terminal.exit_status().success() && terminal.has_printed(r#"{"format":"metagraph""#));
+}
+
+#[test]
+fn a_burst_of_input_is_read_to_its_end() {
+    let burst = "\x1b[<65;9;5M".repeat(300) + "q";
+    assert!(exploring_the_sample().send(&burst).exit_status().success());
+}
+
+#[test]
 fn a_model_can_come_through_a_pipe() {
     let mut terminal = Terminal::run("cat assets/sample/*.meta | $0 -");
     assert!(

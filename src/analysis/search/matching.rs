@@ -1,8 +1,12 @@
 //! How well a name matches the words of a query. Every name gets a cheap rank; only the best few get a fuzzy score.
 
+use std::ops::Range;
+
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 
+use super::rank::{Fit, Rank, Tier};
+use super::slip::{self, starts_word};
 use crate::model::OBJECT_KEY_SUFFIX;
 
 /// The scorer's cost is the product of the two lengths, so longer names go without.
@@ -12,62 +16,184 @@ thread_local! {
     static SCORER: SkimMatcherV2 = SkimMatcherV2::default().ignore_case();
 }
 
-/// Lower is better, field by field.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rank {
-    /// Some word's letters are there, but not side by side. Such a match is often chance, whatever the node is for.
-    scattered: bool,
-    not_of_the_model: bool,
-    outside_last_part: bool,
-    /// For letters side by side, 0 if they are a whole part of the name, 1 if they start a word, else 2.
-    /// For scattered ones, the size of the gaps between them.
-    looseness: u8,
-    length: u32,
+/// The words of a query, and how strictly to take them.
+#[derive(Clone, Copy)]
+pub struct Matcher<'a> {
+    /// In lower case.
+    words: &'a [String],
+    /// Letters may then not be scattered.
+    forgives_slips: bool,
 }
 
-/// `words` are in lower case. `None` unless the name has every word's letters in order.
-pub fn rank(name: &str, words: &[String], of_the_model: bool) -> Option<Rank> {
-    // The last part of an object checkpoint's key that says anything comes before its ending.
-    let of_path = name.strip_suffix(OBJECT_KEY_SUFFIX).and_then(|path| rank_as_is(path, words, of_the_model));
-    rank_as_is(name, words, of_the_model).map(|whole| of_path.map_or(whole, |of_path| of_path.min(whole)))
+/// Which words an op's name has, a bit for each. A graph has few ops, so this is worked out once for each.
+#[derive(Clone, Copy, Default)]
+pub struct OpMatch {
+    holds: u16,
+    starts_with: u16,
+    equals: u16,
+    with_slip: u16,
 }
 
-fn rank_as_is(name: &str, words: &[String], of_the_model: bool) -> Option<Rank> {
-    let name = name.as_bytes();
-    let mut rank = Rank { not_of_the_model: !of_the_model, outside_last_part: !words.is_empty(), ..Rank::default() };
-    for word in words.iter().map(String::as_bytes) {
-        let spread = last_spread(name, word)?;
-        let run = if spread.len() == word.len() { Some(spread.start) } else { last_run(&name[..spread.end], word) };
-        let (start, looseness) = match run {
-            Some(start) => (start + word.len() - 1, looseness_of_run(name, start, start + word.len())),
-            None => (
-                spread.start + word.iter().rposition(|&byte| byte == b'/').map_or(0, |_| spread.len() - 1),
-                spread.len() - word.len(),
-            ),
-        };
-        rank.scattered |= run.is_none();
-        rank.outside_last_part &= name[start..].contains(&b'/');
-        rank.looseness = rank.looseness.saturating_add(looseness.try_into().unwrap_or(u8::MAX));
-        rank.length = name.len() as u32;
+/// How one word was found.
+struct WordMatch {
+    tier: Tier,
+    looseness: usize,
+    in_last_part: bool,
+    is_whole_name: bool,
+}
+
+impl<'a> Matcher<'a> {
+    pub fn strict(words: &'a [String]) -> Self {
+        Self { words, forgives_slips: false }
     }
-    Some(rank)
-}
 
-impl Rank {
-    /// A sort key in which the fuzzy score, which likes the starts of words, replaces the gaps of a scattered match.
-    pub fn refined(self, name: &str, words: &[String]) -> (Self, i64, u32) {
-        if !self.scattered {
-            return (self, 0, 0);
+    pub fn forgiving(words: &'a [String]) -> Self {
+        Self { words, forgives_slips: true }
+    }
+
+    /// `conv2d` matches TFLite's `CONV_2D` too.
+    pub fn match_op(self, op: &str) -> OpMatch {
+        let joined = op.contains('_').then(|| op.replace('_', ""));
+        let mut found = OpMatch::default();
+        for op in std::iter::once(op).chain(joined.as_deref()).map(str::as_bytes) {
+            for (index, word) in self.words.iter().map(String::as_bytes).enumerate() {
+                let slipped = if self.forgives_slips { slip::find(op, word) } else { None };
+                let (run, bit) = (last_run(op, word), bit(index));
+                let Some(stretch) = run.clone().or(slipped) else { continue };
+                *(if run.is_some() { &mut found.holds } else { &mut found.with_slip }) |= bit;
+                found.starts_with |= if stretch.start == 0 { bit } else { 0 };
+                found.equals |= if stretch.len() == op.len() { bit } else { 0 };
+            }
         }
-        let score = |word: &String| SCORER.with(|scorer| scorer.fuzzy_match(name, word)).unwrap_or(0);
-        let total: i64 = if name.len() > MAX_SCORED_BYTES { 0 } else { words.iter().map(score).sum() };
-        (Self { looseness: 0, length: 0, ..self }, -total, self.length)
+        found
     }
+
+    /// `None` unless the name or the op has every word.
+    pub fn rank(self, name: &str, op: OpMatch) -> Option<Rank> {
+        let whole = self.rank_as_is(name.as_bytes(), op)?;
+        // The last part of an object checkpoint's key that says anything comes before its ending.
+        let of_path = name.strip_suffix(OBJECT_KEY_SUFFIX).and_then(|path| self.rank_as_is(path.as_bytes(), op));
+        Some(of_path.map_or(whole, |of_path| of_path.min(whole)))
+    }
+
+    /// As [`Matcher::rank`], where to be the very op that was typed counts as much as to be named so.
+    pub fn rank_with_op(self, name: &str, op: &str) -> Option<Rank> {
+        let op = self.match_op(op);
+        let rank = self.rank(name, op)?;
+        Some(if self.words.len() == 1 && op.equals != 0 { Rank { looseness: 0, ..rank } } else { rank })
+    }
+
+    /// For a signature's key, which is too short for scattered letters, or a single one, to mean anything.
+    pub fn rank_key(self, signature: &str, key: &str) -> Option<Rank> {
+        let is_telling = |word: &String| word.len() > 2 || word.eq_ignore_ascii_case(key);
+        let rank = self.rank(&format!("{signature}/{key}"), OpMatch::default())?;
+        (rank.tier != Tier::Scattered && self.words.iter().all(is_telling)).then_some(rank)
+    }
+
+    fn rank_as_is(self, name: &[u8], op: OpMatch) -> Option<Rank> {
+        let mut rank = Rank { is_partial: true, only_in_scopes: !self.words.is_empty(), ..Rank::default() };
+        for (index, word) in self.words.iter().enumerate() {
+            let found = self.match_word(name, word.as_bytes(), op, bit(index))?;
+            rank.tier = rank.tier.max(found.tier);
+            rank.is_partial &= !found.is_whole_name;
+            rank.only_in_scopes &= !found.in_last_part;
+            rank.looseness = rank.looseness.saturating_add(found.looseness.try_into().unwrap_or(u8::MAX));
+            rank.length = name.len().try_into().unwrap_or(u16::MAX);
+        }
+        Some(rank)
+    }
+
+    fn match_word(self, name: &[u8], word: &[u8], op: OpMatch, bit: u16) -> Option<WordMatch> {
+        let starts_op = op.starts_with & bit != 0;
+        let spread = last_spread(name, word);
+        let run = spread.clone().and_then(|spread| match spread.len() == word.len() {
+            true => Some(spread),
+            false => last_run(&name[..spread.end], word),
+        });
+        match run {
+            Some(run) => Some(WordMatch::of_run(Tier::Name, name, run, starts_op)),
+            None if op.holds & bit != 0 => Some(WordMatch::of_op(Tier::Name, starts_op)),
+            None if !self.forgives_slips => Some(WordMatch::of_spread(name, word, spread?)),
+            None => match slip::find(name, word) {
+                Some(run) => Some(WordMatch::of_run(Tier::Near, name, run, starts_op)),
+                None => (op.with_slip & bit != 0).then(|| WordMatch::of_op(Tier::Near, starts_op)),
+            },
+        }
+    }
+
+    /// The fuzzy score of scattered letters, which likes the starts of words. Higher is better.
+    pub fn score(self, name: &str) -> i64 {
+        let score = |word: &String| SCORER.with(|scorer| scorer.fuzzy_match(name, word)).unwrap_or(0);
+        if name.len() > MAX_SCORED_BYTES { 0 } else { self.words.iter().map(score).sum() }
+    }
+
+    /// Whether each run of the matched letters starts a word of the name.
+    pub fn abbreviates(self, name: &str) -> bool {
+        let indices = self.highlights(name, "");
+        let starts_at_word = |run: &[usize]| {
+            name.char_indices()
+                .nth(run[0])
+                .is_some_and(|(at, letter)| !letter.is_alphabetic() || starts_word(name.as_bytes(), at))
+        };
+        !indices.is_empty() && indices.chunk_by(|a, b| a + 1 == *b).all(starts_at_word)
+    }
+
+    /// The indices of the characters of `name` that the words match, ascending.
+    pub fn highlights(self, name: &str, op: &str) -> Vec<usize> {
+        let (op, mut indices) = (self.match_op(op), Vec::new());
+        for (index, word) in self.words.iter().enumerate() {
+            let slipped = || slip::find(name.as_bytes(), word.as_bytes()).filter(|_| self.forgives_slips);
+            if let Some(run) = last_run(name.as_bytes(), word.as_bytes()).or_else(slipped) {
+                let inside = name.char_indices().enumerate().filter(|(_, (at, _))| run.contains(at));
+                indices.extend(inside.map(|(index, _)| index));
+            } else if (op.holds | op.with_slip) & bit(index) == 0 && name.len() <= MAX_SCORED_BYTES {
+                indices.extend(SCORER.with(|scorer| scorer.fuzzy_indices(name, word)).into_iter().flat_map(|at| at.1));
+            }
+        }
+        indices.sort_unstable();
+        indices.dedup();
+        indices
+    }
+}
+
+impl WordMatch {
+    fn of_run(tier: Tier, name: &[u8], run: Range<usize>, starts_op: bool) -> Self {
+        let fit = match (run.start.checked_sub(1).map(|before| name[before]), name.get(run.end)) {
+            (None | Some(b'/'), None | Some(b'/')) => Fit::WholePart,
+            _ if starts_word(name, run.start) => Fit::WordStart,
+            _ => Fit::MidWord,
+        };
+        match is_in_last_part(name, run.end - 1) {
+            false if starts_op => Self::of_op(tier, true),
+            in_last_part => {
+                Self { tier, looseness: fit as usize, in_last_part, is_whole_name: run.len() == name.len() }
+            }
+        }
+    }
+
+    fn of_op(tier: Tier, starts_op: bool) -> Self {
+        Self { tier, looseness: Fit::OpOnly as usize, in_last_part: starts_op, is_whole_name: false }
+    }
+
+    fn of_spread(name: &[u8], word: &[u8], spread: Range<usize>) -> Self {
+        // A word with a slash is meant to start in a scope.
+        let in_last_part = is_in_last_part(name, if word.contains(&b'/') { spread.end - 1 } else { spread.start });
+        Self { tier: Tier::Scattered, looseness: spread.len() - word.len(), in_last_part, is_whole_name: false }
+    }
+}
+
+/// Words past the first sixteen match no op.
+fn bit(index: usize) -> u16 {
+    1u16.checked_shl(index as u32).unwrap_or(0)
+}
+
+fn is_in_last_part(name: &[u8], at: usize) -> bool {
+    !name[at..].contains(&b'/')
 }
 
 /// The shortest stretch with the word's letters in order that ends as late as possible. Names are searched from
 /// their end, where a match counts most.
-fn last_spread(name: &[u8], word: &[u8]) -> Option<std::ops::Range<usize>> {
+fn last_spread(name: &[u8], word: &[u8]) -> Option<Range<usize>> {
     let (&last, mut wanted) = word.split_last()?;
     let end = memchr::memrchr2(last, last.to_ascii_uppercase(), name)?;
     let mut start = end;
@@ -78,31 +204,8 @@ fn last_spread(name: &[u8], word: &[u8]) -> Option<std::ops::Range<usize>> {
     Some(start..end + 1)
 }
 
-/// Where the word last stands whole.
-fn last_run(name: &[u8], word: &[u8]) -> Option<usize> {
-    name.windows(word.len())
-        .rposition(|window| window[0].to_ascii_lowercase() == word[0] && window.eq_ignore_ascii_case(word))
-}
-
-fn looseness_of_run(name: &[u8], start: usize, end: usize) -> usize {
-    match (start.checked_sub(1).map(|before| name[before]), name.get(end)) {
-        (None | Some(b'/'), None | Some(b'/')) => 0,
-        (Some(before), _) if before.is_ascii_alphabetic() && !name[start].is_ascii_uppercase() => 2,
-        _ => 1,
-    }
-}
-
-pub fn highlights(name: &str, words: &[String]) -> Vec<usize> {
-    let of_word = |word: &String| match last_run(name.as_bytes(), word.as_bytes()) {
-        Some(start) => (name.char_indices().enumerate())
-            .filter(|(_, (at, _))| (start..start + word.len()).contains(at))
-            .map(|(index, _)| index)
-            .collect(),
-        None if name.len() > MAX_SCORED_BYTES => Vec::new(),
-        None => SCORER.with(|scorer| scorer.fuzzy_indices(name, word)).map(|found| found.1).unwrap_or_default(),
-    };
-    let mut indices: Vec<usize> = words.iter().flat_map(of_word).collect();
-    indices.sort_unstable();
-    indices.dedup();
-    indices
+/// Where the word's letters last stand side by side.
+fn last_run(name: &[u8], word: &[u8]) -> Option<Range<usize>> {
+    let is_word = |window: &[u8]| window[0].to_ascii_lowercase() == word[0] && window.eq_ignore_ascii_case(word);
+    name.windows(word.len()).rposition(is_word).map(|start| start..start + word.len())
 }

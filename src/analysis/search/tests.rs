@@ -70,6 +70,119 @@ fn typing_and_erasing_give_the_same_as_a_fresh_search() {
 
 #[test]
 fn highlights_count_characters() {
-    assert_eq!(Query::parse("REL").highlights("é/relu"), [2, 3, 4]);
-    assert_eq!(Query::parse("mm").highlights("fc/MatMul"), [3, 6]);
+    assert_eq!(Query::parse("REL").highlights("é/relu", "", false), [2, 3, 4]);
+    assert_eq!(Query::parse("mm").highlights("fc/MatMul", "", false), [3, 6]);
+}
+
+/// A classifier in training, none of whose names says what it is.
+const TRAINING: &str = r#"
+  node { name: "a" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+  node { name: "b" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+  node { name: "net/weights" op: "VariableV2" attr { key: "dtype" value { type: DT_FLOAT } } }
+  node { name: "cond/pred_id" op: "Relu" input: "a" attr { key: "T" value { type: DT_FLOAT } } }
+  node { name: "net/c" op: "MatMul" input: ["cond/pred_id", "net/weights"] attr { key: "T" value { type: DT_FLOAT } } }
+  node { name: "preds/d" op: "Softmax" input: "net/c" attr { key: "T" value { type: DT_FLOAT } } }
+  node { name: "e" op: "SoftmaxCrossEntropyWithLogits" input: ["net/c", "b"] attr { key: "T" value { type: DT_FLOAT } } }
+  node { name: "axis" op: "Const" attr { key: "dtype" value { type: DT_INT32 } } }
+  node { name: "f" op: "Mean" input: ["e", "axis"] attr { key: "T" value { type: DT_FLOAT } } }
+  node { name: "gradients/net/c" op: "MatMul" input: ["cond/pred_id", "e:1"] attr { key: "T" value { type: DT_FLOAT } } }
+  node { name: "g" op: "ApplyGradientDescent" input: ["net/weights", "axis", "gradients/net/c"] }
+"#;
+
+fn results(analysis: &Analysis, text: &str) -> Results {
+    Searcher::default().search(analysis, &Query::parse(text), 100, &AtomicBool::new(false)).unwrap().unwrap()
+}
+
+/// The best result, with a `~` before a near one.
+fn best(analysis: &Analysis, text: &str) -> String {
+    let results = results(analysis, text);
+    let hit = results.hits.first().unwrap_or_else(|| panic!("nothing matches {text}"));
+    format!("{}{}", if hit.is_near { "~" } else { "" }, analysis.model().node(hit.node).name())
+}
+
+#[test]
+fn a_word_for_a_purpose_finds_the_tensor_by_any_name() {
+    let analysis = testing::analysis(TRAINING);
+    let expected = [
+        ("out,OUTPUT,output node,pred,result,prob,softmax", "preds/d"),
+        ("ouput,sofmtax", "~preds/d"),
+        ("inp,input tensor name,placeholder", "a"),
+        ("logits,logi", "net/c"),
+        ("loss,cost", "f"),
+        ("label,targets", "b"),
+        ("wieghts,net/weigths", "~net/weights"),
+        ("matmul node", "net/c"),
+    ];
+    for (texts, name) in expected {
+        texts.split(',').for_each(|text| assert_eq!(best(&analysis, text), name, "{text}"));
+    }
+}
+
+#[test]
+fn a_name_is_found_under_a_prefix_and_in_a_message() {
+    let analysis = testing::analysis(TRAINING);
+    let pasted = [
+        "prefix/net/c:0",
+        "import_1/net/c",
+        "c:0",
+        "“net/c:0”",
+        "graph.get_tensor_by_name('prefix/net/c:0')",
+        "You must feed a value for placeholder tensor 'net/c' with dtype float and shape [?,784]",
+        r#"KeyError: "The name 'prefix/net/c:0' refers to a Tensor which does not exist.""#,
+        "It doesn't fit: a b [[{{node StatefulPartitionedCall/net/c}}]]",
+        "[[Node: net/c = MatMul[T=DT_FLOAT](a, b)]]",
+        "<tf.Tensor 'net/c:0' shape=(None, 10) dtype=float32>",
+        "Input 0 of net/c was passed float from a incompatible with float_ref.",
+        "--output_arrays=net/c",
+    ];
+    pasted.into_iter().for_each(|text| assert_eq!(best(&analysis, text), "net/c", "{text}"));
+    assert_eq!(results(&analysis, "prefix/e:1").hits[0].port, Some(1));
+}
+
+#[test]
+fn a_scope_that_the_graph_has_is_not_taken_for_a_prefix() {
+    let nodes = ["Relu", "model/conv/Relu"].map(|name| format!("node {{ name: '{name}' op: 'Relu' }}"));
+    let analysis = testing::analysis(&nodes.concat());
+    for (text, name) in
+        [("conv/Relu", "model/conv/Relu"), ("model/cnov/Relu:0", "~model/conv/Relu"), ("x/Relu", "Relu")]
+    {
+        assert_eq!(best(&analysis, text), name);
+    }
+}
+
+#[test]
+fn near_matches_follow_every_true_one() {
+    let nodes = ["Softmax", "deep/old_sofmtax_copy"].map(|name| format!("node {{ name: '{name}' op: 'NoOp' }}"));
+    let hits = results(&testing::analysis(&nodes.concat()), "sofmtax").hits;
+    assert_eq!(
+        hits.iter().map(|hit| (hit.node.node.index(), hit.is_near)).collect::<Vec<_>>(),
+        [(1, false), (0, true)]
+    );
+}
+
+#[test]
+fn letters_that_are_there_by_chance_give_way_to_a_slip_but_an_abbreviation_does_not() {
+    let nodes = ["fc/kernel", "fc/kernel/Momentum", "weights/read", "read"];
+    let analysis = testing::analysis(&nodes.map(|name| format!("node {{ name: '{name}' op: 'NoOp' }}")).concat());
+    assert_eq!([best(&analysis, "kernle"), best(&analysis, "wread")], ["~fc/kernel", "weights/read"]);
+}
+
+#[test]
+fn a_signature_key_is_found_with_a_slip() {
+    assert_eq!(best(&testing::analysis(GRAPH), "scroes"), "~probs");
+}
+
+#[test]
+fn no_match_comes_with_the_closest_names() {
+    let Results { hits, advice, .. } = results(&testing::analysis(TRAINING), "nte/wieghts");
+    assert!(hits.is_empty() && advice[0].starts_with("The closest names are net/weights"), "{advice:?}");
+}
+
+#[test]
+fn formats_that_state_their_ends_have_the_same_words() {
+    let analysis = testing::open("tests/fixtures/tflite/int8.tflite");
+    let ends = analysis.model().ends.as_ref().unwrap();
+    assert_eq!(results(&analysis, "result").hits[0].tensor(), ends.outputs[0]);
+    assert_eq!(results(&analysis, "inptu").hits[0].tensor(), ends.inputs[0]);
+    assert_eq!(analysis.model().node(results(&analysis, "fullyconnected").hits[0].node).op(), "FULLY_CONNECTED");
 }

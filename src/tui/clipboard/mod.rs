@@ -37,9 +37,8 @@ impl Routes {
         let framing = match variable("TERM") {
             _ if tmux => osc52::Framing::Plain,
             _ if any(&["STY"]) => osc52::Framing::Screen,
-            // The multiplexer is on the other side of an SSH connection, and tmux goes by this name too.
-            Some(term) if term.starts_with("screen") => osc52::Framing::Both,
-            _ => osc52::Framing::Plain,
+            // Any multiplexer is on the other side of an SSH connection.
+            term => osc52::Framing::for_terminal(&term.unwrap_or_default()),
         };
         let has_desktop = cfg!(any(windows, target_os = "macos")) || any(&["DISPLAY", "WAYLAND_DISPLAY"]);
         // Over SSH, the desktop's clipboard is that of the wrong machine.
@@ -67,6 +66,11 @@ impl Clipboard {
         let shared = Arc::<str>::from(text);
         self.queues.iter().for_each(|queue| _ = queue.send(shared.clone()));
         osc52::sequence(text, self.routes.framing)
+    }
+
+    /// Whether the screen has to be drawn afresh after copying this.
+    pub fn may_spill(&self, text: &str) -> bool {
+        self.routes.framing.may_spill(text)
     }
 
     pub fn finish(self) {

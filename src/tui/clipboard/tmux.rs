@@ -20,13 +20,14 @@ fn tmux(command: &str) -> Command {
     tmux
 }
 
-/// Goes round tmux, to the terminal that it draws on.
+/// Goes round tmux, to the terminal that it draws on. Under `tmux -CC` that carries tmux's own protocol instead.
 fn write_to_client(text: &str) -> Option<()> {
-    let answer = tmux("display-message").args(["-p", "#{client_tty}"]).output().ok()?.stdout;
+    let answer = tmux("display-message").args(["-p", "#{client_control_mode} #{client_tty}"]).output().ok()?.stdout;
+    let path = str::from_utf8(&answer).ok()?.trim_end().split_once(' ').filter(|(control, _)| *control != "1")?.1;
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOCTTY);
-    let mut client = options.write(true).open(str::from_utf8(&answer).ok()?.trim()).ok().filter(File::is_terminal)?;
+    let mut client = options.write(true).open(path).ok().filter(File::is_terminal)?;
     client.write_all(&osc52::sequence(text, Framing::Plain)).ok()
 }
 

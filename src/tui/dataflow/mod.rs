@@ -10,8 +10,9 @@ use std::sync::Arc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::action::Action;
 use super::job::Job;
-use super::keymap::{Action, Context};
+use super::keymap::Context;
 use super::state::{State, Subject};
 use super::view::{Effect, View};
 use super::widgets::{pane, put, span};

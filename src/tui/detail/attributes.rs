@@ -1,20 +1,22 @@
-//! The section about a node's attributes, which are never cut short.
+//! The section about a node's attributes, which are never cut short, and copying or opening one of them.
 
 use std::sync::Arc;
 
 use ratatui::style::Style;
 
-use super::{Page, Section};
-use crate::analysis::attrs::attributes;
+use crate::analysis::attrs::{Value, attributes};
 use crate::model::{Node, NodeRef};
-use crate::tensor::DType;
+use crate::tensor::{DType, Element};
 use crate::text::escape;
 use crate::tui::job::Job;
+use crate::tui::page::{Page, Section};
 use crate::tui::state::State;
 use crate::tui::theme;
+use crate::tui::values;
+use crate::tui::view::Effect;
 
 /// A value of more bytes than this takes too long to spell out and wrap between two keys.
-const BULKY: usize = 1 << 15;
+pub const BULKY: usize = 1 << 15;
 
 /// Each attribute's name, its escaped value, and its style.
 type Spelled = Vec<(String, Arc<str>, Style)>;
@@ -37,11 +39,9 @@ impl Section for Attributes {
         }
         page.heading("Attributes", if self.spelled.is_some() { "" } else { "reading…" });
         let (bulky, usual): (Vec<_>, Vec<_>) = self.spelled.iter().flatten().partition(|field| field.1.len() > BULKY);
-        page.fields(&usual.iter().map(|(name, value, style)| (name, value.to_string(), *style)).collect::<Vec<_>>());
-        for (name, value, _) in bulky {
-            page.text(name, theme::FAINT);
-            page.bulk(value.clone());
-        }
+        let field = |(name, value, style): &(String, Arc<str>, Style)| (name.clone(), value.to_string(), *style);
+        page.attribute_fields(&usual.into_iter().map(field).collect::<Vec<_>>());
+        bulky.into_iter().for_each(|(name, value, _)| page.bulky_attribute(name, value.clone()));
     }
 }
 
@@ -70,4 +70,27 @@ fn spell(node: Node<'_>) -> Spelled {
         (attribute.name, escape(&format!("{}{remark}", attribute.value)).into(), style)
     });
     spelled.collect()
+}
+
+/// A string goes without its quotes, and a tensor with all its values.
+pub fn copy(node: Node<'_>, name: &str) -> Effect {
+    match value_of(node, name) {
+        Value::Scalar(Element::String(bytes)) => values::copy_string(&bytes, false),
+        Value::Tensor(tensor) => values::copy_tensor(tensor),
+        value => values::copy_string(value.to_string().as_bytes(), false),
+    }
+}
+
+/// Gives the value the whole screen.
+pub fn open(node: Node<'_>, name: &str, state: &State) -> Effect {
+    let title = format!("{name} of {}", node.name());
+    match value_of(node, name) {
+        Value::Scalar(Element::String(bytes)) => values::view_string(title, bytes),
+        Value::Tensor(tensor) => values::view_attribute(title, tensor, state),
+        value => values::view_string(title, value.to_string().into()),
+    }
+}
+
+fn value_of(node: Node<'_>, name: &str) -> Value {
+    attributes(node).into_iter().find(|attribute| attribute.name == name).map_or(Value::Damaged, |found| found.value)
 }

@@ -4,13 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::node::count_note;
-use super::overview::shown_note;
-use super::{Item, Page};
 use crate::analysis::diff::{Field, WeightChange};
 use crate::model::Node;
 use crate::tensor::brief;
 use crate::text::first_few;
 use crate::tui::differences::{Difference, Differences};
+use crate::tui::page::{Item, Page, shown_note};
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
 use crate::tui::widgets::span;

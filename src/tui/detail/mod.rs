@@ -1,38 +1,24 @@
 //! The detail pane: a page that each [`Section`] adds to, and a cursor over its rows.
 
-mod attributes;
+pub mod attributes;
 mod differences;
 mod node;
 mod overview;
-mod page;
 mod scope;
+mod settings;
 mod signature;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
-pub use page::{Item, Page, Row};
-
-use super::keymap::Action;
+use super::action::Action;
+use super::page::{Page, Section};
 use super::state::{State, Subject};
 use super::widgets::{List, pane, row_area};
 use crate::model::{MAIN, ScopeKind};
 
 /// The width of a page that keys act on before it has been drawn.
 const USUAL_WIDTH: usize = 60;
-
-/// A part of the page. A function will do, and a struct can keep a `Job`: start it when the subject is new, and take
-/// its result on a later call. A section writes nothing for a subject that it has nothing to say about.
-pub trait Section {
-    /// Called when the subject or the width changes, and when any background work reports. It must not block.
-    fn write(&mut self, page: &mut Page, state: &State);
-}
-
-impl<F: FnMut(&mut Page, &State)> Section for F {
-    fn write(&mut self, page: &mut Page, state: &State) {
-        self(page, state);
-    }
-}
 
 /// From the top of the page down.
 fn sections() -> Vec<Box<dyn Section>> {
@@ -41,6 +27,8 @@ fn sections() -> Vec<Box<dyn Section>> {
         Box::new(overview::write),
         Box::new(signature::write),
         Box::new(node::identity),
+        Box::new(settings::write),
+        Box::new(node::context),
         Box::new(differences::write),
         Box::new(node::outputs),
         Box::new(node::work),
@@ -88,6 +76,11 @@ impl Detail {
 
     pub fn link(&self, state: &State) -> Option<Subject> {
         self.page.get(self.list.cursor, state).link.filter(|_| self.subject == Some(state.subject))
+    }
+
+    /// The name of the attribute under the cursor.
+    pub fn attribute(&self, state: &State) -> Option<&str> {
+        self.page.attribute(self.list.cursor).filter(|_| self.subject == Some(state.subject))
     }
 
     /// The title of the part that the cursor is in.

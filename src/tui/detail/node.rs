@@ -3,14 +3,14 @@
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Item, Page, Row};
-
 use crate::analysis::interface::End;
 use crate::analysis::roles::Role;
-use crate::model::{Callee, Edge, GraphId, MAIN, Node, NodeRef};
+use crate::model::{Callee, Edge, GraphId, MAIN, Node, NodeRef, Output, WeightSource};
+use crate::tensor::Element;
 use crate::text::{counted, grouped};
 use crate::tui::names::fitted_function;
 use crate::tui::outline::groups;
+use crate::tui::page::{Item, Page};
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
 use crate::tui::widgets::{Columns, span, tensor_type};
@@ -20,6 +20,10 @@ const COUNTED_FROM: usize = 6;
 
 /// A longer list of consumers goes to the end of the page, where it hides nothing.
 const FEW_USES: usize = 8;
+
+/// A constant input is shown by its values if it has no more than this, and they take no more letters than that.
+const MOST_IN_PLACE: u64 = 8;
+const LONGEST_IN_PLACE: usize = 48;
 
 pub fn count_note(count: usize) -> String {
     if count >= COUNTED_FROM { grouped(count as u64) } else { String::new() }
@@ -36,7 +40,12 @@ pub fn identity(page: &mut Page, state: &State) {
     let role = state.ready().roles.map(|roles| roles.of(node.key())).filter(|&role| role != Role::Model);
     let op = Columns::new(page.width()).name(node.op(), theme::OP.patch(theme::STRONG));
     let line = op.fact(0, role.map(|role| span(role.label(), theme::FAINT)).into_iter().collect()).line();
-    page.row(Row { line, ..Row::default() });
+    page.unindented(line);
+}
+
+/// Where the node is, and what it is to the model.
+pub fn context(page: &mut Page, state: &State) {
+    let Some(node) = state.node().filter(|_| matches!(state.subject, Subject::Node(_))) else { return };
     if node.name().width() > page.width() {
         page.wrapped(Span::default(), node.name(), theme::PLAIN);
     }
@@ -140,11 +149,32 @@ pub fn inputs(page: &mut Page, state: &State) {
 }
 
 fn input_item(node: Node<'_>, slot: usize, state: &State) -> Item {
+    if let Some((input, value)) = node.input(slot).and_then(|input| Some((input, small_constant(input, state)?))) {
+        let facts = vec![span(input.label(), theme::FAINT)];
+        return Item { name: value, facts, link: Some(Subject::Node(input.key())), ..Item::default() };
+    }
     edge_item(node.graph().id(), node.edges()[slot], state).unwrap_or_else(|| Item {
         name: node.stored_inputs().nth(slot).unwrap_or_default().into_owned(),
         facts: vec![span("no such node", theme::ERROR)],
         ..Item::default()
     })
+}
+
+/// The values of an axis, a permutation or the bounds of a slice, which say more than the name of their node.
+fn small_constant(input: Output<'_>, state: &State) -> Option<String> {
+    let analysis = state.analysis.knows_values_at(input.node).then_some(&state.analysis)?;
+    let holder = analysis.holder_of(input)?;
+    let weight = holder.weight().and_then(|id| state.model().weights.get(id.index()));
+    let stored = weight.filter(|weight| weight.source == WeightSource::Constant).map(|weight| weight.tensor.clone());
+    let tensor = stored.or_else(|| holder.constant()?.ok())?;
+    // Stored integers would pass for the numbers that they stand for.
+    let values =
+        Some(tensor).filter(|tensor| tensor.count() <= MOST_IN_PLACE && !tensor.is_quantized())?.values().ok()?;
+    let text_of = |element: &Element| match element {
+        Element::String(_) => element.brief(),
+        number => number.to_string(),
+    };
+    Some(values.preview(usize::MAX, text_of)).filter(|text| text.len() <= LONGEST_IN_PLACE)
 }
 
 /// A link to where an edge of `graph` comes from, unless it names no node.

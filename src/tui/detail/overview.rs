@@ -2,10 +2,11 @@
 
 use ratatui::text::Span;
 
-use super::{Item, Page, Row, signature};
+use super::signature;
 use crate::analysis::overview::facts;
 use crate::text::grouped;
 use crate::tui::outline::{groups, main_signature};
+use crate::tui::page::{Item, Page, Row, shown_note};
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
 use crate::tui::widgets::{Columns, span};
@@ -51,10 +52,6 @@ fn ends(page: &mut Page, state: &State) {
             }
         }
     }
-}
-
-pub fn shown_note(count: usize, shown: usize) -> String {
-    if count > shown { format!("{shown} of {}", grouped(count as u64)) } else { String::new() }
 }
 
 /// `counts` has the most frequent op first.

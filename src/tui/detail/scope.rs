@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::node::{count_note, edge_item, node_item};
 use super::overview::op_counts;
-use super::{Item, Page, Section};
 use crate::analysis::scope::{ScopeFacts, scope_facts};
 use crate::model::{Function, GraphId, NodeRef, OutputRef, ScopeId, ScopeKind};
 use crate::text::grouped;
 use crate::tui::job::Job;
+use crate::tui::page::{Item, Page, Section};
 use crate::tui::state::State;
 use crate::tui::theme;
 use crate::tui::widgets::span;

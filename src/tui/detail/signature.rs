@@ -3,9 +3,8 @@
 use ratatui::text::Span;
 
 use super::node::node_item;
-use super::overview::shown_note;
-use super::{Item, Page};
 use crate::model::SignatureTensor;
+use crate::tui::page::{Item, Page, shown_note};
 use crate::tui::state::{KeyRef, State, Subject};
 use crate::tui::theme;
 use crate::tui::widgets::{span, tensor_type};
@@ -43,9 +42,12 @@ fn entry(page: &mut Page, key: KeyRef, state: &State) {
     let (facts, link) = (tensor_type(tensor.dtype, &tensor.shape), Some(Subject::Keyed(key)));
     page.items(vec![Item { name: tensor.key.clone(), facts, link, ..Item::default() }], state);
     let names = std::iter::once(tensor).chain(&tensor.components).map(|tensor| &tensor.name);
-    names.filter(|name| !name.is_empty()).for_each(|name| page.wrapped(Span::raw("    "), name, theme::PLAIN));
+    names
+        .filter(|name| !name.is_empty())
+        .for_each(|name| page.wrapped_link(Span::raw("    "), name, theme::PLAIN, link));
     if let Some(producer) = tensor.output.filter(|_| key.is_output).and_then(|output| state.producer(output)) {
-        page.wrapped(span("    ← ", theme::FAINT), state.model().node(producer.node).name(), theme::FAINT);
+        let name = state.model().node(producer.node).name();
+        page.wrapped_link(span("    ← ", theme::FAINT), name, theme::FAINT, Some(Subject::Node(producer)));
     }
 }
 

@@ -10,12 +10,12 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use pins::Pins;
-pub use pins::{groups, main_signature};
+pub use pins::{Group, groups, main_signature};
 
-use super::keymap::Action;
+use super::action::Action;
 use super::state::{State, Subject};
 use super::view::Effect;
-use super::widgets::{highlight, pane, put, row_area, scrollbar};
+use super::widgets::{highlight, pane, put, row_area, scrollbar, scrollbar_share};
 use crate::model::{GraphId, MAIN, ScopeId, ScopeTree, Sorting};
 
 /// Rows kept in sight above and below the cursor.
@@ -32,7 +32,7 @@ pub enum Row {
 pub struct Outline {
     pins: Pins,
     has_interface: bool,
-    is_open: Vec<bool>,
+    is_unfolded: Vec<bool>,
     sorting: Sorting,
     hides_training: bool,
     cursor: Row,
@@ -43,12 +43,12 @@ pub struct Outline {
 
 impl Outline {
     pub fn new(state: &State) -> Self {
-        let is_open = unfolded_at_first(&state.tree);
+        let is_unfolded = unfolded_at_first(&state.tree);
         // Where a format states its ends, it lists its nodes in the order that they run.
         let sorting = if state.model().ends.is_some() { Sorting::Graph } else { Sorting::Natural };
         let (pins, first) = (Pins::new(state), Row::Pin(0));
         let (has_interface, hides_training) = (false, false);
-        Self { pins, has_interface, is_open, sorting, hides_training, cursor: first, top: first, area: Rect::ZERO }
+        Self { pins, has_interface, is_unfolded, sorting, hides_training, cursor: first, top: first, area: Rect::ZERO }
     }
 
     pub fn poll(&mut self, state: &State) {
@@ -87,6 +87,12 @@ impl Outline {
         }
     }
 
+    /// The inputs or the outputs that the cursor is on the heading of, or among.
+    pub fn group(&self, state: &State) -> Option<Group> {
+        let Row::Pin(index) = self.cursor else { return None };
+        self.pins.group(index, state.model())
+    }
+
     pub fn can_fold(&self, state: &State) -> bool {
         self.size(self.cursor, state) > 1
     }
@@ -96,7 +102,7 @@ impl Outline {
         let row = match subject {
             Subject::Node(output) => Row::Scope(state.tree.home(output.node)),
             Subject::Scope(id) => {
-                self.is_open[id] = true;
+                self.is_unfolded[id] = true;
                 Row::Scope(id)
             }
             _ => Row::Pin(self.pins.0.iter().position(|pin| pin.subject() == subject).unwrap_or(0)),
@@ -109,7 +115,7 @@ impl Outline {
         self.hides_training &= self.hidden_run(self.position(row, state), state).is_none();
         let mut ancestor = self.parent(row, state);
         while let Some(row) = ancestor {
-            self.set_open(row, true);
+            self.set_unfolded(row, true);
             ancestor = self.parent(row, state);
         }
         self.cursor = row;
@@ -142,20 +148,20 @@ impl Outline {
             }
             Action::First => self.cursor = Row::Pin(0),
             Action::Last => self.cursor = self.before(self.count(state), state).unwrap_or(cursor),
-            Action::Right if self.is_open(cursor) => self.cursor = self.below(cursor, state),
-            Action::Right => self.set_open(cursor, true),
-            Action::Left if self.is_open(cursor) && self.can_fold(state) => self.set_open(cursor, false),
+            Action::Right if self.is_unfolded(cursor) => self.cursor = self.below(cursor, state),
+            Action::Right => self.set_unfolded(cursor, true),
+            Action::Left if self.is_unfolded(cursor) && self.can_fold(state) => self.set_unfolded(cursor, false),
             Action::Left => self.cursor = self.parent(cursor, state).unwrap_or(cursor),
-            Action::Fold => self.set_open(cursor, !self.is_open(cursor)),
+            Action::Fold => self.set_unfolded(cursor, !self.is_unfolded(cursor)),
             Action::UnfoldAll => match cursor {
-                Row::Scope(id) => self.is_open[state.tree.subtree(id)].fill(true),
+                Row::Scope(id) => self.is_unfolded[state.tree.subtree(id)].fill(true),
                 Row::Pin(index) => {
-                    (index..index + self.size(cursor, state)).for_each(|pin| self.set_open(Row::Pin(pin), true))
+                    (index..index + self.size(cursor, state)).for_each(|pin| self.set_unfolded(Row::Pin(pin), true))
                 }
             },
             Action::FoldAll => {
-                self.is_open.fill(false);
-                self.is_open[state.tree.root(MAIN)] = true;
+                self.is_unfolded.fill(false);
+                self.is_unfolded[state.tree.root(MAIN)] = true;
             }
             Action::ToggleSorting => return Some(self.toggle_sorting(state)),
             Action::ToggleTraining => return Some(self.toggle_training(state)),
@@ -167,11 +173,15 @@ impl Outline {
 
     /// Selects the row there. A click on its arrow, or on the row that is selected, folds it.
     pub fn click(&mut self, at: Position, state: &State) {
+        if let Some(share) = scrollbar_share(self.area, at) {
+            let position = (share * (self.count(state) - 1) as f64).round() as usize;
+            self.cursor = self.owner(self.shown_for(self.at(position, state), state));
+        }
         let row = self.area.contains(at).then(|| self.window(state).nth((at.y - self.area.y).into())).flatten();
         if let Some(row) = row.map(|row| self.owner(row)) {
             let on_arrow = usize::from(at.x - self.area.x) <= self.indent(row, state) + 2;
             if on_arrow || row == self.cursor {
-                self.set_open(row, !self.is_open(row));
+                self.set_unfolded(row, !self.is_unfolded(row));
             }
             self.cursor = row;
         }
@@ -199,8 +209,10 @@ impl Outline {
         self.area = pane(area, screen, title, &note.join(", "), focused);
         self.follow_cursor(state);
         let shown: Vec<Row> = self.window(state).collect();
+        let names: Vec<_> = shown.iter().map(|&row| self.name(row, state)).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
         for (&row, place) in shown.iter().zip(self.area.rows()) {
-            put(row_area(place), screen, &self.line(row, state));
+            put(row_area(place), screen, &self.line(row, &names, state));
             if self.owner(row) == self.cursor {
                 highlight(place, screen, focused);
             }
@@ -269,7 +281,7 @@ impl Outline {
 }
 
 fn unfolded_at_first(tree: &ScopeTree) -> Vec<bool> {
-    let mut is_open = vec![false; tree.count()];
+    let mut is_unfolded = vec![false; tree.count()];
     let (mut level, mut rows) = (vec![tree.root(MAIN)], 0);
     while !level.is_empty() {
         let children: Vec<_> = level.iter().flat_map(|&id| tree.children(id)).take(FIRST_ROWS + 1).collect();
@@ -277,9 +289,9 @@ fn unfolded_at_first(tree: &ScopeTree) -> Vec<bool> {
         if rows > 1 && rows + children.len() > FIRST_ROWS {
             break;
         }
-        level.iter().for_each(|&id| is_open[id] = true);
+        level.iter().for_each(|&id| is_unfolded[id] = true);
         rows += children.len();
         level = children.into_iter().filter(|&id| tree.scope(id).node().is_none()).collect();
     }
-    is_open
+    is_unfolded
 }

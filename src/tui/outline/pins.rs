@@ -28,11 +28,17 @@ pub struct Pin {
     pub depth: usize,
     /// The number of pins in its subtree, itself included.
     pub size: usize,
-    pub is_open: bool,
+    pub is_unfolded: bool,
 }
 
 /// Pins are only ever added at the end, so an index keeps its meaning.
 pub struct Pins(pub Vec<Pin>);
+
+/// The tensors under one heading.
+pub struct Group {
+    pub tensors: Vec<OutputRef>,
+    pub is_on_heading: bool,
+}
 
 impl Pin {
     pub fn is_continuation(&self) -> bool {
@@ -76,13 +82,27 @@ impl Pins {
     pub fn add_interface(&mut self, model: &Model, interface: &Interface) {
         for (title, ends) in groups(model, interface) {
             // Signatures say the same with more authority, and only training needs the last group.
-            let is_open = model.signatures.is_empty() && !std::ptr::eq(ends, &interface.training_inputs[..]);
-            let group = self.add(None, Kind::Heading(title), is_open);
+            let is_unfolded = model.signatures.is_empty() && !std::ptr::eq(ends, &interface.training_inputs[..]);
+            let group = self.add(None, Kind::Heading(title), is_unfolded);
             self.add_few(group, ends.iter(), |pins, parent, end| {
                 pins.add(Some(parent), Kind::End(end.clone()), false);
                 pins.add_producer(parent, end.producer);
             });
         }
+    }
+
+    /// The group that a pin heads or belongs to. A signature's inputs are one, and its outputs another.
+    pub fn group(&self, index: usize, model: &Model) -> Option<Group> {
+        let tensors: Vec<_> = match self.0[index].kind {
+            Kind::Key(key) => keyed_tensors(model, key.signature, key.is_output),
+            Kind::Signature(signature) => keyed_tensors(model, signature, true),
+            _ => {
+                let heading = std::iter::successors(Some(index), |&index| self.0[index].parent).last()?;
+                let pins = self.0[heading..heading + self.0[heading].size].iter();
+                pins.filter_map(|pin| if let Kind::End(end) = &pin.kind { Some(end.tensor) } else { None }).collect()
+            }
+        };
+        (!tensors.is_empty()).then(|| Group { tensors, is_on_heading: self.0[index].parent.is_none() })
     }
 
     fn add_producer(&mut self, parent: usize, producer: Option<OutputRef>) {
@@ -107,15 +127,20 @@ impl Pins {
         }
     }
 
-    fn add(&mut self, parent: Option<usize>, kind: Kind, is_open: bool) -> usize {
+    fn add(&mut self, parent: Option<usize>, kind: Kind, is_unfolded: bool) -> usize {
         let (mut ancestor, mut depth) = (parent, 0);
         while let Some(index) = ancestor {
             self.0[index].size += 1;
             (ancestor, depth) = (self.0[index].parent, depth + 1);
         }
-        self.0.push(Pin { kind, parent, depth, size: 1, is_open });
+        self.0.push(Pin { kind, parent, depth, size: 1, is_unfolded });
         self.0.len() - 1
     }
+}
+
+fn keyed_tensors(model: &Model, signature: usize, is_output: bool) -> Vec<OutputRef> {
+    let parts = KeyRef::all(model, signature, is_output).flat_map(|key| key.tensor(model).parts());
+    parts.filter_map(|part| part.output).collect()
 }
 
 /// The index of the signature whose outputs are the detected ones. If none has any, that of the first.

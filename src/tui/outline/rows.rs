@@ -9,22 +9,39 @@ use crate::text::{compact, counted, grouped};
 use crate::tui::names::fitted_function;
 use crate::tui::state::State;
 use crate::tui::theme;
-use crate::tui::widgets::{Columns, row_area, span, tensor_types};
+use crate::tui::widgets::{Columns, mark, row_area, span, tensor_types};
 
 /// From this width on, a row has room for a third column.
 const WIDE: usize = 60;
 
 impl Outline {
-    pub(super) fn line(&self, row: Row, state: &State) -> Line<'static> {
-        let arrow = match (self.size(row, state) > 1, self.is_open(row)) {
+    pub(super) fn name(&self, row: Row, state: &State) -> String {
+        match row {
+            Row::Pin(index) => pin_rows::name(&self.pins.0[index], state),
+            Row::Scope(id) => {
+                let (scope, label) = (state.tree.scope(id), state.tree.scope(id).label(state.model()));
+                // Every key of an object checkpoint ends the same way, which would crowd out what tells them apart.
+                let name = label.strip_suffix(OBJECT_KEY_SUFFIX).unwrap_or(label);
+                if scope.kind == ScopeKind::Name && scope.node().is_none() {
+                    format!("{name}/")
+                } else {
+                    name.to_owned()
+                }
+            }
+        }
+    }
+
+    /// `others` are the names in sight.
+    pub(super) fn line(&self, row: Row, others: &[&str], state: &State) -> Line<'static> {
+        let arrow = match (self.size(row, state) > 1, self.is_unfolded(row)) {
             (false, _) => "  ",
             (true, false) => "▸ ",
             (true, true) => "▾ ",
         };
         let start = Columns::new(self.width()).text(" ".repeat(self.indent(row, state)) + arrow, theme::FAINT);
         match row {
-            Row::Pin(index) => pin_rows::line(start, &self.pins.0[index], self.column(), state),
-            Row::Scope(id) => self.scope_line(start, id, state),
+            Row::Pin(index) => pin_rows::line(start, &self.pins.0[index], self.column(), others, state),
+            Row::Scope(id) => self.scope_line(start, id, others, state),
         }
     }
 
@@ -46,28 +63,27 @@ impl Outline {
         self.width() * if self.width() < WIDE { 50 } else { 42 } / 100
     }
 
-    fn scope_line(&self, start: Columns, id: ScopeId, state: &State) -> Line<'static> {
+    fn scope_line(&self, start: Columns, id: ScopeId, others: &[&str], state: &State) -> Line<'static> {
         let (model, scope) = (state.model(), state.tree.scope(id));
-        let is_marked = |output: &OutputRef| match self.is_open[id] {
+        let is_marked = |output: &OutputRef| match self.is_unfolded[id] {
             true => Some(output.node) == scope.node(),
             false => state.tree.contains(id, output.node),
         };
-        let sign = state.row_marks.as_ref().and_then(|marks| marks.sign(id, self.is_open[id]));
+        let sign = state.row_marks.as_ref().and_then(|marks| marks.sign(id, self.is_unfolded[id]));
         let start = start.spans(sign.map(|sign| span(format!("{} ", sign.glyph), sign.style)));
         let start = start.spans(mark(state.marked.iter().any(is_marked)));
         let before_name = start.span_count();
-        // Every key of an object checkpoint ends the same way, which would crowd out the part that tells them apart.
         let label = scope.label(model);
-        let named = match (scope.kind, label.strip_suffix(OBJECT_KEY_SUFFIX).unwrap_or(label)) {
+        let named = match (scope.kind, self.name(Row::Scope(id), state).as_str()) {
             (ScopeKind::Library, _) => start.name("Functions", theme::HEADING),
             (ScopeKind::Graph, _) if scope.graph() == MAIN => start.name(main_title(state), theme::HEADING),
             (ScopeKind::Graph, name) => {
                 let name = fitted_function(name, start.room());
                 start.text(name, theme::SCOPE)
             }
-            (_, name) if scope.node().is_none() => start.name(&format!("{name}/"), theme::SCOPE),
+            (_, name) if scope.node().is_none() => start.name_among(name, others, theme::SCOPE),
             (_, "") => start.name("\"\"", theme::FAINT),
-            (_, name) => start.name(name, if scope.has_children() { theme::SCOPE } else { theme::PLAIN }),
+            (_, name) => start.name_among(name, others, if scope.has_children() { theme::SCOPE } else { theme::PLAIN }),
         };
         let role = state.totals.training_role(id).filter(|_| scope.parent().is_some());
         let role_label = role.map(|role| vec![span(role.label(), theme::PLAIN)]);
@@ -141,10 +157,6 @@ impl Outline {
             count => vec![Span::raw(compact(count))],
         }
     }
-}
-
-pub fn mark(is_marked: bool) -> Option<Span<'static>> {
-    is_marked.then(|| span("● ", theme::GOOD))
 }
 
 fn main_title(state: &State) -> &'static str {

@@ -38,17 +38,17 @@ impl Outline {
         }
     }
 
-    pub(super) fn is_open(&self, row: Row) -> bool {
+    pub(super) fn is_unfolded(&self, row: Row) -> bool {
         match row {
-            Row::Pin(index) => self.pins.0[index].is_open,
-            Row::Scope(id) => self.is_open[id],
+            Row::Pin(index) => self.pins.0[index].is_unfolded,
+            Row::Scope(id) => self.is_unfolded[id],
         }
     }
 
-    pub(super) fn set_open(&mut self, row: Row, is_open: bool) {
+    pub(super) fn set_unfolded(&mut self, row: Row, is_unfolded: bool) {
         match row {
-            Row::Pin(index) => self.pins.0[index].is_open = is_open,
-            Row::Scope(id) => self.is_open[id] = is_open,
+            Row::Pin(index) => self.pins.0[index].is_unfolded = is_unfolded,
+            Row::Scope(id) => self.is_unfolded[id] = is_unfolded,
         }
     }
 
@@ -74,12 +74,12 @@ impl Outline {
         let position = position.checked_sub(1)?;
         let row = self.at(self.hidden_run(position, state).map_or(position, |run| run.start - 1), state);
         let ancestors = std::iter::successors(self.parent(row, state), |&row| self.parent(row, state));
-        Some(ancestors.filter(|&row| !self.is_open(row)).last().unwrap_or(row))
+        Some(ancestors.filter(|&row| !self.is_unfolded(row)).last().unwrap_or(row))
     }
 
     /// The visible row after a visible one.
     pub(super) fn after(&self, row: Row, state: &State) -> Option<Row> {
-        let position = self.position(row, state) + if self.is_open(row) { 1 } else { self.size(row, state) };
+        let position = self.position(row, state) + if self.is_unfolded(row) { 1 } else { self.size(row, state) };
         let position = self.hidden_run(position, state).map_or(position, |run| run.end);
         (position < self.count(state)).then(|| self.at(position, state))
     }

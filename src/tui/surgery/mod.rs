@@ -7,11 +7,12 @@ mod tests;
 use std::path::Path;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::text::Line;
 
+use super::action::Action;
 use super::job::Job;
-use super::keymap::{Action, Context};
+use super::keymap::Context;
 use super::save::Save;
 use super::state::State;
 use super::theme;
@@ -192,6 +193,11 @@ impl View for Surgery {
 
     fn input(&mut self) -> Option<&mut TextInput> {
         self.save.input()
+    }
+
+    fn click(&mut self, at: Position, _: &State) -> Vec<Effect> {
+        self.list.click_scrollbar(at, self.row_count);
+        Vec::new()
     }
 
     fn poll(&mut self, _: &State) -> Vec<Effect> {

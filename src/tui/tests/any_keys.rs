@@ -57,7 +57,7 @@ fn take(explorer: &mut Harness, step: Step) {
         Step::Input(input) => _ = explorer.input(input),
         Step::Fitting(index) => {
             let bindings: Vec<_> =
-                explorer.app.context().layers(false).into_iter().flat_map(Context::bindings).collect();
+                explorer.app.context().stack(false).into_iter().flat_map(Context::bindings).collect();
             explorer.keys(index.get(&bindings).keys[0]);
         }
         Step::GoToNode(index) => {

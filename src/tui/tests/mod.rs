@@ -5,6 +5,7 @@ mod copying;
 mod differences;
 mod findings;
 mod moving;
+mod reading;
 mod screens;
 mod searching;
 

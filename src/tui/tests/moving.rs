@@ -70,7 +70,7 @@ fn marks_keep_their_order_and_survive_a_reload() {
     let mut old = training();
     old.go_to("probs").keys("m").go_to("x").keys("m m").go_to("loss:1").keys("m").shows("● loss");
     let mut new = Harness::new(testing::analysis(&node("loss", "SoftmaxCrossEntropyWithLogits", &[], "")));
-    new.app.resume(&old.app.state);
+    new.app.resume(&old.app);
     let marked = |explorer: &Harness| -> Vec<_> {
         explorer.app.state.marked.iter().map(|&output| explorer.app.state.model().output(output).name()).collect()
     };

@@ -1,6 +1,7 @@
 //! The search bar.
 
-use super::{Harness, saved_model, training, training_graph};
+use super::{Harness, node, saved_model, source, training, training_graph};
+use crate::testing;
 use crate::tui::app::Request;
 use crate::tui::input::Input;
 
@@ -52,7 +53,7 @@ fn a_search_can_keep_to_one_side_of_a_node() {
 #[test]
 fn a_query_that_fails_says_why() {
     let mut explorer = training();
-    explorer.type_text("/zzz").shows("no match").keys("Enter").shows("Nothing matches");
+    explorer.type_text("/zzz").shows("no match").shows("The closest names are").keys("Enter").shows("Nothing matches");
     explorer.keys("Ctrl-U").type_text("upstream:nope").shows("no node is named nope");
 }
 
@@ -64,4 +65,47 @@ fn the_other_results_are_a_key_away() {
     assert_eq!(copies[0], copies[2]);
     copies[..2].sort();
     assert_eq!(copies[..2], ["layer_10/W:0", "layer_2/W:0"]);
+}
+
+#[test]
+fn a_row_says_why_it_is_there() {
+    let row = |query: &str| training().type_text(query).screen().lines().nth(3).unwrap().to_owned();
+    assert!(["probs:0", "output", "Softmax"].iter().all(|part| row("/out").contains(part)), "{}", row("/out"));
+    assert!(["layer_2/MatMul", "near"].iter().all(|part| row("/2/matmlu").contains(part)), "{}", row("/2/matmlu"));
+}
+
+#[test]
+fn a_scope_is_a_result() {
+    training().type_text("/layer_2").shows("4 nodes").keys("Enter").shows("▾ layer_2/").shows("╭ layer_2 ");
+}
+
+#[test]
+fn long_names_keep_the_match_and_what_tells_them_apart() {
+    let name = |index| format!("a_long_outer_scope/block_{index}/a_long_inner_scope/needle/another_long_scope/Relu");
+    let nodes: String = (1..=3).map(|index| node(&name(index), "Relu", &["x"], "")).collect();
+    let mut explorer = Harness::new(testing::analysis(&(source("x", "Placeholder", &[]) + &nodes)));
+    let screen = explorer.type_text("/needle op:Relu").screen();
+    for (index, row) in (1..=3).zip(screen.lines().skip(3).filter_map(|line| line.split("││").next())) {
+        assert!(row.contains("needle") && row.contains(&format!("_{index}")) && row.ends_with("Relu "), "{screen}");
+    }
+    explorer.keys("Esc").go_to("x").shows("_1").shows("_2").shows("_3");
+}
+
+#[test]
+fn earlier_queries_are_recalled() {
+    let mut explorer = training();
+    explorer.go_to("labels").type_text("/probs").keys("Esc /").shows("Earlier");
+    explorer.keys("Up").shows("/probs").keys("Up").shows("/labels");
+    assert_eq!(explorer.keys("Up Enter y").copied(), Some("labels:0"));
+}
+
+#[test]
+fn a_reload_keeps_the_query_and_is_not_repeated_by_keys_that_came_meanwhile() {
+    let (mut old, mut new) = (training(), training());
+    old.go_to("labels").type_text("/layer_2/Re");
+    new.app.resume(&old.app);
+    new.resume().shows("/layer_2/Re").shows("╭ layer_2/Relu ").keys("Esc");
+    new.app.replay(["r", "j", "r", "r"].map(Input::key));
+    assert_eq!(new.resume().requests, []);
+    assert_eq!(new.keys("r").requests, [Request::Reload]);
 }

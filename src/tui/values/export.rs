@@ -5,21 +5,20 @@ use std::sync::Arc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::{Command, figures};
-use crate::error::{Error, Result};
+use super::copying::as_text;
+use super::figures;
+use crate::error::Result;
 use crate::format::output::write_file;
 use crate::model::OBJECT_KEY_SUFFIX;
 use crate::tensor::{Npy, Values};
-use crate::text::grouped;
-use crate::tui::keymap::{Action, Context};
+use crate::tui::action::{Action, Command};
+use crate::tui::keymap::Context;
 use crate::tui::save::Save;
 use crate::tui::state::State;
 use crate::tui::theme;
 use crate::tui::view::{Effect, Tone, View};
 use crate::tui::widgets::{TextInput, popup, row_area};
 
-/// Some terminals drop a longer clipboard without a word.
-pub const MOST_COPIED_BYTES: usize = 70_000;
 const WIDTH: usize = 72;
 const LONGEST_FILE_STEM: usize = 100;
 
@@ -136,19 +135,6 @@ fn ask_for_file(values: Values, tensor: &str) -> Result<(Arc<Npy>, Save)> {
 fn described(npy: &Npy, place: &str) -> String {
     let conversion = npy.conversion().map(|conversion| format!("; {conversion}")).unwrap_or_default();
     format!("{}{place}{conversion}", npy.describe())
-}
-
-/// Nested lists with every digit.
-fn as_text(part: &Values) -> Result<String> {
-    let mut text = Vec::new();
-    if part.count() <= MOST_COPIED_BYTES as u64 && part.byte_size() <= MOST_COPIED_BYTES as u64 {
-        part.print(&mut text, None).map_err(|error| Error::internal(error.to_string()))?;
-    }
-    if text.is_empty() || text.len() > MOST_COPIED_BYTES {
-        let cause = format!("{} values are more text than a terminal's clipboard takes", grouped(part.count()));
-        return Err(Error::over_limit(cause).advise("Take a smaller slice, or save it with S."));
-    }
-    Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
 /// A name in the current folder, whatever the model calls the tensor.

@@ -15,8 +15,13 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// What a string counts for in [`Reading::bytes`].
+    pub const BYTES_PER_STRING: u64 = 16;
+
     pub fn start(tensor: Result<Tensor>, state: &State) -> Self {
-        let size = |tensor: &Tensor| tensor.count().saturating_mul(tensor.dtype.width().unwrap_or(16) as u64);
+        let size = |tensor: &Tensor| {
+            tensor.count().saturating_mul(tensor.dtype.width().map_or(Self::BYTES_PER_STRING, |width| width as u64))
+        };
         let bytes = tensor.as_ref().map_or(0, size);
         let values = Task::start(state, bytes, move |_| tensor?.values());
         let mut reading = Self { bytes, values, statistics: None, histogram: None };

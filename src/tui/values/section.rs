@@ -2,11 +2,12 @@
 
 use ratatui::text::Line;
 
+use super::figures;
 use super::reading::Reading;
-use super::{Found, Stored, figures};
-use crate::model::{NodeRef, WeightSource};
+use super::stored::{NodeValues, Stored};
+use crate::model::NodeRef;
 use crate::tensor::{Element, Values};
-use crate::tui::detail::{Item, Page, Section};
+use crate::tui::page::{Item, Page, Section};
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
 
@@ -53,11 +54,11 @@ impl Previews {
     fn start(&mut self, state: &State) {
         *self = Self::default();
         let Some((node, found)) =
-            state.node().and_then(|node| Some((node, Found::at(node, MOST_PREVIEWED + 1, state)?)))
+            state.node().and_then(|node| Some((node, NodeValues::at(node, MOST_PREVIEWED + 1, state)?)))
         else {
             return;
         };
-        (self.node, self.is_own) = (Some(node.key()), matches!(found, Found::Own(_)));
+        (self.node, self.is_own) = (Some(node.key()), matches!(found, NodeValues::Own(_)));
         let list = found.into_list();
         self.too_many = list.len() > MOST_PREVIEWED;
         let read = |stored: Stored| {
@@ -75,7 +76,7 @@ fn introduce(page: &mut Page, stored: &Stored, selected: Option<NodeRef>, state:
     }
     if let Ok(tensor) = &stored.tensor {
         page.line(figures::type_and_size(tensor));
-        if ![WeightSource::Constant, WeightSource::Keras].iter().any(|plain| stored.origin == plain.describe()) {
+        if !stored.is_in_its_node() {
             page.text(&stored.origin, stored.origin_style());
         }
         if let Some(quantization) = &tensor.quantization {

@@ -8,6 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::shorten::shortened_among;
 use crate::tensor::{DType, Shape};
 use crate::text::{elide_middle, escape};
 use crate::tui::theme;
@@ -30,6 +31,11 @@ pub fn put(area: Rect, screen: &mut Buffer, line: &Line<'_>) {
             screen[(area.right() - 1, area.y)].set_symbol("…");
         }
     }
+}
+
+/// The sign before a marked tensor.
+pub fn mark(is_marked: bool) -> Option<Span<'static>> {
+    is_marked.then(|| span("● ", theme::GOOD))
 }
 
 /// `float32 [?, 784]`, leaving out what is unknown.
@@ -105,6 +111,12 @@ impl Columns {
 
     pub fn name(self, name: &str, style: Style) -> Self {
         let name = elide_middle(&escape(name), self.room()).into_owned();
+        self.spans([Span::styled(name, style)])
+    }
+
+    /// As [`Columns::name`], keeping what tells it from the other names of its list.
+    pub fn name_among(self, name: &str, neighbours: &[&str], style: Style) -> Self {
+        let name = shortened_among(name, self.room(), neighbours);
         self.spans([Span::styled(name, style)])
     }
 

@@ -4,8 +4,8 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::put;
-use crate::tui::keymap::Action;
+use super::line::put;
+use crate::tui::action::Action;
 use crate::tui::theme;
 
 /// Holds only the cursor and the scroll position. The rows stay with the caller, who passes their `count`.
@@ -53,8 +53,17 @@ impl List {
         self.cursor = self.cursor.clamp(self.top, self.top + self.height() - 1).min(count.saturating_sub(1));
     }
 
-    /// Puts the cursor on the row at a place on screen, and says whether there was one.
+    /// Scrolls to where a click on the scroll bar points, and says whether it was on the bar.
+    pub fn click_scrollbar(&mut self, at: Position, count: usize) -> bool {
+        let Some(share) = scrollbar_share(self.area, at).filter(|_| count > self.height()) else { return false };
+        let top = (share * (count - self.height()) as f64).round() as isize;
+        self.scroll(top - self.top as isize, count);
+        true
+    }
+
+    /// Puts the cursor on the row at a place on screen, and says whether there was one. The scroll bar scrolls.
     pub fn click(&mut self, at: Position, count: usize) -> bool {
+        self.click_scrollbar(at, count);
         let row = self.area.contains(at).then(|| self.top + usize::from(at.y - self.area.y)).filter(|&row| row < count);
         self.cursor = row.unwrap_or(self.cursor);
         row.is_some()
@@ -120,6 +129,12 @@ pub fn scrollbar(area: Rect, screen: &mut Buffer, top: usize, shown: usize, coun
             cell.set_symbol("┃");
         }
     }
+}
+
+/// How far down the scroll bar of `area` a place lies, from 0 to 1, if it is on the bar.
+pub fn scrollbar_share(area: Rect, at: Position) -> Option<f64> {
+    let is_on_bar = at.x == area.right() && (area.top()..area.bottom()).contains(&at.y);
+    is_on_bar.then(|| f64::from(at.y - area.y) / f64::from(area.height.max(2) - 1))
 }
 
 #[cfg(test)]

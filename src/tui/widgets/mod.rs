@@ -3,9 +3,11 @@
 mod line;
 mod list;
 mod pane;
+mod shorten;
 mod text_input;
 
-pub use line::{Columns, put, span, tensor_type, tensor_types, wrap};
-pub use list::{List, highlight, row_area, scrollbar};
+pub use line::{Columns, mark, put, span, tensor_type, tensor_types, wrap};
+pub use list::{List, highlight, row_area, scrollbar, scrollbar_share};
 pub use pane::{pane, popup};
-pub use text_input::{Edit, TextInput};
+pub use shorten::{neighbourhood, shortened, shortened_among};
+pub use text_input::TextInput;

@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
-use super::{put, span};
+use super::line::{put, span};
 use crate::text::{elide_middle, escape};
 use crate::tui::theme;
 

@@ -5,24 +5,13 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::{put, span};
+use super::line::{put, span};
 use crate::text::is_unprintable;
+use crate::tui::action::Edit;
 use crate::tui::theme;
 
 /// Longer than any name or path, and short enough that pasting a whole file by mistake does no harm.
 const MAX_BYTES: usize = 8192;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Edit {
-    Left,
-    Right,
-    Start,
-    End,
-    Backspace,
-    Delete,
-    DeleteWord,
-    DeleteToStart,
-}
 
 /// Return it from `View::input`, and the explorer does the editing.
 #[derive(Clone, Default)]

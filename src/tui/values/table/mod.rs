@@ -8,14 +8,16 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
+use super::figures;
+use super::stored::Stored;
 use super::task::Task;
 use super::viewer::Viewer;
-use super::{Command, Stored, figures};
 use crate::analysis::inventory::{Inventory, Measured, Order};
 use crate::analysis::parameters::Entry;
 use crate::model::{OBJECT_KEY_SUFFIX, WeightKind};
 use crate::text::{byte_size, counted, grouped};
-use crate::tui::keymap::{Action, Context};
+use crate::tui::action::{Action, Command};
+use crate::tui::keymap::Context;
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
 use crate::tui::view::{Effect, View};
@@ -30,6 +32,8 @@ pub struct Table {
     reversed: bool,
     filter: TextInput,
     is_typing: bool,
+    /// The rows are not yet those of the filter. Letters that arrive together are filtered for once.
+    filter_has_changed: bool,
     inventory: Task<Listed>,
     measured: Option<Task<Arc<Vec<Measured>>>>,
     /// The rows on screen stay until those that replace them are ready.
@@ -62,6 +66,7 @@ impl Table {
             reversed: false,
             filter,
             is_typing: false,
+            filter_has_changed: false,
             inventory,
             measured: None,
             rows,
@@ -77,6 +82,7 @@ impl Table {
     }
 
     fn rearrange(&mut self, state: &State) {
+        self.filter_has_changed = false;
         let Some(listed) = self.inventory.get().cloned() else { return };
         let (filter, order, reversed) = (self.filter.text().to_owned(), self.order, self.reversed);
         let (measured, cost) =
@@ -134,7 +140,7 @@ impl Table {
         if let Some(Err(fault)) = self.measured().map(|measured| &measured[index]) {
             // A sentence reads best from its start, but a file's fault comes after its path.
             let (cause, style) = (&fault.cause, stored.fault_style());
-            return if stored.is_initial { line.text(cause, style) } else { line.name(cause, style) }.line();
+            return if stored.is_initial() { line.text(cause, style) } else { line.name(cause, style) }.line();
         }
         let origin = match entry.kind {
             _ if entry.tensor.is_quantized() => format!("{}, measured dequantised", stored.origin),
@@ -154,8 +160,11 @@ impl View for Table {
     }
 
     fn act(&mut self, action: Action, state: &State) -> Vec<Effect> {
+        if self.filter_has_changed && action != Action::Edited {
+            self.rearrange(state);
+        }
         match action {
-            Action::Edited => self.rearrange(state),
+            Action::Edited => self.filter_has_changed = true,
             Action::Accept if self.is_typing => self.is_typing = false,
             Action::Cancel if self.is_typing || !self.filter.text().is_empty() => {
                 (self.is_typing, self.filter) = (false, TextInput::default());
@@ -180,6 +189,9 @@ impl View for Table {
     }
 
     fn draw(&mut self, area: Rect, screen: &mut Buffer, state: &State) {
+        if self.filter_has_changed && self.next_rows.is_none() {
+            self.rearrange(state);
+        }
         let (title, listed) = (if self.all { "All stored tensors" } else { "Weights" }, self.inventory.get());
         let inside = pane(area, screen, title, &listed.map(|listed| self.summary(listed)).unwrap_or_default(), true);
         let (text, margin) = (row_area(inside), u16::from(inside.height >= 4));

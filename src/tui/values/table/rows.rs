@@ -1,5 +1,6 @@
 //! The rows of the table of weights: which there are, which columns fit, and what each cell says.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ratatui::style::Style;
@@ -13,7 +14,7 @@ use crate::model::{WeightKind, WeightSource};
 use crate::tensor::brief;
 use crate::text::{byte_size, elide_middle, escape};
 use crate::tui::theme;
-use crate::tui::widgets::span;
+use crate::tui::widgets::{neighbourhood, shortened_among, span};
 
 /// Columns are dropped until the names have this much room.
 const LEAST_NAME_WIDTH: usize = 24;
@@ -66,11 +67,12 @@ impl Rows {
     pub fn new(listed: &Listed, filter: &str, order: Order, reversed: bool, measured: &[Measured]) -> Self {
         let (model, inventory) = (listed.analysis.model(), &listed.inventory);
         let (filter, entries) = (filter.to_lowercase(), &inventory.entries);
+        let words: BTreeSet<_> = filter.split_whitespace().collect();
         let passes = |&index: &usize| {
-            let text = || format!("{} {}", entries[index].label(model).to_lowercase(), entries[index].tensor.dtype);
-            filter.split_whitespace().all(|word| text().contains(word))
+            let text = format!("{} {}", entries[index].label(model).to_lowercase(), entries[index].tensor.dtype);
+            words.iter().all(|word| text.contains(word))
         };
-        let mut indices: Vec<usize> = (0..entries.len()).filter(passes).collect();
+        let mut indices: Vec<usize> = (0..entries.len()).filter(|index| words.is_empty() || passes(index)).collect();
         inventory.sort(&mut indices, order, measured, |entry| entry.label(model));
         if reversed {
             indices.reverse();
@@ -125,8 +127,11 @@ impl Rows {
         measured: &[Measured],
     ) -> Line<'static> {
         let index = self.indices[row];
+        let label = |&index: &usize| listed.inventory.entries[index].label(listed.analysis.model());
+        let neighbours: Vec<_> = self.indices[neighbourhood(row, self.indices.len())].iter().map(label).collect();
         let cell = |&(column, width): &(Column, usize)| {
             let (text, style) = self.content(column, index, listed, measured.get(index));
+            let text = if column == Column::Name { shortened_among(&text, width, &neighbours) } else { text };
             column.cell(&text, width, style)
         };
         columns.iter().map(cell).collect()

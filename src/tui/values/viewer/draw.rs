@@ -4,10 +4,10 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::Viewer;
 use super::grid::{Grid, text_of};
 use super::heat::{NOT_FINITE, Scale};
 use super::layout::Cell;
+use super::{Question, Viewer};
 use crate::tensor::{Element, Number, Values};
 use crate::text::{counted, grouped};
 use crate::tui::state::State;
@@ -66,7 +66,9 @@ impl Viewer {
         }
         grid.draw_labels(self.grid_area, screen, self.heat.is_some(), self.heat.is_none() && !self.is_strings());
         let (first, shown, all) = self.layout.scrolled(&self.plane);
-        scrollbar(Rect { x: framed.x, width: framed.width, ..self.layout.area }, screen, first, shown, all);
+        let scrolled_area = Rect { x: framed.x, width: framed.width, ..self.layout.area };
+        scrollbar(scrolled_area, screen, first, shown, all);
+        self.scrolled_area = if all > shown { scrolled_area } else { Rect::ZERO };
         if let Some(last) = below.rows().next_back() {
             self.draw_cursor_line(last, screen, &values);
         }
@@ -168,7 +170,10 @@ impl Viewer {
     }
 
     fn draw_cursor_line(&self, area: Rect, screen: &mut Buffer, values: &Values) {
-        if let Some(input) = &self.go_to {
+        if let Some((Question::Text, input)) = &self.prompt {
+            return input.draw(area, screen, "/", "a part of a string");
+        }
+        if let Some((Question::Index, input)) = &self.prompt {
             let example = match values.dims().len() {
                 0..=2 => format!("an index, such as {}", self.cursor_text().trim_matches(['[', ']'])),
                 _ => format!("an index, or a slice such as {}", self.plane.notation(self.plane.slice().0)),

@@ -9,6 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::layout::{Cell, Layout};
 use crate::tensor::{Element, Plane};
 use crate::tui::theme;
+use crate::tui::values::copying::hex;
 use crate::tui::widgets::{put, span};
 
 /// More of a string than this fits on no line.
@@ -17,10 +18,6 @@ const HEX_BYTES: usize = 160;
 pub struct Grid<'a> {
     pub layout: &'a Layout,
     pub plane: &'a Plane,
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")
 }
 
 /// What a cell says.

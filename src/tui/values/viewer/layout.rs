@@ -207,6 +207,15 @@ impl Layout {
         (first as usize, shown as usize, all as usize)
     }
 
+    /// Moves the cursor that far down the rows, or the tiles, from 0 to 1.
+    pub fn scroll_to(&self, share: f64, plane: &mut Plane) {
+        let along = |count: u64| (share * count.saturating_sub(1) as f64).round() as u64;
+        match self.tiles {
+            Some(_) => plane.set_slice(along(plane.slice().1)),
+            None => self.step(plane, (along(self.size.0) as i64 - self.cursor(plane).0 as i64, 0)),
+        }
+    }
+
     /// How many columns apart labels of at most `width` have to be.
     pub fn label_spacing(&self, width: usize) -> u64 {
         ROUND.into_iter().find(|round| round * u64::from(self.cell_width) > width as u64).unwrap_or(u64::MAX)

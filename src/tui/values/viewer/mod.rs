@@ -11,20 +11,22 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use unicode_width::UnicodeWidthStr;
 
-use super::export::{Export, MOST_COPIED_BYTES};
+use super::copying::copy_element;
+use super::export::Export;
+use super::figures;
 use super::reading::Reading;
+use super::stored::Stored;
 use super::task::Task;
-use super::{Command, Stored, figures};
 use crate::error::Result;
 use crate::tensor::{DType, Element, FITTED_WIDTH, Number, Pair, Plane, Tensor, Values};
-use crate::text::{byte_size, is_unprintable};
-use crate::tui::keymap::{Action, Context};
+use crate::tui::action::{Action, Command};
+use crate::tui::keymap::Context;
 use crate::tui::state::State;
 use crate::tui::view::{Effect, View};
-use crate::tui::widgets::TextInput;
+use crate::tui::widgets::{TextInput, scrollbar_share};
 use layout::{Cells, Layout};
-use seek::Seeking;
-use string::StringView;
+use seek::{Goal, Seeking};
+pub use string::StringView;
 
 /// Keys that come before the first drawing act as they would in this.
 const USUAL_AREA: Rect = Rect::new(0, 0, 76, 16);
@@ -50,7 +52,18 @@ pub struct Viewer {
     text_width: usize,
     overview: Option<(OverviewKey, Task<Vec<f64>>)>,
     seeking: Option<Seeking>,
-    go_to: Option<TextInput>,
+    /// What strings were last searched for.
+    sought_text: Option<String>,
+    prompt: Option<(Question, TextInput)>,
+    /// The area whose right edge has the scroll bar.
+    scrolled_area: Rect,
+}
+
+/// What the line under the grid asks for.
+#[derive(Clone, Copy)]
+enum Question {
+    Index,
+    Text,
 }
 
 /// What an overview depends on: the slice with its cursor at the start, the block, and whether it is dequantised.
@@ -77,7 +90,9 @@ impl Viewer {
             text_width: 0,
             overview: None,
             seeking: None,
-            go_to: None,
+            sought_text: None,
+            prompt: None,
+            scrolled_area: Rect::ZERO,
         };
         viewer.arrange(state);
         viewer
@@ -139,7 +154,9 @@ impl Viewer {
             Action::Values(NextTensor) => self.list.len() > 1,
             _ if self.values().is_none() => false,
             Action::Accept | Action::Values(Hex) => self.is_strings(),
-            Action::Values(HeatMap | FindMax | FindMin | FindNotFinite) => !self.is_strings(),
+            Action::NextResult => !self.is_strings() || self.sought_text.is_some(),
+            Action::PreviousResult => self.sought_text.is_some(),
+            Action::Values(HeatMap | FindMax | FindMin) => !self.is_strings(),
             Action::Values(Zoom) => self.heat == Some(Cells::Squares) || self.layout.block != (1, 1),
             Action::Values(Dequantize) => self.other_reading.is_some(),
             Action::Values(NextSlice | PreviousSlice) => self.plane.stack.is_some(),
@@ -152,8 +169,16 @@ impl Viewer {
     fn act_on_values(&mut self, action: Action, values: Values, state: &State) -> Option<Effect> {
         // Whoever moves on no longer wants to be taken elsewhere.
         self.seeking = None;
+        let is_strings = self.is_strings();
         let (plane, layout) = (&mut self.plane, &mut self.layout);
         match action {
+            Action::Search => {
+                self.prompt = Some((if is_strings { Question::Text } else { Question::Index }, TextInput::default()));
+            }
+            Action::NextResult | Action::PreviousResult if is_strings => {
+                return self.seek_text(action == Action::NextResult, values.count(), state);
+            }
+            Action::NextResult => return self.start_seeking(Goal::NotFinite, self.plane.index() + 1, state),
             Action::Up => layout.step(plane, (-1, 0)),
             Action::Down => layout.step(plane, (1, 0)),
             Action::Left => layout.step(plane, (0, -1)),
@@ -185,16 +210,14 @@ impl Viewer {
             RowEnd => plane.set_cursor((plane.cursor().0, u64::MAX)),
             PageLeft => layout.page(plane, (0, -1)),
             PageRight => layout.page(plane, (0, 1)),
-            GoTo => self.go_to = Some(TextInput::default()),
+            GoTo => self.prompt = Some((Question::Index, TextInput::default())),
             NextSlice => plane.set_slice(plane.slice().0 + 1),
             PreviousSlice => plane.set_slice(plane.slice().0.saturating_sub(1)),
             NextStack => plane.next_stack(),
             RowAxis | ColumnAxis => plane.next_axis(command == RowAxis),
             Transpose => plane.transpose(),
-            FindNotFinite | FindMax | FindMin => {
-                self.seeking = Some(Seeking::new(command));
-                return self.seek(state);
-            }
+            FindMax => return self.start_seeking(Goal::Maximum, self.plane.index() + 1, state),
+            FindMin => return self.start_seeking(Goal::Minimum, self.plane.index() + 1, state),
             HeatMap => self.heat = self.heat.xor(Some(Cells::Whole)),
             Zoom => self.heat = Some(if self.heat == Some(Cells::Whole) { Cells::Squares } else { Cells::Whole }),
             Dequantize => {
@@ -234,34 +257,57 @@ impl Viewer {
     }
 
     fn copy_value(&self, values: &Values) -> Effect {
-        let text = match values.get(self.plane.index()) {
-            Element::String(bytes) if bytes.len() * if self.as_hex { 3 } else { 1 } > MOST_COPIED_BYTES => {
-                let size = byte_size(bytes.len() as u64);
-                return Effect::say(format!("A string of {size} is too long for a terminal's clipboard. S saves it."));
-            }
-            Element::String(bytes) if self.as_hex => grid::hex(&bytes),
-            // Pasted as they are, control characters would act on whatever receives them.
-            Element::String(bytes) if str::from_utf8(&bytes).is_ok_and(|text| !text.contains(is_unprintable)) => {
-                String::from_utf8_lossy(&bytes).into_owned()
-            }
-            element => element.to_string(),
-        };
-        Effect::Copy { text, note: self.caveat() }
+        match copy_element(values.get(self.plane.index()), self.as_hex) {
+            Effect::Copy { text, .. } => Effect::Copy { text, note: self.caveat() },
+            refusal => refusal,
+        }
     }
 
-    fn act_in_go_to(&mut self, action: Action, state: &State) -> Option<Effect> {
-        let typed = self.go_to.as_ref()?.text();
-        match action {
-            Action::Accept if !typed.trim().is_empty() => {
-                if let Err(error) = self.plane.go_to(typed) {
+    fn start_seeking(&mut self, goal: Goal, start: u64, state: &State) -> Option<Effect> {
+        self.seeking = Some(Seeking::new(goal, start));
+        self.seek(state)
+    }
+
+    /// Goes on from the cursor with the last search for a string.
+    fn seek_text(&mut self, forwards: bool, count: u64, state: &State) -> Option<Effect> {
+        let start =
+            if forwards { self.plane.index() + 1 } else { self.plane.index().checked_sub(1).unwrap_or(count - 1) };
+        self.start_seeking(Goal::Text { text: self.sought_text.clone()?, forwards }, start, state)
+    }
+
+    /// Once the search ends, moves the cursor and says how it went.
+    fn seek(&mut self, state: &State) -> Option<Effect> {
+        let found = self.seeking.as_mut()?.advance(&self.reading, state)?;
+        let noun = self.seeking.take()?.noun();
+        Some(match found {
+            Ok(Some(index)) => {
+                self.plane.position = self.values()?.position(index);
+                self.reveal(state);
+                Effect::say(format!("Found the {noun} at {}.", self.cursor_text()))
+            }
+            Ok(None) => Effect::say(format!("There is no {noun}.")),
+            Err(error) => Effect::error(&error),
+        })
+    }
+
+    fn act_in_prompt(&mut self, action: Action, state: &State) -> Option<Effect> {
+        let (question, input) = self.prompt.as_ref()?;
+        let (question, typed) = (*question, input.text().to_owned());
+        match (action, question) {
+            (Action::Accept, Question::Index) if !typed.trim().is_empty() => {
+                if let Err(error) = self.plane.go_to(&typed) {
                     return Some(Effect::error(&error));
                 }
                 self.reveal(state);
             }
-            Action::Accept | Action::Cancel => {}
+            (Action::Accept, Question::Text) if !typed.is_empty() => {
+                (self.prompt, self.sought_text) = (None, Some(typed.clone()));
+                return self.start_seeking(Goal::Text { text: typed, forwards: true }, self.plane.index(), state);
+            }
+            (Action::Accept | Action::Cancel, _) => {}
             _ => return None,
         }
-        self.go_to = None;
+        self.prompt = None;
         None
     }
 }
@@ -272,16 +318,20 @@ fn quantized(tensor: &Result<Tensor>) -> Option<&Tensor> {
 
 impl View for Viewer {
     fn context(&self) -> Context {
-        if self.go_to.is_some() { Context::Question } else { Context::Viewer }
+        if self.prompt.is_some() { Context::Question } else { Context::Viewer }
     }
 
     fn act(&mut self, action: Action, state: &State) -> Vec<Effect> {
         let effect = match action {
-            _ if self.go_to.is_some() => self.act_in_go_to(action, state),
+            _ if self.prompt.is_some() => self.act_in_prompt(action, state),
             Action::Cancel if self.seeking.is_some() => self.seeking.take().map(|_| Effect::say("Stopped searching.")),
             Action::Cancel => Some(Effect::Close),
             _ if self.reading.is_opening() => return vec![Effect::Wait],
-            Action::CopyTensor | Action::Values(_) if self.seeking.is_some() => return vec![Effect::Wait],
+            Action::CopyTensor | Action::NextResult | Action::PreviousResult | Action::Values(_)
+                if self.seeking.is_some() =>
+            {
+                return vec![Effect::Wait];
+            }
             _ if !self.applies(action) => None,
             Action::Values(Command::NextTensor) => {
                 let next = (self.current + 1) % self.list.len();
@@ -301,10 +351,14 @@ impl View for Viewer {
     }
 
     fn input(&mut self) -> Option<&mut TextInput> {
-        self.go_to.as_mut()
+        self.prompt.as_mut().map(|prompt| &mut prompt.1)
     }
 
     fn click(&mut self, at: Position, state: &State) -> Vec<Effect> {
+        if let Some(share) = scrollbar_share(self.scrolled_area, at).filter(|_| self.values().is_some()) {
+            self.layout.scroll_to(share, &mut self.plane);
+            self.reveal(state);
+        }
         let clicked = self.values().and_then(|values| {
             self.layout.cells(&self.plane).find(|(cell, _)| cell.area.contains(at)).map(|(_, at)| values.position(at))
         });
@@ -325,9 +379,11 @@ impl View for Viewer {
     fn hint(&self, action: Action, usual: &str, _: &State) -> Option<String> {
         let has_not_finite = self.reading.statistics().is_some_and(|found| found.nan + found.inf > 0);
         let words = match action {
-            Action::Accept if self.go_to.is_some() => "go",
+            Action::Accept if self.prompt.is_some() => "go",
             _ if !self.applies(action) => return None,
-            Action::Values(Command::FindNotFinite) if !has_not_finite => return None,
+            Action::Search if !self.is_strings() => return None,
+            Action::NextResult if self.is_strings() => "next",
+            Action::NextResult if !has_not_finite => return None,
             Action::Values(Command::HeatMap) if self.heat.is_some() => "numbers",
             Action::Values(Command::Zoom) if self.heat == Some(Cells::Squares) => "zoom out",
             Action::Values(Command::Dequantize) if self.dequantized => "as stored",

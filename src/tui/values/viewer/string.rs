@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::grid::hex;
 use crate::text::{byte_size, counted, escape_bytes};
-use crate::tui::keymap::{Action, Context};
+use crate::tui::action::{Action, Command};
+use crate::tui::keymap::Context;
 use crate::tui::state::State;
 use crate::tui::theme;
-use crate::tui::values::Command;
+use crate::tui::values::copying::{copy_string, hex};
 use crate::tui::view::{Effect, View};
 use crate::tui::widgets::{List, pane, row_area, span, wrap};
 
@@ -68,6 +68,7 @@ impl View for StringView {
         match action {
             Action::Cancel | Action::Accept => return vec![Effect::Close],
             Action::Values(Command::Hex) => (self.as_hex, self.list) = (!self.as_hex, List::default()),
+            Action::CopyTensor => return vec![copy_string(&self.bytes, self.as_hex)],
             Action::Up => self.list.scroll(-1, self.row_count),
             Action::Down => self.list.scroll(1, self.row_count),
             _ => _ = self.list.act(action, self.row_count),
@@ -87,6 +88,11 @@ impl View for StringView {
             (true, start) => dump_row(start, &self.bytes[start..self.bytes.len().min(start + per_row)], per_row),
             (false, _) => Line::raw(self.text[self.wrapped.0[row].clone()].to_owned()),
         });
+    }
+
+    fn click(&mut self, at: Position, _: &State) -> Vec<Effect> {
+        self.list.click_scrollbar(at, self.row_count);
+        Vec::new()
     }
 
     fn hint(&self, action: Action, usual: &str, _: &State) -> Option<String> {

@@ -1,26 +1,29 @@
 //! The main screen: the tree or the search results beside the details, and the path taken through them.
 
+mod copying;
+mod hints;
+mod searching;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
-use super::chrome;
+use super::action::Action;
+use super::chrome::{self, Split};
 use super::copy_as::CopyAs;
 use super::dataflow::DataflowView;
-use super::detail::Detail;
+use super::detail::{Detail, attributes};
 use super::findings::Findings;
 use super::history::History;
-use super::keymap::{Action, Context};
+use super::keymap::Context;
 use super::outline::{Outline, Row};
 use super::search::Search;
 use super::state::{State, Subject};
 use super::surgery::Surgery;
-use super::values;
 use super::view::Effect;
 use super::widgets::{List, TextInput};
-use super::{marks, names};
+use super::{main_path, marks, values};
 use crate::analysis::search::Direction;
-use crate::model::{MAIN, NodeRef, OutputRef};
-use crate::ops::Dialect;
+use crate::model::{MAIN, Node, OutputRef};
 use crate::text::counted;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,9 +46,15 @@ pub struct Explorer {
     search: Option<Search>,
     /// The last search that led somewhere, whose other results can be stepped through.
     last_search: Option<Search>,
+    /// The newest is last.
+    earlier_queries: Vec<String>,
+    /// Leaving the search leaves the program.
+    search_is_top: bool,
     /// What the tree has selected, with the port that was chosen. A search shows its own result instead.
     selected: Subject,
     focus: Focus,
+    /// Only the pane that has the keys is shown.
+    is_zoomed: bool,
     history: History<Place>,
     detail_area: Rect,
     findings: Findings,
@@ -58,6 +67,9 @@ impl Explorer {
             detail: Detail::default(),
             search: None,
             last_search: None,
+            earlier_queries: Vec::new(),
+            search_is_top: false,
+            is_zoomed: false,
             selected: Subject::Overview,
             focus: Focus::Tree,
             history: History::new(),
@@ -86,7 +98,7 @@ impl Explorer {
     pub fn poll(&mut self, state: &mut State) {
         self.outline.poll(state);
         self.detail.invalidate();
-        self.search.iter_mut().for_each(Search::poll);
+        self.search.iter_mut().chain(&mut self.last_search).for_each(Search::poll);
         self.publish(state);
     }
 
@@ -96,10 +108,12 @@ impl Explorer {
             Action::Search => self.start_search(None, state),
             Action::SearchUpstream => self.search_around(Direction::Upstream, state),
             Action::SearchDownstream => self.search_around(Direction::Downstream, state),
-            Action::CopyTensor | Action::CopyNode | Action::CopyKey => {
-                Some(names::copy(action, self.target(state), state))
-            }
-            Action::CopyAs => Some(Effect::open(CopyAs::new(self.target(state), state))),
+            Action::CopyTensor | Action::CopyNode | Action::CopyKey => Some(self.copy(action, state)),
+            Action::CopyTensorList | Action::CopyNodeList => Some(self.copy_list(action, state)),
+            Action::CopyAs => Some(CopyAs::open(self.target(state), state)),
+            Action::MainInput | Action::MainConsumer => self.step_along_path(action == Action::MainInput, state),
+            Action::ZoomPane => self.zoom(!self.is_zoomed),
+            Action::Cancel if self.is_zoomed => self.zoom(false),
             Action::Dataflow if !has_graph(state) => Some(Effect::say("There is no graph to draw.")),
             Action::Dataflow => Some(Effect::open(DataflowView::new(self.target(state), state))),
             Action::NextResult | Action::PreviousResult => self.step_result(action == Action::NextResult, state),
@@ -123,7 +137,7 @@ impl Explorer {
 
     /// Selects `subject` in the tree, in a way that going back undoes.
     pub fn go(&mut self, subject: Subject, state: &mut State) {
-        self.search = None;
+        self.close_search();
         let here = self.place();
         self.outline.reveal(subject, state);
         if (here.row, here.subject) != (self.outline.cursor(), subject) {
@@ -163,50 +177,21 @@ impl Explorer {
 
     pub fn draw(&mut self, area: Rect, screen: &mut Buffer, state: &State) {
         let in_detail = self.context() == Context::Detail;
-        let (left, right) = chrome::panes(area, in_detail);
+        let split = match self.search {
+            _ if self.is_zoomed => Split::OnlyFocused,
+            Some(_) => Split::WideLeft,
+            None => Split::Even,
+        };
+        let (left, right) = chrome::panes(area, in_detail, split);
         match &mut self.search {
-            Some(search) => search.draw(left, screen, state),
+            Some(search) => search.draw(left, screen, &self.earlier_queries, state),
+            None if left.is_empty() => {}
             None => self.outline.draw(left, screen, state, !in_detail),
         }
         self.detail_area = right;
         if !right.is_empty() {
             self.detail.draw(right, screen, state, in_detail);
         }
-    }
-
-    pub fn hint(&self, action: Action, usual: &str, state: &State) -> Option<String> {
-        let target = self.target(state);
-        let finds_nothing = self.search.as_ref().is_some_and(|search| search.selected().is_none());
-        let applies = match action {
-            Action::CopyTensor | Action::Accept | Action::Down if finds_nothing => false,
-            Action::CopyTensor => return names::copy_hint(target, usual, state),
-            _ if self.search.is_some() => action != Action::Quit,
-            Action::Accept => {
-                return self.accept(state).map(|accept| accept.0.to_owned()).filter(|words| !words.is_empty());
-            }
-            Action::SwitchPane if self.focus == Focus::Detail => return Some("tree".to_owned()),
-            Action::ToggleTraining if self.outline.hides_training() => return Some("show training".to_owned()),
-            Action::Mark => target.output(state.model()).is_some_and(|output| output.node.graph == MAIN),
-            Action::ViewValues => values::can_view(target, state),
-            Action::Dataflow => has_graph(state),
-            Action::ListWeights => state.ready().parameters.is_some_and(|parameters| parameters.count > 0),
-            Action::CopyKey => matches!(target, Subject::Keyed(_)),
-            Action::NextPort => {
-                matches!(self.selected, Subject::Node(at) if state.model().node(at.node).ports().len() > 1)
-            }
-            Action::ToggleTraining => state.totals.training().is_some_and(|training| !training.is_empty()),
-            Action::NextResult => self.last_search.as_ref().is_some_and(Search::has_several),
-            Action::Surgery => state.model().dialect() == Dialect::TensorFlow,
-            Action::Back | Action::Forward => self.history.can_go(action == Action::Back),
-            Action::NextRowMark => state.row_marks.is_some(),
-            Action::Cancel => false,
-            _ => true,
-        };
-        applies.then(|| usual.to_owned())
-    }
-
-    pub fn tip(&self, state: &State) -> String {
-        self.search.as_ref().map_or_else(|| names::tip(self.target(state), state), Search::tip)
     }
 
     fn publish(&mut self, state: &mut State) {
@@ -216,6 +201,16 @@ impl Explorer {
     /// What copying and marking act on: the link under the cursor of the details, or else the selection.
     fn target(&self, state: &State) -> Subject {
         (self.context() == Context::Detail).then(|| self.detail.link(state)).flatten().unwrap_or(state.subject)
+    }
+
+    /// The attribute under the cursor of the details.
+    fn attribute<'a>(&'a self, state: &'a State) -> Option<(Node<'a>, &'a str)> {
+        state.node().zip(self.detail.attribute(state)).filter(|_| self.context() == Context::Detail)
+    }
+
+    fn zoom(&mut self, is_zoomed: bool) -> Option<Effect> {
+        self.is_zoomed = is_zoomed;
+        None
     }
 
     fn place(&self) -> Place {
@@ -257,6 +252,7 @@ impl Explorer {
             Action::Cancel if self.is_in_function(state) && self.history.can_go(true) => {
                 return self.retrace(true, state);
             }
+            Action::Cancel if state.picking => return Some(Effect::Quit),
             Action::Right if !self.outline.can_fold(state) => return self.focus_detail(state),
             _ => return self.move_in_tree(state, |outline, state| outline.act(action, state)),
         }
@@ -269,12 +265,16 @@ impl Explorer {
 
     /// What `Enter` does here, in the footer's words and in fact.
     fn accept(&self, state: &State) -> Option<(&'static str, Accepted)> {
+        if self.attribute(state).is_some() {
+            return Some(("open", Accepted::Act(Action::Accept)));
+        }
         if self.focus == Focus::Detail {
             return self.detail.link(state).map(|link| ("follow", Accepted::Go(link)));
         }
         let model = state.model();
         let callee = state.node().and_then(|node| model.callees(node).into_iter().find_map(|callee| callee.graph));
         Some(match (self.selected.output(model), callee) {
+            _ if self.marks_are_the_choice(state) => ("pick", Accepted::Act(Action::CopyTensor)),
             (Some(_), _) if state.picking => ("pick", Accepted::Act(Action::CopyTensor)),
             (Some(output), _) if self.outline.is_on_pin() => match state.producer(output) {
                 Some(producer) => ("producer", Accepted::Go(Subject::Node(producer))),
@@ -296,6 +296,9 @@ impl Explorer {
         match action {
             Action::SwitchPane | Action::Left | Action::Cancel => self.focus = Focus::Tree,
             Action::Accept | Action::Right => {
+                if let Some((node, name)) = self.attribute(state) {
+                    return Some(attributes::open(node, name, state));
+                }
                 let (link, heading) = (self.detail.link(state)?, self.detail.heading());
                 self.go(link, state);
                 if matches!(link, Subject::Scope(_)) {
@@ -309,45 +312,19 @@ impl Explorer {
         None
     }
 
-    fn start_search(&mut self, reach: Option<(Direction, NodeRef)>, state: &State) -> Option<Effect> {
-        self.search = Some(Search::new(reach, state));
-        None
-    }
-
-    fn search_around(&mut self, direction: Direction, state: &State) -> Option<Effect> {
-        match self.target(state).output(state.model()) {
-            Some(output) => self.start_search(Some((direction, output.node)), state),
-            None => Some(Effect::say("Select a node first, to search upstream or downstream of it.")),
-        }
-    }
-
-    fn act_in_search(&mut self, action: Action, state: &mut State) -> Option<Effect> {
-        let search = self.search.as_mut()?;
-        match (action, search.selected()) {
-            (Action::Edited, _) => search.restart(state),
-            (Action::Cancel, _) => self.search = None,
-            _ if !search.is_current() => return Some(Effect::Wait),
-            (Action::Accept, Some(subject)) => {
-                self.last_search = self.search.take();
-                self.go(subject, state);
-                self.focus = Focus::Tree;
-            }
-            (Action::CopyTensor, Some(subject)) => return Some(names::copy(action, subject, state)),
-            (Action::Accept, None) if search.input().text().trim().is_empty() => self.search = None,
-            (Action::Accept | Action::CopyTensor, None) => {
-                return Some(Effect::say("Nothing matches. Esc leaves the search."));
-            }
-            _ => search.act(action),
-        }
-        None
-    }
-
-    fn step_result(&mut self, forwards: bool, state: &mut State) -> Option<Effect> {
-        let Some(search) = &mut self.last_search else { return Some(Effect::say("Search with / first.")) };
-        search.cycle(forwards);
-        let (subject, place) = (search.selected()?, search.describe());
-        self.go(subject, state);
-        Some(Effect::say(place))
+    /// Follows the data one step, towards the inputs or towards the outputs.
+    fn step_along_path(&mut self, upstream: bool, state: &mut State) -> Option<Effect> {
+        let Some(tensor) = state.output() else { return Some(Effect::say("Select a node to walk the graph from it.")) };
+        let (next, uses) = match upstream {
+            true => (main_path::input(tensor.node), 0),
+            false => (main_path::consumer(tensor, state), tensor.node.uses().len()),
+        };
+        let Some(next) = next else {
+            return Some(Effect::say(if upstream { "The node has no input." } else { "Nothing uses the node." }));
+        };
+        self.go(Subject::Node(next), state);
+        self.detail.enter(None, state);
+        (uses > 1).then(|| Effect::say(format!("This is one of {}. b goes back.", counted(uses, "consumer"))))
     }
 
     fn step_port(&mut self, forwards: bool, state: &mut State) -> Option<Effect> {

@@ -1,5 +1,7 @@
 //! What the sections of the detail pane write on. Long runs of rows are kept as recipes and built when in sight.
 
+use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use ratatui::style::Style;
@@ -7,14 +9,27 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use crate::model::OutputRef;
-use crate::text::{elide_middle, escape};
+use crate::text::{elide_middle, escape, grouped};
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
-use crate::tui::widgets::{Columns, span, tensor_type, wrap};
+use crate::tui::widgets::{Columns, neighbourhood, span, tensor_type, wrap};
 
 const INDENT: &str = "  ";
 /// A list is laid out to suit this many of its first items.
 const SAMPLED: usize = 32;
+
+/// A part of the page. A function will do, and a struct can keep a `Job`: start it when the subject is new, and take
+/// its result on a later call. A section writes nothing for a subject that it has nothing to say about.
+pub trait Section {
+    /// Called when the subject or the width changes, and when any background work reports. It must not block.
+    fn write(&mut self, page: &mut Page, state: &State);
+}
+
+impl<F: FnMut(&mut Page, &State)> Section for F {
+    fn write(&mut self, page: &mut Page, state: &State) {
+        self(page, state);
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Row {
@@ -43,6 +58,33 @@ pub struct Page {
     /// Each with the index of its first row.
     runs: Vec<(usize, Recipe)>,
     headings: Vec<(usize, String)>,
+    /// The rows of each attribute, with its name.
+    attributes: Vec<(Range<usize>, String)>,
+}
+
+/// The names around the rows of a list that were last drawn.
+#[derive(Default)]
+struct Neighbours {
+    block: Option<usize>,
+    names: Vec<String>,
+}
+
+impl Neighbours {
+    fn around(&mut self, index: usize, count: usize, name: impl Fn(usize) -> String) -> Vec<&str> {
+        let block = index / SAMPLED;
+        if self.block != Some(block) {
+            *self = Self {
+                block: Some(block),
+                names: neighbourhood(block * SAMPLED + SAMPLED / 2, count).map(name).collect(),
+            };
+        }
+        self.names.iter().map(String::as_str).collect()
+    }
+}
+
+/// For a heading over a list that is cut short.
+pub fn shown_note(count: usize, shown: usize) -> String {
+    if count > shown { format!("{shown} of {}", grouped(count as u64)) } else { String::new() }
 }
 
 impl Item {
@@ -59,7 +101,7 @@ impl Item {
 }
 
 impl Page {
-    pub(super) fn new(width: usize) -> Self {
+    pub fn new(width: usize) -> Self {
         Self { width, ..Self::default() }
     }
 
@@ -83,6 +125,10 @@ impl Page {
         self.row(Row { line: [Span::raw(INDENT)].into_iter().chain(spans).collect(), ..Row::default() });
     }
 
+    pub fn unindented(&mut self, line: impl Into<Line<'static>>) {
+        self.row(Row { line: line.into(), ..Row::default() });
+    }
+
     /// Indented text of any length, escaped and wrapped.
     pub fn text(&mut self, text: &str, style: Style) {
         self.wrapped(Span::raw(INDENT), text, style);
@@ -90,10 +136,30 @@ impl Page {
 
     /// Labels in a column, and their values wrapped beside them, or under them where that reads better.
     pub fn fields<Label: AsRef<str>>(&mut self, fields: &[(Label, String, Style)]) {
+        self.lay_out_fields(fields);
+    }
+
+    /// As [`Page::fields`], for attributes of the selected node, which can then be copied and opened.
+    pub fn attribute_fields(&mut self, fields: &[(String, String, Style)]) {
+        let rows = self.lay_out_fields(fields);
+        self.attributes.extend(rows.into_iter().zip(fields.iter().map(|field| field.0.clone())));
+    }
+
+    /// As [`Page::attribute_fields`], for one whose escaped value is very long.
+    pub fn bulky_attribute(&mut self, name: &str, value: Arc<str>) {
+        let start = self.row_count;
+        self.text(name, theme::FAINT);
+        self.bulk(value);
+        self.attributes.push((start..self.row_count, name.to_owned()));
+    }
+
+    /// Returns the rows of each.
+    fn lay_out_fields<Label: AsRef<str>>(&mut self, fields: &[(Label, String, Style)]) -> Vec<Range<usize>> {
+        let mut rows = Vec::new();
         let widths = fields.iter().map(|field| escape(field.0.as_ref()).width());
         let column = widths.filter(|&width| width <= self.width * 45 / 100).max().unwrap_or(0);
         for (label, value, style) in fields {
-            let label = escape(label.as_ref());
+            let (label, start) = (escape(label.as_ref()), self.row_count);
             let padding = column.saturating_sub(label.width());
             let lead = span(format!("{INDENT}{label}{:padding$}  ", ""), theme::FAINT);
             let room = self.width.saturating_sub(lead.width());
@@ -106,7 +172,9 @@ impl Page {
                 self.text(&label, theme::FAINT);
                 self.wrapped(Span::raw(INDENT.repeat(2)), value, *style);
             }
+            rows.push(start..self.row_count);
         }
+        rows
     }
 
     /// A list of any length, in columns, with the facts on a second line where one is too narrow.
@@ -128,6 +196,7 @@ impl Page {
         let (name_width, facts_width) = (widest(|item| escape(&item.name).width()), widest(Item::facts_width));
         let lines =
             if !keeps_facts || facts_width == 0 || name_column + name_width + 2 + facts_width <= width { 1 } else { 2 };
+        let neighbours = RefCell::new(Neighbours::default());
         self.rows(count * lines, move |index, state| {
             let Item { label, name, facts, link } = item(index / lines, state);
             let is_second = index % lines == 1;
@@ -139,7 +208,13 @@ impl Page {
                 let label = format!("{INDENT}{}", elide_middle(&escape(&label), label_width));
                 let padding = " ".repeat(name_column.saturating_sub(label.width()));
                 let style = if link.is_some() { theme::LINK } else { theme::PLAIN };
-                let named = Columns::new(width).text(label + &padding, theme::FAINT).name(&name, style);
+                let (start, mut neighbours) =
+                    (Columns::new(width).text(label + &padding, theme::FAINT), neighbours.borrow_mut());
+                let others = match escape(&name).width() > start.room() {
+                    true => neighbours.around(index / lines, count, |other| item(other, state).name),
+                    false => Vec::new(),
+                };
+                let named = start.name_among(&name, &others, style);
                 if lines == 1 { named.fact(name_column + name_width + 2, facts) } else { named }
             };
             Row { line: line.line(), link, is_passive: is_second }
@@ -165,18 +240,23 @@ impl Page {
 
     /// Text after `lead`, whose width indents the lines after the first.
     pub fn wrapped(&mut self, lead: Span<'static>, text: &str, style: Style) {
+        self.wrapped_link(lead, text, style, None);
+    }
+
+    /// As [`Page::wrapped`], where each line leads to `link`.
+    pub fn wrapped_link(&mut self, lead: Span<'static>, text: &str, style: Style, link: Option<Subject>) {
         let text = escape(text).into_owned();
         let lines = wrap(&text, self.width.saturating_sub(lead.width()));
         self.rows(lines.len(), move |index, _| {
             let lead = if index == 0 { lead.clone() } else { Span::raw(" ".repeat(lead.width())) };
             let line = Line::from(vec![lead, Span::styled(text[lines[index].clone()].to_owned(), style)]);
-            Row { line, ..Row::default() }
+            Row { line, link, is_passive: false }
         });
     }
 
     /// Escaped text that is too long to look for places to break it. No row takes more than `width` bytes, give or take
     /// a letter, so none needs more columns.
-    pub fn bulk(&mut self, text: Arc<str>) {
+    fn bulk(&mut self, text: Arc<str>) {
         let step = self.width.saturating_sub(2 * INDENT.len() + 1).max(4);
         self.rows(text.len().div_ceil(step), move |index, _| {
             let part = text.floor_char_boundary(index * step)..text.floor_char_boundary((index + 1) * step);
@@ -184,19 +264,24 @@ impl Page {
         });
     }
 
-    pub(super) fn row_count(&self) -> usize {
+    pub fn row_count(&self) -> usize {
         self.row_count
     }
 
     /// A blank row for an index past the end.
-    pub(super) fn get(&self, index: usize, state: &State) -> Row {
+    pub fn get(&self, index: usize, state: &State) -> Row {
         let run =
             self.runs[..self.runs.partition_point(|run| run.0 <= index)].last().filter(|_| index < self.row_count);
         run.map_or_else(Row::default, |(start, row)| row(index - start, state))
     }
 
+    /// The name of the attribute that a row shows.
+    pub fn attribute(&self, row: usize) -> Option<&str> {
+        self.attributes.iter().find(|entry| entry.0.contains(&row)).map(|entry| entry.1.as_str())
+    }
+
     /// Each title with the index of its row.
-    pub(super) fn headings(&self) -> &[(usize, String)] {
+    pub fn headings(&self) -> &[(usize, String)] {
         &self.headings
     }
 }

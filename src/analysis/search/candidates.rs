@@ -1,0 +1,223 @@
+//! One query on its way through the tiers.
+
+use std::sync::atomic::AtomicBool;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::filter::Filter;
+use super::hit::{Hit, Reason, Results};
+use super::matching::{Matcher, OpMatch};
+use super::query::Query;
+use super::rank::{Rank, Tier};
+use super::scan::{self, Match};
+use super::{advice, ends, exact, scopes, slip};
+use crate::analysis::Analysis;
+use crate::model::{Model, OutputRef, ScopeTree};
+
+/// The fuzzy scorer is slow, so it only reorders this many of the best.
+const RESCORED: usize = 300;
+/// A word that this many names hold was typed as it was meant.
+const ENOUGH_MATCHES: usize = 5;
+
+pub struct Candidates<'a> {
+    analysis: &'a Analysis,
+    query: &'a Query,
+    filter: Filter,
+    ends: Vec<(OutputRef, Reason)>,
+    tree: Option<&'a ScopeTree>,
+    limit: usize,
+    /// A node may be here for several reasons, of which the best counts.
+    found: Vec<(Rank, Hit)>,
+    /// How many more match than were taken as candidates.
+    left_out: usize,
+}
+
+impl<'a> Candidates<'a> {
+    pub fn new(
+        analysis: &'a Analysis,
+        query: &'a Query,
+        filter: Filter,
+        tree: Option<&'a ScopeTree>,
+        limit: usize,
+    ) -> Self {
+        Self { analysis, query, filter, ends: ends::all(analysis), tree, limit, found: Vec::new(), left_out: 0 }
+    }
+
+    /// `matches` need no slip forgiven, and `wished` is what the query's word for a purpose stands for. The steps that
+    /// guess at what was meant come last, since they depend on what the others found.
+    pub fn gather(&mut self, matches: &[Match], wished: Vec<OutputRef>, cancel: &AtomicBool) -> Option<()> {
+        self.add_exact(exact::as_written(self.analysis, self.query, &self.filter));
+        let is_exact = !self.found.is_empty();
+        self.add_matches(matches, Matcher::strict(&self.query.words));
+        let holders = self.count_holders();
+        if !is_exact && self.may_have_slipped(holders) {
+            self.add_near_matches(matches, holders, cancel)?;
+        }
+        self.add_wished(wished, holders);
+        if !is_exact {
+            self.add_unprefixed(holders);
+        }
+        if self.found.is_empty() {
+            self.add_exact(exact::among_words(self.analysis, self.query, &self.filter));
+        }
+        Some(())
+    }
+
+    fn model(&self) -> &Model {
+        self.analysis.model()
+    }
+
+    fn add_exact(&mut self, hits: Vec<Hit>) {
+        // An exact name is ahead of one that only ends as typed.
+        self.found.splice(..0, hits.into_iter().map(|hit| (Rank::first_of(Tier::Exact), hit)));
+    }
+
+    /// The best of `matches`, with the inputs, outputs and scopes that match in the same way.
+    fn add_matches(&mut self, matches: &[Match], matcher: Matcher<'_>) {
+        let (model, best) = (self.analysis.model(), scan::best(matches, self.limit.max(RESCORED)));
+        self.left_out += matches.len() - best.len();
+        let mut found =
+            if self.query.words.is_empty() { Vec::new() } else { ends::matching(model, &self.ends, matcher) };
+        found.retain(|(_, hit)| self.filter.admits(model.node(hit.node)));
+        let taken: HashSet<_> = best.iter().map(|found| found.node).collect();
+        let is_counted = |hit: &Hit| {
+            let node = model.node(hit.node);
+            !taken.contains(&hit.node) && matcher.rank(node.name(), matcher.match_op(node.op())).is_some()
+        };
+        let counted: HashSet<_> = found.iter().filter(|(_, hit)| is_counted(hit)).map(|(_, hit)| hit.node).collect();
+        self.left_out = self.left_out.saturating_sub(counted.len());
+
+        found.extend(best.iter().map(|found| (found.rank, Hit::of_node(found.node, None, found.rank.tier))));
+        found.iter_mut().for_each(|(rank, hit)| self.promote_tensor_name(rank, hit));
+        if let Some(tree) = self.tree.filter(|_| !self.query.words.is_empty() && self.filter.admits_all()) {
+            found.extend(scopes::around(&best, matcher, model, tree));
+        }
+        self.found.extend(found);
+    }
+
+    /// `x:0` is a whole name, so it means `net/x:0` in a graph that was saved under a prefix.
+    fn promote_tensor_name(&self, rank: &mut Rank, hit: &mut Hit) {
+        let (Some(port), [word]) = (self.query.port, &self.query.words[..]) else { return };
+        let node = self.model().node(hit.node);
+        if ends_with_parts(node.name(), word) {
+            rank.tier = Tier::Exact;
+            hit.port = Some(port).filter(|&port| port < node.ports().len()).or(hit.port);
+        }
+    }
+
+    /// How many candidates hold the words with their letters side by side.
+    fn count_holders(&self) -> usize {
+        let holders = self.found.iter().filter(|(rank, _)| rank.tier < Tier::Scattered);
+        holders.map(|(_, hit)| hit.node).collect::<HashSet<_>>().len()
+    }
+
+    fn may_have_slipped(&self, holders: usize) -> bool {
+        let shortest = if holders == 0 { slip::SHORTEST_WORD } else { slip::DISTINCTIVE_WORD };
+        holders < ENOUGH_MATCHES && self.query.words.iter().any(|word| word.len() >= shortest)
+    }
+
+    fn add_near_matches(&mut self, strict: &[Match], holders: usize, cancel: &AtomicBool) -> Option<()> {
+        let (model, matcher) = (self.analysis.model(), Matcher::forgiving(&self.query.words));
+        let mut near = scan::matches(model, matcher, &self.filter, None, cancel)?;
+        if holders == 0 && !near.is_empty() && self.are_chance(strict) {
+            (self.found, self.left_out) = (Vec::new(), 0);
+        } else {
+            let known: HashSet<_> = strict.iter().map(|found| found.node).collect();
+            near.retain(|found| !known.contains(&found.node));
+        }
+        scan::add_standings(&mut near, self.analysis);
+        self.add_matches(&near, matcher);
+        Some(())
+    }
+
+    /// Long names have the letters of almost any word somewhere: `kernle` is in `kernel/Momentum`. That is chance
+    /// unless they lie close together, or abbreviate the name as `wread` does `weights/read`.
+    fn are_chance(&self, scattered: &[Match]) -> bool {
+        let (model, matcher) = (self.analysis.model(), Matcher::strict(&self.query.words));
+        let is_meant = |found: &Match| {
+            usize::from(found.rank.looseness) <= self.query.words.len()
+                || matcher.abbreviates(model.node(found.node).name())
+        };
+        !scan::best(scattered, RESCORED).iter().any(is_meant)
+    }
+
+    /// A slip of a word for a purpose is taken as one only if no name holds it: `less` is not `loss`.
+    fn add_wished(&mut self, mut tensors: Vec<OutputRef>, holders: usize) {
+        let Some(wish) = self.query.wish.as_ref().filter(|wish| !wish.has_slip || holders == 0) else { return };
+        let model = self.analysis.model();
+        tensors.retain(|tensor| self.filter.admits(model.node(tensor.node)));
+        // `pred` prefers the output that is named so. The plain words keep the order of likelihood.
+        if !["outputs", "inputs"].iter().any(|plain| plain.starts_with(&wish.word)) {
+            let matcher = Matcher::strict(&self.query.words);
+            let rank = |tensor: &OutputRef| matcher.rank(model.node(tensor.node).name(), OpMatch::default());
+            tensors.sort_by_cached_key(|tensor| rank(tensor).is_none_or(|rank| rank.tier != Tier::Name));
+        }
+        // No true match ever follows a near one.
+        let is_near = wish.has_slip && self.found.iter().all(|(_, hit)| hit.is_near);
+        let hit = |tensor| Hit { is_near, ..Hit::of_tensor(tensor, Reason::Is(wish.purpose), Tier::Purpose) };
+        self.found.extend(tensors.into_iter().map(|tensor| (Rank::first_of(Tier::Purpose), hit(tensor))));
+    }
+
+    /// `conv1/Relu` does not mean `Relu` under a prefix if `model/conv1/Relu` or `cnov1/Relu` is there to be meant.
+    fn add_unprefixed(&mut self, holders: usize) {
+        let is_being_typed = holders > 0 && self.query.port.is_none() && self.query.names == [&*self.query.text];
+        let model = self.analysis.model();
+        let is_better_met = |hit: &Hit| {
+            let name = model.node(hit.node).name();
+            // A whole part of a name, but for at most one letter that was left out.
+            let is_close = |rank: &Rank| rank.looseness <= u8::from(rank.tier == Tier::Scattered);
+            let mut rivals = self.found.iter().filter(|(rank, _)| is_close(rank));
+            rivals.any(|(_, rival)| rival.node != hit.node && ends_with_parts(model.node(rival.node).name(), name))
+        };
+        let mut hits = exact::under_a_prefix(self.analysis, self.query, &self.filter);
+        hits.retain(|hit| !is_being_typed && !is_better_met(hit));
+        self.add_exact(hits);
+    }
+
+    pub fn into_results(mut self) -> Results {
+        let model = self.analysis.model();
+        self.found.sort_by_key(|found| found.0);
+        let (mut tensors, mut nodes) = (HashSet::new(), HashSet::new());
+        self.found.retain(|(_, hit)| match (hit.scope, hit.port) {
+            (Some(scope), _) => tensors.insert((Some(scope), None)),
+            (None, port) => nodes.insert(hit.node) | port.is_some() && tensors.insert((None, Some(hit.tensor()))),
+        });
+        self.rescore_scattered();
+
+        let total = self.found.len() + self.left_out;
+        let reasons: HashMap<_, _> = self.ends.iter().rev().map(|(tensor, reason)| (*tensor, reason)).collect();
+        let explained = |hit: Hit| match reasons.get(&hit.tensor()) {
+            Some(&reason) if hit.reason.is_none() && hit.scope.is_none() => {
+                Hit { reason: Some(reason.clone()), port: Some(hit.tensor().port), ..hit }
+            }
+            _ => hit,
+        };
+        let hits: Vec<_> = self.found.into_iter().take(self.limit).map(|found| explained(found.1)).collect();
+        let advice = if hits.is_empty() { advice::for_no_match(model, self.query) } else { Vec::new() };
+        Results { hits, total, advice }
+    }
+
+    /// Among the best results with scattered letters, the fuzzy score replaces the size of the gaps.
+    fn rescore_scattered(&mut self) {
+        let (model, matcher) = (self.analysis.model(), Matcher::strict(&self.query.words));
+        let start = self.found.partition_point(|(rank, _)| rank.tier < Tier::Scattered);
+        let end = self.found.partition_point(|(rank, _)| rank.tier <= Tier::Scattered).min(RESCORED).max(start);
+        self.found[start..end].sort_by_cached_key(|(rank, hit)| {
+            // One letter left out of a name is a slip, and says more than what the node is for.
+            let is_loose = rank.looseness > 1;
+            (
+                is_loose,
+                Rank { looseness: 0, length: 0, ..*rank },
+                -matcher.score(model.node(hit.node).name()),
+                rank.length,
+            )
+        });
+    }
+}
+
+/// Whether the last parts of `name` are `ending`, in any case.
+fn ends_with_parts(name: &str, ending: &str) -> bool {
+    let Some(start) = name.len().checked_sub(ending.len()) else { return false };
+    name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes())
+        && (start == 0 || name.as_bytes()[start - 1] == b'/')
+}

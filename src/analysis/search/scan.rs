@@ -1,0 +1,78 @@
+//! Matching every node of a model.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::prelude::*;
+
+use super::filter::Filter;
+use super::matching::{Matcher, OpMatch};
+use super::rank::{Rank, Standing};
+use crate::analysis::Analysis;
+use crate::analysis::roles::Role;
+use crate::model::{GraphId, MAIN, Model, Node, NodeId, NodeRef};
+
+/// Nodes are matched in batches of this many, in parallel when there are several.
+const BATCH: usize = 8192;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Match {
+    pub rank: Rank,
+    pub node: NodeRef,
+}
+
+/// Looks only at the nodes of `earlier` if it is given. `None` if `cancel` was set meanwhile.
+pub fn matches(
+    model: &Model,
+    matcher: Matcher<'_>,
+    filter: &Filter,
+    earlier: Option<&[Match]>,
+    cancel: &AtomicBool,
+) -> Option<Vec<Match>> {
+    let graphs = model.graphs().iter();
+    let ops: Vec<Vec<OpMatch>> =
+        graphs.map(|graph| graph.op_names().map(|op| matcher.match_op(op)).collect()).collect();
+    let test = |node: Node<'_>| {
+        let rank = matcher.rank(node.name(), ops[node.graph().id()][node.op_index()])?;
+        filter.admits(node).then(|| Match { rank, node: node.key() })
+    };
+    let batches: Vec<_> = match earlier {
+        Some(earlier) => batches(MAIN, earlier.len()).collect(),
+        None => model.graphs().iter().flat_map(|graph| batches(graph.id(), graph.node_count())).collect(),
+    };
+    let run = |(graph, span): &(GraphId, Range<usize>)| {
+        let node = |index: usize| match earlier {
+            Some(earlier) => model.node(earlier[index].node),
+            None => model.graph(*graph).node(NodeId::new(index)),
+        };
+        (!cancel.load(Ordering::Relaxed)).then(|| span.clone().map(node).filter_map(test).collect::<Vec<_>>())
+    };
+    let found: Option<Vec<_>> = match batches.iter().map(|batch| batch.1.len()).sum::<usize>() > 2 * BATCH {
+        true => batches.par_iter().map(run).collect(),
+        false => batches.iter().map(run).collect(),
+    };
+    Some(found?.concat())
+}
+
+fn batches(graph: GraphId, count: usize) -> impl Iterator<Item = (GraphId, Range<usize>)> {
+    (0..count).step_by(BATCH).map(move |start| (graph, start..count.min(start + BATCH)))
+}
+
+/// The best `count` matches, in order.
+pub fn best(matches: &[Match], count: usize) -> Vec<Match> {
+    let mut best = matches.to_vec();
+    if count < best.len() {
+        best.select_nth_unstable(count);
+        best.truncate(count);
+    }
+    best.sort_unstable();
+    best
+}
+
+/// Puts gradients, savers and the like behind the model's own nodes.
+pub fn add_standings(matches: &mut [Match], analysis: &Analysis) {
+    let roles = analysis.roles();
+    for found in matches.iter_mut().filter(|found| roles.of(found.node) != Role::Model) {
+        found.rank.standing = Standing::Machinery;
+    }
+}

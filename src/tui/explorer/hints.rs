@@ -1,0 +1,74 @@
+//! What the footer and the status line say in the explorer.
+
+use super::{Explorer, Focus, has_graph};
+use crate::model::MAIN;
+use crate::ops::Dialect;
+use crate::text::counted;
+use crate::tui::action::Action;
+use crate::tui::search::Search;
+use crate::tui::state::{State, Subject};
+use crate::tui::{names, values};
+
+impl Explorer {
+    /// The footer's words for a key, given those of the keymap. `None` leaves out a key that does not apply now.
+    pub fn hint(&self, action: Action, usual: &str, state: &State) -> Option<String> {
+        match (action, &self.search) {
+            (Action::CopyTensor, _) if self.marks_are_the_choice(state) => {
+                Some(format!("{} {}", names::copy_verb(usual, state), counted(state.marked.len(), "mark")))
+            }
+            (_, Some(search)) => self.hint_in_search(search, action, usual, state),
+            (Action::CopyTensor, _) => match self.attribute(state) {
+                Some((_, name)) => Some(format!("{} the value of {name}", names::copy_verb(usual, state))),
+                None => names::hint_for(self.copy(action, state), usual, state),
+            },
+            (Action::Accept, _) => {
+                self.accept(state).map(|accept| accept.0.to_owned()).filter(|words| !words.is_empty())
+            }
+            (Action::SwitchPane, _) if self.focus == Focus::Detail => Some("tree".to_owned()),
+            (Action::ToggleTraining, _) if self.outline.hides_training() => Some("show training".to_owned()),
+            _ => self.applies(action, state).then(|| usual.to_owned()),
+        }
+    }
+
+    pub fn tip(&self, state: &State) -> String {
+        self.search.as_ref().map_or_else(|| names::tip(self.target(state), state), Search::tip)
+    }
+
+    fn hint_in_search(&self, search: &Search, action: Action, usual: &str, state: &State) -> Option<String> {
+        let words = match (action, search.selected()) {
+            (Action::Cancel, _) if self.search_is_top => "cancel",
+            (Action::Cancel | Action::Help, _) => usual,
+            (Action::Quit, _) | (_, None) | (Action::Mark, Some(Subject::Scope(_))) => return None,
+            (Action::CopyTensor, Some(subject)) => return names::copy_hint(subject, usual, state),
+            (Action::Accept, Some(Subject::Node(_))) if state.picking => "pick",
+            _ => usual,
+        };
+        Some(words.to_owned())
+    }
+
+    fn applies(&self, action: Action, state: &State) -> bool {
+        let (model, target) = (state.model(), self.target(state));
+        match action {
+            Action::Mark => target.output(model).is_some_and(|output| output.node.graph == MAIN),
+            Action::CopyTensorList => !state.marked.is_empty(),
+            Action::ZoomPane => self.is_zoomed,
+            Action::MainInput => state.node().is_some_and(|node| node.input(0).is_some()),
+            Action::MainConsumer => state.node().is_some_and(|node| node.uses().len() > 0),
+            Action::ViewValues => values::can_view(target, state),
+            Action::Dataflow => has_graph(state),
+            Action::ListWeights => state.ready().parameters.is_some_and(|parameters| parameters.count > 0),
+            Action::CopyKey => matches!(target, Subject::Keyed(_)),
+            Action::NextPort => matches!(self.selected, Subject::Node(at) if model.node(at.node).ports().len() > 1),
+            Action::ToggleTraining => state.totals.training().is_some_and(|training| !training.is_empty()),
+            Action::NextResult => self.last_search.as_ref().is_some_and(Search::has_several),
+            Action::Surgery => match model.dialect() {
+                Dialect::TensorFlow => true,
+                Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => false,
+            },
+            Action::Back | Action::Forward => self.history.can_go(action == Action::Back),
+            Action::NextRowMark => state.row_marks.is_some(),
+            Action::Cancel => false,
+            _ => true,
+        }
+    }
+}
