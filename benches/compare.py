@@ -18,6 +18,13 @@ from pathlib import Path
 from terminal import Terminal
 
 RUNS, PEER_RUNS = 5, 3
+# For each graph, a query that matches and one that has a slip.
+SEARCHES = [
+    ("nodes-100k", "matmul", "sofmtax"),
+    ("nodes-1m", "matmul", "sofmtax"),
+    ("chain-1m", "n4321", "lal/n4321"),
+    ("fan-100k", "n0", "lal/n4321"),
+]
 Command = Sequence[str | Path]
 
 
@@ -81,17 +88,19 @@ def peers(tftui: Path, folder: Path) -> None:
 
 
 def explorer(tftui: Path, folder: Path) -> None:
-    print_row("Graph", "Key, median", "Key, worst", "Search, median", "Search, worst", heading=True)
-    for file, query in (("nodes-100k", "matmul"), ("nodes-1m", "matmul"), ("chain-1m", "n4321"), ("fan-100k", "n0")):
+    print_row("Graph", "Key, median", "Key, worst", "Search, median", "Search, worst", "A slip", heading=True)
+    for file, query, slip in SEARCHES:
         terminal = Terminal([str(tftui), str(folder / f"{file}.pb")])
         terminal.respond("", quiet=5)
         keys = [terminal.respond(key, quiet=0.3)[0] for key in "jjjjGlljjjGkkkg"]
         terminal.respond("/", quiet=0.5)
         letters = [terminal.respond(letter, quiet=0.6)[1] for letter in query + "\x7f" + query[-1]]
         keys += [terminal.respond(key, quiet=0.3)[0] for key in "\r\tjjGg\tjk"]
+        terminal.respond("/" + slip[:-1], quiet=2)
+        mistyped = terminal.respond(slip[-1], quiet=2)[1]
         terminal.quit()
         keys = [elapsed for elapsed in keys if elapsed]  # a key that changes nothing draws nothing
-        figures = statistics.median(keys), max(keys), statistics.median(letters), max(letters)
+        figures = statistics.median(keys), max(keys), statistics.median(letters), max(letters), mistyped
         print_row(f"`{file}.pb`", *map(shown, figures))
 
 
