@@ -20,6 +20,7 @@ mod progress;
 mod prune;
 mod show;
 mod snippet;
+mod status;
 mod summary;
 mod tensor;
 mod tensorboard;
@@ -33,6 +34,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::error::{Error, ErrorKind, Result};
 use crate::text::shell_word;
 use out::Out;
+use status::Status;
 
 /// A terminal explorer for TensorFlow models
 #[derive(Parser)]
@@ -77,13 +79,6 @@ enum Command {
     Completions(completions::Args),
     #[command(display_order = 101)]
     Man(man::Args),
-}
-
-/// How a command that was carried out ended. As with grep and diff, a finding is status 1.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Status {
-    Fine,
-    Finding,
 }
 
 pub fn main() -> ExitCode {

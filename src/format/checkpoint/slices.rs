@@ -26,7 +26,9 @@ pub fn join<'a>(
     for (index, slice) in slices.into_iter().enumerate() {
         let (origin, sizes) = place(slice, dims).ok_or_else(|| damaged("one of its slices does not fit its shape"))?;
         if index >= MAX_SLICES {
-            return Err(Error::new(format!("it is cut into more than {MAX_SLICES} slices, which is past the limit")));
+            return Err(Error::over_limit(format!(
+                "it is cut into more than {MAX_SLICES} slices, which is past the limit"
+            )));
         }
         // A slice that is listed again costs the file a few bytes, but would be decoded again.
         if !sizes.contains(&0) && !origins.insert(origin.clone()) {
