@@ -5,9 +5,10 @@ use std::sync::Arc;
 use prost::Message;
 use serde_json::{Map, Value};
 
+use super::file::ModelFile;
 use super::flatbuffer::{Scalar, Table, damaged};
+use super::flexbuffer;
 use super::schema::{self, Field};
-use super::{Source, flexbuffer};
 use crate::error::Result;
 use crate::format::settings::{self, Attrs};
 use crate::model::Settings;
@@ -24,32 +25,32 @@ const MAX_DECODED_BYTES: usize = 1 << 20;
 const MAX_SHOWN_BYTES: usize = 256;
 
 /// The attributes, and the whole of any FlexBuffer map among the options, since they show only a summary of that.
-pub fn read(source: &Source<'_>, operator: Table<'_>, op: &str) -> Result<(Attrs, Option<Box<Settings>>)> {
+pub fn read(file: &ModelFile<'_>, operator: Table<'_>, op: &str) -> Result<(Attrs, Option<Box<Settings>>)> {
     let (mut attrs, mut whole) = (Attrs::new(), Map::new());
     for (union, slot) in UNIONS {
         let name = schema::member(union, operator.scalar::<u8>(slot)?.into()).unwrap_or_default();
         let Some(options) = operator.table(slot + 1)? else { continue };
         for field in schema::fields(name) {
             if field.kind == "[uint8]" {
-                attrs.extend(opaque(source, field.name, options.bytes(field.slot)?, &mut whole)?);
+                attrs.extend(opaque(file, field.name, options.bytes(field.slot)?, &mut whole)?);
             } else {
                 let value = value(options, field)?;
-                attrs.insert(field.name.to_owned(), with_subgraphs_named(source, field.name, value)?);
+                attrs.insert(field.name.to_owned(), with_subgraphs_named(file, field.name, value)?);
             }
         }
     }
     let custom = match operator.scalar::<u64>(LARGE_OPTIONS_OFFSET)? {
-        0 | 1 => source.file.slice_ref(operator.bytes(CUSTOM_OPTIONS)?),
-        offset => crate::source::part(source.file, offset, operator.scalar(LARGE_OPTIONS_SIZE)?)
+        0 | 1 => file.bytes.slice_ref(operator.bytes(CUSTOM_OPTIONS)?),
+        offset => crate::source::part(file.bytes, offset, operator.scalar(LARGE_OPTIONS_SIZE)?)
             .ok_or_else(|| damaged("an operator's options lie outside the file"))?,
     };
     let flex_node = op.starts_with("Flex").then(|| flexbuffer::flex_node_def(&custom)).flatten();
-    source.budget.spend(flex_node.map_or(0, |encoded| 16 * encoded.len()))?;
+    file.budget.spend(flex_node.map_or(0, |encoded| 16 * encoded.len()))?;
     match flex_node.and_then(|encoded| NodeDef::decode(encoded).ok()) {
         Some(node) => attrs.extend(node.attr),
-        None => attrs.extend(opaque(source, "custom_options", &custom, &mut whole)?),
+        None => attrs.extend(opaque(file, "custom_options", &custom, &mut whole)?),
     }
-    source.budget.spend(attrs.len() * size_of::<AttrValue>())?;
+    file.budget.spend(attrs.len() * size_of::<AttrValue>())?;
     let settings =
         (!whole.is_empty()).then(|| Box::new(Settings { values: Arc::new(whole.into()), ..Settings::default() }));
     Ok((attrs, settings))
@@ -92,10 +93,10 @@ fn value(options: Table<'_>, field: &Field) -> Result<AttrValue> {
 }
 
 /// Turns the number of a subgraph into a call of it. One that is not there is named all the same, for `check` to find.
-fn with_subgraphs_named(source: &Source<'_>, field: &str, value: AttrValue) -> Result<AttrValue> {
+fn with_subgraphs_named(file: &ModelFile<'_>, field: &str, value: AttrValue) -> Result<AttrValue> {
     let call = |&index: &i64| {
-        let name = usize::try_from(index).ok().and_then(|index| source.subgraph_names.get(index));
-        source.budget.spend(name.map_or(0, String::len) + 64)?;
+        let name = usize::try_from(index).ok().and_then(|index| file.subgraph_names.get(index));
+        file.budget.spend(name.map_or(0, String::len) + 64)?;
         Ok(settings::function(&name.cloned().unwrap_or_else(|| format!("subgraph_{index}"))))
     };
     Ok(match &value.value {
@@ -110,9 +111,9 @@ fn with_subgraphs_named(source: &Source<'_>, field: &str, value: AttrValue) -> R
 }
 
 /// The entries of a FlexBuffer map, which are also added to `whole`, or else one attribute that shows the bytes.
-fn opaque(source: &Source<'_>, name: &str, bytes: &[u8], whole: &mut Map<String, Value>) -> Result<Attrs> {
+fn opaque(file: &ModelFile<'_>, name: &str, bytes: &[u8], whole: &mut Map<String, Value>) -> Result<Attrs> {
     let decodable = bytes.get(..).filter(|bytes| bytes.len() <= MAX_DECODED_BYTES).unwrap_or_default();
-    source.budget.spend(16 * decodable.len())?;
+    file.budget.spend(16 * decodable.len())?;
     Ok(match flexbuffer::decode(decodable) {
         Some(Value::Object(entries)) => {
             let attrs =

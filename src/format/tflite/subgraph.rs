@@ -2,9 +2,10 @@
 
 use hashbrown::HashMap;
 
+use super::file::{ModelFile, OperatorCode};
 use super::flatbuffer::{Table, damaged};
 use super::tensors::{self, TensorEntry};
-use super::{OperatorCode, Source, options, schema};
+use super::{options, schema};
 use crate::error::Result;
 use crate::format::callable;
 use crate::format::names::Names;
@@ -55,7 +56,7 @@ struct Operator<'a> {
 }
 
 struct Builder<'a> {
-    source: &'a Source<'a>,
+    file: &'a ModelFile<'a>,
     id: GraphId,
     tensors: Vec<TensorEntry>,
     operators: Vec<Operator<'a>>,
@@ -65,14 +66,14 @@ struct Builder<'a> {
     origins: Vec<Option<(NodeId, usize)>>,
 }
 
-pub fn read(source: &Source<'_>, table: Table<'_>, id: GraphId, constants: &mut Constants) -> Result<Subgraph> {
+pub fn read(file: &ModelFile<'_>, table: Table<'_>, id: GraphId, constants: &mut Constants) -> Result<Subgraph> {
     let tensor_tables = table.tables(TENSORS)?;
     let count = tensor_tables.len();
     let (inputs, outputs) = (indices(table, INPUTS, count)?, indices(table, OUTPUTS, count)?);
-    let tensors = tensors::read(source, &tensor_tables, inputs.iter().chain(&outputs).copied())?;
-    let operators = table.tables(OPERATORS)?.into_iter().map(|table| Operator::read(source, table, count));
+    let tensors = tensors::read(file, &tensor_tables, inputs.iter().chain(&outputs).copied())?;
+    let operators = table.tables(OPERATORS)?.into_iter().map(|table| Operator::read(file, table, count));
     let operators = operators.collect::<Result<_>>()?;
-    let mut builder = Builder { source, id, tensors, operators, leaves: Vec::new(), origins: vec![None; count] };
+    let mut builder = Builder { file, id, tensors, operators, leaves: Vec::new(), origins: vec![None; count] };
     builder.find_origins(&inputs, &outputs);
     let names = builder.node_names()?;
     let inputs = builder.refs(&inputs);
@@ -81,9 +82,9 @@ pub fn read(source: &Source<'_>, table: Table<'_>, id: GraphId, constants: &mut 
         NodeId::range(0..builder.operators.len()).map(|id| builder.operator_node(id, &names)).collect::<Result<_>>()?;
     let outputs = builder.refs(&outputs);
     let mut graph =
-        Graph::assemble(Dialect::Tflite, id, if id == MAIN { "" } else { &source.subgraph_names[id] }, listed, implied);
+        Graph::assemble(Dialect::Tflite, id, if id == MAIN { "" } else { &file.subgraph_names[id] }, listed, implied);
     if id != MAIN {
-        graph = callable::with_ends(graph, &inputs, &outputs, source.budget)?;
+        graph = callable::with_ends(graph, &inputs, &outputs, file.budget)?;
     }
     Ok(Subgraph { graph, tensors: (0..count).map(|tensor| builder.output_ref(tensor)).collect(), inputs, outputs })
 }
@@ -102,13 +103,13 @@ fn indices(table: Table<'_>, slot: usize, count: usize) -> Result<Vec<usize>> {
 }
 
 impl<'a> Operator<'a> {
-    fn read(source: &'a Source<'a>, table: Table<'a>, tensor_count: usize) -> Result<Self> {
-        let code = source.operator_codes.get(table.scalar::<u32>(OPCODE)? as usize);
+    fn read(file: &'a ModelFile<'a>, table: Table<'a>, tensor_count: usize) -> Result<Self> {
+        let code = file.operator_codes.get(table.scalar::<u32>(OPCODE)? as usize);
         let &OperatorCode { name: ref op, version, is_custom } =
             code.ok_or_else(|| damaged("an operator has no code"))?;
         let (inputs, outputs) = (positions(table, INPUTS, tensor_count)?, indices(table, OUTPUTS, tensor_count)?);
         let stated = table.numbers::<i32>(INPUTS)?;
-        source.budget.spend(size_of::<NodeSpec>() + op.len() + 64 * (stated.len() + outputs.len()))?;
+        file.budget.spend(size_of::<NodeSpec>() + op.len() + 64 * (stated.len() + outputs.len()))?;
         let omitted_inputs = (0..stated.len()).filter(|&position| stated[position] == OMITTED).collect();
         Ok(Self { table, op, version, is_custom, inputs, omitted_inputs, outputs })
     }
@@ -154,7 +155,7 @@ impl Builder<'_> {
         let of_operators = self.operators.iter().map(|operator| (operator.outputs.first().copied(), operator.op));
         let nodes: Vec<_> = of_operators.chain(self.leaves.iter().map(|&(tensor, op)| (Some(tensor), op))).collect();
         let tensor_name = |tensor: Option<usize>| tensor.map_or("", |tensor| &self.tensors[tensor].output.name);
-        self.source.budget.spend(nodes.iter().map(|node| tensor_name(node.0).len()).fold(0, usize::saturating_add))?;
+        self.file.budget.spend(nodes.iter().map(|node| tensor_name(node.0).len()).fold(0, usize::saturating_add))?;
         // A tensor's whole name must lead to that tensor, so no other node may take it.
         let (mut taken, mut owners) = (Names::default(), HashMap::new());
         for (entry, origin) in self.tensors.iter().zip(&self.origins).filter(|(_, origin)| origin.is_some()) {
@@ -186,8 +187,8 @@ impl Builder<'_> {
         }
         let node = |(&(tensor, op), name): (&(usize, &str), &String)| {
             let entry = &self.tensors[tensor];
-            let subgraph = &self.source.subgraph_names[self.id];
-            self.source.budget.spend(size_of::<NodeSpec>() + subgraph.len())?;
+            let subgraph = &self.file.subgraph_names[self.id];
+            self.file.budget.spend(size_of::<NodeSpec>() + subgraph.len())?;
             let weight = entry.constant.as_ref().map(|(value, buffer)| {
                 let kind = if learned[tensor] || holds_real_numbers(value) {
                     WeightKind::Parameter
@@ -218,7 +219,7 @@ impl Builder<'_> {
     /// To be called in order, since a tensor that is written twice comes from the operator that wrote it last.
     fn operator_node(&mut self, id: NodeId, names: &[String]) -> Result<NodeSpec> {
         let operator = &self.operators[id];
-        let (mut attr, settings) = options::read(self.source, operator.table, operator.op)?;
+        let (mut attr, settings) = options::read(self.file, operator.table, operator.op)?;
         attr.insert("_op_version".to_owned(), Attr::I(operator.version.into()).into());
         let mut def = NodeDef { name: names[id].clone(), op: operator.op.to_owned(), attr, ..Default::default() };
         let mut edges = Vec::new();
@@ -227,7 +228,7 @@ impl Builder<'_> {
         {
             let spelling =
                 Some(&self.tensors[tensor].output.name).filter(|name| !name.is_empty()).unwrap_or(&names[node]);
-            self.source.budget.spend(spelling.len())?;
+            self.file.budget.spend(spelling.len())?;
             def.input.push(spelling.clone());
             edges.push(Edge::new(Some(node), Some(port)));
         }
@@ -239,7 +240,7 @@ impl Builder<'_> {
             ..Default::default()
         };
         for (port, &tensor) in operator.outputs.iter().enumerate() {
-            self.source.budget.spend(self.tensors[tensor].output.name.len())?;
+            self.file.budget.spend(self.tensors[tensor].output.name.len())?;
             declared.outputs.push(self.tensors[tensor].output.clone());
             self.origins[tensor] = Some((id, port));
         }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::file::ModelFile;
 use super::flatbuffer::{Table, damaged};
 use super::sparse::Sparsity;
-use super::{Source, schema, storage};
+use super::{schema, storage};
 use crate::error::{Error, Result};
 use crate::format::settings::{self, Attrs};
 use crate::model::DeclaredOutput;
@@ -53,9 +54,9 @@ pub struct TensorEntry {
 }
 
 /// `ends` are the subgraph's inputs and outputs.
-pub fn read(source: &Source<'_>, tables: &[Table<'_>], ends: impl Iterator<Item = usize>) -> Result<Vec<TensorEntry>> {
+pub fn read(file: &ModelFile<'_>, tables: &[Table<'_>], ends: impl Iterator<Item = usize>) -> Result<Vec<TensorEntry>> {
     let mut entries: Vec<_> =
-        (0..).zip(tables).map(|(index, &table)| entry(source, table, index)).collect::<Result<_>>()?;
+        (0..).zip(tables).map(|(index, &table)| entry(file, table, index)).collect::<Result<_>>()?;
     for (index, table) in tables.iter().enumerate() {
         let Some(rank) = entries[index].constant.as_ref().map(|constant| constant.0.dims.len()) else { continue };
         if let Some(layout) = scale_tensor(*table, rank, &entries)?
@@ -75,21 +76,21 @@ pub fn read(source: &Source<'_>, tables: &[Table<'_>], ends: impl Iterator<Item 
     Ok(entries)
 }
 
-fn entry(source: &Source<'_>, table: Table<'_>, index: usize) -> Result<TensorEntry> {
-    source.budget.spend(size_of::<TensorEntry>())?;
+fn entry(file: &ModelFile<'_>, table: Table<'_>, index: usize) -> Result<TensorEntry> {
+    file.budget.spend(size_of::<TensorEntry>())?;
     let (sizes, signature) = (table.numbers::<i32>(SHAPE)?, table.numbers::<i32>(SHAPE_SIGNATURE)?);
     let (dtype, buffer) = (schema::dtype(table.scalar::<i8>(TYPE)?.into()), table.scalar::<u32>(BUFFER)?);
     let mut attrs = Attrs::new();
     let quantization = table.table(QUANTIZATION)?.map(|table| quantization(table, sizes.len(), &mut attrs));
     let quantization = quantization.transpose()?.flatten().map(Arc::new);
     let mut constant = None;
-    if let (Some(dtype), Some(stored)) = (dtype, stored_bytes(source, table, buffer)?) {
+    if let (Some(dtype), Some(stored)) = (dtype, stored_bytes(file, table, buffer)?) {
         let dims = sizes.iter().map(|&size| u64::try_from(size).map_err(|_| damaged("a constant has a negative size")));
         let sparsity = table.table(SPARSITY)?.map(Sparsity::read).transpose()?;
         attrs.extend(sparsity.as_ref().map(|_| ("sparse".to_owned(), Attr::B(true).into())));
         let mut tensor = storage::tensor(dtype, dims.collect::<Result<_>>()?, stored, sparsity);
         tensor.quantization = quantization.clone().map(Scheme::Affine);
-        source.budget.admit(&tensor)?;
+        file.budget.admit(&tensor)?;
         constant = Some((tensor, buffer));
     }
     let shape = match (constant.is_some(), signature.is_empty()) {
@@ -102,13 +103,13 @@ fn entry(source: &Source<'_>, table: Table<'_>, index: usize) -> Result<TensorEn
 }
 
 /// `None` if the tensor is not a constant. Bytes that cannot be had are a fault of that tensor alone.
-fn stored_bytes(source: &Source<'_>, table: Table<'_>, buffer: u32) -> Result<Option<Result<Bytes>>> {
+fn stored_bytes(file: &ModelFile<'_>, table: Table<'_>, buffer: u32) -> Result<Option<Result<Bytes>>> {
     if table.scalar::<u32>(EXTERNAL_BUFFER)? != 0 {
         return Ok(Some(Err(Error::unsupported(
             "its values are in an external buffer, a file that tftui does not read",
         ))));
     }
-    Ok(Some(source.buffer(buffer)).filter(|stored| buffer != 0 && !stored.as_ref().is_ok_and(Bytes::is_empty)))
+    Ok(Some(file.buffer(buffer)).filter(|stored| buffer != 0 && !stored.as_ref().is_ok_and(Bytes::is_empty)))
 }
 
 /// The scales that the table itself holds. Details are described in `attrs`.
