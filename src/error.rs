@@ -51,6 +51,9 @@ pub enum Hint {
     Overwrite,
     UsePartial,
     Reload,
+    RaiseMemoryLimit,
+    RaiseIterationLimit,
+    KeepGoing,
 }
 
 const FETCH_AGAIN: &str = "Copy or download it again.";

@@ -27,6 +27,10 @@ mod format;
 
 mod analysis;
 
+// Not all of it has a caller yet.
+#[allow(dead_code, unused_imports)]
+mod run;
+
 mod rewrite;
 
 mod tui;

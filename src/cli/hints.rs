@@ -14,6 +14,9 @@ pub fn as_flag(hint: Hint) -> String {
         Hint::Overwrite => "Add --force to replace it.",
         Hint::UsePartial => "To use what can be read, add --partial or open it in the explorer.",
         Hint::Reload => "Run the command again.",
+        Hint::RaiseMemoryLimit => "Raise the limit with --max-memory.",
+        Hint::RaiseIterationLimit => "If they should go on for longer, raise the limit with --max-iterations.",
+        Hint::KeepGoing => "To run as far as it can, add --keep-going.",
     };
     sentence.to_owned()
 }

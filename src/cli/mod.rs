@@ -18,6 +18,7 @@ mod nodes;
 mod out;
 mod progress;
 mod prune;
+mod run;
 mod show;
 mod snippet;
 mod status;
@@ -68,6 +69,7 @@ enum Command {
     Find(find::Args),
     Weights(weights::Args),
     Tensor(tensor::Args),
+    Run(run::Args),
     Check(check::Args),
     Diff(diff::Args),
     Freeze(freeze::Args),
@@ -142,6 +144,7 @@ fn run(cli: Cli, out: &mut Out) -> Result<Status> {
         Command::Tensor(args) => tensor::run(args, out),
         Command::Check(args) => check::run(args, out.even_if_unread()),
         Command::Diff(args) => diff::run(args, out.even_if_unread()),
+        Command::Run(args) => run::run(args, out.even_if_unread()),
         Command::Freeze(args) => freeze::run(args, out),
         Command::Extract(args) => extract::run(args, out),
         Command::Prune(args) => prune::run(args, out),

@@ -27,6 +27,9 @@ fn as_key(hint: Hint) -> String {
         Hint::Overwrite => "Write it again to be asked whether to replace it.".to_owned(),
         Hint::UsePartial => "The explorer shows what could be read.".to_owned(),
         Hint::Reload => format!("Press {} to read the model again.", key_of(Action::Reload)),
+        Hint::RaiseMemoryLimit => "`tftui run --max-memory` raises the limit.".to_owned(),
+        Hint::RaiseIterationLimit => "`tftui run --max-iterations` raises the limit.".to_owned(),
+        Hint::KeepGoing => "`tftui run --keep-going` runs as far as it can.".to_owned(),
     }
 }
 

@@ -1,0 +1,35 @@
+//! Running a model: a [`Plan`] is made once for some feeds and fetches, and then run on values.
+//!
+//! Imports point up this list only.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `memory`, `array` | Dense arrays, and the limit on what they may take |
+//! | `kernels` | Plain functions on arrays. They know nothing of graphs or formats |
+//! | `value`, `kernel` | What flows along an edge, and a node made ready to run |
+//! | `dialects` | For each op, a row that decodes its attributes and calls a function of `kernels` |
+//! | `plan` | Which nodes the fetches need, in which order, and when each tensor is freed |
+//! | `execute` | Runs a plan |
+
+pub mod memory;
+
+pub mod array;
+
+mod kernels;
+
+mod kernel;
+mod value;
+
+mod dialects;
+
+mod plan;
+
+mod execute;
+
+#[cfg(test)]
+mod tests;
+
+pub use array::Array;
+pub use dialects::evaluate;
+pub use execute::{Computed, Limits, Observer, Options, Outcome};
+pub use plan::{Obstacle, Plan, Request, in_main};

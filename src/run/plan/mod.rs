@@ -1,0 +1,113 @@
+//! Planning a run: which nodes the fetches need, with their attributes decoded and their weights loaded.
+
+mod frames;
+mod needs;
+mod program;
+mod steps;
+
+pub(super) use program::{Action, Program, Read, Step};
+
+use super::memory;
+use crate::analysis::Analysis;
+use crate::error::{Error, Hint, Result};
+use crate::model::{Instance, InstanceOutput, Model, Output, ROOT};
+use crate::text::{counted, first_few};
+use needs::Needs;
+use steps::Planner;
+
+/// Any tensor can be fed or fetched, in any call of any function.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub feeds: Vec<InstanceOutput>,
+    /// Of a tensor in a loop, a run gives the last value.
+    pub fetches: Vec<InstanceOutput>,
+    /// The bytes that weights may take where they cannot be used in place.
+    pub max_memory: u64,
+}
+
+impl Request {
+    pub fn new(feeds: Vec<InstanceOutput>, fetches: Vec<InstanceOutput>) -> Self {
+        Self { feeds, fetches, max_memory: memory::DEFAULT_LIMIT }
+    }
+}
+
+/// A tensor of the main graph.
+pub fn in_main(tensor: Output<'_>) -> InstanceOutput {
+    needs::in_call(ROOT, tensor)
+}
+
+/// A node that the fetches need, and that cannot run.
+#[derive(Clone, Debug)]
+pub enum Obstacle {
+    /// An input that the request does not feed.
+    Unfed(InstanceOutput),
+    /// An op or a setting that is not implemented, or a node or a weight that is damaged.
+    Refused(Instance, Error),
+}
+
+pub struct Plan<'a> {
+    pub(super) model: &'a Model,
+    pub(super) request: Request,
+    /// Indexed by `Callee`.
+    pub(super) programs: Vec<Program>,
+    /// What a run consists of, in order.
+    pub(super) entries: Vec<usize>,
+    obstacles: Vec<Obstacle>,
+}
+
+impl<'a> Plan<'a> {
+    /// Never fails: what cannot run is listed in [`Plan::obstacles`], and the rest still can.
+    pub fn new(analysis: &'a Analysis, request: Request) -> Self {
+        let model = analysis.model();
+        let mut planner = Planner::new(analysis);
+        let entries = memory::limited(request.max_memory, || {
+            let mut needs = Needs::new(model, &request.feeds);
+            needs.fetch(&request.fetches);
+            vec![planner.plan(&needs, ROOT)]
+        });
+        Self { model, request, programs: planner.programs, entries, obstacles: planner.obstacles }
+    }
+
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    pub fn obstacles(&self) -> &[Obstacle] {
+        &self.obstacles
+    }
+
+    /// How far a whole run advances its `Progress`.
+    pub fn step_count(&self) -> u64 {
+        self.entries.iter().map(|&entry| self.programs[entry].steps.len() as u64).sum()
+    }
+
+    /// Fails with all obstacles in one message, each op and setting once.
+    pub fn require_runnable(&self) -> Result<()> {
+        match &self.describe_obstacles()[..] {
+            [] => Ok(()),
+            lines => {
+                Err(Error::unsupported(format!("the model cannot run: {}", lines.join("; "))).hint(Hint::KeepGoing))
+            }
+        }
+    }
+
+    /// A clause for each kind of obstacle, such as `Qr: the op is not supported (2 nodes: a, b)`.
+    pub fn describe_obstacles(&self) -> Vec<String> {
+        let mut kinds = std::collections::BTreeMap::<String, Vec<&str>>::new();
+        for obstacle in &self.obstacles {
+            let (kind, node) = match obstacle {
+                Obstacle::Unfed(tensor) => ("an input is not fed".to_owned(), self.model.instance(tensor.instance)),
+                Obstacle::Refused(instance, error) => {
+                    let node = self.model.instance(*instance);
+                    (format!("{}: {}", node.op(), error.cause), node)
+                }
+            };
+            kinds.entry(kind).or_default().push(node.name());
+        }
+        let line = |(kind, nodes): (String, Vec<&str>)| match nodes[..] {
+            [only] => format!("{kind} ({only})"),
+            _ => format!("{kind} ({}: {})", counted(nodes.len(), "node"), first_few(&nodes, nodes.len())),
+        };
+        kinds.into_iter().map(line).collect()
+    }
+}
