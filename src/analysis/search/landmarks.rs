@@ -117,7 +117,7 @@ fn raw_scores<'a>(model: &'a Model, output: Output<'a>) -> Option<OutputRef> {
 /// The nodes in which the loss ends. The total follows all its terms, so it ends the longest chain.
 fn losses(analysis: &Analysis) -> Vec<OutputRef> {
     let (graph, roles) = (analysis.model().main(), analysis.roles());
-    let is_term = |node: &Node<'_>| roles.of(node.key()) == Role::Loss && !node.is(Trait::ReadsShape);
+    let is_term = |node: &Node<'_>| roles.of(node.key()) == Role::Loss;
     let (mut depths, mut ends) = (HashMap::<NodeId, usize>::new(), Vec::new());
     // Files list a node after its inputs. In one that does not, only the order of the ends suffers.
     for node in graph.listed_nodes().filter(is_term) {
@@ -133,7 +133,9 @@ fn losses(analysis: &Analysis) -> Vec<OutputRef> {
         }
     }
     ends.sort_unstable();
-    ends.into_iter().take(MOST_LOSSES).map(|end| end.1).collect()
+    // A much shorter chain is an unused part of a loss, not the loss of another network.
+    let longest = ends.first().map_or(0, |end| end.0.0);
+    ends.into_iter().take_while(|end| 2 * end.0.0 >= longest).take(MOST_LOSSES).map(|end| end.1).collect()
 }
 
 /// Unlike a learning rate or a weight of the loss, labels are no scalar, and a loss or a metric takes them.

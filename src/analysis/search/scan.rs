@@ -60,12 +60,19 @@ fn batches(graph: GraphId, count: usize) -> impl Iterator<Item = (GraphId, Range
 
 /// The best `count` matches, in order.
 pub fn best(matches: &[Match], count: usize) -> Vec<Match> {
-    let mut best = matches.to_vec();
-    if count < best.len() {
-        best.select_nth_unstable(count);
-        best.truncate(count);
+    let (mut best, mut cutoff) = (Vec::new(), None);
+    // Once enough are known, nearly every other match is ruled out by one comparison.
+    for &found in matches {
+        if cutoff.is_none_or(|cutoff| found < cutoff) {
+            best.push(found);
+        }
+        if best.len() > count.saturating_mul(2) {
+            cutoff = Some(*best.select_nth_unstable(count).1);
+            best.truncate(count);
+        }
     }
     best.sort_unstable();
+    best.truncate(count);
     best
 }
 

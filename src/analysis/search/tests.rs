@@ -186,3 +186,12 @@ fn formats_that_state_their_ends_have_the_same_words() {
     assert_eq!(results(&analysis, "inptu").hits[0].tensor(), ends.inputs[0]);
     assert_eq!(analysis.model().node(results(&analysis, "fullyconnected").hits[0].node).op(), "FULLY_CONNECTED");
 }
+
+#[test]
+fn the_best_of_many_matches_are_found_and_all_are_counted() {
+    let nodes: String = (0..1500).rev().map(|index| format!("node {{ name: 'all/n{index}' op: 'NoOp' }}")).collect();
+    let analysis = testing::analysis(&nodes);
+    let Results { hits, total, .. } = results(&analysis, "all/n");
+    assert_eq!((hits.len(), total), (100, 1500));
+    assert!(hits.iter().all(|hit| analysis.model().node(hit.node).name().len() <= "all/n99".len()));
+}
