@@ -20,7 +20,8 @@ const FUNCTION_BOILERPLATE: [&str; 3] = ["__inference_", "_layer_call_and_return
 /// A function's name, escaped, in at most `width` columns. Its boilerplate goes before its middle does.
 pub fn fitted_function(name: &str, width: usize) -> String {
     let shorten = |name: String, part| if name.width() > width { name.replacen(part, "…", 1) } else { name };
-    elide_middle(&FUNCTION_BOILERPLATE.into_iter().fold(escape(name).into_owned(), shorten), width).into_owned()
+    let name = FUNCTION_BOILERPLATE.into_iter().fold(escape(name).into_owned(), shorten);
+    elide_middle(&name, width).replace("……", "…")
 }
 
 /// The answer to `CopyTensor`, `CopyNode` or `CopyKey`.

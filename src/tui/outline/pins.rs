@@ -151,7 +151,12 @@ pub fn main_signature(model: &Model) -> Option<usize> {
 
 /// The parts of an interface that have anything in them, with their titles.
 pub fn groups<'a>(model: &Model, interface: &'a Interface) -> impl Iterator<Item = (&'static str, &'a [End])> {
-    let outputs = (outputs_title(model), &interface.outputs[..]);
-    let all = [("Inputs", &interface.inputs[..]), outputs, ("Training inputs", &interface.training_inputs[..])];
+    let (main, others) = interface.outputs.split_at(interface.main_outputs().count());
+    let all = [
+        ("Inputs", &interface.inputs[..]),
+        (outputs_title(model), main),
+        (if model.signatures.is_empty() { "Other candidates" } else { "Other outputs" }, others),
+        ("Training inputs", &interface.training_inputs[..]),
+    ];
     all.into_iter().filter(|group| !group.1.is_empty())
 }

@@ -69,6 +69,8 @@ impl<'a> Cut<'a> {
         // The end of a name says the most.
         cut.show_while_room((0..letters.len()).take((width - 1) / 3).take(cut.room / 2));
         cut.show_while_room((0..letters.len()).rev());
+        // A single hidden character takes no more room than its ellipsis.
+        (1..letters.len()).for_each(|index| _ = cut.show(index));
         cut
     }
 

@@ -52,7 +52,7 @@ pub enum Column {
     Mean,
     Std,
     Zeros,
-    Source,
+    Origin,
 }
 
 pub fn percent(part: u64, whole: u64) -> String {
@@ -102,7 +102,7 @@ impl Rows {
             (Std, 9),
             (Zeros, 5),
             (Mean, 9),
-            (Source, 24),
+            (Origin, 24),
         ];
         let (mut room, mut columns) = (width, Vec::new());
         for (index, (column, needed)) in by_importance.into_iter().enumerate() {
@@ -152,7 +152,7 @@ impl Rows {
                 let bar = "━".repeat((BAR_WIDTH as f64 * size as f64 / self.largest.max(1) as f64).round() as usize);
                 (bar, theme::ACCENT)
             }
-            (Column::Source, _) => (source(entry), theme::FAINT),
+            (Column::Origin, _) => (source(entry), theme::FAINT),
             (Column::Magnitude, None) => match (measured, entry.source) {
                 (Some(Err(_)), WeightSource::Declared) => ("not stored".to_owned(), theme::FAINT),
                 (Some(Err(_)), _) => ("unreadable".to_owned(), theme::ERROR),
@@ -180,7 +180,7 @@ impl Column {
         let text = elide_middle(&text, width);
         let padding = " ".repeat(width.saturating_sub(text.width()));
         match self {
-            Self::Name | Self::Dtype | Self::Shape | Self::Bar | Self::Source => {
+            Self::Name | Self::Dtype | Self::Shape | Self::Bar | Self::Origin => {
                 span(format!("{gap}{text}{padding}"), style)
             }
             _ => span(format!("{gap}{padding}{text}"), style),
