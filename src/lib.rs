@@ -14,7 +14,6 @@ mod proto;
 
 mod tensor;
 
-#[allow(dead_code, unused_imports)]
 mod ops;
 
 mod model;

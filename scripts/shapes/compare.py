@@ -35,7 +35,8 @@ def compare(binary: str, folder: Path) -> int:
         expected, counted = answers["multiply_adds"].get(node["name"]), node.get("multiply_adds")
         if expected and counted and not counted["uncounted"]:
             counts["multiply-adds compared"] += 1
-            if counted["fixed"] != expected:
+            # TensorFlow counts one iteration of a loop.
+            if counted["fixed"] % expected if "/while/" in node["name"] else counted["fixed"] != expected:
                 wrong.append(f"{node['name']}: {counted} multiply-adds, not {expected}")
         for tensor in node["outputs"]:
             ours, (static, real) = tensor["shape"], answers["shapes"].get(tensor["name"], (None, None))

@@ -83,7 +83,7 @@ impl Analysis {
     }
 
     pub fn shapes(&self) -> &Shapes {
-        self.shapes.get_or_init(|| Shapes::infer(self))
+        self.shapes.get_or_init(|| Shapes::infer(&self.model, &self.given_shapes))
     }
 
     pub fn ready(&self) -> Ready<'_> {

@@ -14,7 +14,6 @@ mod order;
 mod origin;
 mod ports;
 mod scopes;
-#[allow(dead_code)]
 mod settings;
 mod signature;
 mod weight;

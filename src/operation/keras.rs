@@ -7,6 +7,9 @@ use super::operands::MAX_RANK;
 use crate::model::{Definition, Node, Settings};
 use crate::ops::{self, Dialect, Op};
 
+/// Their functions go by their own names. Those of others do not, since `strings.split` is no `split`.
+const PLAIN_MODULES: [&str; 6] = ["compat", "v1", "math", "nn", "linalg", "__operators__"];
+
 /// One call of a layer, or of a function that Keras records as one.
 #[derive(Clone, Copy)]
 pub struct KerasCall<'a> {
@@ -54,7 +57,7 @@ impl<'a> KerasCall<'a> {
     /// `reduce_mean` for Keras 2's `tf.math.reduce_mean`, and `expand_dims` for Keras 3's `ExpandDims`.
     pub fn function(self) -> Option<String> {
         (self.definition == Definition::Function).then(|| match self.config["function"].as_str() {
-            Some(path) => path.rsplit('.').next().unwrap_or(path).to_owned(),
+            Some(path) => path.split('.').filter(|part| !PLAIN_MODULES.contains(part)).collect::<Vec<_>>().join("_"),
             None => snake_case(self.class),
         })
     }
@@ -68,6 +71,15 @@ impl<'a> KerasCall<'a> {
     /// By its keyword, or as `arg0`, `arg1`.
     pub fn argument(self, key: &str) -> Option<&'a Value> {
         self.settings.arguments.get(key)
+    }
+
+    pub fn arguments(self) -> impl Iterator<Item = &'a Value> {
+        self.settings.arguments.values()
+    }
+
+    /// Whether a layer that looks words up gives a dense tensor of their ids.
+    pub fn gives_ids(self) -> bool {
+        self.config["output_mode"] == "int" && !self.flag("ragged") && !self.flag("invert")
     }
 
     pub fn flag(self, key: &str) -> bool {
@@ -118,7 +130,7 @@ impl<'a> KerasCall<'a> {
 
     /// The positions of all the tensors among the arguments.
     pub fn all_tensors(self) -> Vec<usize> {
-        self.settings.arguments.values().flat_map(Settings::inputs_within).collect()
+        self.arguments().flat_map(Settings::inputs_within).collect()
     }
 
     /// The positions of the weights that have one of these names, in sublayers whose path has `scope` in it.

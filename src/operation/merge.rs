@@ -24,12 +24,7 @@ impl Arithmetic {
         let aligned = usize::from(self.aligns_batches);
         others.iter().try_fold(operands.dims(first)?.to_vec(), |all, &other| {
             let (ours, theirs) = (all.split_at_checked(aligned)?, operands.dims(other)?.split_at_checked(aligned)?);
-            // The inputs of a Keras model have symbols of their own, but they make one batch.
-            let batch = operands.broadcast(ours.0, theirs.0)?.into_iter().zip(ours.0).map(|(size, &own)| match own {
-                Known(_) => size,
-                _ => size.or(own),
-            });
-            Some(batch.chain(operands.broadcast(ours.1, theirs.1)?).collect())
+            Some([operands.broadcast(ours.0, theirs.0)?, operands.broadcast(ours.1, theirs.1)?].concat())
         })
     }
 

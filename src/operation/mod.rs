@@ -32,4 +32,5 @@ pub use keras::{KerasCall, snake_case};
 pub use merge::Concat;
 pub use operands::{Dims, MAX_RANK, Operands};
 pub use pool::Pool;
+pub use product::MatMul;
 pub use window::{Image, Layout, Window};

@@ -4,7 +4,7 @@
 use super::family::Yields::{Bool, Common, CommonFloat, Float32, Index, Input, Int32};
 use super::family::{Family as F, Nonlinearity, Operator};
 use super::row::{Row, row};
-use super::traits::Trait::{Broadcasts, KeepsShape};
+use super::traits::Trait::{Broadcasts, KeepsShape, Splits};
 
 const fn activation(names: &'static str, nonlinearity: Nonlinearity) -> Row {
     row(names, &[KeepsShape]).family(F::Activation(nonlinearity)).yields(CommonFloat)
@@ -54,7 +54,8 @@ pub const ROWS: &[Row] = &[
     row("reduce_std reduce_variance reduce_logsumexp", &[]).yields(CommonFloat),
     row("any all reduce_any reduce_all", &[]).yields(Bool),
     row("argmax argmin", &[]).yields(Index),
-    row("getitem get_item expand_dims squeeze reshape transpose tile pad split unstack gather", &[]).yields(Input),
+    row("getitem get_item expand_dims squeeze reshape transpose tile pad gather", &[]).yields(Input),
+    row("split unstack", &[Splits]).yields(Input),
     row("depth_to_space space_to_depth", &[]).yields(Input),
     row("concat concatenate", &[]).family(F::Concat).yields(Common),
     row("stack where", &[]).yields(Common),

@@ -54,7 +54,7 @@ impl Dialect {
     }
 }
 
-/// A function that a Keras model applies, by the last part of its name in snake case.
+/// A function that a Keras model applies, by its name in snake case.
 pub fn keras_function(name: &str) -> Op {
     static FUNCTIONS: LazyLock<Table> = LazyLock::new(|| Table::new(keras_functions::ROWS));
     FUNCTIONS.get(name)

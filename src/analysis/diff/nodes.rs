@@ -10,7 +10,9 @@ use super::distance;
 use super::pairing::{Pairing, unnumbered};
 use super::stored::{SMALL_NODE_BYTES, is_weight};
 use crate::analysis::attrs::Value;
+use crate::analysis::shapes::{GivenShapes, Shapes};
 use crate::model::{Edge, Graph, MAIN, Model, Node, NodeId, NodeRef, SignatureTensor};
+use crate::ops::Dialect;
 use crate::progress::Progress;
 use crate::proto::{Attr, AttrValue};
 use crate::tensor::{DType, Shape};
@@ -39,11 +41,13 @@ struct Sides<'a> {
     old: &'a Model,
     new: &'a Model,
     pairing: &'a Pairing,
+    /// Those of the old and the new model, where its file does not state them.
+    shapes: [Option<Shapes>; 2],
 }
 
 /// Of the nodes, the results of functions, and the interface.
 pub(super) fn changes(old: &Model, new: &Model, pairing: &Pairing) -> Vec<Change> {
-    let (sides, mut changes) = (Sides { old, new, pairing }, Vec::new());
+    let (sides, mut changes) = (Sides { old, new, pairing, shapes: [old, new].map(inferred_shapes) }, Vec::new());
     for graph in old.graphs() {
         let Some(other) = pairing.new_graph(graph.id()) else { continue };
         changes.par_extend((0..graph.node_count()).into_par_iter().filter_map(|id| {
@@ -52,7 +56,12 @@ pub(super) fn changes(old: &Model, new: &Model, pairing: &Pairing) -> Vec<Change
         }));
         changes.extend(change(graph, None, "(results)", sides.result_fields(graph, new.graph(other))));
     }
-    changes.extend(change(old.main(), None, "(interface)", differing(ends(old), ends(new))));
+    changes.extend(change(
+        old.main(),
+        None,
+        "(interface)",
+        differing(ends(old, &sides.shapes[0]), ends(new, &sides.shapes[1])),
+    ));
     changes
 }
 
@@ -75,11 +84,12 @@ fn type_text(dtype: Option<DType>, shape: &Shape) -> String {
 }
 
 /// The signatures' tensors, and the inputs and outputs that the format states.
-fn ends(model: &Model) -> [BTreeMap<String, String>; 2] {
+fn ends(model: &Model, shapes: &Option<Shapes>) -> [BTreeMap<String, String>; 2] {
     let (mut signed, mut stated) = (BTreeMap::new(), BTreeMap::new());
     for signature in &model.signatures {
         for (side, tensors) in [("input", &signature.inputs), ("output", &signature.outputs)] {
-            signed.extend(tensors.iter().map(|SignatureTensor { key, name, dtype, shape, .. }| {
+            signed.extend(tensors.iter().map(|SignatureTensor { key, name, dtype, shape, output, .. }| {
+                let shape = &shapes.as_ref().zip(*output).map_or(shape.clone(), |(shapes, output)| shapes.of(output));
                 (format!("{} {side} {key}", signature.key), format!("{name} {}", type_text(*dtype, shape)))
             }));
         }
@@ -122,7 +132,7 @@ impl Sides<'_> {
         // TensorFlow's nodes state their outputs in attributes, and a weight's type is compared with its values.
         let states_outputs = |model: &Model, node: Node<'_>| model.dialect().declares_tensors() || node.is_implied();
         if states_outputs(self.old, old) && states_outputs(self.new, new) && old.weight().is_none() {
-            let (ours, theirs) = (output_texts(old), output_texts(new));
+            let (ours, theirs) = (output_texts(old, &self.shapes[0]), output_texts(new, &self.shapes[1]));
             let ports = (0..ours.len().max(theirs.len())).filter(|&port| ours.get(port) != theirs.get(port));
             fields
                 .extend(ports.map(|at| field(format!("output {at}"), ours.get(at).cloned(), theirs.get(at).cloned())));
@@ -240,8 +250,16 @@ fn spelled_inputs(node: Node<'_>, control: bool) -> String {
     inputs_of(node, control).map(|(_, spelling)| spelling).collect::<Vec<_>>().join(", ")
 }
 
-fn output_texts(node: Node<'_>) -> Vec<String> {
+fn inferred_shapes(model: &Model) -> Option<Shapes> {
+    match model.dialect() {
+        Dialect::Keras => Some(Shapes::infer(model, &GivenShapes::new())),
+        Dialect::TensorFlow | Dialect::Tflite | Dialect::Checkpoint => None,
+    }
+}
+
+fn output_texts(node: Node<'_>, shapes: &Option<Shapes>) -> Vec<String> {
     let described = node.ports().into_iter().zip(node.stored_shapes()).enumerate().map(|(port, (kind, shape))| {
+        let shape = shapes.as_ref().map_or(shape, |shapes| shapes.of(node.output(port).key()));
         let quantization = node.output(port).quantization().map(|quantization| format!(", {quantization}"));
         type_text(kind.dtype, &shape) + &quantization.unwrap_or_default()
     });

@@ -12,9 +12,9 @@ use crate::text::{compact, counted};
 pub struct MultiplyAdds {
     pub fixed: u64,
     pub per_example: u64,
-    /// How many convolutions and products are left out, because a size is unknown.
+    /// How many convolutions and products are left out, because a size is unknown or they are in somebody's own code.
     pub uncounted: u32,
-    /// Some are in a loop, of which one iteration is counted.
+    /// Some are in a loop whose trip count is unknown, and one iteration of it is counted.
     pub in_loop: bool,
 }
 
@@ -40,8 +40,10 @@ impl MultiplyAdds {
         }
     }
 
-    pub(super) fn looped(self) -> Self {
-        Self { in_loop: !self.is_zero(), ..self }
+    /// For work that a loop repeats. One iteration is counted if it is not known how many there are.
+    pub(super) fn repeated(self, trip_count: Option<u64>) -> Self {
+        let Some(count) = trip_count else { return Self { in_loop: !self.is_zero(), ..self } };
+        Self { fixed: self.fixed.saturating_mul(count), per_example: self.per_example.saturating_mul(count), ..self }
     }
 
     /// Of two branches, the one that takes more for a single example.
@@ -51,18 +53,20 @@ impl MultiplyAdds {
     }
 }
 
-/// `3.27 M per example`, `at least 1.20 G (2 nodes of unknown size)`.
+/// `3.27 M per example`, `at least 1.20 G (2 nodes not counted)`.
 impl fmt::Display for MultiplyAdds {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let amount = match (self.per_example, self.fixed) {
-            (0, 0) if self.uncounted > 0 => return out.write_str("unknown, since sizes are open"),
+            (0, 0) if self.uncounted > 0 => {
+                return write!(out, "unknown ({} not counted)", counted(self.uncounted as usize, "node"));
+            }
             (0, fixed) => compact(fixed),
             (each, 0) => format!("{} per example", compact(each)),
             (each, fixed) => format!("{} per example + {}", compact(each), compact(fixed)),
         };
         match self.uncounted {
             0 => out.write_str(&amount)?,
-            nodes => write!(out, "at least {amount} ({} of unknown size)", counted(nodes as usize, "node"))?,
+            nodes => write!(out, "at least {amount} ({} not counted)", counted(nodes as usize, "node"))?,
         }
         out.write_str(if self.in_loop { ", counting one iteration of each loop" } else { "" })
     }

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
+use crate::operation::MAX_RANK;
 use crate::operation::num::Num::{self, Known, Unknown};
 use crate::proto::TensorShapeProto;
 use crate::tensor::Shape;
 
-/// Higher ranks count as unknown, so that the work on one node is bounded.
-pub const MAX_RANK: usize = 32;
 /// The values of larger tensors are neither read nor worked out.
 pub const MAX_NUMBERS: usize = 64;
 
@@ -19,7 +18,7 @@ pub struct Fact {
     pub is_dead: bool,
 }
 
-/// Facts within a content are bare shapes, so they do not nest.
+/// Facts within a content are shapes alone, so they do not nest.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Content {
     #[default]
@@ -120,6 +119,10 @@ impl Fact {
         Self { dims: self.dims.clone(), ..Self::default() }
     }
 
+    pub fn rank_only(&self) -> Self {
+        self.dims().map_or_else(Self::default, |dims| Self::of_rank(dims.len()))
+    }
+
     /// As a function sees or returns it: whether a call runs at all is its caller's concern.
     pub fn alive(&self) -> Self {
         Self { is_dead: false, ..self.clone() }
@@ -129,7 +132,7 @@ impl Fact {
         self.dims().map_or(Shape::UNKNOWN, |dims| Shape::new(dims.iter().map(|size| size.known().unwrap_or(-1))))
     }
 
-    /// What holds for a tensor that may be either of the two.
+    /// What holds for a tensor that may be either of the two: `[2, 3]` and `[2, 4]` join to `[2, ?]`.
     pub fn join(&self, other: &Self) -> Self {
         if self == other || (other.is_dead && !self.is_dead) {
             return self.clone();
@@ -152,7 +155,8 @@ impl Fact {
         }
     }
 
-    /// This tensor, given that it has the shape of `other` too. `None` if it cannot.
+    /// This tensor, given that it has the shape of `other` too: `[2, ?]` and `[?, 3]` unify to `[2, 3]`. `None` if it
+    /// cannot have both.
     pub fn unify(&self, other: &Self) -> Option<Self> {
         let dims = match (self.dims(), other.dims()) {
             (Some(ours), Some(theirs)) if ours.len() != theirs.len() => return None,

@@ -2,16 +2,14 @@
 
 use std::str::FromStr;
 
-use hashbrown::HashMap;
-
-use super::fact::{Fact, MAX_RANK};
+use super::engine::GivenShapes;
+use super::fact::Fact;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::model::{MAIN, Model, Output, OutputRef};
+use crate::operation::MAX_RANK;
 use crate::ops::{Dialect, Trait};
 use crate::tensor::Shape;
-
-pub type GivenShapes = HashMap<OutputRef, Shape>;
 
 /// `x=1,224,224,3`, where the name is a tensor's or a signature's key.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +45,9 @@ impl InputShape {
     fn tensors<'a>(&self, model: &'a Model) -> Result<Vec<Output<'a>>> {
         let inputs = || model.signatures.iter().flat_map(|signature| &signature.inputs);
         let keyed = inputs().filter(|input| input.key == self.name).filter_map(|input| input.output);
-        let keyed: Vec<_> = keyed.filter(|at| at.node.graph == MAIN).map(|at| model.output(at)).collect();
+        // Each of TFLite's signatures has a subgraph of its own.
+        let is_fed = |at: &OutputRef| at.node.graph == MAIN || takes_any_size(model.dialect());
+        let keyed: Vec<_> = keyed.filter(is_fed).map(|at| model.output(at)).collect();
         match model.main().lookup(&self.name) {
             Some(found) if keyed.is_empty() || found.node.is(Trait::Placeholder) => {
                 Ok(vec![model.main().require(&self.name)?.output()])
@@ -66,13 +66,16 @@ impl InputShape {
 
     fn add_to(&self, given: &mut GivenShapes, model: &Model) -> Result<()> {
         let tensors = self.tensors(model)?;
-        let fits = |tensor: &&Output<'_>| Fact::from(&tensor.stored_shape()).unify(&Fact::from(&self.shape)).is_some();
+        let fits = |tensor: &&Output<'_>| accepted(**tensor).unify(&Fact::from(&self.shape)).is_some();
         // Signatures may use one key for different things.
         let fitting: Vec<_> = tensors.iter().filter(fits).collect();
         if let ([], [tensor, ..]) = (&fitting[..], &tensors[..]) {
             let cause =
                 format!("{} is declared as {}, so it cannot be {}", tensor.name(), tensor.stored_shape(), self.shape);
-            return Err(Error::new(cause).advise("Keep its rank and its fixed sizes; only those shown as ? are free."));
+            return Err(Error::new(cause).advise(match takes_any_size(model.dialect()) {
+                true => "Keep its rank.",
+                false => "Keep its rank and its fixed sizes; only those shown as ? are free.",
+            }));
         }
         for tensor in fitting {
             if given.insert(tensor.key(), self.shape.clone()).is_some_and(|earlier| earlier != self.shape) {
@@ -83,33 +86,54 @@ impl InputShape {
     }
 }
 
+/// TFLite's interpreter resizes an input whatever sizes the file has for it.
+fn takes_any_size(dialect: Dialect) -> bool {
+    match dialect {
+        Dialect::Tflite => true,
+        Dialect::TensorFlow | Dialect::Keras | Dialect::Checkpoint => false,
+    }
+}
+
+/// The shapes that a tensor can be fed.
+fn accepted(tensor: Output<'_>) -> Fact {
+    let declared = Fact::from(&tensor.stored_shape());
+    let is_resizable = takes_any_size(tensor.node.graph().dialect()) && tensor.node.is(Trait::Placeholder);
+    if is_resizable { declared.rank_only() } else { declared }
+}
+
 impl Analysis {
     /// As [`Analysis::new`], with shapes inferred from these.
     pub fn with_input_shapes(model: Model, inputs: &[InputShape]) -> Result<Self> {
         let mut given_shapes = GivenShapes::new();
         let failed = |error: Error| error.about("--input-shape").in_file(&model.origin.path);
-        if !inputs.is_empty() && model.dialect() != Dialect::TensorFlow {
-            let cause = format!("a {} file has no TensorFlow graph to infer shapes in", model.origin.format.title());
+        let (has_layers, states_signatures) = match model.dialect() {
+            Dialect::TensorFlow | Dialect::Tflite => (true, true),
+            Dialect::Keras => (model.ends.is_some(), false),
+            Dialect::Checkpoint => (false, true),
+        };
+        if !inputs.is_empty() && !has_layers {
+            let cause = format!("this {} file has no graph to infer shapes in", model.origin.format.title());
             return Err(failed(
                 Error::new(cause).advise("Leave the option out to see the shapes that the file states."),
             ));
         }
         inputs.iter().try_for_each(|input| input.add_to(&mut given_shapes, &model)).map_err(failed)?;
         let mut analysis = Self { given_shapes, ..Self::new(model) };
-        if analysis.has_input_shapes() {
+        if analysis.has_input_shapes() || !states_signatures {
             analysis.refine_signatures();
         }
         Ok(analysis)
     }
 
-    /// Makes the signatures show the given sizes too, and what follows from them.
+    /// Makes the signatures show the inferred shapes.
     fn refine_signatures(&mut self) {
         let mut signatures = self.model.signatures.clone();
         for tensor in
             signatures.iter_mut().flat_map(|signature| signature.inputs.iter_mut().chain(&mut signature.outputs))
         {
             let inferred = tensor.output.map(|output| Fact::from(&self.shapes().of(output)));
-            if let Some(refined) = inferred.and_then(|inferred| inferred.unify(&Fact::from(&tensor.shape))) {
+            let stated = if takes_any_size(self.model.dialect()) { Fact::default() } else { Fact::from(&tensor.shape) };
+            if let Some(refined) = inferred.and_then(|inferred| inferred.unify(&stated)) {
                 tensor.shape = refined.shape();
             }
         }

@@ -1,31 +1,39 @@
 //! The best known shape of every tensor, and the multiply-adds that follow from them.
 //!
-//! `walk` takes one graph through the table in `rules`, and `calls` takes it into functions. Whatever is claimed
-//! holds for every run that succeeds; the rest stays unknown.
+//! `walk` takes one graph through the tables in `rules`, `call_site` takes it into functions, and `engine` keeps those
+//! walks. Whatever is claimed holds for every run that succeeds; the rest stays unknown.
 
-mod calls;
+mod call_site;
+mod conflict;
 mod cost;
-mod declared;
+mod engine;
 mod fact;
+mod frames;
 mod given;
+mod graph_shapes;
 mod rules;
+mod stated;
 #[cfg(test)]
 mod tests;
 mod walk;
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-
 pub use cost::MultiplyAdds;
-pub use given::{GivenShapes, InputShape};
+pub use engine::GivenShapes;
+pub use given::InputShape;
 
 use super::Analysis;
-use crate::model::{Graph, GraphId, MAIN, Model, NodeId, NodeRef, OutputRef};
+use crate::model::{Graph, GraphId, Instance, InstanceOutput, MAIN, Model, NodeRef, OutputRef};
+use crate::operation::{Operation, describe};
 use crate::ops::Dialect;
 use crate::tensor::Shape;
 use crate::text::counted;
-use fact::Outputs;
+use conflict::Conflict;
+use engine::Inferred;
+use fact::Fact;
+use graph_shapes::GraphShapes;
+use rules::Context;
 
 /// How many conflicts [`Shapes::warnings`] spells out. Later ones often just follow from the first.
 const SHOWN_CONFLICTS: usize = 3;
@@ -33,44 +41,53 @@ const SHOWN_CONFLICTS: usize = 3;
 const QUICK_NODES: usize = 50_000;
 
 pub struct Shapes {
-    graphs: Vec<GraphShapes>,
+    /// For each graph, what holds in all of its calls.
+    graphs: Vec<Arc<GraphShapes>>,
+    /// For each call in the model's call tree, what holds in it.
+    calls: Vec<Arc<GraphShapes>>,
     /// The earliest first.
     conflicts: Vec<Conflict>,
 }
 
-/// For a function, what holds in all of its calls.
-#[derive(Default)]
-struct GraphShapes {
-    /// By node. Equal entries are shared.
-    outputs: Vec<Arc<Outputs>>,
-    costs: HashMap<NodeId, MultiplyAdds>,
-}
-
-/// A node that cannot run on the shapes that reach it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Conflict {
-    pub node: NodeRef,
-    /// A lower-case clause.
-    pub reason: String,
-}
-
-impl GraphShapes {
-    fn total(&self) -> MultiplyAdds {
-        self.costs.values().copied().fold(MultiplyAdds::default(), MultiplyAdds::plus)
-    }
+/// Puts in the shapes just as the file has them.
+fn as_stored(graph: &Graph, shapes: &mut Arc<GraphShapes>) {
+    let stored = graph.nodes().map(|node| Arc::new(node.stored_shapes().iter().map(Fact::from).collect()));
+    *shapes = Arc::new(GraphShapes { outputs: stored.collect(), costs: shapes.costs.clone() });
 }
 
 impl Shapes {
-    pub(super) fn infer(analysis: &Analysis) -> Self {
-        match analysis.model() {
-            model if model.dialect() == Dialect::TensorFlow => calls::infer(model, &analysis.given_shapes),
-            model => declared::collect(model),
+    pub fn infer(model: &Model, given: &GivenShapes) -> Self {
+        let Inferred { mut graphs, calls, mut conflicts } = engine::infer(model, given);
+        // With no other sizes given, a model that its framework has built fits together. TFLite's interpreter reports
+        // the shapes in the file, so those are shown as they are.
+        match model.dialect() {
+            _ if !given.is_empty() => {}
+            Dialect::TensorFlow => {}
+            Dialect::Keras => conflicts.clear(),
+            Dialect::Tflite | Dialect::Checkpoint => {
+                conflicts.clear();
+                model.graphs().iter().zip(&mut graphs).for_each(|(graph, shapes)| as_stored(graph, shapes));
+            }
         }
+        Self { graphs, calls, conflicts }
     }
 
+    /// Inside a function, what holds in all of its calls.
     pub fn of(&self, output: OutputRef) -> Shape {
-        let outputs = self.graphs[output.node.graph].outputs.get(output.node.node.index());
-        outputs.map_or(Shape::UNKNOWN, |outputs| outputs.port(output.port).shape())
+        self.graphs[output.node.graph].port(output.node.node, output.port).shape()
+    }
+
+    /// What holds in one call. Inside a loop, that is what holds in all of its iterations.
+    #[allow(dead_code)]
+    pub fn of_instance(&self, output: InstanceOutput) -> Shape {
+        self.calls[output.instance.call].port(output.instance.node, output.port).shape()
+    }
+
+    /// As [`Shapes::multiply_adds`], in one call. A loop's has its body times its trip count, and a node of the body
+    /// has those of one iteration. TensorFlow 1 has no node for a loop, so there each node's are multiplied.
+    #[allow(dead_code)]
+    pub fn multiply_adds_of(&self, instance: Instance) -> Option<MultiplyAdds> {
+        self.calls[instance.call].costs.get(&instance.node).copied()
     }
 
     /// Those of a call include all that it runs. `None` for a node that is no convolution or product, and runs none.
@@ -103,6 +120,13 @@ impl Shapes {
 }
 
 impl Analysis {
+    /// The description of a node, with the shapes that reach it in one call.
+    #[allow(dead_code)]
+    pub fn operation(&self, instance: Instance) -> Option<Operation> {
+        let (node, shapes) = (self.model().instance(instance), &self.shapes().calls[instance.call]);
+        describe(node, &Context::new(node, node.inputs().map(|input| shapes.fact(input)).collect()))
+    }
+
     /// What it takes to compute the main outputs.
     pub fn inference_multiply_adds(&self) -> MultiplyAdds {
         let outputs = self.interface().main_outputs().map(|output| output.node);

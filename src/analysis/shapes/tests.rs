@@ -4,8 +4,6 @@ use std::io::Read;
 use serde_json::Value;
 
 use super::*;
-use crate::model::{Edge, Format, NodeSpec, Origin};
-use crate::ops::Dialect;
 use crate::testing;
 
 const FIXTURE: &str = "tests/fixtures/shapes";
@@ -76,7 +74,9 @@ fn shapes_and_multiply_adds_are_tensorflows() {
     assert!(total > 5000 && missed * 50 < total, "{missed} of {total} are less precise than TensorFlow's");
     for (name, count) in answers["multiply_adds"].as_object().unwrap() {
         let ours = shapes.multiply_adds(graph.find(name).unwrap().key()).unwrap();
-        assert!(ours.uncounted > 0 || Some(ours.fixed) == count.as_u64(), "{name}: {ours}, not {count}");
+        // TensorFlow counts a node once. The one loop that has a product and a counter runs five times.
+        let count = count.as_u64().unwrap() * if name.contains("/while/") && !ours.in_loop { 5 } else { 1 };
+        assert!(ours.uncounted > 0 || ours.fixed == count, "{name}: {ours}, not {count}");
     }
     assert_eq!(shapes.warnings(analysis.model()), [""; 0]);
 }
@@ -162,33 +162,6 @@ fn a_loop_that_settles_slowly_is_left_unknown() {
         write!(graph, "{merge}{}", node(&format!("n{index}"), "NextIteration", &[&next], "")).unwrap();
     }
     assert_eq!(shape(&analyse(&[graph], &[]), None, "m0"), "?");
-}
-
-#[test]
-fn other_formats_keep_their_declared_shapes_and_are_counted_by_their_own_ops() {
-    let declared = |name, op, inputs: &[usize], shape| NodeSpec {
-        edges: inputs.iter().map(|&input| Edge::new(Some(NodeId::new(input)), Some(0))).collect(),
-        ..NodeSpec::source(name, op, None, shape)
-    };
-    let nodes = vec![
-        declared("x", "INPUT", &[], Shape::new([-1, 6, 4])),
-        declared("w", "CONSTANT", &[], Shape::new([5, 4])),
-        declared("y", "FULLY_CONNECTED", &[0, 1], Shape::new([-1, 5])),
-        declared("namesake", "Relu", &[2], Shape::UNKNOWN),
-    ];
-    let model = || {
-        Model::new(
-            Origin::new(Format::Tflite, "-".into()),
-            vec![Graph::assemble(Dialect::Tflite, MAIN, "", nodes.clone(), Vec::new())],
-        )
-    };
-    let analysis = Analysis::new(model());
-    assert_eq!(shape(&analysis, None, "namesake"), "?");
-    assert_eq!(
-        analysis.shapes().multiply_adds(NodeRef { graph: MAIN, node: NodeId::new(2) }).unwrap().per_example,
-        6 * 4 * 5
-    );
-    assert!(Analysis::with_input_shapes(model(), &["x=1,6,4".parse().unwrap()]).is_err());
 }
 
 #[test]

@@ -1,16 +1,26 @@
-//! Taking one graph from its arguments to its results, with TF1 loops brought to a fixed point.
+//! Taking one graph from its arguments to its results.
+//!
+//! Nodes are visited after their sources, which leaves out the back edges of TensorFlow 1's loops. So a `Merge` at the
+//! head of a loop first claims just what enters the loop, say `[1, 8]`. If the body then sends `[2, 8]` back, the two
+//! are joined to `[?, 8]` and the graph is walked again with that, until no head changes: a fixed point. Each round can
+//! only lose knowledge, so this ends.
 
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::calls::{Engine, Run};
-use super::fact::{Content, Fact, Outputs, UNKNOWN};
+use super::call_site::CallSite;
+use super::conflict::Conflict;
+use super::engine::{Callees, Engine, Run};
+use super::fact::{Content, Fact, Outputs};
+use super::frames::Frames;
+use super::graph_shapes::GraphShapes;
 use super::rules::{self, Context, Rule};
-use super::{Conflict, GraphShapes};
+use super::stated::{self, Trust};
 use crate::model::{Edge, Graph, MAIN, Node, NodeId};
 use crate::operation::num::Num;
-use crate::tensor::{DType, Shape};
+use crate::ops::Dialect;
+use crate::tensor::DType;
 
 /// A loop whose shapes still change after this many rounds is given up on. Real ones settle in two or three.
 pub const MAX_ROUNDS: usize = 8;
@@ -18,34 +28,47 @@ pub const MAX_ROUNDS: usize = 8;
 /// One pass over a graph.
 struct Pass<'a> {
     graph: &'a Graph,
-    arguments: &'a [Fact],
+    /// What each of the function's argument nodes is given.
+    arguments: &'a HashMap<NodeId, &'a Fact>,
+    trust: Trust,
     /// By [`Node::op_index`].
     rules: &'a [Option<Rule>],
-    /// For each `Merge` at the head of a loop, what earlier passes saw come round.
+    /// For each `Merge` at the head of a loop, what earlier passes saw on its back edge.
     carried: &'a HashMap<NodeId, Fact>,
     shapes: GraphShapes,
-    /// For each node, how many TF1 loops it is in.
-    depths: Vec<u8>,
+    frames: Frames,
     loop_heads: Vec<NodeId>,
     conflicts: Vec<Conflict>,
+    callees: Callees,
 }
 
 /// Arguments past the end of `arguments` are known only by what the file says of them.
-pub fn walk(engine: &mut Engine<'_>, graph: &Graph, arguments: &[Fact]) -> (GraphShapes, Run) {
-    let rule = |op| if engine.model.function(op).is_some() { Some(Rule::Call) } else { rules::find(op) };
+pub fn walk(engine: &mut Engine<'_>, graph: &Graph, arguments: &[Fact]) -> Run {
+    let rule = |op| match graph.dialect() {
+        Dialect::TensorFlow if engine.model.function(op).is_some() => Some(Rule::Call("f")),
+        dialect => rules::find(dialect, op),
+    };
     let rules: Vec<_> = graph.op_names().map(rule).collect();
+    let argument_nodes = graph.function().into_iter().flat_map(|function| function.arguments.iter().copied());
+    let arguments: HashMap<_, _> = argument_nodes.zip(arguments).collect();
+    let is_as_declared = |(&node, passed): (&NodeId, &&Fact)| {
+        passed.unify(&Fact::from(&graph.node(node).output(0).stored_shape())).is_some()
+    };
+    let trust = if arguments.iter().all(is_as_declared) { engine.trust } else { Trust::Ranks };
     let (mut carried, mut round) = (HashMap::new(), 0);
     loop {
         let outputs = vec![engine.share(Outputs::default()); graph.node_count()];
         let mut pass = Pass {
             graph,
-            arguments,
+            arguments: &arguments,
+            trust,
             rules: &rules,
             carried: &carried,
             shapes: GraphShapes { outputs, costs: HashMap::new() },
-            depths: vec![0; graph.node_count()],
+            frames: Frames::new(graph),
             loop_heads: Vec::new(),
             conflicts: Vec::new(),
+            callees: Callees::new(),
         };
         graph.sorted_nodes().for_each(|node| pass.visit(engine, node));
         let unsettled = pass.unsettled_loops();
@@ -60,7 +83,7 @@ pub fn walk(engine: &mut Engine<'_>, graph: &Graph, arguments: &[Fact]) -> (Grap
 
 impl Pass<'_> {
     fn fact(&self, edge: Edge) -> &Fact {
-        edge.source().zip(edge.port()).map_or(&UNKNOWN, |(node, port)| self.shapes.outputs[node].port(port))
+        self.shapes.fact(self.graph.follow(edge))
     }
 
     fn rule(&self, node: Node<'_>) -> Option<Rule> {
@@ -74,28 +97,26 @@ impl Pass<'_> {
     fn visit(&mut self, engine: &mut Engine<'_>, node: Node<'_>) {
         engine.spend(1 + node.edges().len());
         let rule = self.rule(node);
-        let depth = node.sources().map(|source| self.depths[source.id()]).max().unwrap_or(0);
-        self.depths[node.id()] = match rule {
-            Some(Rule::Enter) => depth.saturating_add(1),
-            Some(Rule::Exit) if depth < u8::MAX => depth.saturating_sub(1),
-            _ => depth,
-        };
+        self.frames.place(node, rule);
         let is_merge = matches!(rule, Some(Rule::Merge));
         if is_merge && node.edges().iter().any(|&edge| self.is_back_edge(edge)) {
             self.loop_heads.push(node.id());
         }
 
-        let data = node.edges().iter().filter(|&&edge| !(edge.is_control() || is_merge && self.is_back_edge(edge)));
-        let context = Context::new(node, data.map(|&edge| self.fact(edge)).collect());
-        let mut outputs = self.apply(engine, rule, &context).unwrap_or_default();
+        let inputs = if is_merge {
+            let forward = node.edges().iter().filter(|&&edge| !edge.is_control() && !self.is_back_edge(edge));
+            forward.map(|&edge| self.fact(edge)).collect()
+        } else {
+            node.inputs().map(|input| self.shapes.fact(input)).collect()
+        };
+        let (context, mut callees) = (Context::new(node, inputs), Callees::new());
+        let mut outputs = self.apply(engine, rule, &context, &mut callees).unwrap_or_default();
         if !matches!(rule, Some(Rule::Constant)) {
-            context.refine(&mut outputs, &node.stored_shapes());
+            stated::add(&context, &mut outputs, self.trust_in(engine, node));
         }
-        if self.graph.id() == MAIN {
-            feed(engine, &context, &mut outputs);
-            if depth == 0 && matches!(rule, Some(Rule::Input(_))) {
-                name_open_sizes(engine, node, &mut outputs);
-            }
+        feed(engine, &context, &mut outputs);
+        if self.graph.id() == MAIN && !self.frames.is_in_loop(node.id()) && matches!(rule, Some(Rule::Input(_))) {
+            name_open_sizes(engine, node, &mut outputs);
         }
 
         let (cost, conflicts) = context.finish();
@@ -103,11 +124,16 @@ impl Pass<'_> {
             outputs.facts_mut().for_each(|fact| fact.is_dead = true);
         } else {
             self.conflicts.extend(conflicts);
-            if !cost.is_zero() {
-                self.shapes.costs.insert(node.id(), if depth > 0 { cost.looped() } else { cost });
-            }
+            self.shapes.costs.extend((!cost.is_zero()).then_some((node.id(), cost)));
         }
+        self.callees.extend(callees);
         self.shapes.outputs[node.id()] = engine.share(outputs);
+    }
+
+    /// A weight, a state or an input that is given nothing has the shape in the file, whatever the others are given.
+    fn trust_in(&self, engine: &Engine<'_>, node: Node<'_>) -> Trust {
+        let is_given = || self.arguments.contains_key(&node.id()) || !engine.given_for(node.key()).is_empty();
+        if self.trust == Trust::Full || (node.edges().is_empty() && !is_given()) { Trust::Full } else { self.trust }
     }
 
     fn is_dead(&self, edge: Edge) -> bool {
@@ -117,10 +143,17 @@ impl Pass<'_> {
         }
     }
 
-    fn apply(&self, engine: &mut Engine<'_>, rule: Option<Rule>, context: &Context<'_>) -> Option<Outputs> {
+    fn apply(
+        &self,
+        engine: &mut Engine<'_>,
+        rule: Option<Rule>,
+        context: &Context<'_>,
+        callees: &mut Callees,
+    ) -> Option<Outputs> {
         let node = context.node;
-        if node.is_implied() {
-            return self.argument(node).map(Outputs::from);
+        if node.is_implied() || self.arguments.contains_key(&node.id()) {
+            let weight = node.weight().map(|id| rules::small_values(&engine.model.weights[id].tensor));
+            return weight.or_else(|| self.argument(node)).map(Outputs::from);
         }
         match rule {
             Some(Rule::Compute(compute) | Rule::Input(compute)) => compute(context),
@@ -128,9 +161,11 @@ impl Pass<'_> {
             Some(Rule::Constant) => rules::constant(node).map(Outputs::from),
             Some(Rule::Enter | Rule::Exit | Rule::NextIteration) => Some(context.input(0).clone().into()),
             Some(Rule::Merge) => self.merge(context),
-            Some(Rule::Call) => engine.call(context),
-            Some(Rule::Branch) => engine.branch(context),
-            Some(Rule::Loop) => engine.while_loop(context),
+            Some(Rule::LoopCond) => Some(Fact::scalar().into()),
+            Some(Rule::Call(attr)) => CallSite { engine, context, callees }.call(attr),
+            Some(Rule::Branch) => CallSite { engine, context, callees }.branch(),
+            Some(Rule::Loop) => CallSite { engine, context, callees }.while_loop(),
+            Some(Rule::Layer) => CallSite { engine, context, callees }.layer(),
             None => {
                 engine.note_other_callers(node);
                 rules::by_signature(node)
@@ -139,9 +174,13 @@ impl Pass<'_> {
     }
 
     fn argument(&self, node: Node<'_>) -> Option<Fact> {
-        let index = node.id().index() - self.graph.listed_nodes().len();
-        let passed = self.arguments.get(index).cloned().unwrap_or_default();
-        let declared = self.graph.function()?.signature.input_arg.get(index)?;
+        let passed = self.arguments.get(&node.id()).copied().cloned().unwrap_or_default();
+        // TensorFlow's signature may say what a handle holds.
+        let position = node.id().index().checked_sub(self.graph.listed_nodes().len());
+        let signature = &self.graph.function()?.signature;
+        let Some(declared) = position.and_then(|position| signature.input_arg.get(position)) else {
+            return Some(passed);
+        };
         match (&passed.content, &declared.handle_data[..]) {
             (Content::Unknown, [held]) if declared.r#type == DType::Resource.code() => {
                 Some(passed.with_content(Content::Holds(Arc::new([held.shape.as_ref()?.into()]))))
@@ -162,7 +201,7 @@ impl Pass<'_> {
         Some(Outputs::from_iter([merged, index]))
     }
 
-    /// The loop heads that claimed more than what came round to them, each with what holds for both.
+    /// The loop heads that claimed more than their back edges carry, each with the join of the two.
     fn unsettled_loops(&self) -> Vec<(NodeId, Fact)> {
         let widened = |&head: &NodeId| {
             let (node, claimed) = (self.graph.node(head), self.shapes.outputs[head].port(0));
@@ -175,18 +214,19 @@ impl Pass<'_> {
         self.loop_heads.iter().filter_map(widened).collect()
     }
 
-    fn finish(self) -> (GraphShapes, Run) {
+    fn finish(mut self) -> Run {
+        self.frames.repeat_costs(self.graph, &mut self.shapes);
         let results = self.graph.function().into_iter().flat_map(|function| &function.results);
         let results = results.map(|result| self.fact(result.edge).alive()).collect();
-        let cost = self.shapes.total();
-        (self.shapes, Run { results, cost, conflicts: self.conflicts })
+        let (cost, shapes) = (self.shapes.total(), Arc::new(self.shapes));
+        Run { shapes, results, cost, conflicts: self.conflicts, callees: self.callees }
     }
 }
 
 /// Puts in the shapes that the user gave. A tensor that is fed has whatever values it is fed.
 fn feed(engine: &Engine<'_>, context: &Context<'_>, outputs: &mut Outputs) {
-    for (port, shape) in engine.given_for(context.node.id()) {
-        let (given, own): (&Shape, _) = (shape, outputs.port_mut(*port));
+    for (port, given) in engine.given_for(context.node.key()) {
+        let own = outputs.port_mut(*port);
         let fed = Fact::from(given).unify(own);
         if fed.is_none() {
             context.conflict::<()>(format!("it gives {}, so it cannot be fed {given}", own.shape()));

@@ -2,18 +2,27 @@
 
 use serde_json::{Map, Value};
 
-use super::shapes::Spec;
 use crate::format::settings;
-use crate::tensor::DType;
+use crate::model::Settings;
+use crate::tensor::{DType, Shape};
 
 /// What Keras 2 puts in place of a layer's name, before a value that is not a tensor.
 const CONSTANT: &str = "_CONSTANT_VALUE";
+const FIRST: &str = "arg0";
 
 #[derive(Default)]
 pub struct Arguments<'a> {
     pub tensors: Vec<Reference<'a>>,
-    /// By keyword, or as `arg0`, `arg1`. A tensor inside one of them is there as its layer's name.
+    /// All of them, as [`Settings::arguments`] has them.
+    pub whole: Map<String, Value>,
+    /// Those that are more than tensors, to be shown. A tensor inside one of them is there as its layer's name.
     pub values: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TensorType {
+    pub dtype: Option<DType>,
+    pub shape: Shape,
 }
 
 /// One output of one call of a layer.
@@ -28,7 +37,7 @@ pub struct Reference<'a> {
     /// The call within the network, once it is found.
     pub source: Option<usize>,
     /// Keras 3 says what each tensor is.
-    pub stated: Option<Spec>,
+    pub stated: Option<TensorType>,
 }
 
 impl<'a> Reference<'a> {
@@ -38,7 +47,7 @@ impl<'a> Reference<'a> {
         let is_tensor = value["class_name"] == "__keras_tensor__";
         let history = if is_tensor { &config["keras_history"] } else { value };
         let number = |at: usize| usize::try_from(history[at].as_u64()?).ok();
-        let stated = is_tensor.then(|| Spec {
+        let stated = is_tensor.then(|| TensorType {
             dtype: config["dtype"].as_str().and_then(DType::from_name),
             shape: settings::shape(&config["shape"]).unwrap_or_default(),
         });
@@ -57,9 +66,7 @@ fn leaves<'a>(value: &'a Value, key: &'a str, visit: &mut dyn FnMut(&'a Value, &
     match value {
         Value::Array(items) if !value[0].is_string() => items.iter().for_each(|item| leaves(item, key, visit)),
         Value::Object(entries) if value["class_name"] != "__keras_tensor__" => {
-            let mut entries: Vec<_> = entries.iter().collect();
-            entries.sort_by_key(|entry| entry.0);
-            entries.into_iter().for_each(|(key, item)| leaves(item, key, visit));
+            by_key(entries).for_each(|(key, item)| leaves(item, key, visit));
         }
         _ => visit(value, key),
     }
@@ -74,13 +81,16 @@ impl<'a> Arguments<'a> {
                 args.iter().enumerate().for_each(|(index, value)| arguments.add(format!("arg{index}"), "", value));
             }
             // Before Keras 3, the entry is the first argument, and each tensor in it repeats the other arguments.
-            _ => leaves(entry, "", &mut |leaf, _| {
-                keywords = keywords.or(leaf[3].as_object());
-                arguments.tensors.extend(Reference::of(leaf, ""));
-                if leaf[0] == CONSTANT {
-                    arguments.values.insert("arg0".to_owned(), leaf[2].clone());
-                }
-            }),
+            _ => {
+                leaves(entry, "", &mut |leaf, _| {
+                    keywords = keywords.or(leaf[3].as_object());
+                    if leaf[0] == CONSTANT {
+                        arguments.values.insert(FIRST.to_owned(), leaf[2].clone());
+                    }
+                });
+                let first = arguments.take_tensors(entry, "");
+                arguments.whole.insert(FIRST.to_owned(), first);
+            }
         }
         for (keyword, value) in keywords.into_iter().flatten() {
             arguments.add(keyword.clone(), keyword, value);
@@ -88,16 +98,45 @@ impl<'a> Arguments<'a> {
         arguments
     }
 
+    /// What a `Sequential` calls each of its layers with.
+    pub fn of_one(tensor: Reference<'a>) -> Self {
+        let whole = Map::from_iter([(FIRST.to_owned(), Settings::input(0))]);
+        Self { tensors: vec![tensor], whole, values: Map::new() }
+    }
+
     fn add(&mut self, name: String, keyword: &'a str, value: &'a Value) {
         let (mut has_values, before) = (false, self.tensors.len());
-        leaves(value, "", &mut |leaf, _| match Reference::of(leaf, keyword) {
-            Some(reference) => self.tensors.push(reference),
-            None => has_values |= !leaf.is_null(),
-        });
+        leaves(value, "", &mut |leaf, _| has_values |= !leaf.is_null() && Reference::of(leaf, "").is_none());
+        let whole = self.take_tensors(value, keyword);
         if has_values || self.tensors.len() == before {
-            self.values.insert(name, with_tensors_named(value));
+            self.values.insert(name.clone(), with_tensors_named(value));
+        }
+        self.whole.insert(name, whole);
+    }
+
+    /// Adds the tensors within a value in the order of [`references`], and gives the value with inputs in their places.
+    fn take_tensors(&mut self, value: &'a Value, keyword: &'a str) -> Value {
+        if let Some(reference) = Reference::of(value, keyword) {
+            self.tensors.push(reference);
+            return Settings::input(self.tensors.len() - 1);
+        }
+        match value {
+            Value::Array(_) if value[0] == CONSTANT => value[2].clone(),
+            Value::Array(items) if !value[0].is_string() => {
+                items.iter().map(|item| self.take_tensors(item, keyword)).collect()
+            }
+            Value::Object(entries) => {
+                by_key(entries).map(|(key, item)| (key, self.take_tensors(item, keyword))).collect()
+            }
+            _ => value.clone(),
         }
     }
+}
+
+fn by_key(entries: &Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
+    let mut entries: Vec<_> = entries.iter().collect();
+    entries.sort_by_key(|entry| entry.0);
+    entries.into_iter()
 }
 
 fn with_tensors_named(value: &Value) -> Value {

@@ -1,9 +1,13 @@
 //! Networks and weights as the graphs of the store.
 
-use super::calls::Reference;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::calls::{Reference, TensorType};
 use super::json;
-use super::network::{Layer, Network, class_of};
-use super::shapes::{Inference, Spec};
+use super::network::{LayerEntry, Network, class_of, definition};
+use super::outputs::{self, Outputs};
 use super::weights::{self, Stored};
 use crate::error::Result;
 use crate::format::budget::Budget;
@@ -12,7 +16,7 @@ use crate::format::names::Names;
 use crate::format::settings::{self, Attrs};
 use crate::model::{
     Declared, DeclaredOutput, Edge, Ends, Graph, GraphId, Id, MAIN, Model, NodeId, NodeRef, NodeSpec, Origin,
-    OutputRef, Signature, SignatureTensor, WeightId,
+    OutputRef, Settings, Signature, SignatureTensor, WeightId,
 };
 use crate::ops::Dialect;
 use crate::proto::{Attr, NodeDef};
@@ -23,6 +27,9 @@ const WIRING: [&str; 4] = ["layers", "layer", "input_layers", "output_layers"];
 struct Builder<'a> {
     networks: &'a [Network<'a>],
     weights: &'a [Stored],
+    /// For each network, those of each call.
+    settings: Vec<Vec<Settings>>,
+    outputs: Vec<Outputs>,
     /// Empty for the main graph.
     graph_names: Vec<String>,
     budget: &'a Budget,
@@ -34,18 +41,20 @@ pub fn model(origin: Origin, networks: &[Network<'_>], weights: Vec<Stored>, bud
         network.prefix.strip_suffix('/').map_or(String::new(), |path| names.unique(path, id))
     };
     let graph_names = networks.iter().enumerate().map(graph_name).collect();
-    let builder = Builder { networks, weights: &weights, graph_names, budget };
+    let is_keras_3 = networks.iter().any(Network::is_keras_3);
+    let settings: Vec<_> = networks.iter().map(|network| settings_of_calls(network, is_keras_3)).collect();
+    let of_calls = outputs::of_networks(networks, &settings, budget)?;
+    let builder = Builder { networks, weights: &weights, settings, outputs: of_calls, graph_names, budget };
     // A weight shows in its own network and in each around it, as it does among a Keras layer's weights.
     let mut shown = vec![Vec::new(); networks.len().max(1)];
     for (id, stored) in WeightId::enumerate(&weights) {
         let own = stored.owner.map_or(MAIN.index(), |(network, _)| network);
         std::iter::successors(Some(own), |&network| networks.get(network)?.parent).for_each(|at| shown[at].push(id));
     }
-    let inference = Inference::new(networks, budget);
-    let graphs = GraphId::enumerate(&shown).map(|(id, shown)| builder.graph(id, shown, &inference));
+    let graphs = GraphId::enumerate(&shown).map(|(id, shown)| builder.graph(id, shown));
     let mut model = Model::new(origin, graphs.collect::<Result<_>>()?);
     if let Some(main) = networks.first().filter(|main| main.is_wired) {
-        let ends = Ends { inputs: outputs(model.main(), &main.inputs), outputs: outputs(model.main(), &main.outputs) };
+        let ends = Ends { inputs: tensors(model.main(), &main.inputs), outputs: tensors(model.main(), &main.outputs) };
         model.ends = Some(ends);
         model.signatures.extend(keyed_signature(model.main(), main, budget)?);
     }
@@ -54,7 +63,7 @@ pub fn model(origin: Origin, networks: &[Network<'_>], weights: Vec<Stored>, bud
 }
 
 impl Builder<'_> {
-    fn graph(&self, id: GraphId, shown: &[WeightId], inference: &Inference<'_>) -> Result<Graph> {
+    fn graph(&self, id: GraphId, shown: &[WeightId]) -> Result<Graph> {
         let mut taken = Names::default();
         let Some(network) = self.networks.get(id.index()) else {
             return Ok(Graph::assemble(Dialect::Keras, id, "", Vec::new(), self.weight_nodes(shown, "", &mut taken)?));
@@ -67,7 +76,7 @@ impl Builder<'_> {
                 owned[layer].push(position);
             }
         }
-        let (mut listed, specs) = (Vec::new(), inference.outputs_of_calls(id.index(), &[])?);
+        let mut listed = Vec::new();
         for (layer, owned) in network.layers.iter().zip(&owned) {
             let template = self.layer_node(layer);
             let size = prost::Message::encoded_len(&template.def) + 64 * template.def.attr.len();
@@ -75,7 +84,8 @@ impl Builder<'_> {
                 self.budget.spend(size_of::<NodeSpec>() + size)?;
                 let mut node = template.clone();
                 node.def.name = names[call].clone();
-                for (port, Spec { dtype, shape }) in specs[call].iter().cloned().enumerate() {
+                node.declared.settings = Some(Box::new(self.settings[id][call].clone()));
+                for (port, TensorType { dtype, shape }) in self.outputs[id][call].iter().cloned().enumerate() {
                     self.budget.spend(size_of::<DeclaredOutput>() + names[call].len())?;
                     let name = tensor_name(&names[call], port);
                     node.declared.outputs.push(DeclaredOutput { name, dtype, shape, ..Default::default() });
@@ -105,7 +115,7 @@ impl Builder<'_> {
         if id == MAIN {
             return Ok(graph);
         }
-        let (inputs, results) = (outputs(&graph, &network.inputs), outputs(&graph, &network.outputs));
+        let (inputs, results) = (tensors(&graph, &network.inputs), tensors(&graph, &network.outputs));
         callable::with_ends(graph, &inputs, &results, self.budget)
     }
 
@@ -127,19 +137,15 @@ impl Builder<'_> {
     }
 
     /// What every call of the layer has in common.
-    fn layer_node(&self, layer: &Layer<'_>) -> NodeSpec {
-        let own_settings = || {
-            let all = layer.entry["config"].as_object().into_iter().flatten();
-            all.filter(|(key, _)| *key != "name" && !(layer.nested.is_some() && WIRING.contains(&key.as_str())))
-        };
-        let mut attr: Attrs = attributes(own_settings()).collect();
+    fn layer_node(&self, layer: &LayerEntry<'_>) -> NodeSpec {
+        let mut attr: Attrs = attributes(own_settings(layer)).collect();
         if let Some(nested) = layer.nested {
             attr.insert("model".to_owned(), Attr::Func(settings::function(&self.graph_names[nested])).into());
         }
         if layer.calls.len() > 1 {
             attr.insert("shared_layer".to_owned(), settings::text(layer.name));
         }
-        let carries_code = own_settings().any(|(_, value)| json::holds_code(value));
+        let carries_code = own_settings(layer).any(|(_, value)| json::holds_code(value));
         let def = NodeDef { op: class_of(layer.entry).to_owned(), attr, ..Default::default() };
         NodeSpec { def, edges: Vec::new(), declared: Declared { carries_code, ..Default::default() } }
     }
@@ -173,8 +179,31 @@ impl Builder<'_> {
     }
 }
 
+fn own_settings<'a>(layer: &LayerEntry<'a>) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
+    let (all, is_nested) = (layer.entry["config"].as_object().into_iter().flatten(), layer.nested.is_some());
+    all.filter(move |(key, _)| *key != "name" && !(is_nested && WIRING.contains(&key.as_str())))
+}
+
+fn settings_of_calls(network: &Network<'_>, is_keras_3: bool) -> Vec<Settings> {
+    let mut all = Vec::new();
+    for layer in &network.layers {
+        let values: Arc<Value> = Arc::new(own_settings(layer).map(|(key, value)| (key, value.clone())).collect());
+        let definition = definition(layer.entry);
+        for call in &network.calls[layer.calls.clone()] {
+            all.push(Settings {
+                values: values.clone(),
+                arguments: call.arguments.whole.clone(),
+                definition,
+                is_keras_3,
+            });
+        }
+    }
+    all
+}
+
+/// Settings as they are shown.
 fn attributes<'a>(
-    values: impl Iterator<Item = (&'a String, &'a serde_json::Value)>,
+    values: impl Iterator<Item = (&'a String, &'a Value)>,
 ) -> impl Iterator<Item = (String, crate::proto::AttrValue)> {
     values.filter_map(|(key, value)| {
         let policy = value["config"].get("name").filter(|_| key == "dtype");
@@ -193,7 +222,7 @@ fn output(graph: &Graph, reference: &Reference<'_>) -> Option<OutputRef> {
     Some(OutputRef { node: NodeRef { graph: graph.id(), node: NodeId::new(reference.source?) }, port: reference.port })
 }
 
-fn outputs(graph: &Graph, references: &[Reference<'_>]) -> Vec<OutputRef> {
+fn tensors(graph: &Graph, references: &[Reference<'_>]) -> Vec<OutputRef> {
     references.iter().filter_map(|reference| output(graph, reference)).collect()
 }
 

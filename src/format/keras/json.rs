@@ -77,9 +77,18 @@ fn simplify(value: &mut Value) {
         }
         Some("__lambda__") => *value = code("Python bytecode"),
         Some("TorchModuleWrapper") if value["config"].is_object() => value["config"]["module"] = code("a pickle"),
-        Some("Sequential") => complete_sequential(value),
+        _ if is_sequential(value) => complete_sequential(value),
         _ => {}
     }
+}
+
+/// A subclass goes by its own name, but has the configuration of a `Sequential`: a list of layers with no wiring, and
+/// their input. That tells it from a class that merely has some layers among its settings.
+pub fn is_sequential(entry: &Value) -> bool {
+    let (config, first) = (&entry["config"], &entry["config"]["layers"][0]);
+    let has_input = first["class_name"] == "InputLayer" || config["build_input_shape"].is_array();
+    let is_chain = first.is_object() && first["inbound_nodes"].is_null() && config["output_layers"].is_null();
+    entry["class_name"] == "Sequential" || (is_chain && has_input)
 }
 
 fn code(kind: &str) -> Value {

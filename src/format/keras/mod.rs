@@ -5,7 +5,7 @@ mod graphs;
 mod hdf5;
 mod json;
 mod network;
-mod shapes;
+mod outputs;
 #[cfg(test)]
 mod tests;
 mod weights;

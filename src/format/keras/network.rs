@@ -4,8 +4,11 @@ use hashbrown::HashMap;
 use serde_json::Value;
 
 use super::calls::{Arguments, Reference, references};
+use super::json::is_sequential;
 use crate::error::Result;
 use crate::format::budget::Budget;
+use crate::model::Definition;
+use crate::ops::{Dialect, Family, Trait};
 
 pub struct Network<'a> {
     pub name: &'a str,
@@ -15,13 +18,13 @@ pub struct Network<'a> {
     pub parent: Option<usize>,
     /// A subclassed model is not, and has itself as its only layer.
     pub is_wired: bool,
-    pub layers: Vec<Layer<'a>>,
+    pub layers: Vec<LayerEntry<'a>>,
     pub calls: Vec<Call<'a>>,
     pub inputs: Vec<Reference<'a>>,
     pub outputs: Vec<Reference<'a>>,
 }
 
-pub struct Layer<'a> {
+pub struct LayerEntry<'a> {
     pub name: &'a str,
     /// `{class_name, config}` and what else the file says of it.
     pub entry: &'a Value,
@@ -43,23 +46,18 @@ pub fn class_of(entry: &Value) -> &str {
 
 /// The class if it may be one of Keras's own, and otherwise empty. People give their layers the same names.
 pub fn stock_class(entry: &Value) -> &str {
-    let is_own = |module: &str| matches!(module.split('.').next(), Some("keras" | "tf_keras"));
-    let in_keras = entry.get("module").is_none_or(|module| module.as_str().is_some_and(is_own));
-    entry["class_name"].as_str().filter(|class| in_keras && !class.contains('>')).unwrap_or_default()
+    if Definition::is_stock(entry) { class_of(entry) } else { "" }
 }
 
-/// As Keras does it: `Conv2D` is `conv2d`, `ReLU` is `re_lu` and `LSTMCell` is `lstm_cell`.
-pub fn snake_case(class: &str) -> String {
-    let letters: Vec<_> = class.chars().collect();
-    let mut name = String::new();
-    for (at, letter) in letters.iter().enumerate() {
-        let is_lower = |at: usize| letters.get(at).is_some_and(char::is_ascii_lowercase);
-        if at > 0 && letter.is_ascii_uppercase() && (is_lower(at - 1) || is_lower(at + 1)) {
-            name.push('_');
-        }
-        name.extend(letter.to_lowercase());
+pub fn definition(entry: &Value) -> Definition {
+    let op = Dialect::Keras.op(stock_class(entry));
+    if op.is(Trait::AppliesFunction) || (!op.is(Trait::Placeholder) && is_operation(entry)) {
+        Definition::Function
+    } else if Definition::is_stock(entry) {
+        Definition::Stock
+    } else {
+        Definition::Custom
     }
-    name
 }
 
 /// Whether it is a function of `keras.ops` that was applied to a tensor. Some share their class name with a layer.
@@ -73,7 +71,7 @@ fn is_functional(entry: &Value) -> bool {
 }
 
 pub fn is_wired(entry: &Value) -> bool {
-    is_functional(entry) || (class_of(entry) == "Sequential" && entry["config"]["layers"].is_array())
+    is_functional(entry) || (is_sequential(entry) && entry["config"]["layers"].is_array())
 }
 
 fn name_of(entry: &Value) -> &str {
@@ -87,7 +85,8 @@ pub fn all<'a>(model: &'a Value, budget: &Budget) -> Result<Vec<Network<'a>>> {
     while let Some((entry, prefix, parent)) = pending.get(networks.len()).cloned() {
         let mut network = Network::read(entry, prefix, parent, budget)?;
         for layer in &mut network.layers {
-            let wrapped = (class_of(layer.entry) == "TimeDistributed").then(|| &layer.entry["config"]["layer"]);
+            let is_wrapper = Dialect::Keras.op(class_of(layer.entry)).family() == Some(Family::TimeDistributed);
+            let wrapped = is_wrapper.then(|| &layer.entry["config"]["layer"]);
             if let Some(entry) = Some(wrapped.unwrap_or(layer.entry)).filter(|entry| is_wired(entry)) {
                 budget.spend(network.prefix.len() + layer.name.len() + size_of::<crate::model::Graph>())?;
                 layer.nested = Some(pending.len());
@@ -109,7 +108,7 @@ impl<'a> Network<'a> {
             let (first, inbound) = (calls.len(), inbound.map_or(std::slice::from_ref(&Value::Null), Vec::as_slice));
             budget.spend(inbound.len() * size_of::<Call<'_>>())?;
             calls.extend(inbound.iter().map(|call| Call { layer: layers.len(), arguments: Arguments::read(call) }));
-            layers.push(Layer { name: name_of(entry), entry, nested: None, calls: first..calls.len() });
+            layers.push(LayerEntry { name: name_of(entry), entry, nested: None, calls: first..calls.len() });
         }
         let (inputs, outputs) = (references(&config["input_layers"]), references(&config["output_layers"]));
         let mut network = Self { name: name_of(entry), prefix, parent, is_wired, layers, calls, inputs, outputs };
@@ -128,7 +127,7 @@ impl<'a> Network<'a> {
             ..Reference::default()
         };
         for call in 1..self.calls.len() {
-            self.calls[call].arguments.tensors = vec![output(call - 1, &self.calls)];
+            self.calls[call].arguments = Arguments::of_one(output(call - 1, &self.calls));
         }
         let last = self.calls.len().checked_sub(1);
         self.inputs = last.map(|_| output(0, &self.calls)).into_iter().collect();
@@ -140,7 +139,7 @@ impl<'a> Network<'a> {
     fn resolve(&mut self) {
         let by_name: HashMap<_, _> = self.layers.iter().rev().map(|layer| (layer.name, layer)).collect();
         let used = || self.calls.iter().flat_map(|call| &call.arguments.tensors);
-        let is_keras_3 = used().any(|reference| reference.stated.is_some());
+        let is_keras_3 = self.is_keras_3();
         let mut spans: HashMap<&str, (usize, usize)> = HashMap::new();
         for &Reference { layer, index, .. } in used().chain(&self.outputs) {
             let span = spans.entry(layer).or_insert((index, index));
@@ -158,6 +157,15 @@ impl<'a> Network<'a> {
             };
             reference.source = reference.index.checked_sub(first).and_then(|index| layer.calls.clone().nth(index));
         }
+    }
+
+    /// Only Keras 3 states what tensors are, and gives an input both of these settings.
+    pub fn is_keras_3(&self) -> bool {
+        let has_settings = |layer: &LayerEntry<'_>| {
+            ["batch_shape", "sparse"].iter().all(|key| layer.entry["config"].get(key).is_some())
+        };
+        let mut used = self.calls.iter().flat_map(|call| &call.arguments.tensors);
+        self.layers.first().is_some_and(has_settings) || used.any(|reference| reference.stated.is_some())
     }
 
     /// The calls, each after those that it takes tensors from. A shared layer keeps the file from being in this order.
@@ -178,16 +186,5 @@ impl<'a> Network<'a> {
             done += 1;
         }
         sorted
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn class_names_become_group_names() {
-        let names = ["Conv2D", "ReLU", "PReLU", "LSTMCell", "Conv2DTranspose", "ConvLSTM2D"].map(snake_case);
-        assert_eq!(names, ["conv2d", "re_lu", "p_re_lu", "lstm_cell", "conv2d_transpose", "conv_lstm2d"]);
     }
 }

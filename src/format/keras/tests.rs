@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::analysis::Analysis;
+use crate::analysis::shapes::{GivenShapes, Shapes};
 use crate::model::{Model, NodeId, Output, OutputRef, Weight, WeightKind};
 use crate::testing;
 
@@ -21,8 +22,12 @@ fn for_each_file(models: &[&str], check: impl Fn(&str, &Model, &Value)) {
     }
 }
 
-fn described(output: Output<'_>) -> Value {
-    json!([output.dtype(), output.stored_shape()])
+fn shapes(model: &Model) -> Shapes {
+    Shapes::infer(model, &GivenShapes::new())
+}
+
+fn described(output: Output<'_>, shapes: &Shapes) -> Value {
+    json!([output.dtype(), shapes.of(output.key())])
 }
 
 fn sum(weight: &Weight) -> f64 {
@@ -40,13 +45,14 @@ fn from_config(config: &Value) -> crate::error::Result<Model> {
 #[test]
 fn every_tensor_has_the_dtype_and_shape_that_keras_gives_it() {
     for_each_file(&["branching", "zoo", "operations"], |file, model, want| {
-        let mut wrong = Vec::new();
+        let (mut wrong, shapes) = (Vec::new(), shapes(model));
         for (layer, want) in want["tensors"].as_object().unwrap() {
-            let got: Value = model.main().find(layer).unwrap().outputs().map(described).collect();
+            let got: Value =
+                model.main().find(layer).unwrap().outputs().map(|output| described(output, &shapes)).collect();
             wrong.extend((got != *want).then(|| format!("{layer}: {got}, not {want}")));
         }
         assert_eq!(wrong, [""; 0], "{file}");
-        let all = |ends: &[OutputRef]| ends.iter().map(|&at| described(model.output(at))).collect::<Value>();
+        let all = |ends: &[OutputRef]| ends.iter().map(|&at| described(model.output(at), &shapes)).collect::<Value>();
         let ends = model.ends.as_ref().unwrap();
         assert_eq!((&all(&ends.inputs), &all(&ends.outputs)), (&want["inputs"], &want["outputs"]), "{file}");
     });
@@ -93,8 +99,12 @@ fn a_lambda_carries_code_and_the_layers_after_it_still_have_shapes() {
         let with_code: Vec<_> =
             model.main().nodes().filter(|node| node.carries_code()).map(|node| node.name()).collect();
         assert_eq!(with_code, ["double"], "{file}");
-        assert_eq!(described(model.main().find("double").unwrap().output(0)), json!([null, null]));
-        assert_eq!(described(model.output(model.ends.as_ref().unwrap().outputs[0])), want["outputs"][0], "{file}");
+        assert_eq!(described(model.main().find("double").unwrap().output(0), &shapes(model)), json!([null, null]));
+        assert_eq!(
+            described(model.output(model.ends.as_ref().unwrap().outputs[0]), &shapes(model)),
+            want["outputs"][0],
+            "{file}"
+        );
     });
 }
 
@@ -118,7 +128,7 @@ fn files_with_no_wiring_have_all_their_parameters() {
 fn keras_1_has_other_names() {
     let analysis = fixture("sequential1.h5");
     let graph = analysis.model().main();
-    let shapes: Value = graph.listed_nodes().map(|node| json!(node.output(0).stored_shape())).collect();
+    let shapes: Value = graph.listed_nodes().map(|node| json!(analysis.shapes().of(node.output(0).key()))).collect();
     assert_eq!(shapes, json!([[-1, 1, 6, 6], [-1, 2, 4, 4], [-1, 32], [-1, 3]]));
     assert_eq!(graph.find("dense_1").unwrap().input_names(), ["input", "W", "b"]);
 }
@@ -145,7 +155,9 @@ fn models_shared_within_shared_models_cannot_take_for_ever() {
         let config = json!({"layers": layers, "input_layers": [["x", 0, 0]], "output_layers": [["inner", 3, 0]]});
         model = json!({"class_name": "Functional", "config": config});
     }
-    assert!(from_config(&model).err().unwrap().cause.contains("far more structure"));
+    let model = from_config(&model).unwrap();
+    let calls = shapes(&model).multiply_adds(model.main().find("inner").unwrap().key()).unwrap();
+    assert_eq!((model.functions().len(), calls.uncounted), (29, u32::MAX));
 }
 
 #[test]
@@ -160,7 +172,7 @@ fn a_custom_layer_does_not_get_the_rule_of_a_stock_one_with_its_name() {
     let shape_after = |layer: Value| {
         let input = json!({"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [null, 5, 8]}});
         let model = from_config(&json!({"class_name": "Sequential", "config": {"layers": [input, layer]}})).unwrap();
-        model.main().node(NodeId::new(1)).output(0).stored_shape().to_string()
+        shapes(&model).of(model.main().node(NodeId::new(1)).output(0).key()).to_string()
     };
     assert_eq!(shape_after(json!({"class_name": "Flatten", "module": "keras.layers"})), "[?, 40]");
     assert_eq!(shape_after(json!({"class_name": "Flatten", "module": null})), "?");

@@ -2,16 +2,18 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::super::fact::{Content, Fact, MAX_RANK, Outputs, UNKNOWN};
-use super::super::{Conflict, MultiplyAdds};
+use super::super::conflict::Conflict;
+use super::super::cost::MultiplyAdds;
+use super::super::fact::{Content, Fact, Outputs, UNKNOWN};
 use crate::model::Node;
-use crate::operation::num::Num::{self, Known, Unknown};
-use crate::tensor::Shape;
+use crate::operation::Operands;
+use crate::operation::num::Num::{self, Unknown};
+use crate::tensor::{DType, Shape};
 use crate::text::first_few;
 
 pub struct Context<'a> {
     pub node: Node<'a>,
-    /// The data inputs.
+    /// The data inputs, by their positions.
     pub inputs: Vec<&'a Fact>,
     cost: Cell<MultiplyAdds>,
     conflicts: RefCell<Vec<Conflict>>,
@@ -39,24 +41,6 @@ impl<'a> Context<'a> {
         self.dims(index).and_then(<[Num]>::first).copied().unwrap_or_default()
     }
 
-    /// The sizes of an input that must have this rank.
-    pub fn with_rank(&self, index: usize, rank: usize) -> Option<Vec<Num>> {
-        match self.dims(index) {
-            None => (rank <= MAX_RANK).then(|| vec![Unknown; rank]),
-            Some(dims) if dims.len() == rank => Some(dims.to_vec()),
-            Some(dims) => self.misfit(format!("input {index} needs {rank} axes, not {}", dims.len())),
-        }
-    }
-
-    pub fn ranked<const RANK: usize>(&self, index: usize) -> Option<[Num; RANK]> {
-        self.with_rank(index, RANK)?.try_into().ok()
-    }
-
-    /// The elements of a small input, known or not.
-    pub fn numbers(&self, index: usize) -> Option<Vec<Num>> {
-        self.input(index).numbers()
-    }
-
     /// The elements of an input, if anything is known about them.
     pub fn values(&self, index: usize) -> Option<Vec<Num>> {
         self.input(index).has_numbers().then(|| self.numbers(index))?
@@ -72,10 +56,6 @@ impl<'a> Context<'a> {
 
     pub fn int(&self, index: usize) -> Option<i64> {
         self.number(index).known()
-    }
-
-    pub fn ints(&self, index: usize) -> Option<Vec<i64>> {
-        self.numbers(index)?.into_iter().map(Num::known).collect()
     }
 
     /// The shape that a vector spells out.
@@ -106,6 +86,14 @@ impl<'a> Context<'a> {
         Some(self.node.attr_list(name)?.r#type.len())
     }
 
+    /// The dtype that a TensorFlow op has in this attribute. Other dialects state that of the output instead.
+    pub fn dtype(&self, attr: &str) -> Option<DType> {
+        match self.node.graph().dialect().declares_tensors() {
+            true => self.node.output(0).dtype(),
+            false => self.node.attr_dtype(attr),
+        }
+    }
+
     /// For an attribute that only some of a rule's ops have. `None` if a function's caller is to fill it in.
     pub fn flag(&self, name: &str) -> Option<bool> {
         self.node.attr(name).map_or(Some(false), |value| value.bool())
@@ -116,43 +104,10 @@ impl<'a> Context<'a> {
         self.node.attr(name).map_or(Some(0), |value| value.int())
     }
 
-    /// An axis that may count from the end.
-    pub fn axis(&self, axis: i64, rank: usize) -> Option<usize> {
-        let index = usize::try_from(if axis < 0 { axis + rank as i64 } else { axis }).ok();
-        index.filter(|&index| index < rank).or_else(|| self.misfit(format!("there is no axis {axis} among {rank}")))
-    }
-
-    /// Two sizes that must be the same.
-    pub fn equal(&self, ours: Num, theirs: Num) -> Option<Num> {
-        ours.unify(theirs).or_else(|| self.misfit(format!("sizes {ours} and {theirs} must be equal")))
-    }
-
     /// Two shapes that must be the same.
     pub fn same(&self, ours: &Fact, theirs: &Fact) -> Option<Fact> {
         let differ = || self.misfit(format!("shapes {} and {} must be equal", ours.shape(), theirs.shape()));
         ours.shape_only().unify(theirs).or_else(differ)
-    }
-
-    /// A size that must be a multiple of `parts`, divided by it.
-    pub fn divide(&self, size: Num, parts: Num) -> Option<Num> {
-        Num::quotient(&[size], &[parts]).or_else(|| self.misfit(format!("size {size} must be a multiple of {parts}")))
-    }
-
-    /// Aligns two shapes at their ends, and stretches sizes of 1.
-    pub fn broadcast(&self, ours: &[Num], theirs: &[Num]) -> Option<Vec<Num>> {
-        let from_end = |dims: &[Num], back: usize| dims.len().checked_sub(back).map_or(Known(1), |axis| dims[axis]);
-        let size = |back| match (from_end(ours, back), from_end(theirs, back)) {
-            (Known(1), size) | (size, Known(1)) => Some(size),
-            (a @ Known(_), b) | (b, a @ Known(_)) => self.equal(a, b),
-            (a, b) => Some(a.join(b)),
-        };
-        (1..=ours.len().max(theirs.len())).rev().map(size).collect()
-    }
-
-    /// Reports that the inputs do not fit the op.
-    pub fn misfit<T>(&self, reason: String) -> Option<T> {
-        let shapes = first_few(self.inputs.iter().map(|input| input.shape().to_string()), self.inputs.len());
-        self.conflict(format!("{reason} (it takes {shapes})"))
     }
 
     pub fn conflict<T>(&self, reason: String) -> Option<T> {
@@ -184,9 +139,46 @@ impl<'a> Context<'a> {
         self.cost.set(MultiplyAdds::of(Num::product(factors)));
     }
 
+    /// Applies a rule to other inputs, and perhaps to another node, and takes on its multiply-adds and conflicts.
+    pub fn delegate(
+        &self,
+        node: Node<'_>,
+        inputs: Vec<&Fact>,
+        rule: impl FnOnce(&Context<'_>) -> Option<Outputs>,
+    ) -> Option<Outputs> {
+        let inner = Context::new(node, inputs);
+        let outputs = rule(&inner);
+        let (cost, conflicts) = inner.finish();
+        self.cost.set(cost);
+        if let Some(first) = conflicts.into_iter().next() {
+            self.conflict::<()>(first.reason);
+        }
+        outputs
+    }
+
+    /// Takes what has been counted so far once for each of so many steps.
+    pub fn repeat_count(&self, steps: Num) {
+        self.cost.set(self.cost.get().repeated(steps.known().and_then(|steps| steps.try_into().ok())));
+    }
+
     /// Takes on what happens in a function that the node runs.
     pub fn include(&self, cost: MultiplyAdds, conflicts: &[Conflict]) {
         self.cost.set(cost);
         self.conflicts.borrow_mut().extend_from_slice(conflicts);
+    }
+}
+
+impl Operands for Context<'_> {
+    fn dims(&self, position: usize) -> Option<&[Num]> {
+        self.input(position).dims()
+    }
+
+    fn numbers(&self, position: usize) -> Option<Vec<Num>> {
+        self.input(position).numbers()
+    }
+
+    fn misfit<T>(&self, reason: String) -> Option<T> {
+        let shapes = first_few(self.inputs.iter().map(|input| input.shape().to_string()), self.inputs.len());
+        self.conflict(format!("{reason} (it takes {shapes})"))
     }
 }

@@ -119,27 +119,25 @@ fn known(a: Num, b: Num, apply: impl Fn(i64, i64) -> Option<i64>) -> Num {
 
 fn map(cx: &Context<'_>, dtype_attr: &str, apply: impl Fn(Num) -> Num) -> Option<Outputs> {
     let numbers = cx.values(0).map(|numbers| {
-        let dtype = cx.node.attr_dtype(dtype_attr).unwrap_or(DType::Bool);
+        let dtype = cx.dtype(dtype_attr).unwrap_or(DType::Bool);
         numbers.into_iter().map(|number| held_as(apply(number), dtype)).collect()
     });
     Some(cx.input(0).shape_only().with_numbers(numbers).into())
 }
 
 fn cast(cx: &Context<'_>) -> Option<Outputs> {
-    let rounds =
-        cx.input(0).has_numbers() && cx.flag("Truncate") == Some(false) && cx.node.attr_dtype("DstT").is_some();
+    let rounds = cx.input(0).has_numbers() && cx.flag("Truncate") == Some(false) && cx.dtype("DstT").is_some();
     if rounds { map(cx, "DstT", |number| number) } else { unchanged(cx) }
 }
 
 fn filled_like(cx: &Context<'_>, value: i64) -> Option<Outputs> {
     let like = cx.input(0).shape_only();
-    let numbers =
-        like.small_count().and_then(|count| Some(vec![held_as(Known(value), cx.node.attr_dtype("T")?); count]));
+    let numbers = like.small_count().and_then(|count| Some(vec![held_as(Known(value), cx.dtype("T")?); count]));
     Some(like.with_numbers(numbers).into())
 }
 
 fn unary(cx: &Context<'_>, integer: fn(i64) -> Option<i64>, real: fn(f64) -> f64) -> Option<Outputs> {
-    if cx.node.op() != "LogicalNot" && cx.input(0).has_numbers() && cx.node.attr_dtype("T").is_none() {
+    if cx.node.op() != "LogicalNot" && cx.input(0).has_numbers() && cx.dtype("T").is_none() {
         return unchanged(cx);
     }
     map(cx, "T", |number| match number {
@@ -164,7 +162,7 @@ fn binary(cx: &Context<'_>, apply: impl Fn(Num, Num) -> Num) -> Option<Outputs> 
 }
 
 fn arithmetic(cx: &Context<'_>, integer: fn(Num, Num) -> Num, real: fn(f64, f64) -> Option<f64>) -> Option<Outputs> {
-    let dtype = std::cell::LazyCell::new(|| cx.node.attr_dtype("T"));
+    let dtype = std::cell::LazyCell::new(|| cx.dtype("T"));
     binary(cx, |a, b| match *dtype {
         Some(dtype @ (DType::Int32 | DType::Int64)) => held_as(integer(a, b), dtype),
         Some(dtype) => {
@@ -181,7 +179,7 @@ fn compare(cx: &Context<'_>, holds: fn(&i64, &i64) -> bool) -> Option<Outputs> {
 
 fn equality(cx: &Context<'_>, holds: fn(&i64, &i64) -> bool) -> Option<Outputs> {
     // If it is told to, the op answers with a scalar where the shapes do not fit.
-    let must_fit = cx.node.attr_bool("incompatible_shape_error")?;
+    let must_fit = cx.node.attr("incompatible_shape_error").map_or(Some(true), |must_fit| must_fit.bool())?;
     let is_scalar = |index| cx.dims(index) == Some(&[]);
     let is_same = cx.dims(0) == cx.dims(1) && cx.input(0).count() != Unknown;
     (must_fit || is_scalar(0) || is_scalar(1) || is_same).then(|| compare(cx, holds))?

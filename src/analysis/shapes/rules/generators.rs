@@ -1,10 +1,9 @@
 //! Ops that make a tensor from a description, or describe one.
 
-use super::Rule;
 use super::elementwise::held_as;
 use super::prelude::*;
 use crate::model::Node;
-use crate::tensor::DType;
+use crate::tensor::{DType, Tensor};
 
 /// A few real numbers may be a scale for a size. More are weights.
 const MAX_REALS: usize = 4;
@@ -51,23 +50,27 @@ pub const RULES: Table = &[
     ("ComputeAccidentalHits", Pattern("-> [?] [?] [?]")),
 ];
 
-/// Reads the values only if they are few and of a kind that sizes are computed from.
 pub fn constant(node: Node<'_>) -> Option<Fact> {
     let tensor = node.constant()?.ok()?;
+    Some(if node.encoded().len() > MAX_CONSTANT_BYTES { Fact::from(&tensor.shape()) } else { small_values(&tensor) })
+}
+
+/// Reads the values only if they are few and of a kind that sizes are computed from.
+pub fn small_values(tensor: &Tensor) -> Fact {
     let fact = Fact::from(&tensor.shape());
     let is_wanted = |count: usize| match tensor.dtype {
         DType::Int32 | DType::Int64 | DType::Bool => true,
         DType::Float32 | DType::Float64 => count <= MAX_REALS,
         _ => false,
     };
-    if !fact.small_count().is_some_and(is_wanted) || node.encoded().len() > MAX_CONSTANT_BYTES {
-        return Some(fact);
+    if !fact.small_count().is_some_and(is_wanted) {
+        return fact;
     }
     let number = |element: crate::tensor::Element| match element.integer() {
         Some(integer) => Known(integer),
         None => element.real().map_or(Unknown, Num::real),
     };
-    Some(fact.with_numbers(tensor.values().ok().map(|values| values.iter().map(number).collect())))
+    fact.with_numbers(tensor.values().ok().map(|values| values.iter().map(number).collect()))
 }
 
 pub fn shape_of(tensor: &Fact) -> Fact {

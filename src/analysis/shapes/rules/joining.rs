@@ -4,6 +4,7 @@ use super::super::fact::MAX_NUMBERS;
 use super::elementwise::with_range;
 use super::prelude::*;
 use super::slicing::take_along;
+use crate::operation::Concat;
 
 pub const RULES: Table = &[
     ("Pack", Compute(pack)),
@@ -13,7 +14,7 @@ pub const RULES: Table = &[
     ("QuantizedConcat", Compute(|cx| with_range(concat(cx, cx.inputs.get(1..=cx.inputs.len() / 3)?, cx.int(0))))),
     ("ParallelConcat _ParallelConcatStart", Compute(|cx| Some(cx.attr_shape("shape").into()))),
     ("ConcatOffset", Compute(|cx| Some(cx.inputs.iter().skip(1).map(|shape| shape.shape_only()).collect()))),
-    ("Split", Compute(split)),
+    ("Split", Compute(|cx| split(cx, cx.node.attr_int("num_split")?))),
     ("SplitV", Compute(split_unevenly)),
     ("DynamicPartition", Compute(|cx| Some(Outputs::all(rows_beyond(cx.input(0), cx.input(1), Unknown)?)))),
     ("DynamicStitch ParallelDynamicStitch", Compute(stitch)),
@@ -41,29 +42,15 @@ fn pack(cx: &Context<'_>) -> Option<Outputs> {
     Some(interleave(&parts, Num::product(before), Fact::chained(&[before, &[parts.len().into()], after])))
 }
 
-fn concat(cx: &Context<'_>, parts: &[&Fact], axis: Option<i64>) -> Option<Outputs> {
+pub fn concat(cx: &Context<'_>, parts: &[&Fact], axis: Option<i64>) -> Option<Outputs> {
     let rank = parts.iter().find_map(|part| part.dims())?.len();
     // Old graphs join scalars as if they were vectors.
     if parts.iter().any(|part| part.dims() == Some(&[])) {
         return None;
     }
     let Some(axis) = axis else { return Some(Fact::of_rank(rank).into()) };
-    let axis = cx.axis(axis, rank)?;
-    let mut dims = vec![Unknown; rank];
-    dims[axis] = Known(0);
-    for part in parts {
-        let Some(own) = part.dims() else {
-            dims[axis] = Unknown;
-            continue;
-        };
-        if own.len() != rank {
-            return cx.misfit("all parts must have the same number of axes".to_owned());
-        }
-        for (index, (size, &own)) in dims.iter_mut().zip(own).enumerate() {
-            *size = if index == axis { *size + own } else { cx.equal(*size, own)? };
-        }
-    }
-    Some(interleave(parts, Num::product(&dims[..axis]), Fact::new(dims.clone())))
+    let dims = Concat::of_parts(cx, &parts.iter().map(|part| part.dims()).collect::<Vec<_>>(), axis)?;
+    Some(interleave(parts, Num::product(&dims[..cx.axis(axis, rank)?]), Fact::new(dims.clone())))
 }
 
 /// Consecutive pieces of `whole` with these sizes along an axis.
@@ -90,8 +77,8 @@ fn unpack(cx: &Context<'_>) -> Option<Outputs> {
     })
 }
 
-fn split(cx: &Context<'_>) -> Option<Outputs> {
-    let (whole, count) = (cx.input(1), cx.node.attr_int("num_split")?);
+pub fn split(cx: &Context<'_>, count: i64) -> Option<Outputs> {
+    let whole = cx.input(1);
     let mut dims = whole.dims()?.to_vec();
     let Some(axis) = cx.int(0) else { return Some(Outputs::all(Fact::of_rank(dims.len()))) };
     let axis = cx.axis(axis, dims.len())?;

@@ -2,7 +2,7 @@
 
 use super::elementwise::with_range;
 use super::prelude::*;
-use super::windows::Layout;
+use crate::operation::Layout;
 
 pub const RULES: Table = &[
     ("Reshape", Compute(reshape)),
@@ -142,13 +142,13 @@ fn bitcast(cx: &Context<'_>) -> Option<Outputs> {
 }
 
 fn move_depth(cx: &Context<'_>, into_depth: bool) -> Option<Outputs> {
-    let (layout, block) = (Layout::of(cx)?, Known(cx.node.attr_int("block_size")?));
+    let (layout, block) = (Layout::of_tensorflow(cx.node)?, Known(cx.node.attr_int("block_size")?));
     let [batch, height, width, depth] = layout.channels_last(cx.with_rank(0, 4)?).try_into().ok()?;
     let dims = match into_depth {
         true => vec![batch, cx.divide(height, block)?, cx.divide(width, block)?, depth * block * block],
         false => vec![batch, height * block, width * block, cx.divide(depth, block * block)?],
     };
-    Some(layout.restore(dims).into())
+    Some(Fact::new(layout.restore(dims)).into())
 }
 
 /// Changes the size of each axis that has a block, given the block and the axis's margin.

@@ -76,7 +76,7 @@ fn fold(cx: &Context<'_>, start: Option<i64>, combine: fn(Num, Num) -> Num) -> O
     let result = reduced(cx, cx.input(0), 1)?;
     let total = || {
         let numbers = cx.numbers(0).filter(|_| result.count() == Known(1))?;
-        let dtype = cx.node.attr("T").map_or(Some(DType::Bool), |dtype| DType::from_code(dtype.type_code()?))?;
+        let dtype = cx.dtype("T").or_else(|| cx.node.attr("T").is_none().then_some(DType::Bool))?;
         let is_integer = matches!(dtype, DType::Int32 | DType::Int64 | DType::Bool);
         let total = start.map(Known).into_iter().chain(numbers).reduce(combine).filter(|_| is_integer)?;
         Some(vec![held_as(total, dtype)])

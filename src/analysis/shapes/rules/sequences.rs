@@ -1,19 +1,20 @@
 //! Fused recurrent cells and CTC.
 
+use super::described::described;
 use super::elementwise::larger;
 use super::pattern::apply;
 use super::prelude::*;
 use super::sparse::count;
 
 pub const RULES: Table = &[
-    ("LSTMBlockCell", Pattern("[b,_] [b,n] [b,n] [i,o] -> [b,n] ... # b.i.o")),
+    ("LSTMBlockCell", Compute(|cx| with_gates(cx, "[b,_] [b,n] [b,n] [_,_] -> [b,n] ..."))),
     ("LSTMBlockCellGrad", Pattern("[b,_] [b,n] -> [b,n] [b,4.n] [n] ...")),
-    ("BlockLSTM BlockLSTMV2", Pattern("_ [t,b,_] [b,n] [b,n] [i,o] -> [t,b,n] ... # t.b.i.o")),
+    ("BlockLSTM BlockLSTMV2", Compute(|cx| with_gates(cx, "_ [t,b,_] [b,n] [b,n] [_,_] -> [t,b,n] ..."))),
     (
         "BlockLSTMGrad BlockLSTMGradV2",
         Pattern("_ [t,b,x] [b,n] [b,n] [i,o] -> [t,b,x] [b,n] [b,n] [i,o] [n] [n] [n] [o]"),
     ),
-    ("GRUBlockCell", Pattern("[b,_] [b,n] [i,_] [i,n] -> [b,n] ... # 3.b.i.n")),
+    ("GRUBlockCell", Compute(|cx| with_gates(cx, "[b,_] [b,n] [i,_] [i,n] -> [b,n] ..."))),
     ("GRUBlockCellGrad", Pattern("[b,x] [b,n] -> [b,x] [b,n] [b,n] [b,2.n]")),
     ("CudnnRNN CudnnRNNV2 CudnnRNNV3", Compute(cudnn)),
     ("CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3", Pattern("[*x] [*h] [*c] [*p] -> [*x] [*h] [*c] [*p]")),
@@ -25,8 +26,14 @@ pub const RULES: Table = &[
     ("EditDistance", Compute(edit_distance)),
 ];
 
+/// The description counts the multiply-adds, and the pattern covers the gates, which are outputs too.
+fn with_gates(cx: &Context<'_>, pattern: &'static str) -> Option<Outputs> {
+    described(cx);
+    apply(pattern, cx)
+}
+
 fn cudnn(cx: &Context<'_>) -> Option<Outputs> {
-    cx.count(&[Unknown]);
+    described(cx);
     let ([outer, inner, _], state) = (cx.ranked(0)?, cx.ranked::<3>(1)?);
     let directions = if cx.node.attr_text("direction")? == "bidirectional" { 2 } else { 1 };
     let cell = if cx.node.attr_text("rnn_mode")? == "lstm" { cx.input(2).shape_only() } else { Fact::default() };

@@ -150,7 +150,7 @@ fn strided_slice(cx: &Context<'_>) -> Option<Outputs> {
     Some(Fact::chained(&[&dims, rest]).with_numbers(cut_numbers(cx.input(0), &cuts)).into())
 }
 
-fn gather(cx: &Context<'_>, source: &Fact, axis: Option<i64>) -> Option<Outputs> {
+pub fn gather(cx: &Context<'_>, source: &Fact, axis: Option<i64>) -> Option<Outputs> {
     let (dims, indices) = (source.dims()?, cx.dims(1)?);
     let batch = cx.setting("batch_dims")?;
     let batch = usize::try_from(if batch < 0 { batch + indices.len() as i64 } else { batch }).ok()?;

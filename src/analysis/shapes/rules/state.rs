@@ -1,6 +1,5 @@
 //! Variables, optimizers, savers, summaries and input pipelines.
 
-use super::Rule;
 use super::elementwise::unchanged;
 use super::generators::shape_of;
 use super::prelude::*;

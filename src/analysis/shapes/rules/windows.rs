@@ -1,32 +1,30 @@
-//! Convolutions, pooling and normalisation: the ops that know which axis holds the channels.
+//! The ops that know which axis holds the channels, as far as their descriptions do not cover them.
 
+use super::described::{described, follow};
 use super::elementwise::{unchanged, with_range};
 use super::layout::padded;
 use super::prelude::*;
+use crate::operation::{Conv, Dims, Kind, Layout, Pool, Window};
+use crate::ops::ConvKind;
 
 pub const RULES: Table = &[
-    ("Conv2D _FusedConv2D", Compute(|cx| convolve(cx, cx.with_rank(0, 4), 1))),
-    ("Conv3D _FusedConv3D", Compute(|cx| convolve(cx, cx.with_rank(0, 5), 1))),
-    ("Conv", Compute(|cx| convolve(cx, cx.dims(0).filter(|_| cx.setting("batch_dims") == Some(1)).map(Vec::from), 1))),
-    ("DepthwiseConv2dNative _FusedDepthwiseConv2dNative", Compute(depthwise)),
+    ("Conv", Compute(|cx| convolve(cx, cx.dims(0).filter(|_| cx.setting("batch_dims") == Some(1)).map(<[Num]>::len)))),
     (
         "QuantizedConv2D QuantizedConv2DAndRelu QuantizedConv2DAndRequantize QuantizedConv2DAndReluAndRequantize \
          QuantizedConv2DWithBiasAndRequantize QuantizedConv2DWithBiasAndReluAndRequantize",
-        Compute(|cx| with_range(convolve(cx, cx.with_rank(0, 4).filter(|_| !has_padding_list(cx)), 1))),
+        Compute(|cx| with_range(convolve(cx, Some(4)))),
     ),
-    ("FusedPadConv2D", Compute(|cx| convolve(cx, padded(cx, 0, 1, |size, extra| size + extra), 2))),
-    ("FusedResizeAndPadConv2D", Compute(|cx| convolve(cx, resized_and_padded(cx), 3))),
-    ("Conv2DBackpropInput DepthwiseConv2dNativeBackpropInput", Compute(|cx| input_gradient(cx, 4, cx.spelled(0)))),
-    ("Conv3DBackpropInputV2", Compute(|cx| input_gradient(cx, 5, cx.spelled(0)))),
+    ("FusedPadConv2D", Compute(|cx| convolve_other(cx, padded(cx, 0, 1, |size, extra| size + extra), 2))),
+    ("FusedResizeAndPadConv2D", Compute(|cx| convolve_other(cx, resized_and_padded(cx), 3))),
+    ("DepthwiseConv2dNativeBackpropInput", Compute(|cx| input_gradient(cx, 4, cx.spelled(0)))),
     ("Conv2DBackpropInputV2", Compute(|cx| input_gradient(cx, 4, cx.input(0).shape_only()))),
     ("Conv3DBackpropInput", Compute(|cx| input_gradient(cx, 5, cx.input(0).shape_only()))),
     ("Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter", Compute(|cx| filter_gradient(cx, 4, cx.spelled(1)))),
     ("Conv3DBackpropFilterV2", Compute(|cx| filter_gradient(cx, 5, cx.spelled(1)))),
     ("Conv2DBackpropFilterV2", Compute(|cx| filter_gradient(cx, 4, cx.input(1).shape_only()))),
     ("Conv3DBackpropFilter", Compute(|cx| filter_gradient(cx, 5, cx.input(1).shape_only()))),
-    ("MaxPool AvgPool MaxPoolWithArgmax", Compute(|cx| pool(cx, 4))),
+    ("MaxPool MaxPoolV2 AvgPool MaxPoolWithArgmax", Compute(|cx| pool(cx, 4))),
     ("MaxPool3D AvgPool3D", Compute(|cx| pool(cx, 5))),
-    ("MaxPoolV2", Compute(|cx| pool_by(cx, cx.numbers(1).unwrap_or(vec![Unknown; 4]), cx.ints(2)))),
     ("QuantizedMaxPool QuantizedAvgPool", Compute(|cx| with_range(pool(cx, 4)))),
     (
         "MaxPoolGrad MaxPoolGradV2 MaxPoolGradWithArgmax FractionalMaxPoolGrad Dilation2DBackpropInput LRN LRNGrad \
@@ -48,108 +46,29 @@ pub const RULES: Table = &[
     ("BatchNormWithGlobalNormalizationGrad", Pattern("[b,h,w,c] [c] -> [b,h,w,c] [c] ...")),
 ];
 
-#[derive(Clone, Copy)]
-pub struct Layout {
-    channels_first: bool,
+/// The shape that a window of TensorFlow's leaves of the first input, with the channels last.
+fn slide(cx: &Context<'_>, window: &Window) -> Option<Dims> {
+    window.slide(cx, &window.layout.channels_last(cx.with_rank(0, window.sizes.len())?))
 }
 
-impl Layout {
-    pub fn of(cx: &Context<'_>) -> Option<Self> {
-        let Some(format) = cx.node.attr("data_format") else { return Some(Self { channels_first: false }) };
-        match format.text()? {
-            "NHWC" | "NDHWC" | "CHANNELS_LAST" => Some(Self { channels_first: false }),
-            "NCHW" | "NCDHW" | "CHANNELS_FIRST" => Some(Self { channels_first: true }),
-            _ => None,
-        }
-    }
-
-    pub fn channels_last<T>(self, mut axes: Vec<T>) -> Vec<T> {
-        if self.channels_first && axes.len() > 1 {
-            axes[1..].rotate_left(1);
-        }
-        axes
-    }
-
-    pub fn restore(self, mut dims: Vec<Num>) -> Fact {
-        if self.channels_first && dims.len() > 1 {
-            dims[1..].rotate_right(1);
-        }
-        Fact::new(dims)
-    }
-
-    fn channel_axis(self, rank: usize) -> Option<usize> {
-        (rank >= 2).then(|| if self.channels_first { 1 } else { rank - 1 })
-    }
-}
-
-/// The number of places that a window takes along each axis. `dims` and `window` have their channels last.
-fn slide(cx: &Context<'_>, dims: &[Num], window: &[Num], strides: Option<Vec<i64>>) -> Option<Vec<Num>> {
-    let layout = Layout::of(cx)?;
-    let per_axis = |values: Vec<i64>| Some(layout.channels_last(values)).filter(|all| all.len() == dims.len());
-    let strides = strides.and_then(per_axis);
-    let rates = match cx.node.attr("dilations").or_else(|| cx.node.attr("rates")) {
-        Some(rates) => Some(rates.into_list()?.i).filter(|rates| !rates.is_empty()),
-        None => None,
-    };
-    let rates = rates.map_or(Some(vec![1; dims.len()]), per_axis)?;
-    let margins = match &*cx.node.attr_text("padding")? {
-        "SAME" => None,
-        "VALID" => Some(vec![0; dims.len()]),
-        "EXPLICIT" => {
-            per_axis(cx.attr_ints("explicit_paddings")?.chunks_exact(2).map(|p| p[0].saturating_add(p[1])).collect())
-                .map(Some)?
-        }
-        _ => return None,
-    };
-    let places = |axis: usize| {
-        let stride = Num::from(strides.as_ref().map(|strides| strides[axis]));
-        let Some(margins) = &margins else { return Some(dims[axis].ceil_div(stride)) };
-        let reach = (*window.get(axis)? - Known(1)) * Known(rates[axis]);
-        match dims[axis] + Known(margins[axis]) - reach {
-            Known(..=0) if dims[axis] != Known(0) => {
-                cx.misfit(format!("a window of {} does not fit in {}", reach + Known(1), dims[axis]))
-            }
-            room => Some(room.ceil_div(stride)),
-        }
-    };
-    (0..dims.len()).map(places).collect()
-}
-
-/// As [`slide`], for a filter that spans only the axes between the batch and the channels.
-fn slide_filter(cx: &Context<'_>, dims: &[Num], filter: &[Num], channels: Num) -> Option<Fact> {
-    let window = [&[Known(1)], filter, &[Known(1)]].concat();
-    let mut places = slide(cx, dims, &window, cx.attr_ints("strides"))?;
+/// For a filter that spans only the axes between the batch and the channels, in an op that has the channels last.
+fn slide_filter(cx: &Context<'_>, filter: &[Num], channels: Num) -> Option<Outputs> {
+    let sizes = [&[Known(1)], filter, &[Known(1)]].concat();
+    let mut places = slide(cx, &Window::of_tensorflow(cx.node, sizes, cx.attr_ints("strides")?)?)?;
     *places.last_mut()? = channels;
-    Some(Layout::of(cx)?.restore(places))
+    Some(Fact::new(places).into())
 }
 
-fn has_padding_list(cx: &Context<'_>) -> bool {
-    cx.attr_ints("padding_list").is_some_and(|list| !list.is_empty())
+/// For an op that convolves an input of this rank, and does more that no description holds.
+fn convolve(cx: &Context<'_>, rank: Option<usize>) -> Option<Outputs> {
+    let conv = rank.and_then(|rank| Conv::of_tensorflow(cx.node, ConvKind::Plain, rank.checked_sub(2)?, cx));
+    follow(cx, conv.map(|conv| Kind::Conv(conv).into()))
 }
 
-fn convolve(cx: &Context<'_>, input: Option<Vec<Num>>, filter_at: usize) -> Option<Outputs> {
-    cx.count(&[Unknown]);
-    let dims = Layout::of(cx)?.channels_last(input?);
-    let filter = cx.with_rank(filter_at, dims.len())?;
-    let (window, &[depth, channels]) = filter.split_last_chunk()?;
-    if cx.node.attr_text("filter_format").is_some_and(|format| format != "HWIO") {
-        return None;
-    }
-    // More channels than the filter takes are split into groups.
-    let groups = cx.divide(*dims.last()?, depth)?;
-    cx.divide(channels, groups)?;
-    let result = slide_filter(cx, &dims, window, channels)?;
-    cx.count(&[result.count(), Num::product(window), depth]);
-    Some(result.into())
-}
-
-fn depthwise(cx: &Context<'_>) -> Option<Outputs> {
-    cx.count(&[Unknown]);
-    let dims = Layout::of(cx)?.channels_last(cx.with_rank(0, 4)?);
-    let [height, width, depth, multiplier] = cx.ranked(1)?;
-    let result = slide_filter(cx, &dims, &[height, width], cx.equal(dims[3], depth)? * multiplier)?;
-    cx.count(&[result.count(), height, width]);
-    Some(result.into())
+/// For an op that first changes its input to this shape.
+fn convolve_other(cx: &Context<'_>, image: Option<Dims>, filter_at: usize) -> Option<Outputs> {
+    let image = image.map(Fact::new).unwrap_or_default();
+    cx.delegate(cx.node, vec![&image, cx.input(filter_at)], |inner| convolve(inner, Some(4)))
 }
 
 fn resized_and_padded(cx: &Context<'_>) -> Option<Vec<Num>> {
@@ -162,21 +81,20 @@ fn resized_and_padded(cx: &Context<'_>) -> Option<Vec<Num>> {
 /// Either gradient takes as many multiply-adds as the convolution: the whole filter at each place of its output.
 fn count_gradient(cx: &Context<'_>, rank: usize, filter: &Fact) -> Option<Vec<Num>> {
     cx.count(&[Unknown]);
-    let output = Layout::of(cx)?.channels_last(cx.with_rank(2, rank)?);
+    let output = Layout::of_tensorflow(cx.node)?.channels_last(cx.with_rank(2, rank)?);
     cx.count(&[Num::product(&output[..rank - 1]), filter.count()]);
     Some(output)
 }
 
-/// Also a transposed convolution.
 fn input_gradient(cx: &Context<'_>, rank: usize, wanted: Fact) -> Option<Outputs> {
-    let (output, layout) = (count_gradient(cx, rank, cx.input(1))?, Layout::of(cx)?);
+    let (output, layout) = (count_gradient(cx, rank, cx.input(1))?, Layout::of_tensorflow(cx.node)?);
     let mut dims = match wanted.dims() {
         Some(dims) if dims.len() == rank => layout.channels_last(dims.to_vec()),
         Some(&[height, width]) if rank == 4 => vec![Unknown, height, width, cx.ranked::<4>(1)?[2]],
         _ => vec![Unknown; rank],
     };
     dims[0] = cx.equal(dims[0], output[0])?;
-    Some(layout.restore(dims).into())
+    Some(Fact::new(layout.restore(dims)).into())
 }
 
 fn filter_gradient(cx: &Context<'_>, rank: usize, filter: Fact) -> Option<Outputs> {
@@ -185,14 +103,13 @@ fn filter_gradient(cx: &Context<'_>, rank: usize, filter: Fact) -> Option<Output
 }
 
 fn pool(cx: &Context<'_>, rank: usize) -> Option<Outputs> {
-    let window = cx.attr_ints("ksize").filter(|window| window.len() == rank)?;
-    pool_by(cx, window.into_iter().map(Known).collect(), cx.attr_ints("strides"))
-}
-
-fn pool_by(cx: &Context<'_>, window: Vec<Num>, strides: Option<Vec<i64>>) -> Option<Outputs> {
-    let layout = Layout::of(cx)?;
-    let dims = layout.channels_last(cx.with_rank(0, window.len())?);
-    Some(Outputs::all(layout.restore(slide(cx, &dims, &layout.channels_last(window), strides)?)))
+    let pooled = match Pool::tensorflow_window(cx.node, cx) {
+        // A window that reaches across the batch or the channels has no description.
+        Some(window) if window.clone().spatial().is_none() => Fact::new(window.layout.restore(slide(cx, &window)?)),
+        Some(_) => described(cx)?.first.pop()?,
+        None => Fact::of_rank(rank),
+    };
+    Some(Outputs::all(pooled))
 }
 
 fn fractional_pool(cx: &Context<'_>) -> Option<Outputs> {
@@ -204,31 +121,31 @@ fn fractional_pool(cx: &Context<'_>) -> Option<Outputs> {
 
 fn dilate(cx: &Context<'_>) -> Option<Outputs> {
     let (dims, [height, width, depth]) = (cx.ranked::<4>(0)?, cx.ranked(1)?);
-    Some(slide_filter(cx, &dims, &[height, width], cx.equal(dims[3], depth)?)?.into())
+    slide_filter(cx, &[height, width], cx.equal(dims[3], depth)?)
 }
 
 fn patches(cx: &Context<'_>, rank: usize) -> Option<Outputs> {
     let (dims, window) = (cx.with_rank(0, rank)?, cx.attr_ints("ksizes")?);
     let window: Vec<_> = window.get(1..rank - 1)?.iter().copied().map(Known).collect();
-    Some(slide_filter(cx, &dims, &window, dims[rank - 1] * Num::product(&window))?.into())
+    slide_filter(cx, &window, dims[rank - 1] * Num::product(&window))
 }
 
 fn channels(cx: &Context<'_>, index: usize) -> Option<Num> {
     let dims = cx.dims(index)?;
-    Some(dims[Layout::of(cx)?.channel_axis(dims.len())?])
+    Some(dims[Layout::of_tensorflow(cx.node)?.channel_axis(dims.len())?])
 }
 
 /// The first input, whose channels must be as many as the elements of a vector.
 fn with_channels(cx: &Context<'_>, count: Num) -> Option<Fact> {
     let mut dims = cx.dims(0)?.to_vec();
-    let axis = Layout::of(cx)?.channel_axis(dims.len())?;
+    let axis = Layout::of_tensorflow(cx.node)?.channel_axis(dims.len())?;
     dims[axis] = cx.equal(dims[axis], count)?;
     Some(Fact::new(dims))
 }
 
 fn bias_add(cx: &Context<'_>) -> Option<Outputs> {
     // Versions disagree on which axis `NCHW` means at other ranks.
-    match cx.dims(0)?.len() != 4 && Layout::of(cx)?.channels_first {
+    match cx.dims(0)?.len() != 4 && Layout::of_tensorflow(cx.node)? == Layout::ChannelsFirst {
         true => unchanged(cx),
         false => Some(with_channels(cx, cx.length(1))?.into()),
     }
@@ -241,7 +158,7 @@ fn batch_norm(cx: &Context<'_>, statistics: std::ops::Range<usize>, vectors: usi
     let count = used.try_fold(channels(cx, 0).unwrap_or_default(), |count, index| cx.equal(count, cx.length(index)))?;
     let rank = cx.node.attr_text("data_format")?.len();
     let mut dims = cx.with_rank(0, rank)?;
-    dims[Layout::of(cx)?.channel_axis(rank)?] = count;
+    dims[Layout::of_tensorflow(cx.node)?.channel_axis(rank)?] = count;
     Some([Fact::new(dims)].into_iter().chain(vec![Fact::new([count]); vectors]).collect())
 }
 

@@ -12,7 +12,8 @@ use super::placement::Owner;
 use crate::error::Result;
 use crate::format::budget::Budget;
 use crate::format::keras::hdf5::{Tree, join};
-use crate::format::keras::network::{Network, class_of, is_operation, snake_case};
+use crate::format::keras::network::{Network, class_of, is_operation};
+use crate::operation::snake_case;
 
 pub const VARIABLES: &str = "vars";
 /// The attributes that list a model's layers. Early files have the second, which counts a layer with weights twice.

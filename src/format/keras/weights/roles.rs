@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::groups::is_listed_layer;
-use crate::format::keras::network::{snake_case, stock_class};
+use crate::format::keras::network::stock_class;
 use crate::format::names::unnumbered;
+use crate::operation::snake_case;
 
 /// The variables of the object at `inner` within a layer.
 pub fn within(mut entry: &Value, inner: &str, keras_3: bool) -> Vec<&'static str> {
