@@ -58,8 +58,10 @@ impl Budget {
         if self.left.load(Relaxed) > 0 {
             return Ok(());
         }
-        let cause =
-            format!("it describes far more structure than the {} that a file of its size may", byte_size(self.total));
+        let cause = format!(
+            "it describes far more structure than a file of its size may (the limit is {})",
+            byte_size(self.total)
+        );
         Err(Error::over_limit(cause).advise("If it is compressed, unpack it first. Otherwise get a fresh copy."))
     }
 }

@@ -32,7 +32,7 @@ pub fn fill_on_first_use(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
             (Some(filler), Some(_)) => filled.insert(id, filler.id()),
             (_, Some(initializer)) => {
                 let advice = format!(
-                    "Cut the lookup off with --inputs, or add {} to --outputs and run it once after loading.",
+                    "Add {} to the outputs and run it once after loading, or do without the lookup.",
                     initializer.name()
                 );
                 return Err(
