@@ -12,7 +12,10 @@ use crate::tensor::Tensor;
 
 /// From the text form of a GraphDef, a MetaGraphDef or a SavedModel.
 pub fn model(text: &str) -> Model {
-    let model = format::read(Bytes::from(text.to_owned()), Path::new("test.pbtxt"), &OpenOptions::default()).unwrap();
+    let mut model =
+        format::read(Bytes::from(text.to_owned()), Path::new("test.pbtxt"), &OpenOptions::default()).unwrap();
+    // Tests join pieces of text that each have their own `library`.
+    model.origin.warnings.retain(|warning| !warning.contains("a second value"));
     assert_eq!((&model.origin.partial, &model.origin.warnings[..]), (&None, &[][..]));
     model
 }

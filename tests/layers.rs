@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 /// Files that do import each other. Only true recursion is a reason to add a pair.
 const TIED: &[(&str, &str)] = &[
-    ("analysis::diff::nodes", "analysis::diff::stored"),
     ("analysis::shapes::calls", "analysis::shapes::walk"),
     ("analysis::shapes::rules::layout", "analysis::shapes::rules::windows"),
     ("analysis::snippet::python", "analysis::snippet::session"),
@@ -16,7 +15,7 @@ const TIED: &[(&str, &str)] = &[
     ("model::consumers", "model::graph"),
     ("model::graph", "model::node"),
     ("model::graph", "model::order"),
-    ("rewrite::ends", "rewrite::rename"),
+    // Retyping a call retypes the body of its function.
     ("rewrite::freeze::functions", "rewrite::freeze::retype"),
     ("tui::detail", "tui::values::section"),
     ("tui::detail::overview", "tui::detail::signature"),

@@ -1,6 +1,6 @@
 //! Faults in how a graph is put together. A model opens despite them, with a warning.
 
-use crate::model::{Graph, Model, NodeId, NodeRef};
+use crate::model::{Graph, Model, NodeId, NodeRef, Refusal};
 use crate::text::{counted, first_few};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,5 +65,14 @@ pub fn warnings(model: &Model) -> Vec<String> {
         let count = subjects.len();
         (count > 0).then(|| format!("{} {rest}: {}", counted(count, noun), first_few(subjects, count)))
     });
-    model.origin.warnings.iter().cloned().chain(lines).collect()
+    model.origin.warnings.iter().cloned().chain(lines).chain(refusal(model)).collect()
+}
+
+/// The first thing that the model's runtime would refuse.
+fn refusal(model: &Model) -> Option<String> {
+    let (Refusal { subject, cause, .. }, others) = model.origin.refusals.split_first()?;
+    let subject = subject.as_ref().map(|subject| format!("{subject}: ")).unwrap_or_default();
+    let more =
+        if others.is_empty() { String::new() } else { format!(" (and {})", counted(others.len(), "more error")) };
+    Some(format!("{subject}{cause}{more}"))
 }

@@ -132,10 +132,10 @@ fn of_meta_graph(encoded: &Bytes, mut origin: Origin) -> Model {
         tags: tags_of(encoded),
         tag_sets: Vec::new(),
         all_encoded: Vec::new(),
+        assets: super::assets::of(&rest),
         saver: rest.saver_def,
         collections: rest.collection_def,
         signature_defs: rest.signature_def,
-        assets: rest.asset_file_def,
         object_graph: wire::single(encoded, META_OBJECT_GRAPH).map(|part| encoded.slice_ref(part)),
     });
     model

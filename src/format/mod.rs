@@ -1,5 +1,6 @@
 //! From a path to a [`Model`]: locate the file, detect its format by content, then hand it to that format's reader.
 
+mod assets;
 pub mod budget;
 mod callable;
 pub mod checkpoint;

@@ -33,7 +33,7 @@ pub use ids::{GraphId, Id, MAIN, NodeId, NodeRef, OutputRef, WeightId};
 pub use index::{IndexedGraphs, index_graph_def};
 pub use lookup::Reference;
 pub use node::{Node, Output};
-pub use origin::{Format, Origin, Stamp};
+pub use origin::{Format, Origin, Refusal, Stamp};
 
 pub use scopes::{ScopeId, ScopeKind, ScopeTree, Sorting, natural_order};
 pub use settings::{Definition, Settings};

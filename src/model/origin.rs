@@ -72,8 +72,19 @@ pub struct Origin {
     pub warnings: Vec<String>,
     /// Parts of the checkpoint that are missing or damaged. `warnings` mentions them too.
     pub unreadable: Vec<Error>,
+    /// What the model's own runtime would refuse, though tftui reads on.
+    pub refusals: Vec<Refusal>,
     /// Why only the start of the model could be read.
     pub partial: Option<Error>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    /// As in a finding of `check`.
+    pub kind: &'static str,
+    /// The tensor, weight or layer at fault.
+    pub subject: Option<String>,
+    pub cause: String,
 }
 
 /// Enough to tell that a file has been written to or replaced.
@@ -106,6 +117,7 @@ impl Origin {
             notes: Vec::new(),
             warnings: Vec::new(),
             unreadable: Vec::new(),
+            refusals: Vec::new(),
             partial: None,
         }
     }

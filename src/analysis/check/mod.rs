@@ -1,6 +1,7 @@
 //! What is wrong with a model. An error stops it from loading or spoils its results; a warning may, somewhere.
 
 mod access;
+mod assets;
 mod finding;
 mod graphs;
 pub mod import;
@@ -15,7 +16,7 @@ mod variables;
 use super::Analysis;
 use super::parameters::{Entry, stored_tensors};
 use crate::error::Result;
-use crate::model::{Origin, WeightSource};
+use crate::model::{Origin, Refusal, WeightSource};
 use crate::ops::Dialect;
 use crate::progress::Progress;
 pub use finding::{Finding, Severity, tally};
@@ -46,6 +47,7 @@ impl<'a> Check<'a> {
             Dialect::TensorFlow => {
                 graphs::check_for_import(model, &mut findings);
                 nodes::check(model, &mut findings);
+                assets::check(model, &mut findings);
                 tables::check(model, &mut findings);
                 access::check(self.analysis, &mut findings);
                 portability::check_ops_and_devices(model, &mut findings);
@@ -68,7 +70,15 @@ fn of_files(origin: &Origin) -> Vec<Finding> {
     let is_reported =
         |warning: &String| origin.unreadable.first().is_some_and(|first| warning.starts_with(&first.cause));
     let noticed = origin.warnings.iter().filter(|warning| !is_reported(warning));
-    partial.chain(unreadable).chain(noticed.map(|warning| Finding::warning("reading", warning))).collect()
+    let refused = origin
+        .refusals
+        .iter()
+        .map(|Refusal { kind, subject, cause }| Finding { tensor: subject.clone(), ..Finding::error(kind, cause) });
+    partial
+        .chain(unreadable)
+        .chain(refused)
+        .chain(noticed.map(|warning| Finding::warning("reading", warning)))
+        .collect()
 }
 
 #[cfg(test)]

@@ -240,3 +240,40 @@ fn the_nan_warning_reads_a_small_model_whole_and_samples_a_large_one() {
     assert_eq!(warning(1 << 20), "NaN in 2 weights: large, small");
     assert_eq!(warning(1 << 10), "NaN in at least 1 weight: small");
 }
+
+#[test]
+fn keras_and_tflite_files_have_an_error_exactly_if_their_runtime_refuses_them() {
+    for (name, is_refused) in crate::testing::json("tests/fixtures/refused/expected.json").as_object().unwrap() {
+        let found = found(&open(&format!("tests/fixtures/refused/{name}")));
+        assert_eq!(found.iter().any(|line| line.starts_with("error")), *is_refused, "{name}: {found:?}");
+    }
+}
+
+#[test]
+fn files_that_keras_and_the_converter_wrote_have_no_errors() {
+    for folder in ["keras", "tflite"] {
+        for file in std::fs::read_dir(crate::testing::path(&format!("tests/fixtures/{folder}"))).unwrap().flatten() {
+            let Ok(model) = crate::format::open(&file.path(), &Default::default()) else { continue };
+            assert!(model.origin.refusals.is_empty(), "{:?}: {:?}", file.path(), model.origin.refusals);
+        }
+    }
+}
+
+#[test]
+fn an_asset_must_be_in_the_folder_whichever_way_it_is_listed() {
+    let asset = |name| format!("{{ tensor_info {{ name: 'path:0' }} filename: '{name}' }}");
+    let in_collection = format!(
+        "collection_def {{ key: 'saved_model_assets' value {{ any_list {{
+           value {{ [type.googleapis.com/tensorflow.AssetFileDef] {} }} }} }} }}",
+        asset("vocab.txt")
+    );
+    for listing in [format!("asset_file_def {}", asset("vocab.txt")), in_collection] {
+        let text = format!("meta_graphs {{ graph_def {{ node {{ name: 'path' op: 'NoOp' }} }} {listing} }}");
+        let folder = crate::testing::folder_with(&[("saved_model.pbtxt", text.as_bytes())]);
+        let findings = || found(&Analysis::new(crate::format::open(folder.path(), &Default::default()).unwrap()));
+        assert_eq!(findings(), ["error missing_asset path"]);
+        std::fs::create_dir(folder.path().join("assets")).unwrap();
+        std::fs::write(folder.path().join("assets/vocab.txt"), "a").unwrap();
+        assert_eq!(findings(), [""; 0]);
+    }
+}

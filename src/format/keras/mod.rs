@@ -17,7 +17,7 @@ use super::budget::Budget;
 use super::{detect, measure, settings};
 use crate::error::{Error, Result};
 use crate::limits::MAX_CONFIG_BYTES;
-use crate::model::{Format, Model, Origin};
+use crate::model::{Format, Model, Origin, Refusal};
 use crate::source::{Entry, Member, Zip};
 use crate::text::{byte_size, first_few};
 use hdf5::Tree;
@@ -94,7 +94,8 @@ fn read_members(folder: &Member, mut origin: Origin) -> Result<Model> {
     if weights.is_file() {
         parts.tree = Tree::read(weights.bytes()?, &budget).map_err(|error| error.in_file(weights.path()))?;
     } else {
-        origin.warnings.push(format!("the archive has no {WEIGHTS}, so no weights are shown"));
+        let cause = format!("the archive has no {WEIGHTS}, so it has no weights and Keras refuses it");
+        origin.refusals.push(Refusal { kind: "missing_weight", subject: None, cause });
     }
     parts.config = Some(match length_of(&config) {
         length if length > MAX_CONFIG_BYTES => Err(oversized(length)),
@@ -139,6 +140,9 @@ impl Parts {
         let cut = (self.tree.missing_bytes > 0).then(|| hdf5::cut_short(self.tree.missing_bytes));
         let fault = cut.or_else(|| self.tree.faults.first().cloned());
         origin.partial = fault.or(origin.partial);
+        if origin.partial.is_none() {
+            origin.refusals.extend(weights::refusals::all(&self.tree, &networks, &weights));
+        }
         graphs::model(origin, &networks, weights, budget)
     }
 

@@ -6,6 +6,8 @@ use crate::text::quote_bytes;
 pub struct Scanner<'a> {
     text: &'a [u8],
     at: usize,
+    /// The first place where the text has something that protobuf's own parsers refuse, and what that is.
+    pub leniency: Option<(usize, &'static str)>,
 }
 
 pub struct Syntax {
@@ -29,7 +31,26 @@ static IN_WORD: [bool; 256] = {
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self { text, at: 0 }
+        Self { text, at: 0, leniency: None }
+    }
+
+    /// Notes that `what`, at this position, was accepted.
+    #[cold]
+    pub fn tolerate(&mut self, at: usize, what: &'static str) {
+        self.leniency.get_or_insert((at, what));
+    }
+
+    #[cold]
+    fn skip_odd(&mut self, length: usize, what: &'static str) {
+        self.tolerate(self.at, what);
+        self.at += length;
+    }
+
+    fn skip_comment(&mut self) {
+        self.at += memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len());
+        if matches!(self.rest(), [b'\r', next, ..] if !matches!(next, b'\n' | b'\r')) {
+            self.tolerate(self.at, "a comment that ends in a carriage return alone");
+        }
     }
 
     pub fn position(&self) -> usize {
@@ -54,13 +75,15 @@ impl<'a> Scanner<'a> {
         loop {
             match *self.text.get(self.at)? {
                 b' ' | b'\t'..=b'\r' => self.at += 1,
-                b'#' => self.at += memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()),
+                b'#' => self.skip_comment(),
                 byte @ b'!'..=b'~' => return Some(byte),
                 // Pasting from a web page brings no-break and zero-width spaces, and joining files brings marks.
                 byte => match self.rest() {
-                    [0xc2, 0xa0, ..] => self.at += 2,
-                    [0xef, 0xbb, 0xbf, ..] | [0xe2, 0x80, 0x8b, ..] => self.at += 3,
-                    [0xa0, ..] | [0x1a] => self.at += 1,
+                    [0xc2, 0xa0, ..] => self.skip_odd(2, "a no-break space"),
+                    [0xa0, ..] => self.skip_odd(1, "a no-break space"),
+                    [0xef, 0xbb, 0xbf, ..] => self.skip_odd(3, "a byte order mark"),
+                    [0xe2, 0x80, 0x8b, ..] => self.skip_odd(3, "a zero-width space"),
+                    [0x1a] => self.skip_odd(1, "a Ctrl-Z"),
                     _ => return Some(byte),
                 },
             }
@@ -173,8 +196,10 @@ impl<'a> Scanner<'a> {
         }
         while !self.eat(b']') {
             element(self)?;
-            if !self.eat(b',') && self.peek() != Some(b']') {
-                return Err(self.expected("a comma or ]"));
+            match (self.eat(b','), self.peek() == Some(b']')) {
+                (false, false) => return Err(self.expected("a comma or ]")),
+                (true, true) => self.tolerate(self.at, "a comma at the end of a list"),
+                _ => {}
             }
         }
         Ok(())

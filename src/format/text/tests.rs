@@ -72,3 +72,20 @@ fn marks_and_utf16_are_undone() {
     assert_eq!(encoding::decode(&wide), (b"node {}"[..].into(), Some("is in UTF-16")));
     assert_eq!(&*encoding::decode(b"\xef\xbb\xbfnode {}").0, b"node {}");
 }
+
+/// protobuf's Python parser refuses each of these, but for the comment, where it silently drops the node.
+#[test]
+fn text_that_only_tftui_accepts_gets_a_warning() {
+    let cases = [
+        ("node { name: 'a'\u{200b} }", "line 1, column 17 has a zero-width space"),
+        ("node {}\x1a", "Ctrl-Z"),
+        ("node { input: ['a',] }", "comma at the end"),
+        ("node { name: 'a' name: 'b' }", "column 18 has a second value"),
+        ("node { attr { value { f: 010 } } }", "leading zero"),
+        ("#c\rnode {}", "carriage return"),
+    ];
+    for (text, expected) in cases {
+        assert!(graph(text).1.warning.unwrap().contains(expected), "{text}");
+    }
+    assert_eq!(graph("#c\r\nnode { name: 'a' input: 'b' input: 'c' }; node { name: 'b' }").1.warning, None);
+}

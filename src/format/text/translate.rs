@@ -16,7 +16,7 @@ pub struct Translation {
     pub encoded: Vec<u8>,
     /// Where the text ran out. `encoded` then has the nodes and functions that were complete.
     pub cut: Option<String>,
-    /// Says which parts of a graph the schema lacks.
+    /// Says which parts of a graph the schema lacks, and where the text is not as TensorFlow wants it.
     pub warning: Option<String>,
 }
 
@@ -24,12 +24,12 @@ pub struct Translation {
 pub fn translate(text: &[u8], message: &'static MessageType) -> Result<Translation> {
     let (mut scanner, mut translator) = (Scanner::new(text), Translator::default());
     let place = Place { message, depth: 0, in_graph: std::ptr::eq(message, &schema::GRAPH_DEF) };
-    let (mut outcome, mut run) = (Ok(()), None);
+    let (mut outcome, mut block) = (Ok(()), Block::default());
     while outcome.is_ok() && scanner.peek().is_some() {
-        outcome = translator.field(&mut scanner, place, &mut run);
+        outcome = translator.field(&mut scanner, place, &mut block);
         scanner.skip_separator();
     }
-    translator.end_run(&mut run);
+    translator.end_run(&mut block.run);
     let cut = match outcome {
         Ok(()) => None,
         Err(syntax) => {
@@ -46,9 +46,14 @@ pub fn translate(text: &[u8], message: &'static MessageType) -> Result<Translati
         .iter()
         .map(|(name, &at)| format!("{} (line {})", String::from_utf8_lossy(name), scanner.line_and_column(at).0));
     let count = translator.unknown.len();
-    let warning = (count > 0).then(|| {
+    let skipped = (count > 0).then(|| {
         format!("skipped {} that TensorFlow's schema lacks: {}", counted(count, "name"), first_few(unknown, count))
     });
+    let tolerated = scanner.leniency.map(|(at, what)| {
+        let (line, column) = scanner.line_and_column(at);
+        format!("line {line}, column {column} has {what}, which TensorFlow's text parser rejects; `tftui convert` writes a clean copy")
+    });
+    let warning = skipped.into_iter().chain(tolerated).reduce(|first, second| format!("{first}; {second}"));
     Ok(Translation { encoded: translator.out, cut, warning })
 }
 
@@ -70,13 +75,34 @@ struct Place {
 /// Repeated numbers are packed: the field whose run is open, and where its payload starts.
 type Run = Option<(u32, usize)>;
 
+/// Text spells out the payload of an `Any` under the name of its type. The only one that tftui reads lists an asset.
+fn expanded_any(message: &MessageType, name: &[u8]) -> Option<&'static FieldType> {
+    static ASSET: FieldType =
+        FieldType { name: "value", number: 2, kind: Kind::Message(&schema::ASSET_FILE_DEF), repeated: false };
+    (message.name == "Any" && name.ends_with(b"/tensorflow.AssetFileDef]")).then_some(&ASSET)
+}
+
+/// What has been read of one message.
+#[derive(Default)]
+struct Block {
+    run: Run,
+    /// A bit for the number of each field that takes one value, and has it.
+    singular_fields: u64,
+}
+
 impl<'a> Translator<'a> {
-    fn field(&mut self, scanner: &mut Scanner<'a>, place: Place, run: &mut Run) -> Scanned<()> {
+    fn field(&mut self, scanner: &mut Scanner<'a>, place: Place, block: &mut Block) -> Scanned<()> {
+        let Block { run, singular_fields } = block;
         let name = scanner.field_name()?;
-        let Some(field) = place.message.field_named(name) else {
+        let Some(field) = place.message.field_named(name).or_else(|| expanded_any(place.message, name)) else {
             self.note_unknown(name, scanner.position(), place);
             return scanner.skip_value(place.depth);
         };
+        let bit = if field.repeated { 0 } else { 1u64.unbounded_shl(field.number) };
+        if *singular_fields & bit != 0 {
+            scanner.tolerate(scanner.position() - name.len(), "a second value for a field that takes one");
+        }
+        *singular_fields |= bit;
         if run.is_some_and(|(number, _)| number != field.number) {
             self.end_run(run);
         }
@@ -107,9 +133,9 @@ impl<'a> Translator<'a> {
             depth: outer.depth + 1,
             in_graph: outer.in_graph || std::ptr::eq(message, &schema::GRAPH_DEF),
         };
-        let (before, start, mut run) = (self.out.len(), self.begin(number), None);
-        let outcome = scanner.block(close, place.depth, |scanner| self.field(scanner, place, &mut run));
-        self.end_run(&mut run);
+        let (before, start, mut block) = (self.out.len(), self.begin(number), Block::default());
+        let outcome = scanner.block(close, place.depth, |scanner| self.field(scanner, place, &mut block));
+        self.end_run(&mut block.run);
         // Half a container is still of use. Half a node would mislead.
         if outcome.is_ok() || matches!(message.name, "MetaGraphDef" | "GraphDef" | "FunctionDefLibrary") {
             self.end(start);
@@ -146,6 +172,11 @@ impl<'a> Translator<'a> {
             _ => (within(i64::MIN.into(), i64::MAX.into()), WireType::Varint, "a 64-bit integer"),
         };
         let bits = bits.ok_or_else(|| scanner.expected_at(at, wanted))?;
+        if matches!(field.kind, Kind::Float | Kind::Double)
+            && matches!(word, [b'0', b'0'..=b'9', ..] | [b'-', b'0', b'0'..=b'9', ..])
+        {
+            scanner.tolerate(at, "a float with a leading zero");
+        }
         if !field.repeated {
             wire::put_tag(&mut self.out, field.number, wire_type);
         } else if run.is_none() {

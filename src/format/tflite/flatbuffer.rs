@@ -106,6 +106,11 @@ impl<'a> Table<'a> {
         Ok(bytes.chunks_exact(size_of::<T>()).filter_map(T::read).collect())
     }
 
+    /// The number of elements in a vector, which is not read.
+    pub fn length<T: Scalar>(self, slot: usize) -> Result<usize> {
+        Ok(self.span(slot, size_of::<T>())?.len() / size_of::<T>())
+    }
+
     /// Where the elements of a vector are.
     fn span(self, slot: usize, width: usize) -> Result<Range<usize>> {
         let Some(at) = self.field(slot) else { return Ok(0..0) };

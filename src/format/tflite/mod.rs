@@ -5,6 +5,7 @@ mod file;
 mod flatbuffer;
 mod flexbuffer;
 mod options;
+mod refusals;
 mod schema;
 mod sparse;
 mod storage;
@@ -45,6 +46,7 @@ pub fn read(bytes: Bytes, mut origin: Origin) -> Result<Model> {
 
     origin.facts = facts::of(&file, root, origin.member())?;
     origin.partial = file.lost_buffers();
+    origin.refusals = refusals::all(root)?;
     let mut model = Model::new(origin, subgraphs.into_iter().map(|subgraph| subgraph.graph).collect());
     (model.ends, model.signatures, model.weights) = (Some(ends), signatures, constants.weights);
     Ok(model)

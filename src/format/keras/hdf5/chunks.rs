@@ -100,7 +100,13 @@ impl Chunks {
                         *byte = planes[index % element_size * count + index / element_size];
                     }
                 }
-                _ => bytes.truncate(bytes.len().saturating_sub(4)),
+                _ => {
+                    let (content, &stored) = bytes.split_last_chunk().ok_or_else(|| damaged("chunk"))?;
+                    if !passes_fletcher32(content, stored) {
+                        return Err(Error::damaged("a chunk of its values fails its checksum"));
+                    }
+                    bytes.truncate(content.len());
+                }
             }
         }
         if bytes.len() as u64 == size { Ok(bytes) } else { Err(damaged("chunk")) }
@@ -122,6 +128,23 @@ impl Chunks {
             whole[start as usize * element_size..][..length].copy_from_slice(&bytes[..length]);
         }
     }
+}
+
+/// Fletcher-32 is the sum of the big-endian 16-bit words and the sum of those running sums, each modulo 65,535.
+fn passes_fletcher32(content: &[u8], [a, b, c, d]: [u8; 4]) -> bool {
+    const MODULUS: u64 = 65_535;
+    let (mut sum, mut sum_of_sums) = (0, 0);
+    // Within a block neither sum can overflow.
+    for block in content.chunks(1 << 16) {
+        for word in block.chunks(2) {
+            sum += u64::from(u16::from_be_bytes([word[0], word.get(1).copied().unwrap_or(0)]));
+            sum_of_sums += sum;
+        }
+        (sum, sum_of_sums) = (sum % MODULUS, sum_of_sums % MODULUS);
+    }
+    // HDF5 before 1.6.3 stored each sum in the other byte order, which the library still accepts.
+    let orders = [u16::from_le_bytes, u16::from_be_bytes];
+    orders.iter().any(|read| [read([a, b]), read([c, d])].map(|half| u64::from(half) % MODULUS) == [sum, sum_of_sums])
 }
 
 fn read_filters(mut message: Cursor<'_>) -> Result<Vec<u64>> {

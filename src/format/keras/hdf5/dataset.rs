@@ -41,6 +41,13 @@ pub fn read(file: &File, messages: &[Message<'_>], attributes: &Attributes) -> R
     Ok(Some(Tensor::new(dtype, dims, load)))
 }
 
+/// Whether its values are in other files, or it is a virtual dataset, which is pieced together from others.
+pub fn is_external(messages: &[Message<'_>]) -> bool {
+    let is_virtual = |mut layout: Cursor<'_>| matches!(layout.take(2), Ok([4 | 5, 3]));
+    header::find(messages, header::EXTERNAL_FILES).is_some()
+        || header::find(messages, header::LAYOUT).is_some_and(is_virtual)
+}
+
 impl Layout {
     fn read(file: &File, mut message: Cursor<'_>, messages: &[Message<'_>]) -> Result<Self> {
         if header::find(messages, header::EXTERNAL_FILES).is_some() {

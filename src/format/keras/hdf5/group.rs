@@ -6,8 +6,19 @@ use super::header::{self, Message};
 use crate::error::Result;
 use crate::format::budget::Budget;
 
-/// Each member's name and the address of its header.
-pub type Members = Vec<(String, u64)>;
+/// How a path leads to something that is not stored under it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// A second name for a group.
+    Hard,
+    Soft,
+    External,
+    /// A dataset whose values are in other files or datasets.
+    ExternalValues,
+}
+
+/// Each member's name, and the address of its header or else the link that stands in its place.
+pub type Members = Vec<(String, Result<u64, Link>)>;
 
 pub fn members(file: &File, messages: &[Message<'_>], budget: &Budget) -> Result<Members> {
     if let Some(table) = header::find(messages, header::SYMBOL_TABLE) {
@@ -16,9 +27,9 @@ pub fn members(file: &File, messages: &[Message<'_>], budget: &Budget) -> Result
     let compact = messages.iter().filter(|message| message.kind == header::LINK).map(|message| message.body.clone());
     let mut members = Vec::new();
     for link in compact.chain(dense::links(file, messages, budget)?) {
-        members.extend(hard_link(link, budget)?);
+        members.push(member(link, budget)?);
     }
-    members.sort();
+    members.sort_by(|a, b| a.0.cmp(&b.0));
     Ok(members)
 }
 
@@ -54,20 +65,24 @@ fn symbols(file: &File, mut table: Cursor<'_>, budget: &Budget) -> Result<Member
             node.skip(20)?;
             let name = name(before_nul(file.at(names.saturating_add(name_offset))?.rest), budget)?;
             let is_soft_link = cache_kind == 2;
-            members.extend((!is_soft_link).then_some((name, header)));
+            members.push((name, if is_soft_link { Err(Link::Soft) } else { Ok(header) }));
         }
     }
     Ok(members)
 }
 
-/// Soft links and links to other files are not followed.
-fn hard_link(mut link: Cursor<'_>, budget: &Budget) -> Result<Option<(String, u64)>> {
+fn member(mut link: Cursor<'_>, budget: &Budget) -> Result<(String, Result<u64, Link>)> {
     let flags = link.skip(1)?.byte()?;
     let size_if = |bit: u8, size: usize| if flags & bit == 0 { 0 } else { size };
     let kind = link.number(size_if(0x08, 1))?;
     let length = link.skip(size_if(0x04, 8) + size_if(0x10, 1))?.number(1 << (flags & 3))?;
     let name = name(link.take(length)?, budget)?;
-    Ok(if kind == 0 { Some((name, link.address()?)) } else { None })
+    let target = match kind {
+        0 => Ok(link.address()?),
+        1 => Err(Link::Soft),
+        _ => Err(Link::External),
+    };
+    Ok((name, target))
 }
 
 /// Keras on Windows joined the parts of a path with a backslash, which HDF5 took as one name.

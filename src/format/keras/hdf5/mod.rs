@@ -11,6 +11,8 @@ mod dense;
 mod group;
 mod header;
 
+use std::collections::BTreeMap;
+
 use bytes::Bytes;
 use hashbrown::{HashMap, HashSet};
 
@@ -21,6 +23,7 @@ use crate::tensor::Tensor;
 pub use attribute::Attributes;
 use attribute::Heaps;
 use cursor::{File, damaged, unsupported};
+pub use group::Link;
 
 /// What keeping one group or dataset costs, besides its path.
 const OBJECT_COST: usize = 256;
@@ -31,6 +34,8 @@ pub struct Tree {
     pub groups: HashMap<String, Attributes>,
     /// Depth first, in the file's order of names.
     pub datasets: Vec<(String, Tensor)>,
+    /// They are not followed.
+    pub links: BTreeMap<String, Link>,
     /// Objects that could not be read, and were left out.
     pub faults: Vec<Error>,
     /// The file is shorter than its own header says, by this many bytes.
@@ -45,6 +50,7 @@ impl Tree {
         while let Some((path, address)) = pending.pop() {
             // Hard links can make a loop of groups.
             if groups_seen.contains(&address) {
+                tree.links.insert(path, Link::Hard);
                 continue;
             }
             let members = match tree.add(&file, &path, address, &mut heaps, budget) {
@@ -60,9 +66,12 @@ impl Tree {
             if !members.is_empty() {
                 groups_seen.insert(address);
             }
-            for (name, address) in members.into_iter().rev() {
+            for (name, target) in members.into_iter().rev() {
                 budget.spend(path.len() + name.len() + OBJECT_COST)?;
-                pending.push((join(&path, &name), address));
+                match target {
+                    Ok(address) => pending.push((join(&path, &name), address)),
+                    Err(link) => drop(tree.links.insert(join(&path, &name), link)),
+                }
             }
         }
         Ok(tree)
@@ -74,6 +83,7 @@ impl Tree {
         let attributes = Attributes::read(file, &messages, heaps, budget)?;
         if let Some(tensor) = dataset::read(file, &messages, &attributes)? {
             budget.admit(&tensor)?;
+            self.links.extend(dataset::is_external(&messages).then(|| (path.to_owned(), Link::ExternalValues)));
             self.datasets.push((path.to_owned(), tensor));
             return Ok(Vec::new());
         }

@@ -7,6 +7,7 @@ mod int8;
 mod named;
 mod numbered;
 mod placement;
+pub mod refusals;
 mod roles;
 #[cfg(test)]
 mod tests;
@@ -19,20 +20,8 @@ use crate::error::Result;
 use crate::format::budget::Budget;
 use crate::format::names::Names;
 use crate::model::{Weight, WeightId, WeightSource};
-pub use placement::Owner;
 use placement::Placement;
-
-/// A weight as one layer has it.
-pub struct Stored {
-    pub weight: Weight,
-    /// Its place among the model's weights. All uses of a shared variable have that of the first.
-    pub id: WeightId,
-    pub owner: Option<Owner>,
-    /// What it is to its layer, such as `kernel`.
-    pub role: String,
-    /// Its path in the HDF5 file.
-    pub dataset: String,
-}
+pub use placement::{Owner, Stored};
 
 pub fn is_keras(tree: &Tree) -> bool {
     named::root(tree).is_some() || numbered::is_layout_of(tree)

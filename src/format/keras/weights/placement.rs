@@ -1,6 +1,6 @@
 //! What both layouts say of a dataset.
 
-use crate::model::WeightKind;
+use crate::model::{Weight, WeightId, WeightKind};
 
 /// A network, and a layer of it.
 pub type Owner = (usize, usize);
@@ -21,4 +21,16 @@ impl Placement {
     pub fn new(dataset: usize, owner: Option<Owner>, role: String, kind: WeightKind) -> Self {
         Self { dataset, variable: dataset, owner, role, kind }
     }
+}
+
+/// A weight as one layer has it.
+pub struct Stored {
+    pub weight: Weight,
+    /// Its place among the model's weights. All uses of a shared variable have that of the first.
+    pub id: WeightId,
+    pub owner: Option<Owner>,
+    /// What it is to its layer, such as `kernel`.
+    pub role: String,
+    /// Its path in the HDF5 file.
+    pub dataset: String,
 }
