@@ -12,10 +12,12 @@ use super::rank::{Rank, Tier};
 use super::scan::{self, Match};
 use super::{advice, ends, exact, scopes, slip};
 use crate::analysis::Analysis;
-use crate::model::{Model, OutputRef, ScopeTree};
+use crate::model::{Model, Node, OutputRef, ScopeTree};
 
-/// The fuzzy scorer is slow, so it only reorders this many of the best.
+/// Only this many of the best get the slow fuzzy score, and have their scopes looked at.
 const RESCORED: usize = 300;
+/// Of the best matches, to judge what the query meant.
+const FEW: usize = 50;
 /// A word that this many names hold was typed as it was meant.
 const ENOUGH_MATCHES: usize = 5;
 
@@ -79,18 +81,19 @@ impl<'a> Candidates<'a> {
         let mut found =
             if self.query.words.is_empty() { Vec::new() } else { ends::matching(model, &self.ends, matcher) };
         found.retain(|(_, hit)| self.filter.admits(model.node(hit.node)));
-        let taken: HashSet<_> = best.iter().map(|found| found.node).collect();
-        let is_counted = |hit: &Hit| {
-            let node = model.node(hit.node);
-            !taken.contains(&hit.node) && matcher.rank(node.name(), matcher.match_op(node.op())).is_some()
-        };
-        let counted: HashSet<_> = found.iter().filter(|(_, hit)| is_counted(hit)).map(|(_, hit)| hit.node).collect();
-        self.left_out = self.left_out.saturating_sub(counted.len());
+        let mut untaken: HashSet<_> = found.iter().map(|(_, hit)| hit.node).collect();
+        if !untaken.is_empty() {
+            best.iter().for_each(|found| _ = untaken.remove(&found.node));
+        }
+        let is_match = |node: Node<'_>| matcher.rank(node.name(), matcher.match_op(node.op())).is_some();
+        // An input or an output may be among the matches that were left out, and is now taken after all.
+        let counted = untaken.into_iter().filter(|&node| is_match(model.node(node))).count();
+        self.left_out = self.left_out.saturating_sub(counted);
 
         found.extend(best.iter().map(|found| (found.rank, Hit::of_node(found.node, None, found.rank.tier))));
         found.iter_mut().for_each(|(rank, hit)| self.promote_tensor_name(rank, hit));
         if let Some(tree) = self.tree.filter(|_| !self.query.words.is_empty() && self.filter.admits_all()) {
-            found.extend(scopes::around(&best, matcher, model, tree));
+            found.extend(scopes::around(&best[..best.len().min(RESCORED)], matcher, model, tree));
         }
         self.found.extend(found);
     }
@@ -105,10 +108,11 @@ impl<'a> Candidates<'a> {
         }
     }
 
-    /// How many candidates hold the words with their letters side by side.
+    /// How many candidates hold the words with their letters side by side, up to [`ENOUGH_MATCHES`].
     fn count_holders(&self) -> usize {
-        let holders = self.found.iter().filter(|(rank, _)| rank.tier < Tier::Scattered);
-        holders.map(|(_, hit)| hit.node).collect::<HashSet<_>>().len()
+        let mut seen = HashSet::new();
+        let holders = self.found.iter().filter(|(rank, hit)| rank.tier < Tier::Scattered && seen.insert(hit.node));
+        holders.take(ENOUGH_MATCHES).count()
     }
 
     fn may_have_slipped(&self, holders: usize) -> bool {
@@ -119,7 +123,7 @@ impl<'a> Candidates<'a> {
     fn add_near_matches(&mut self, strict: &[Match], holders: usize, cancel: &AtomicBool) -> Option<()> {
         let (model, matcher) = (self.analysis.model(), Matcher::forgiving(&self.query.words));
         let mut near = scan::matches(model, matcher, &self.filter, None, cancel)?;
-        if holders == 0 && !near.is_empty() && self.are_chance(strict) {
+        if holders == 0 && !near.is_empty() && self.are_chance(strict, &near) {
             (self.found, self.left_out) = (Vec::new(), 0);
         } else {
             let known: HashSet<_> = strict.iter().map(|found| found.node).collect();
@@ -131,14 +135,16 @@ impl<'a> Candidates<'a> {
     }
 
     /// Long names have the letters of almost any word somewhere: `kernle` is in `kernel/Momentum`. That is chance
-    /// unless they lie close together, or abbreviate the name as `wread` does `weights/read`.
-    fn are_chance(&self, scattered: &[Match]) -> bool {
-        let (model, matcher) = (self.analysis.model(), Matcher::strict(&self.query.words));
+    /// unless they lie close together, or abbreviate the name as `wread` does `weights/read`. Swapped or doubled
+    /// letters are a surer sign than an abbreviation is.
+    fn are_chance(&self, scattered: &[Match], near: &[Match]) -> bool {
+        let (words, name) = (&self.query.words, |found: &Match| self.model().node(found.node).name());
+        let is_fumbled = scan::best(near, FEW).iter().any(|found| Matcher::forgiving(words).finds_fumbled(name(found)));
         let is_meant = |found: &Match| {
-            usize::from(found.rank.looseness) <= self.query.words.len()
-                || matcher.abbreviates(model.node(found.node).name())
+            usize::from(found.rank.looseness) <= words.len()
+                || !is_fumbled && Matcher::strict(words).abbreviates(name(found))
         };
-        !scan::best(scattered, RESCORED).iter().any(is_meant)
+        !scan::best(scattered, FEW).iter().any(is_meant)
     }
 
     /// A slip of a word for a purpose is taken as one only if no name holds it: `less` is not `loss`.

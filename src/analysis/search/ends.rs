@@ -9,7 +9,7 @@ use crate::analysis::interface::End;
 use crate::model::{Model, OutputRef, Signature};
 
 /// A graph that has more ends than this says little by them, and the rest rank as other nodes do.
-const MOST_ENDS: usize = 500;
+const MOST_ENDS: usize = 100;
 
 /// Each detected input and output with what it is, the likeliest to be wanted first.
 pub fn all(analysis: &Analysis) -> Vec<(OutputRef, Reason)> {

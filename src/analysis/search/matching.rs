@@ -1,5 +1,6 @@
 //! How well a name matches the words of a query. Every name gets a cheap rank; only the best few get a fuzzy score.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use fuzzy_matcher::FuzzyMatcher;
@@ -105,11 +106,13 @@ impl<'a> Matcher<'a> {
 
     fn match_word(self, name: &[u8], word: &[u8], op: OpMatch, bit: u16) -> Option<WordMatch> {
         let starts_op = op.starts_with & bit != 0;
-        let spread = last_spread(name, word);
-        let run = spread.clone().and_then(|spread| match spread.len() == word.len() {
-            true => Some(spread),
-            false => last_run(&name[..spread.end], word),
-        });
+        let spread = if self.forgives_slips { None } else { last_spread(name, word) };
+        let run = match &spread {
+            Some(spread) if spread.len() == word.len() => Some(spread.clone()),
+            Some(spread) => last_run(&name[..spread.end], word),
+            None if self.forgives_slips => last_run(name, word),
+            None => None,
+        };
         match run {
             Some(run) => Some(WordMatch::of_run(Tier::Name, name, run, starts_op)),
             None if op.holds & bit != 0 => Some(WordMatch::of_op(Tier::Name, starts_op)),
@@ -125,6 +128,18 @@ impl<'a> Matcher<'a> {
     pub fn score(self, name: &str) -> i64 {
         let score = |word: &String| SCORER.with(|scorer| scorer.fuzzy_match(name, word)).unwrap_or(0);
         if name.len() > MAX_SCORED_BYTES { 0 } else { self.words.iter().map(score).sum() }
+    }
+
+    /// Whether the name has a word's very letters, but for two that were swapped or one that was doubled.
+    pub fn finds_fumbled(self, name: &str) -> bool {
+        let letters = |text: &[u8]| text.iter().map(u8::to_ascii_lowercase).collect::<BTreeSet<_>>();
+        let is_fumbled = |word: &[u8]| {
+            let found = slip::find(name.as_bytes(), word).map(|stretch| &name.as_bytes()[stretch]);
+            found.is_some_and(|found| {
+                !found.eq_ignore_ascii_case(word) && found.len() <= word.len() && letters(found) == letters(word)
+            })
+        };
+        self.words.iter().any(|word| is_fumbled(word.as_bytes()))
     }
 
     /// Whether each run of the matched letters starts a word of the name.
@@ -198,7 +213,10 @@ fn last_spread(name: &[u8], word: &[u8]) -> Option<Range<usize>> {
     let end = memchr::memrchr2(last, last.to_ascii_uppercase(), name)?;
     let mut start = end;
     while let Some((&letter, rest)) = wanted.split_last() {
-        start = name[..start].iter().rposition(|byte| byte.to_ascii_lowercase() == letter)?;
+        start = match name[..start].last()?.to_ascii_lowercase() == letter {
+            true => start - 1,
+            false => memchr::memrchr2(letter, letter.to_ascii_uppercase(), &name[..start])?,
+        };
         wanted = rest;
     }
     Some(start..end + 1)
@@ -206,6 +224,5 @@ fn last_spread(name: &[u8], word: &[u8]) -> Option<Range<usize>> {
 
 /// Where the word's letters last stand side by side.
 fn last_run(name: &[u8], word: &[u8]) -> Option<Range<usize>> {
-    let is_word = |window: &[u8]| window[0].to_ascii_lowercase() == word[0] && window.eq_ignore_ascii_case(word);
-    name.windows(word.len()).rposition(is_word).map(|start| start..start + word.len())
+    slip::places(name, word).next().map(|start| start..start + word.len())
 }

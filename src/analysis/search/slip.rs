@@ -1,8 +1,9 @@
 //! Finding a word that was typed with one slip: a letter missing, added or replaced, or two letters swapped.
 //!
-//! From each place where it may start, the word is compared with the text up to the first difference. One slip can
-//! only lie there, so the rest must agree once that slip is undone. `sofmtax` and `softmax` part after `sof`, and
-//! agree on `ax` when the next two letters are swapped.
+//! One slip leaves the letters before the middle one intact, or those after it. So the word can only start near one of
+//! those two halves. From each such place it is compared with the text up to the first difference, where the slip must
+//! lie, and the rest must agree once that is undone. `sofmtax` has the halves `sof` and `tax`. It parts from `softmax`
+//! after `sof`, and agrees on `ax` when the next two letters are swapped.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -17,21 +18,22 @@ pub fn find(text: &[u8], word: &[u8]) -> Option<Range<usize>> {
     if word.len() < SHORTEST_WORD {
         return None;
     }
-    let letter = |at: usize| text[at].to_ascii_lowercase();
-    // Wherever the slip is, one of the first two letters agrees with the word's or with its neighbour.
-    let may_start = |&at: &usize| letter(at) == word[0] || letter(at) == word[1] || letter(at + 1) == word[1];
-    let starts = (0..=text.len().checked_sub(word.len() - 1)?).rev().filter(may_start);
-    let mut found = starts
-        .filter(|&at| word.len() >= DISTINCTIVE_WORD || starts_word(text, at))
-        .filter_map(|at| Some(at..at + length_at_start(&text[at..], word)?));
-    // A slip in the first letters also matches from the next ones, so the stretch is taken back to where a word starts.
-    let mut stretch = found.next()?;
-    while !starts_word(text, stretch.start)
-        && let Some(earlier) = found.next().filter(|earlier| earlier.start + 2 >= stretch.start)
-    {
-        stretch = earlier;
-    }
-    Some(stretch)
+    let middle = word.len() / 2;
+    let (head, tail) = (&word[..middle], &word[middle + 1..]);
+    let before_tail = |at: usize| (middle..middle + 3).filter_map(move |distance| at.checked_sub(distance));
+    let starts = places(text, head).chain(places(text, tail).flat_map(before_tail));
+    let allowed = starts.filter(|&at| word.len() >= DISTINCTIVE_WORD || starts_word(text, at));
+    let stretches = allowed.filter_map(|at| Some(at..at + length_at_start(&text[at..], word)?));
+    // A slip in the first letter can be read in several ways, of which the one that starts a word is meant.
+    let is_word = |at: usize| text[at].is_ascii_alphanumeric() && starts_word(text, at);
+    stretches.max_by_key(|stretch| (stretch.end, is_word(stretch.start), stretch.len()))
+}
+
+/// Where `part` starts in `text`, in any case, from the last place to the first. `part` is in lower case.
+pub fn places<'a>(text: &'a [u8], part: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
+    let starts = &text[..(text.len() + 1).saturating_sub(part.len())];
+    let firsts = memchr::memrchr2_iter(part[0], part[0].to_ascii_uppercase(), starts);
+    firsts.filter(move |&at| text[at..at + part.len()].eq_ignore_ascii_case(part))
 }
 
 /// How much of the start of `text` is `word` but for at most one slip. Of several readings, it is the longest

@@ -162,8 +162,9 @@ fn near_matches_follow_every_true_one() {
 
 #[test]
 fn letters_that_are_there_by_chance_give_way_to_a_slip_but_an_abbreviation_does_not() {
-    let nodes = ["fc/kernel", "fc/kernel/Momentum", "weights/read", "read"];
+    let nodes = ["fc/kernel", "fc/kernel/Momentum", "weights/read", "read", "scores", "sparse_cross_entropy/Sum"];
     let analysis = testing::analysis(&nodes.map(|name| format!("node {{ name: '{name}' op: 'NoOp' }}")).concat());
+    assert_eq!(best(&analysis, "scroes"), "~scores");
     assert_eq!([best(&analysis, "kernle"), best(&analysis, "wread")], ["~fc/kernel", "weights/read"]);
 }
 
