@@ -32,6 +32,8 @@ mod run;
 
 mod rewrite;
 
+mod snippet;
+
 mod tui;
 
 mod cli;

@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 const TIED: &[(&str, &str)] = &[
     ("analysis::shapes::calls", "analysis::shapes::walk"),
     ("analysis::shapes::rules::layout", "analysis::shapes::rules::windows"),
-    ("analysis::snippet::python", "analysis::snippet::session"),
     ("format::keras::calls", "format::keras::shapes"),
     ("model::assemble", "model::graph"),
     ("model::consumers", "model::graph"),

@@ -12,10 +12,10 @@ pub mod roles;
 pub mod scope;
 pub mod search;
 pub mod shapes;
-pub mod snippet;
 pub mod stored;
 pub mod structure;
 pub mod trace;
+pub mod traced;
 pub mod variables;
 
 use std::sync::OnceLock;
@@ -25,6 +25,7 @@ use interface::Interface;
 use parameters::Parameters;
 use roles::Roles;
 use shapes::{GivenShapes, Shapes};
+use traced::Traced;
 use variables::Variables;
 
 /// A model and what is known about it so far. It can be shared between threads: one of them asks the slow
@@ -34,6 +35,7 @@ pub struct Analysis {
     given_shapes: GivenShapes,
     roles: OnceLock<Roles>,
     variables: OnceLock<Variables>,
+    traced: OnceLock<Traced>,
     parameters: OnceLock<Parameters>,
     interface: OnceLock<Interface>,
     shapes: OnceLock<Shapes>,
@@ -56,6 +58,7 @@ impl Analysis {
             given_shapes: GivenShapes::new(),
             roles: OnceLock::new(),
             variables: OnceLock::new(),
+            traced: OnceLock::new(),
             parameters: OnceLock::new(),
             interface: OnceLock::new(),
             shapes: OnceLock::new(),
@@ -72,6 +75,10 @@ impl Analysis {
 
     pub fn variables(&self) -> &Variables {
         self.variables.get_or_init(|| Variables::bind(&self.model))
+    }
+
+    fn traced(&self) -> &Traced {
+        self.traced.get_or_init(|| Traced::find(&self.model))
     }
 
     pub fn parameters(&self) -> &Parameters {

@@ -25,15 +25,7 @@ impl Analysis {
         let Some(found) = graph.lookup(typed) else {
             return key().ok_or_else(|| match function {
                 Some(_) => graph.require(typed).err().unwrap_or_else(|| Error::new("no such node")),
-                None => {
-                    let stored: Vec<_> = stored_tensors(self).map(|entry| entry.name).collect();
-                    let variables = graph.nodes_of(Trait::Variable).map(|node| node.name());
-                    let mut names: Vec<&str> = stored.iter().map(String::as_str).chain(variables).collect();
-                    names.sort_unstable();
-                    names.dedup();
-                    Error::new(format!("no constant, variable or checkpoint key is named {typed}"))
-                        .suggest(typed, names)
-                }
+                None => self.nothing_stored_as(typed),
             });
         };
         let (node, holder) = (found.node, self.holder_of(graph.require(typed)?.output()));
@@ -63,6 +55,15 @@ impl Analysis {
                 weights => error.suggest(typed, weights.iter().map(|weight| &*weight.name)),
             }
         })
+    }
+
+    fn nothing_stored_as(&self, typed: &str) -> Error {
+        let stored: Vec<_> = stored_tensors(self).map(|entry| entry.name).collect();
+        let variables = self.model.main().nodes_of(Trait::Variable).map(|node| node.name());
+        let mut names: Vec<&str> = stored.iter().map(String::as_str).chain(variables).collect();
+        names.sort_unstable();
+        names.dedup();
+        Error::new(format!("no constant, variable or checkpoint key is named {typed}")).suggest(typed, names)
     }
 
     fn weight_named(&self, typed: &str) -> Option<&Weight> {

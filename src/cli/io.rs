@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::json::{Object, Tensor};
 use super::model_args::ModelArgs;
 use super::out::{DIM, PLAIN, STRONG, TYPE, type_text};
+use super::traced::{self, TracedRow};
 use super::{Out, Status};
 use crate::analysis::Analysis;
 use crate::analysis::interface::{End, describe_producer, outputs_title};
@@ -13,7 +14,7 @@ use crate::analysis::trace::trace;
 use crate::error::Result;
 use crate::model::{Model, Output, Signature, SignatureTensor};
 use crate::ops::Dialect;
-use crate::tensor::{DType, Shape};
+use crate::tensor::{DType, Element, Shape};
 use crate::text::grouped;
 
 /// Without `--all`, the alternatives to the main outputs are cut to this many.
@@ -43,6 +44,8 @@ struct Answer<'a> {
     training_inputs: Vec<EndRow<'a>>,
     outputs: Vec<EndRow<'a>>,
     signatures: Object<&'a str, SignatureRow<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traced_functions: Option<Object<&'a str, TracedRow<'a>>>,
 }
 
 #[derive(Serialize)]
@@ -78,6 +81,8 @@ struct KeyRow<'a> {
     shape: &'a Shape,
     #[serde(skip_serializing_if = "Option::is_none")]
     components: Option<Vec<KeyRow<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    default: Option<Vec<Element>>,
     #[serde(flatten)]
     producer: Option<Producer<'a>>,
 }
@@ -105,6 +110,7 @@ fn answer<'a>(analysis: &'a Analysis) -> Answer<'a> {
         training_inputs: rows(&interface.training_inputs),
         outputs: rows(&interface.outputs),
         signatures: Object(signatures.collect()),
+        traced_functions: traced::rows(analysis),
     }
 }
 
@@ -136,6 +142,7 @@ impl<'a> KeyRow<'a> {
             name: &tensor.name,
             dtype: tensor.dtype,
             shape: &tensor.shape,
+            default: tensor.default_elements(),
             components: (!tensor.components.is_empty()).then(|| components.collect()),
             producer: producer_of(model, tensor).filter(|_| is_output).map(Producer::of),
         }
@@ -148,6 +155,9 @@ fn producer_of<'a>(model: &'a Model, tensor: &SignatureTensor) -> Option<Output<
 
 fn print(out: &mut Out, analysis: &Analysis, all: bool) -> Result<()> {
     let (model, interface) = (analysis.model(), analysis.interface());
+    if !analysis.traced_functions().is_empty() {
+        return traced::print(out, analysis);
+    }
     let mut sections = Sections { out, is_first: true };
     // A TensorFlow signature says all that the lists would, and with its keys.
     let has_lists = model.signatures.is_empty() || model.ends.is_some();
@@ -226,7 +236,8 @@ impl Sections<'_> {
                     if whole.components.is_empty() { whole.key.clone() } else { format!("{}.{}", whole.key, part.key) };
                 let remark = match producer_of(model, part) {
                     None => "not in the graph".to_owned(),
-                    Some(producer) if side == "in" || Some(producer.key()) == part.output => String::new(),
+                    Some(_) if side == "in" => whole.describe_default().unwrap_or_default(),
+                    Some(producer) if Some(producer.key()) == part.output => String::new(),
                     Some(producer) => format!("from {}", describe_producer(producer)),
                 };
                 rows.push([side.to_owned(), key, part.name.clone(), type_text(part.dtype, &part.shape), remark]);

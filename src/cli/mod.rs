@@ -25,6 +25,7 @@ mod status;
 mod summary;
 mod tensor;
 mod tensorboard;
+mod traced;
 mod weights;
 mod writing;
 

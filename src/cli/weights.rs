@@ -116,21 +116,23 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     Ok(Status::Fine)
 }
 
+const FIGURES: [&str; 7] = ["min", "max", "mean", "std", "zeros", "NaN", "Inf"];
+
+fn cells(row: &Row<'_>) -> [String; 13] {
+    let facts = row.stats.map(Statistics::facts).unwrap_or_default();
+    let figure = |label| facts.iter().find(|fact| fact.0 == label).map(|fact| fact.1.clone()).unwrap_or_default();
+    let [min, max, mean, std, zeros, nan, inf] = FIGURES.map(figure);
+    let kind = if row.kind == WeightKind::Parameter { String::new() } else { format!(", {}", row.kind.key()) };
+    let place = row.function.map(|function| format!(" in {function}")).unwrap_or_default();
+    let (shape, size) = (Shape::of_sizes(row.shape).to_string(), byte_size(row.bytes));
+    // The warnings that follow say why, once for each cause.
+    let error = if row.error.is_some() && row.source != WeightSource::Declared { "unreadable" } else { "" };
+    let variable = row.variable.map(|variable| format!(" for {variable}")).unwrap_or_default();
+    let (source, error) = (format!("{}{kind}{variable}{place}", row.source.key()), error.to_owned());
+    [row.name.to_owned(), row.dtype.to_string(), shape, size, min, max, mean, std, zeros, nan, inf, source, error]
+}
+
 fn write_table(out: &mut Out, rows: Vec<Row<'_>>) -> Result<()> {
-    const FIGURES: [&str; 7] = ["min", "max", "mean", "std", "zeros", "NaN", "Inf"];
-    let cells = |row: &Row<'_>| {
-        let facts = row.stats.map(Statistics::facts).unwrap_or_default();
-        let figure = |label| facts.iter().find(|fact| fact.0 == label).map(|fact| fact.1.clone()).unwrap_or_default();
-        let [min, max, mean, std, zeros, nan, inf] = FIGURES.map(figure);
-        let kind = if row.kind == WeightKind::Parameter { String::new() } else { format!(", {}", row.kind.key()) };
-        let place = row.function.map(|function| format!(" in {function}")).unwrap_or_default();
-        let (shape, size) = (Shape::of_sizes(row.shape).to_string(), byte_size(row.bytes));
-        // The warnings that follow say why, once for each cause.
-        let error = if row.error.is_some() && row.source != WeightSource::Declared { "unreadable" } else { "" };
-        let variable = row.variable.map(|variable| format!(" for {variable}")).unwrap_or_default();
-        let (source, error) = (format!("{}{kind}{variable}{place}", row.source.key()), error.to_owned());
-        [row.name.to_owned(), row.dtype.to_string(), shape, size, min, max, mean, std, zeros, nan, inf, source, error]
-    };
     let mut table: Vec<_> = rows.iter().map(cells).collect();
     let [min, max, mean, std, zeros, nan, inf] =
         if rows.iter().any(|row| row.stats.is_some()) { FIGURES } else { [""; 7] };

@@ -35,5 +35,5 @@ pub fn signature_tensor(graph: &Graph, key: String, at: Option<OutputRef>, budge
     let (name, ports) = output.map(|output| (output.name(), output.node.ports().len())).unwrap_or_default();
     budget.spend(size_of::<SignatureTensor>() + key.len() + name.len() + ports)?;
     let (dtype, shape) = output.map(|output| (output.dtype(), output.stored_shape())).unwrap_or_default();
-    Ok(SignatureTensor { key, name, dtype, shape, output: at, components: Vec::new() })
+    Ok(SignatureTensor { key, name, dtype, shape, output: at, ..SignatureTensor::default() })
 }

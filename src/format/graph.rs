@@ -13,8 +13,8 @@ use crate::limits::MAX_MESSAGE_BYTES;
 use crate::model::{Graph, IndexedGraphs, MetaGraph, Model, Origin, Signature, SignatureTensor, index_graph_def};
 use crate::proto::tensor_info::Encoding;
 use crate::proto::wire::{self, Fault};
-use crate::proto::{MetaGraphDef, MetaInfoDef, OpDef, SignatureDef, TensorInfo};
-use crate::tensor::{DType, Shape};
+use crate::proto::{MetaGraphDef, MetaInfoDef, OpDef, SignatureDef, TensorInfo, TensorProto};
+use crate::tensor::{DType, Shape, Tensor};
 use crate::text::{byte_size, first_few};
 
 const SAVED_META_GRAPH: u32 = 2;
@@ -177,13 +177,20 @@ fn choose(tag_sets: &[Vec<String>], wanted: Option<&[String]>) -> Result<usize> 
 }
 
 fn signatures(defs: &BTreeMap<String, SignatureDef>, graph: &Graph) -> Vec<Signature> {
-    let side = |infos: &BTreeMap<String, TensorInfo>| {
-        infos.iter().map(|(key, info)| signature_tensor(key, info, graph)).collect()
+    let side = |infos: &BTreeMap<String, TensorInfo>, defaults: &BTreeMap<String, TensorProto>| {
+        let default = |key: &String| Tensor::from_proto(defaults.get(key)?.encode_to_vec().into()).ok();
+        let tensor =
+            |(key, info): (&String, _)| SignatureTensor { default: default(key), ..signature_tensor(key, info, graph) };
+        infos.iter().map(tensor).collect()
     };
     let callable =
         defs.iter().filter(|(key, _)| !matches!(key.as_str(), "__saved_model_init_op" | "__saved_model_train_op"));
     callable
-        .map(|(key, def)| Signature { key: key.clone(), inputs: side(&def.inputs), outputs: side(&def.outputs) })
+        .map(|(key, def)| Signature {
+            key: key.clone(),
+            inputs: side(&def.inputs, &def.defaults),
+            outputs: side(&def.outputs, &BTreeMap::new()),
+        })
         .collect()
 }
 
@@ -191,7 +198,7 @@ fn signature_tensor(key: &str, info: &TensorInfo, graph: &Graph) -> SignatureTen
     let dtype = DType::from_code(info.dtype);
     let named = |key: &str, name: &str, dtype, shape| {
         let output = graph.lookup(name).map(|found| found.output().key());
-        SignatureTensor { key: key.to_owned(), name: name.to_owned(), dtype, shape, output, components: Vec::new() }
+        SignatureTensor { key: key.to_owned(), name: name.to_owned(), dtype, shape, output, ..Default::default() }
     };
     let shape = info.tensor_shape.as_ref().map_or(Shape::UNKNOWN, Shape::from);
     let components = match &info.encoding {
@@ -212,5 +219,5 @@ fn signature_tensor(key: &str, info: &TensorInfo, graph: &Graph) -> SignatureTen
             .collect(),
         None => Vec::new(),
     };
-    SignatureTensor { key: key.to_owned(), name: String::new(), dtype, shape, output: None, components }
+    SignatureTensor { key: key.to_owned(), dtype, shape, components, ..Default::default() }
 }

@@ -9,6 +9,7 @@ mod graph;
 pub mod ids;
 mod index;
 mod lookup;
+mod nest;
 mod node;
 mod order;
 mod origin;
@@ -32,6 +33,7 @@ pub use graph::{Edge, Function, FunctionResult, Graph};
 pub use ids::{GraphId, Id, MAIN, NodeId, NodeRef, OutputRef, WeightId};
 pub use index::{IndexedGraphs, index_graph_def};
 pub use lookup::Reference;
+pub use nest::{Literal, Nest};
 pub use node::{Node, Output};
 pub use origin::{Format, Origin, Refusal, Stamp};
 
@@ -67,7 +69,7 @@ pub struct Model {
 }
 
 /// What a MetaGraphDef holds besides its graph.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct MetaGraph {
     pub tags: Vec<String>,
     /// The tags of every meta graph in the file, this one included, in file order.

@@ -1,7 +1,7 @@
 //! The entry points that a model declares.
 
-use super::{Model, OutputRef};
-use crate::tensor::{DType, Shape};
+use super::{Model, Nest, OutputRef};
+use crate::tensor::{DType, Element, Shape, Tensor};
 
 #[derive(Clone, Debug)]
 pub struct Signature {
@@ -12,7 +12,7 @@ pub struct Signature {
     pub outputs: Vec<SignatureTensor>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct SignatureTensor {
     pub key: String,
     /// As the runtime wants it. Empty for a sparse or ragged tensor, which has `components` instead.
@@ -22,9 +22,26 @@ pub struct SignatureTensor {
     /// `None` if the name is not in the graph.
     pub output: Option<OutputRef>,
     pub components: Vec<SignatureTensor>,
+    /// What an input is if the caller leaves it out.
+    pub default: Option<Tensor>,
 }
 
 impl SignatureTensor {
+    /// The default, flat and row-major, unless it is too large to list.
+    pub fn default_elements(&self) -> Option<Vec<Element>> {
+        const MAX_LISTED: u64 = 4096;
+        Some(self.default.as_ref().filter(|default| default.count() <= MAX_LISTED)?.values().ok()?.iter().collect())
+    }
+
+    /// `optional: it defaults to 2.0`.
+    pub fn describe_default(&self) -> Option<String> {
+        const WIDTH: usize = 40;
+        let values = self.default.as_ref()?.values().ok()?;
+        let text =
+            |element: &Element| if let Element::String(_) = element { element.brief() } else { element.to_string() };
+        Some(format!("optional: it defaults to {}", values.preview(WIDTH, text)))
+    }
+
     /// The dense tensors that make it up: itself, or its components at any depth.
     pub fn parts(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];
@@ -54,4 +71,6 @@ impl Model {
 pub struct Ends {
     pub inputs: Vec<OutputRef>,
     pub outputs: Vec<OutputRef>,
+    /// How a Keras model takes its inputs: alone, in a list, in a dictionary, or in several of these.
+    pub nesting: Nest,
 }

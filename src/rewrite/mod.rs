@@ -68,8 +68,13 @@ pub fn require_graph(model: &Model) -> Result<()> {
 }
 
 pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'a>> {
+    require_graph(analysis.model())?;
+    let own_nodes = analysis.model().main().node_count();
+    let analysis = match request.operation {
+        Operation::Freeze => analysis.with_traced_call(request.signature.as_deref(), &request.outputs)?,
+        Operation::Convert | Operation::Prune | Operation::Extract => analysis,
+    };
     let model = analysis.model();
-    require_graph(model)?;
     let mut report = Report::default();
     if request.operation == Operation::Convert && request.renames.is_empty() {
         report.note_variables(model.main().nodes_of(Trait::Variable).count());
@@ -112,7 +117,7 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
         report.add_hints(model, &draft);
     }
     report.note_variables(draft.kept_of(Trait::Variable).len());
-    report.removed = NodeId::range(0..model.main().node_count()).filter(|&id| !draft.is_kept(id)).collect();
+    report.removed = NodeId::range(0..own_nodes).filter(|&id| !draft.is_kept(id)).collect();
     let devices = if request.operation == Operation::Freeze { Devices::Cleared } else { Devices::Kept };
     if devices == Devices::Cleared {
         let in_functions = library.iter().flat_map(Library::origins).flat_map(|function| function.listed_nodes());

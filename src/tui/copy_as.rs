@@ -14,9 +14,9 @@ use super::view::{Effect, View};
 use super::widgets::{Columns, List, pane, row_area, span, wrap};
 use super::{names, theme};
 use crate::analysis::interface::Interface;
-use crate::analysis::snippet::{self, Request, Target};
 use crate::error::Result;
 use crate::model::OutputRef;
+use crate::snippet::{self, Request, Target};
 use crate::text::counted;
 
 /// From this width, the preview is beside the menu and not under it.

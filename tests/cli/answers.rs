@@ -120,8 +120,9 @@ fn an_unsuitable_target_names_the_suitable_ones() {
 
 #[test]
 fn tf2onnx_gets_placeholders_in_place_of_a_pipeline() {
-    let graph =
-        r#"node { name: "batch" op: "IteratorGetNext" } node { name: "y" op: "Add" input: ["batch", "batch:1"] }"#;
+    let graph = r#"node { name: "batch" op: "IteratorGetNext"
+                            attr { key: "output_types" value { list { type: [DT_FLOAT, DT_FLOAT] } } } }
+                   node { name: "y" op: "Add" input: ["batch", "batch:1"] attr { key: "T" value { type: DT_FLOAT } } }"#;
     let scratch = Scratch::default();
     let commands = printed(&["snippet", &scratch.file("graph.pbtxt", graph), "--for", "tf2onnx"]);
     assert!(commands.contains("--inputs=batch:0,batch:1 --outputs=y:0 -o frozen.pb"), "{commands}");

@@ -2,8 +2,10 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::Entry;
-use crate::analysis::variables::constant_value;
+use super::entry::Entry;
+use crate::analysis::trace::plain_callee;
+use crate::analysis::variables::{ADAPTERS, constant_value};
+use crate::format::checkpoint::{Named, kinds_by_name};
 use crate::model::{Model, Node, Use, WeightKind, WeightSource};
 use crate::ops::Trait;
 use crate::tensor::{DType, Element, Number, Storage, Tensor};
@@ -18,6 +20,7 @@ const SAMPLED_ELEMENTS: u64 = 32;
 /// The constants of the main graph, or only its parameters, and then the parameters in function bodies.
 pub(super) fn entries(model: &Model, all: bool) -> Vec<Entry> {
     let mut entries: Vec<_> = model.main().nodes_of(Trait::Constant).filter_map(|node| entry(node, all)).collect();
+    judge_leftovers(model, &mut entries);
     // Tracing copies a constant into every function that it makes of the same code. Equal constants within one
     // function are no such copies, so each is known by how many came before it there.
     let mut seen = HashSet::new();
@@ -33,6 +36,73 @@ pub(super) fn entries(model: &Model, all: bool) -> Vec<Entry> {
         }
     }
     entries
+}
+
+/// A graph that was frozen with every variable kept has its optimizer's too. Nothing computes with them, and they
+/// keep the names by which a checkpoint's are told apart.
+fn judge_leftovers(model: &Model, entries: &mut [Entry]) {
+    let is_leftover = |entry: &Entry| {
+        entry.kind == WeightKind::Parameter && entry.node.is_some_and(|node| !is_computed_with(model.node(node)))
+    };
+    if !entries.iter().any(is_leftover) {
+        return;
+    }
+    let named =
+        entries.iter().map(|it| Named { name: &it.name, dtype: Some(it.tensor.dtype), shape: it.tensor.shape() });
+    let kinds = kinds_by_name(&named.collect::<Vec<_>>());
+    for (entry, kind) in entries.iter_mut().zip(kinds) {
+        if kind == WeightKind::Optimizer && is_leftover(entry) {
+            entry.kind = kind;
+        }
+    }
+}
+
+/// Whether anything but a read, a saver or an update of the constant itself takes it.
+fn is_computed_with(constant: Node<'_>) -> bool {
+    let computes = |user: Node<'_>| !user.is_any(&[Trait::Saves, Trait::WritesVariable, Trait::TestsInitialization]);
+    constant.consumers().take(MAX_CONSUMERS).any(|user| match user.is(Trait::Identity) {
+        true => user.consumers().take(MAX_CONSUMERS).any(computes),
+        false => computes(user),
+    })
+}
+
+/// Whether no node takes it, and its graph does not return it.
+pub(super) fn is_unused(model: &Model, node: Node<'_>) -> bool {
+    let results = node.graph().function().into_iter().flat_map(|function| &function.results);
+    let outputs = model.ends.iter().flat_map(|ends| &ends.outputs);
+    node.uses().len() == 0
+        && !results.take(MAX_CONSUMERS).any(|result| result.edge.source() == Some(node.id()))
+        && !outputs.take(MAX_CONSUMERS).any(|output| output.node == node.key())
+}
+
+/// Whether a layer takes the constant as its kernel, bias, statistics or embedding, perhaps inside a function.
+pub(super) fn reaches_layer(model: &Model, constant: Node<'_>) -> bool {
+    let is_vector = constant.output(0).stored_shape().dims().is_some_and(|dims| dims.len() == 1);
+    let mut reached = vec![constant];
+    for next in 0..MAX_CONSUMERS {
+        let Some(&node) = reached.get(next) else { break };
+        for used in node.uses().take(MAX_CONSUMERS).filter(|used| used.port.is_some()) {
+            let Use { consumer, slot, .. } = used;
+            if takes_as_weight(used) || consumer.is(if slot == 0 { Trait::Gathers } else { Trait::NormalisesBatch }) {
+                return true;
+            }
+            if consumer.is(Trait::Adds) && is_vector {
+                return true;
+            }
+            match plain_callee(model, consumer) {
+                Some((graph, function)) => reached.extend(function.arguments.get(slot).map(|&id| graph.node(id))),
+                None if slot == 0 && (consumer.is(Trait::Forwards) || consumer.is_any(ADAPTERS)) => {
+                    reached.push(consumer)
+                }
+                None => {}
+            }
+        }
+    }
+    was_variable(constant)
+}
+
+fn takes_as_weight(used: Use<'_>) -> bool {
+    used.slot == 1 && used.consumer.is_any(&[Trait::SumsProducts, Trait::AddsBias])
 }
 
 fn entry(node: Node<'_>, all: bool) -> Option<Entry> {
@@ -67,8 +137,7 @@ pub fn holds_weights(dtype: DType) -> bool {
 
 /// Whether a constant holds what training could have produced, and not a shape, an epsilon or a block of zeros.
 pub fn could_be_weight(node: Node<'_>, tensor: &Tensor) -> bool {
-    let as_weight = |used: Use<'_>| used.slot == 1 && matches!(used.consumer.op(), "BiasAdd" | "MatMul" | "Conv2D");
-    let is_used_as_one = || was_variable(node) || node.uses().take(MAX_CONSUMERS).any(as_weight);
+    let is_used_as_one = || was_variable(node) || node.uses().take(MAX_CONSUMERS).any(takes_as_weight);
     holds_weights(tensor.dtype)
         && match tensor.count() {
             0 => false,
@@ -81,7 +150,7 @@ pub fn could_be_weight(node: Node<'_>, tensor: &Tensor) -> bool {
 fn was_variable(node: Node<'_>) -> bool {
     let reads = |reader: Node<'_>| {
         let last = || reader.name().rsplit('/').next().unwrap_or_default();
-        reader.op() == "Identity" && (last() == "read" || last().starts_with("ReadVariableOp"))
+        reader.is(Trait::Identity) && (last() == "read" || last().starts_with("ReadVariableOp"))
     };
     node.consumers().take(MAX_CONSUMERS).any(reads)
 }
@@ -100,22 +169,18 @@ fn in_gradient(node: Node<'_>) -> bool {
 
 /// Whether the constant is there to fill a variable, a dataset, a queue or a table.
 fn only_sets_up(constant: Node<'_>) -> bool {
-    let is_assigned = |used: Use<'_>| used.slot == 1 && matches!(used.consumer.op(), "Assign" | "AssignVariableOp");
+    let is_assigned = |used: Use<'_>| used.slot == 1 && used.consumer.is(Trait::Assigns);
     if constant.uses().take(MAX_CONSUMERS).any(is_assigned) {
         return true;
     }
     let mut reached = vec![constant];
     for next in 0..MAX_CONSUMERS {
         let Some(&node) = reached.get(next) else { return true };
-        let op = node.op();
-        if matches!(op, "Assign" | "AssignVariableOp")
-            || op.ends_with("Dataset")
-            || ["QueueEnqueue", "InitializeTable", "LookupTableImport"].iter().any(|start| op.starts_with(start))
-        {
+        if node.is_any(&[Trait::Assigns, Trait::Pipeline, Trait::FillsTableFromTensors]) {
             continue;
         }
         let prepares =
-            matches!(op, "Identity" | "Cast" | "Reshape" | "Transpose" | "Slice" | "Mul" | "Switch" | "Merge");
+            node.is_any(ADAPTERS) || node.is_any(&[Trait::Forwards, Trait::Slices, Trait::Multiplies, Trait::Merge]);
         if (next > 0 && !prepares) || node.uses().len() == 0 {
             return false;
         }

@@ -1,12 +1,15 @@
 //! Every stored tensor of a model, and which of them are parameters.
 
+mod buffers;
 mod constants;
+mod entry;
 mod variables;
 
 pub use constants::{could_be_weight, fingerprint, holds_weights};
+pub use entry::Entry;
 
 use super::Analysis;
-use crate::model::{Graph, MAIN, NodeRef, WeightKind, WeightSource};
+use crate::model::{Graph, MAIN, Model, WeightKind};
 use crate::ops::Dialect;
 use crate::tensor::Tensor;
 
@@ -16,17 +19,6 @@ pub struct Parameters {
     /// The number of elements in all of them.
     pub count: u64,
     pub bytes: u64,
-}
-
-#[derive(Clone)]
-pub struct Entry {
-    pub name: String,
-    pub source: WeightSource,
-    pub kind: WeightKind,
-    /// For [`WeightSource::Declared`], reading it fails with the reason why no value is stored.
-    pub tensor: Tensor,
-    /// The node that holds it, if one does. For a partitioned variable, that of its first part.
-    pub node: Option<NodeRef>,
 }
 
 impl Parameters {
@@ -46,15 +38,7 @@ pub fn stored_tensors(analysis: &Analysis) -> impl Iterator<Item = Entry> {
 /// Constants, then the model's weights, then variables that the checkpoint does not have.
 fn entries(analysis: &Analysis, all: bool) -> Vec<Entry> {
     let model = analysis.model();
-    let mut weights: Vec<_> = (model.weights.iter().cloned())
-        .map(|weight| Entry {
-            name: weight.name,
-            source: weight.source,
-            kind: weight.kind,
-            tensor: weight.tensor,
-            node: None,
-        })
-        .collect();
+    let mut weights: Vec<_> = model.weights.iter().map(Entry::from).collect();
     if !weights.is_empty() {
         for node in model.graphs().iter().flat_map(Graph::nodes) {
             if let Some(entry) = node.weight().and_then(|id| weights.get_mut(id.index())) {
@@ -62,21 +46,45 @@ fn entries(analysis: &Analysis, all: bool) -> Vec<Entry> {
             }
         }
     }
-    let mut entries = Vec::new();
-    if model.dialect() == Dialect::TensorFlow {
-        entries = constants::entries(model, all);
-        // Where variables hold the weights, many constants serve a loss or a metric.
-        for entry in entries.iter_mut().filter(|entry| entry.kind == WeightKind::Parameter) {
-            let in_main = entry.node.filter(|node| node.graph == MAIN && !analysis.variables().all().is_empty());
-            if in_main.is_some_and(|node| analysis.roles().only_for_training(node)) {
-                entry.kind = WeightKind::Bookkeeping;
-            }
+    let mut entries = match model.dialect() {
+        Dialect::TensorFlow => {
+            variables::judge(analysis, &mut weights);
+            let mut constants = constants::entries(model, all);
+            let has_learned_variables = weights.iter().any(|entry| entry.kind == WeightKind::Parameter);
+            demote(&mut constants, |entry| is_fixed_beside_variables(analysis, entry, has_learned_variables));
+            demote(&mut constants, |entry| is_initial_state(model, entry));
+            constants
         }
-        variables::judge(analysis, &mut weights);
-    }
+        Dialect::Tflite => {
+            // The scales of a blockwise tensor are a constant that no operator takes.
+            let is_unused =
+                |entry: &Entry| entry.node.is_some_and(|node| constants::is_unused(model, model.node(node)));
+            demote(&mut weights, |entry| is_unused(entry) || is_initial_state(model, entry));
+            Vec::new()
+        }
+        Dialect::Keras | Dialect::Checkpoint => Vec::new(),
+    };
     entries.extend(weights);
     entries.retain(|entry| all || entry.kind == WeightKind::Parameter);
     entries
+}
+
+fn demote(entries: &mut [Entry], is_bookkeeping: impl Fn(&Entry) -> bool) {
+    for entry in entries.iter_mut().filter(|entry| entry.kind == WeightKind::Parameter && is_bookkeeping(entry)) {
+        entry.kind = WeightKind::Bookkeeping;
+    }
+}
+
+fn is_initial_state(model: &Model, entry: &Entry) -> bool {
+    entry.node.is_some_and(|node| buffers::is_initial_state(model, model.node(node), &entry.tensor))
+}
+
+/// Where variables hold the weights, most constants serve a loss, or are a mean image, a mask or a table of
+/// positions. Only those that a layer takes as its weights are parameters too, as in a pretrained part.
+fn is_fixed_beside_variables(analysis: &Analysis, entry: &Entry, has_learned_variables: bool) -> bool {
+    let Some(node) = entry.node.filter(|_| !analysis.variables().all().is_empty()) else { return false };
+    (node.graph == MAIN && analysis.roles().only_for_training(node))
+        || (has_learned_variables && !constants::reaches_layer(analysis.model(), analysis.model().node(node)))
 }
 
 #[cfg(test)]

@@ -68,3 +68,74 @@ fn equal_constants_of_one_function_each_count() {
     let library = ["f", "g"].map(|name| format!("function {{ signature {{ name: '{name}' }} {} }}", body.concat()));
     assert_eq!(names(&format!("node {{ name: 'x' op: 'f' }} library {{ {} }}", library.concat())), ["a@f", "b@f"]);
 }
+
+#[test]
+fn an_optimizer_that_was_frozen_with_its_model_does_not_count() {
+    let float = |name| constant(name, "DT_FLOAT", "float_val: [1, 2, 3]");
+    let graph = [
+        float("fc/bias") + "node { name: 'fc/add' op: 'BiasAdd' input: ['x', 'fc/bias'] }",
+        float("training/Adam/fc/bias/m"),
+        float("fc/bias/Momentum") + "node { name: 'fc/bias/Momentum/read' op: 'Identity' input: 'fc/bias/Momentum' }",
+        float("adam/bias") + "node { name: 'adam/add' op: 'BiasAdd' input: ['fc/add', 'adam/bias'] }",
+        float("bn/moving_mean"),
+    ];
+    assert_eq!(names(&graph.concat()), ["fc/bias", "adam/bias", "bn/moving_mean"]);
+}
+
+#[test]
+fn the_zeros_that_a_loop_starts_from_do_not_count() {
+    let entering = |name: &str, is_constant: bool| {
+        constant(name, "DT_FLOAT", "float_val: [0, 0, 0]")
+            + &format!(
+                "node {{ name: '{name}/in' op: 'Enter' input: '{name}'
+                   attr {{ key: 'is_constant' value {{ b: {is_constant} }} }} }}"
+            )
+    };
+    assert_eq!(names(&(entering("state", false) + &entering("bias", true))), ["bias"]);
+}
+
+/// A meta graph with the variable `v` for each name, which starts as zeros and is then assigned the node `v/new`.
+fn with_untrainable(variables: &[(&str, &str)], rest: &str) -> String {
+    let sizes = "dim { size: 1 } dim { size: 3 }";
+    let declare = |(name, new): &(&str, &str)| {
+        format!(
+            "node {{ name: '{name}' op: 'VariableV2' attr {{ key: 'dtype' value {{ type: DT_FLOAT }} }}
+               attr {{ key: 'shape' value {{ shape {{ {sizes} }} }} }} }}
+             node {{ name: '{name}/zeros' op: 'Const'
+               attr {{ key: 'value' value {{ tensor {{ dtype: DT_FLOAT tensor_shape {{ {sizes} }} }} }} }} }}
+             node {{ name: '{name}/Assign' op: 'Assign' input: ['{name}', '{name}/zeros'] }}
+             node {{ name: '{name}/new' {new} }}
+             node {{ name: '{name}/update' op: 'Assign' input: ['{name}', '{name}/new'] }}"
+        )
+    };
+    // A VariableDef with nothing but its name.
+    let listed = |(name, _): &(&str, &str)| format!("value: '\\012\\{:03o}{name}'", name.len());
+    format!(
+        "graph_def {{ {} {rest} }} collection_def {{ key: 'variables' value {{ bytes_list {{ {} }} }} }}",
+        variables.iter().map(declare).collect::<String>(),
+        variables.iter().map(listed).collect::<Vec<_>>().join(" ")
+    )
+}
+
+#[test]
+fn recurrent_state_is_no_parameter_but_statistics_and_a_loaded_embedding_are() {
+    let variables = [
+        ("memory", "op: 'Tanh' input: 'x'"),
+        ("mean", "op: 'AddV2' input: ['decayed', 'x']"),
+        ("words", "op: 'Placeholder'"),
+    ];
+    let rest = "node { name: 'x' op: 'Placeholder' } node { name: 'decayed' op: 'Mul' input: ['mean', 'x'] }";
+    assert_eq!(names(&with_untrainable(&variables, rest)), ["mean", "words"]);
+}
+
+#[test]
+fn beside_variables_only_the_constants_that_a_layer_takes_count() {
+    let float = |name| constant(name, "DT_FLOAT", "float_val: [1, 2, 3]");
+    let rest = float("pixel_mean")
+        + &float("pretrained")
+        + "node { name: 'x' op: 'Placeholder' }
+           node { name: 'centred' op: 'Sub' input: ['x', 'pixel_mean'] }
+           node { name: 'hidden' op: 'MatMul' input: ['centred', 'pretrained'] }
+           node { name: 'y' op: 'MatMul' input: ['hidden', 'w'] }";
+    assert_eq!(names(&with_untrainable(&[("w", "op: 'Placeholder'")], &rest)), ["pretrained", "w"]);
+}

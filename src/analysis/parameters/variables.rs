@@ -1,14 +1,17 @@
 //! Which variables are parameters. The graph decides: it knows how each is used, and which keys it restores.
 
-use super::Entry;
+use super::buffers::is_buffer;
+use super::entry::Entry;
 use crate::analysis::Analysis;
 use crate::analysis::variables::{Route, Variable};
 use crate::format::checkpoint::{Named, kinds_by_name};
 use crate::model::{Model, Node, WeightKind, WeightSource};
+use crate::ops::Trait;
 use crate::tensor::{Number, Tensor};
 
 /// An update or a summary is among the first few consumers of its variable, or of the variable's read.
 const MAX_USES: usize = 32;
+const READS: &[Trait] = &[Trait::Identity, Trait::ReadsVariable];
 
 /// Gives `weights`, which are those of the model, their nodes and kinds, and adds the parameters that they lack.
 pub(super) fn judge(analysis: &Analysis, weights: &mut Vec<Entry>) {
@@ -32,6 +35,7 @@ pub(super) fn judge(analysis: &Analysis, weights: &mut Vec<Entry>) {
             // A TF2 model saves all its variables. Any other handle is a leftover of tracing.
             _ if variable.local || (has_saver && bound.is_none()) => WeightKind::Bookkeeping,
             Some(kind) => kind,
+            None if by_name == WeightKind::Parameter && is_buffer(model, variable) => WeightKind::Bookkeeping,
             None => by_key.map_or(by_name, |weight| weight.kind),
         };
         match stored {
@@ -47,19 +51,18 @@ pub(super) fn judge(analysis: &Analysis, weights: &mut Vec<Entry>) {
 
 /// An optimizer's update takes the parameter first, and then its own state and settings.
 fn by_use(node: Node<'_>, variable: &Variable) -> Option<WeightKind> {
-    let is_update = |op: &str| op.trim_start_matches("Resource").trim_start_matches("Sparse").starts_with("Apply");
     let data_uses = |node| Node::uses(node).take(MAX_USES).filter(|used| used.port.is_some());
-    if let Some(update) = data_uses(node).find(|used| is_update(used.consumer.op())) {
+    if let Some(update) = data_uses(node).find(|used| used.consumer.is(Trait::AppliesGradient)) {
         return Some(if update.slot == 0 { WeightKind::Parameter } else { WeightKind::Optimizer });
     }
     if variable.shape.count() == Some(1) {
-        let reads = node.consumers().take(MAX_USES).filter(|read| matches!(read.op(), "Identity" | "ReadVariableOp"));
-        let users: Vec<_> = reads.flat_map(data_uses).map(|used| used.consumer.op()).collect();
-        if users.iter().any(|op| is_update(op)) {
+        let reads = node.consumers().take(MAX_USES).filter(|read| read.is_any(READS));
+        let users: Vec<_> = reads.flat_map(data_uses).map(|used| used.consumer).collect();
+        if users.iter().any(|user| user.is(Trait::AppliesGradient)) {
             return Some(WeightKind::Optimizer);
         }
-        let summarised = users.contains(&"ScalarSummary");
-        return (summarised && users.iter().all(|op| op.ends_with("Summary"))).then_some(WeightKind::Bookkeeping);
+        let is_only_logged = !users.is_empty() && users.iter().all(|user| user.is(Trait::Summary));
+        return is_only_logged.then_some(WeightKind::Bookkeeping);
     }
     let is_float = variable.dtype.is_some_and(|dtype| dtype.number() == Number::Float);
     let in_optimizer_scope = || node.name().starts_with("training/");

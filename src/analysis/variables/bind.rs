@@ -5,7 +5,7 @@ use prost::Message;
 
 use super::captures::captured_objects;
 use super::restore::{Part, Restored, Wiring};
-use super::{Binding, Route, Variable, Variables};
+use super::variable::{Binding, Route, Variable, Variables};
 use crate::format::checkpoint::Objects;
 use crate::model::{Model, Node, NodeRef, WeightId, WeightSource};
 use crate::ops::{Dialect, Trait};
@@ -18,8 +18,9 @@ type Keys<'a> = HashMap<&'a str, WeightId>;
 impl Variables {
     pub(in crate::analysis) fn bind(model: &Model) -> Self {
         let mut variables = Self::default();
-        if model.dialect() != Dialect::TensorFlow {
-            return variables;
+        match model.dialect() {
+            Dialect::TensorFlow => {}
+            Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => return variables,
         }
         let stored = model.weights.iter().enumerate().filter(|(_, weight)| weight.source == WeightSource::Checkpoint);
         let keys: Keys<'_> = stored.map(|(id, weight)| (weight.name.as_str(), WeightId::new(id))).collect();
@@ -118,9 +119,9 @@ fn shared_name(node: Node<'_>) -> Option<(String, String)> {
 }
 
 fn declared_shape(node: Node<'_>) -> Shape {
-    match node.op() {
-        "Variable" => node.output(0).stored_shape(),
-        _ => node.attr_shape("shape").unwrap_or_default(),
+    match node.is(Trait::ShapeIsOptional) {
+        true => node.output(0).stored_shape(),
+        false => node.attr_shape("shape").unwrap_or_default(),
     }
 }
 

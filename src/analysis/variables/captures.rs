@@ -1,4 +1,8 @@
 //! What a function's arguments stand for: the variable or constant that every caller passes.
+//!
+//! This is constant propagation over calls. An argument starts unknown, takes the first holder that it is passed, and
+//! becomes "differs" at the second, so it changes at most twice. If the main graph calls `f(kernel)` and `g(bias)`,
+//! and both pass their argument on to `h`, then `f`'s argument is `kernel`, `g`'s is `bias`, and `h`'s is neither.
 
 use hashbrown::HashMap;
 use prost::Message;
@@ -13,11 +17,14 @@ use crate::tensor::DType;
 /// chain from costing the square of its length.
 const MAX_HOPS: usize = 64;
 
+/// Ops that only change how a weight, their first input, is stored or laid out.
+pub const ADAPTERS: &[Trait] = &[Trait::Requantizes, Trait::Reshapes, Trait::Permutes, Trait::Repacks];
+
 /// For each argument that is known to be passed something, its holder, or `None` if callers differ.
 pub(super) struct Captures(HashMap<NodeRef, Option<NodeRef>>);
 
 /// The node that a tensor comes from unchanged, within its own graph.
-pub(super) fn source(mut tensor: Output<'_>) -> Option<Node<'_>> {
+pub fn source(mut tensor: Output<'_>) -> Option<Node<'_>> {
     for _ in 0..MAX_HOPS {
         let Output { node, port } = tensor;
         if node.is(Trait::IdentityN) {
@@ -57,6 +64,7 @@ impl Captures {
             let mut captured = bound.get(graph.name()).into_iter().flatten().rev();
             for &id in graph.function().into_iter().flat_map(|function| &function.arguments).rev() {
                 let (argument, holder) = (graph.node(id), captured.next().and_then(|id| objects.get(id)).copied());
+                let holder = holder.filter(|&holder| holds_value(model.node(holder)));
                 // A handle of unknown origin, as in a gradient function, is no evidence against the other callers.
                 if holder.is_some() || argument.output(0).dtype() != Some(DType::Resource) {
                     pending.push((argument.key(), holder));
@@ -108,14 +116,15 @@ fn bound_inputs(model: &Model) -> HashMap<String, Vec<usize>> {
     functions.map(|(name, saved)| (name, saved.bound_inputs.iter().map(|&id| id as usize).collect())).collect()
 }
 
-/// The node of the main graph that stands for each object that a signature captures.
-pub(super) fn captured_objects(model: &Model) -> HashMap<usize, NodeRef> {
+/// The node of the main graph that stands for each object that a call in it captures.
+pub fn captured_objects(model: &Model) -> HashMap<usize, NodeRef> {
+    let is_state = |node: &Node<'_>| holds_value(*node) || node.is(Trait::Table);
     let (bound, mut nodes) = (bound_inputs(model), HashMap::new());
     for call in model.main().listed_nodes().take_while(|_| !bound.is_empty()) {
         let Some(ids) = plain_callee(model, call).and_then(|callee| bound.get(callee.0.name())) else { continue };
         let inputs: Vec<_> = call.inputs().collect();
         for (&id, input) in ids.iter().rev().zip(inputs.into_iter().rev()) {
-            nodes.extend(input.and_then(source).filter(|node| holds_value(*node)).map(|node| (id, node.key())));
+            nodes.extend(input.and_then(source).filter(is_state).map(|node| (id, node.key())));
         }
     }
     nodes

@@ -1,8 +1,8 @@
 //! The value that a variable has before training, where the graph stores one.
 
-use super::Variable;
 use super::captures::source;
-use super::restore::{before_identities, is_restore, reads_fixed_file};
+use super::restore::{before_identities, reads_fixed_file};
+use super::variable::Variable;
 use crate::error::{Error, Result};
 use crate::model::{Model, Node, Output};
 use crate::ops::Trait;
@@ -10,6 +10,13 @@ use crate::tensor::{Element, Storage, Tensor};
 
 /// An initialiser is a handful of nodes.
 const MAX_INITIALIZER_NODES: usize = 32;
+/// The first that applies names how an op draws its numbers.
+const DISTRIBUTIONS: [(Trait, &str); 4] = [
+    (Trait::Orthogonalises, "orthogonal"),
+    (Trait::DrawsUniform, "uniform"),
+    (Trait::DrawsTruncated, "truncated normal"),
+    (Trait::Random, "normal"),
+];
 const MAX_RANK: u64 = 254;
 
 /// The name of the node that gives the initial value, and that value. The error says why none is stored.
@@ -28,20 +35,21 @@ fn initializer<'a>(model: &'a Model, variable: &Variable) -> Option<Output<'a>> 
         let assigned = || named(&def.initializer_name)?.node.input(1);
         named(&def.initial_value_name).map(|found| found.output()).or_else(assigned)
     });
-    stated.or_else(|| {
-        let from_saver = |value: Output<'_>| {
-            before_identities(value).is_some_and(|value| is_restore(value.node) && !reads_fixed_file(value.node))
-        };
-        let assigns = node.uses().filter(|used| used.slot == 0 && used.consumer.is(Trait::Assigns));
-        let mut values = assigns.filter_map(|used| Some((used.consumer.name(), used.consumer.input(1)?)));
-        let own = values.clone().find(|(name, _)| name.strip_prefix(node.name()) == Some("/Assign"));
-        // Of several assignments under other names, there is no telling which runs first.
-        let only = || {
-            let mut others = values.by_ref().filter(|(_, value)| !from_saver(*value));
-            others.next().filter(|_| others.next().is_none())
-        };
-        own.or_else(only).map(|(_, value)| value)
-    })
+    stated.or_else(|| assigned_value(node))
+}
+
+/// The value of `NAME/Assign`, or else of the one assignment that no saver makes.
+fn assigned_value(variable: Node<'_>) -> Option<Output<'_>> {
+    let assigns = variable.uses().filter(|used| used.slot == 0 && used.consumer.is(Trait::Assigns));
+    let values = assigns.filter_map(|used| Some((used.consumer.name(), used.consumer.input(1)?)));
+    let own = values.clone().find(|(name, _)| name.strip_prefix(variable.name()) == Some("/Assign"));
+    // Of several assignments under other names, there is no telling which runs first.
+    let mut others = values.filter(|(_, value)| !comes_from_saver(*value));
+    own.or_else(|| others.next().filter(|_| others.next().is_none())).map(|(_, value)| value)
+}
+
+fn comes_from_saver(value: Output<'_>) -> bool {
+    before_identities(value).is_some_and(|value| value.node.is(Trait::Restores) && !reads_fixed_file(value.node))
 }
 
 fn constant_input(node: Node<'_>, index: usize) -> Option<Tensor> {
@@ -49,7 +57,7 @@ fn constant_input(node: Node<'_>, index: usize) -> Option<Tensor> {
 }
 
 fn fill(node: Node<'_>) -> Option<Tensor> {
-    let sizes = (node.op() == "Fill").then(|| constant_input(node, 0))?.filter(|sizes| sizes.count() <= MAX_RANK)?;
+    let sizes = node.is(Trait::Fills).then(|| constant_input(node, 0))?.filter(|sizes| sizes.count() <= MAX_RANK)?;
     let dims = sizes.values().ok()?.iter().map(|size| size.integer()?.try_into().ok()).collect::<Option<_>>()?;
     let value = constant_input(node, 1).filter(|value| value.count() == 1)?;
     Some(Tensor::new(value.dtype, dims, move || {
@@ -64,21 +72,14 @@ fn describe(value: Node<'_>) -> String {
     let mut near = vec![value];
     for next in 0..MAX_INITIALIZER_NODES {
         let Some(&node) = near.get(next) else { break };
-        let distribution = match node.op().trim_start_matches("Stateless").trim_end_matches("V2") {
-            "Qr" => Some("orthogonal"),
-            "RandomUniform" | "RandomUniformInt" => Some("uniform"),
-            "RandomStandardNormal" | "RandomNormal" => Some("normal"),
-            "TruncatedNormal" | "ParameterizedTruncatedNormal" => Some("truncated normal"),
-            _ => None,
-        };
-        if let Some(distribution) = distribution {
-            let range = spread(value, node, distribution == "uniform").unwrap_or_default();
+        if let Some((_, distribution)) = DISTRIBUTIONS.iter().find(|(wanted, _)| node.is(*wanted)) {
+            let range = spread(value, node, node.is(Trait::DrawsUniform)).unwrap_or_default();
             return format!("it starts from random numbers ({distribution}{range})");
         }
         if node.is(Trait::Variable) {
             return format!("it starts from the value of {}", node.name());
         }
-        if is_restore(node) {
+        if node.is(Trait::Restores) {
             return "it starts from a value in another checkpoint".to_owned();
         }
         near.extend(node.inputs().flatten().take(MAX_INITIALIZER_NODES).map(|input| input.node));
@@ -91,11 +92,11 @@ fn spread(value: Node<'_>, random: Node<'_>, uniform: bool) -> Option<String> {
     let number = |node, index| -> Option<Element> {
         constant_input(node, index).filter(|number| number.count() == 1)?.values().ok()?.iter().next()
     };
-    let scaled = value.input(0).filter(|_| matches!(value.op(), "Add" | "AddV2"))?.node;
-    scaled.input(0).filter(|input| scaled.op() == "Mul" && input.node.id() == random.id())?;
+    let scaled = value.input(0).filter(|_| value.is(Trait::Adds))?.node;
+    scaled.input(0).filter(|input| scaled.is(Trait::Multiplies) && input.node.id() == random.id())?;
     let offset = number(value, 1)?;
     if uniform {
-        let width = scaled.input(1).filter(|width| width.node.op() == "Sub")?.node;
+        let width = scaled.input(1).filter(|width| width.node.is(Trait::Subtracts))?.node;
         (number(width, 1)? == offset).then_some(format!(" from {offset} to {}", number(width, 0)?))
     } else {
         Some(format!(", mean {offset}, stddev {}", number(scaled, 1)?))

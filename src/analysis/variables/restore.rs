@@ -1,4 +1,8 @@
 //! Reading a graph's restore wiring: the key, and the slice of it, that each variable is assigned.
+//!
+//! A saver is a set of `Assign(variable, RestoreV2(path, keys, slices):k)`, where the key is element `k` of `keys`.
+//! TensorFlow 2 puts these inside a function, and passes the variables in as arguments. So each call is followed with
+//! a note of what its arguments are: for `restore(path, w, b)`, the body's `Assign(arg_2, RestoreV2:1)` binds `b`.
 
 use hashbrown::HashMap;
 
@@ -116,11 +120,12 @@ impl<'a> Wiring<'a> {
         if node.is(Trait::Variable) {
             return Some(Wire::Variable(node.key()));
         }
-        if !is_restore(node) || reads_fixed_file(node) {
+        if !node.is(Trait::Restores) || reads_fixed_file(node) {
             return None;
         }
         let key = self.string(node.input(1)?, port)?;
-        let spec = if node.op() == "Restore" { String::new() } else { self.string(node.input(2)?, port)? };
+        // The oldest op restores only whole tensors, and has no input for a slice.
+        let spec = node.input(2).map_or(Some(String::new()), |spec| self.string(spec, port))?;
         let part = if spec.is_empty() { None } else { Some(Part::parse(&spec)?) };
         Some(Wire::Restored(Restored { key, part }))
     }
@@ -133,10 +138,6 @@ impl<'a> Wiring<'a> {
             _ => None,
         }
     }
-}
-
-pub(super) fn is_restore(node: Node<'_>) -> bool {
-    node.is(Trait::Restores)
 }
 
 /// A warm start reads some other checkpoint, whose path is a constant of the restore's own.

@@ -1,9 +1,10 @@
 //! The stored value behind a node, and the weights that a node computes with.
 
-use super::captures::{Captures, holds_value, source};
+use super::captures::{ADAPTERS, Captures, holds_value, source};
 use super::initial::initial_value;
 use super::ranges::constant_value;
-use super::{Binding, Part, Variable, Variables};
+use super::restore::Part;
+use super::variable::{Binding, Variable, Variables};
 use crate::analysis::Analysis;
 use crate::analysis::parameters::could_be_weight;
 use crate::error::{Error, Hint, Result};
@@ -11,20 +12,6 @@ use crate::model::{MAIN, Model, Node, NodeRef, Output, WeightKind, WeightSource}
 use crate::ops::Dialect;
 use crate::tensor::{Shape, Tensor};
 
-/// Ops that only change how a weight, their first input, is stored or laid out.
-const ADAPTERS: &[&str] = &[
-    "Cast",
-    "Dequantize",
-    "DEQUANTIZE",
-    "DENSIFY",
-    "ExpandDims",
-    "FakeQuantWithMinMaxArgs",
-    "FakeQuantWithMinMaxVars",
-    "FakeQuantWithMinMaxVarsPerChannel",
-    "Reshape",
-    "Squeeze",
-    "Transpose",
-];
 const MAX_ADAPTERS: usize = 4;
 
 /// The value behind a node.
@@ -81,9 +68,11 @@ impl Analysis {
     /// The constant, variable or weight whose value, or handle, a tensor is. In a function, only if all callers agree.
     pub fn holder_of(&self, tensor: Output<'_>) -> Option<Node<'_>> {
         let (model, node) = (self.model(), source(tensor)?);
-        let holder = match node.argument_position() {
-            Some(_) if model.dialect() == Dialect::TensorFlow => self.captures().holder(node.key())?,
-            _ => holds_value(node).then(|| node.key())?,
+        let holder = match model.dialect() {
+            Dialect::TensorFlow if node.argument_position().is_some() => self.captures().holder(node.key())?,
+            Dialect::TensorFlow | Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => {
+                holds_value(node).then(|| node.key())?
+            }
         };
         Some(model.node(holder))
     }
@@ -109,7 +98,7 @@ impl Analysis {
     /// Each is as it is stored, before any cast, dequantisation or reshaping on the way.
     pub fn weights_used_by<'a>(&'a self, node: Node<'a>) -> impl Iterator<Item = StoredValue> {
         node.inputs().filter_map(|tensor| {
-            let adapted = |tensor: &Output<'a>| source(*tensor).filter(|from| ADAPTERS.contains(&from.op()))?.input(0);
+            let adapted = |tensor: &Output<'a>| source(*tensor).filter(|from| from.is_any(ADAPTERS))?.input(0);
             let mut steps = std::iter::successors(tensor, adapted).take(1 + MAX_ADAPTERS);
             let holder = steps.find_map(|tensor| self.holder_of(tensor))?;
             let wanted = match (holder.weight().and_then(|id| self.model().weights.get(id.index())), holder.constant())
@@ -124,6 +113,11 @@ impl Analysis {
 }
 
 impl Variable {
+    /// What it holds before training, if the graph stores that.
+    pub fn initial_tensor(&self, model: &Model) -> Option<Tensor> {
+        Some(initial_value(model, self).ok()?.1)
+    }
+
     pub fn value(&self, model: &Model) -> StoredValue {
         let has_checkpoint = model.origin.checkpoint.is_some() && !model.weights.is_empty();
         if let Some(binding) = self.binding.as_ref().filter(|_| has_checkpoint) {

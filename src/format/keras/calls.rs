@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::format::settings;
-use crate::model::Settings;
+use crate::model::{Nest, Settings};
 use crate::tensor::{DType, Shape};
 
 /// What Keras 2 puts in place of a layer's name, before a value that is not a tensor.
@@ -60,6 +60,20 @@ pub fn references(value: &Value) -> Vec<Reference<'_>> {
     let mut found = Vec::new();
     leaves(value, "", &mut |leaf, key| found.extend(Reference::of(leaf, key)));
     found
+}
+
+/// The lists and dictionaries in which the [`references`] lie.
+pub fn nesting(value: &Value) -> Nest {
+    match value {
+        _ if Reference::of(value, "").is_some() => Nest::Tensor,
+        Value::Array(items) => Nest::List(items.iter().map(nesting).collect()),
+        Value::Object(entries) => {
+            let mut entries: Vec<_> = entries.iter().map(|(key, item)| (key.clone(), nesting(item))).collect();
+            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            Nest::Dict(entries)
+        }
+        _ => Nest::Opaque,
+    }
 }
 
 fn leaves<'a>(value: &'a Value, key: &'a str, visit: &mut dyn FnMut(&'a Value, &'a str)) {

@@ -15,7 +15,7 @@ use crate::format::callable;
 use crate::format::names::Names;
 use crate::format::settings::{self, Attrs};
 use crate::model::{
-    Declared, DeclaredOutput, Edge, Ends, Graph, GraphId, Id, MAIN, Model, NodeId, NodeRef, NodeSpec, Origin,
+    Declared, DeclaredOutput, Edge, Ends, Graph, GraphId, Id, MAIN, Model, Nest, NodeId, NodeRef, NodeSpec, Origin,
     OutputRef, Settings, Signature, SignatureTensor, WeightId,
 };
 use crate::ops::Dialect;
@@ -54,7 +54,11 @@ pub fn model(origin: Origin, networks: &[Network<'_>], weights: Vec<Stored>, bud
     let graphs = GraphId::enumerate(&shown).map(|(id, shown)| builder.graph(id, shown));
     let mut model = Model::new(origin, graphs.collect::<Result<_>>()?);
     if let Some(main) = networks.first().filter(|main| main.is_wired) {
-        let ends = Ends { inputs: tensors(model.main(), &main.inputs), outputs: tensors(model.main(), &main.outputs) };
+        let ends = Ends {
+            inputs: tensors(model.main(), &main.inputs),
+            outputs: tensors(model.main(), &main.outputs),
+            nesting: main.input_nesting.clone(),
+        };
         model.ends = Some(ends);
         model.signatures.extend(keyed_signature(model.main(), main, budget)?);
     }
@@ -231,16 +235,25 @@ fn keyed_signature(graph: &Graph, main: &Network<'_>, budget: &Budget) -> Result
     if main.inputs.iter().chain(&main.outputs).all(|reference| reference.keyword.is_empty()) {
         return Ok(None);
     }
-    let side = |references: &[Reference<'_>]| {
+    let side = |references: &[Reference<'_>], nesting: &Nest| {
+        let ways = nesting.keys();
         let mut keys = Names::default();
         let mut tensors = Vec::<SignatureTensor>::new();
         for (index, reference) in references.iter().enumerate() {
-            let key = if reference.keyword.is_empty() { reference.layer } else { reference.keyword };
+            let key = if reference.keyword.is_empty() {
+                reference.layer
+            } else {
+                ways.get(index).map_or(reference.keyword, String::as_str)
+            };
             let at = output(graph, reference);
             tensors.push(callable::signature_tensor(graph, keys.unique(key, index), at, budget)?);
         }
         tensors.sort_by(|a, b| a.key.cmp(&b.key));
         Result::<_>::Ok(tensors)
     };
-    Ok(Some(Signature { key: "call".to_owned(), inputs: side(&main.inputs)?, outputs: side(&main.outputs)? }))
+    Ok(Some(Signature {
+        key: "call".to_owned(),
+        inputs: side(&main.inputs, &main.input_nesting)?,
+        outputs: side(&main.outputs, &main.output_nesting)?,
+    }))
 }

@@ -3,11 +3,11 @@
 use hashbrown::HashMap;
 use serde_json::Value;
 
-use super::calls::{Arguments, Reference, references};
+use super::calls::{Arguments, Reference, nesting, references};
 use super::json::is_sequential;
 use crate::error::Result;
 use crate::format::budget::Budget;
-use crate::model::Definition;
+use crate::model::{Definition, Nest};
 use crate::ops::{Dialect, Family, Trait};
 
 pub struct Network<'a> {
@@ -22,6 +22,8 @@ pub struct Network<'a> {
     pub calls: Vec<Call<'a>>,
     pub inputs: Vec<Reference<'a>>,
     pub outputs: Vec<Reference<'a>>,
+    pub input_nesting: Nest,
+    pub output_nesting: Nest,
 }
 
 pub struct LayerEntry<'a> {
@@ -111,7 +113,19 @@ impl<'a> Network<'a> {
             layers.push(LayerEntry { name: name_of(entry), entry, nested: None, calls: first..calls.len() });
         }
         let (inputs, outputs) = (references(&config["input_layers"]), references(&config["output_layers"]));
-        let mut network = Self { name: name_of(entry), prefix, parent, is_wired, layers, calls, inputs, outputs };
+        let (input_nesting, output_nesting) = (nesting(&config["input_layers"]), nesting(&config["output_layers"]));
+        let mut network = Self {
+            name: name_of(entry),
+            prefix,
+            parent,
+            is_wired,
+            layers,
+            calls,
+            inputs,
+            outputs,
+            input_nesting,
+            output_nesting,
+        };
         if is_wired && !is_functional(entry) {
             network.chain();
         } else {

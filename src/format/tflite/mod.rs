@@ -39,7 +39,7 @@ pub fn read(bytes: Bytes, mut origin: Origin) -> Result<Model> {
     });
     let subgraphs = subgraphs.collect::<Result<Vec<_>>>()?;
     let main = subgraphs.first().ok_or_else(|| damaged("it has no subgraph"))?;
-    let ends = Ends { inputs: main.inputs.clone(), outputs: main.outputs.clone() };
+    let ends = Ends { inputs: main.inputs.clone(), outputs: main.outputs.clone(), ..Ends::default() };
     let signatures = root.tables(SIGNATURES)?.into_iter().map(|table| signature(table, &subgraphs, &budget));
     let mut signatures = signatures.collect::<Result<Vec<_>>>()?;
     signatures.sort_by(|a, b| a.key.cmp(&b.key));

@@ -45,6 +45,7 @@ fn entry(page: &mut Page, key: KeyRef, state: &State) {
     names
         .filter(|name| !name.is_empty())
         .for_each(|name| page.wrapped_link(Span::raw("    "), name, theme::PLAIN, link));
+    tensor.describe_default().inspect(|default| page.wrapped(Span::raw("    "), default, theme::FAINT));
     if let Some(producer) = tensor.output.filter(|_| key.is_output).and_then(|output| state.producer(output)) {
         let name = state.model().node(producer.node).name();
         page.wrapped_link(span("    ← ", theme::FAINT), name, theme::FAINT, Some(Subject::Node(producer)));

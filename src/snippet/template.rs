@@ -3,8 +3,8 @@
 /// `render!("session.py", feeds = text, ...)` fills the `{{feeds}}` of `assets/snippets/session.py.in`.
 macro_rules! render {
     ($name:literal $(, $hole:ident = $text:expr)* $(,)?) => {
-        $crate::analysis::snippet::template::fill(
-            include_str!(concat!("../../../assets/snippets/", $name, ".in")),
+        $crate::snippet::template::fill(
+            include_str!(concat!("../../assets/snippets/", $name, ".in")),
             &[$((stringify!($hole), AsRef::<str>::as_ref(&$text))),*],
         )
     };

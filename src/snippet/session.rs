@@ -2,13 +2,16 @@
 
 use hashbrown::HashSet;
 
-use super::call::Call;
-use super::python::{entries, strings};
+use super::call::{Call, Feed};
+use super::frozen::FrozenGraph;
+use super::literals::{entries, strings};
+use super::needs::{Pinning, table_initializers};
+use super::paths::{PythonPath, import_lines};
 use super::quote;
 use super::template::{joined, render};
-use crate::analysis::roles::{Kind, Role};
+use crate::analysis::roles::Role;
 use crate::analysis::variables::Part;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::model::{Format, Node, NodeRef};
 use crate::ops::Trait;
 
@@ -22,26 +25,59 @@ struct Setup<'a> {
     nodes: Vec<Node<'a>>,
 }
 
+/// How the script gets the graph into its session.
+#[derive(Default)]
+struct Loading {
+    imports: Vec<&'static str>,
+    /// The lines before the session opens.
+    read: String,
+    /// The session's arguments.
+    config: &'static str,
+    /// The first lines within the session.
+    load: String,
+}
+
 pub fn script(call: &Call<'_>) -> Result<String> {
     call.require_outputs()?;
-    let (imports, read, load) = match call.saved_model_folder() {
-        Some(folder) => {
-            let load = format!("tf1.saved_model.load(session, [{}], {})", strings(call.tags()), quote::python(folder));
-            (String::new(), String::new(), load)
-        }
-        None => {
-            let (imports, read) = read(call);
-            (joined(imports, "\n") + "\n\n", read + "\n", import(call)?)
+    if call.needs_inlining() {
+        let frozen = FrozenGraph::written(call, &[])?;
+        let loading = Loading {
+            imports: vec!["import subprocess", "import tempfile", "from pathlib import Path"],
+            read: render!("read_frozen.py", arguments = strings(frozen.arguments.iter().flatten())),
+            load: r#"tf.import_graph_def(stored, name="")"#.to_owned(),
+            ..Loading::default()
+        };
+        return Ok(with(loading, &frozen.feeds, &frozen.fetches));
+    }
+    let fetches: Vec<_> = call.outputs.iter().map(|output| output.name()).collect();
+    let loading = match call.saved_model_folder().map(|folder| (PythonPath::of_folder(folder), Pinning::of(call))) {
+        Some((path, pinning @ (Pinning::None | Pinning::Devices))) => Loading {
+            imports: path.imports.to_vec(),
+            read: path.lines,
+            config: if pinning == Pinning::None { "" } else { "config=tf1.ConfigProto(allow_soft_placement=True)" },
+            load: format!("tf1.saved_model.load(session, [{}], {})", strings(call.tags()), path.expression),
+        },
+        Some((_, Pinning::Jobs)) | None => {
+            let ((mut imports, read), checkpoint) = (read(call), call.python_checkpoint());
+            let load = import(call, checkpoint.as_ref().map(|path| path.expression.as_str()))?;
+            let checkpoint = checkpoint.unwrap_or_default();
+            imports.extend(checkpoint.imports);
+            Loading { imports, read: read + &checkpoint.lines, load, ..Loading::default() }
         }
     };
-    Ok(render!(
+    Ok(with(loading, &call.feeds, &fetches))
+}
+
+fn with(Loading { imports, read, config, load }: Loading, feeds: &[Feed<'_>], fetches: &[String]) -> String {
+    render!(
         "session.py",
-        imports = imports,
-        feeds = entries(call.feeds.iter().map(|feed| (quote::python(feed.tensor.name()), feed))),
-        fetches = strings(call.outputs.iter().map(|output| output.name())),
-        read = read,
+        imports = import_lines(imports),
+        feeds = entries(feeds.iter().map(|feed| (feed.name.as_str(), feed))),
+        fetches = strings(fetches),
+        read = if read.is_empty() { read } else { read + "\n" },
+        config = config,
         load = load,
-    ))
+    )
 }
 
 /// The imports and the lines that leave the file's message in `stored`.
@@ -51,7 +87,7 @@ fn read(call: &Call<'_>) -> (Vec<&'static str>, String) {
         Format::Events => return (vec!["import contextlib"], render!("read_events.py", path = path)),
         Format::SavedModel => ("SavedModel", Some("from tensorflow.core.protobuf.saved_model_pb2 import SavedModel")),
         Format::MetaGraph => ("tf1.MetaGraphDef", None),
-        _ => ("tf1.GraphDef", None),
+        Format::GraphDef | Format::Checkpoint | Format::Tflite | Format::Keras => ("tf1.GraphDef", None),
     };
     let text_import = origin.text.then_some("from google.protobuf import text_format");
     let imports = [origin.unpacked.then_some("import gzip"), Some("from pathlib import Path"), text_import, own_import];
@@ -68,7 +104,8 @@ fn read(call: &Call<'_>) -> (Vec<&'static str>, String) {
     (imports.into_iter().flatten().collect(), unpack + &parse)
 }
 
-fn import(call: &Call<'_>) -> Result<String> {
+/// `checkpoint` is Python for its path.
+fn import(call: &Call<'_>, checkpoint: Option<&str>) -> Result<String> {
     let (model, needed) = (call.model, call.needed());
     let dangles = |node: &Node<'_>| needed[node.id()] && node.edges().iter().any(|edge| edge.source().is_none());
     if let Some(node) = model.main().listed_nodes().find(dangles) {
@@ -84,9 +121,17 @@ fn import(call: &Call<'_>) -> Result<String> {
             format!("stored.meta_graphs[{position}].graph_def")
         }
         (Format::MetaGraph, _) => "stored.graph_def".to_owned(),
-        _ => "stored".to_owned(),
+        (
+            Format::SavedModel
+            | Format::GraphDef
+            | Format::Events
+            | Format::Checkpoint
+            | Format::Tflite
+            | Format::Keras,
+            _,
+        ) => "stored".to_owned(),
     };
-    let [restore, initialise] = variables(call, &needed)?;
+    let [restore, initialise] = variables(call, &needed, checkpoint)?;
     let setups = [restore, initialise, tables(call, &needed)];
 
     let others = call.feeds.iter().map(|feed| feed.tensor.node).filter(|node| !needed[node.id()]);
@@ -101,13 +146,12 @@ fn import(call: &Call<'_>) -> Result<String> {
 }
 
 /// Restores the variables that the checkpoint has, and initialises the others.
-fn variables<'a>(call: &Call<'a>, needed: &[bool]) -> Result<[Setup<'a>; 2]> {
+fn variables<'a>(call: &Call<'a>, needed: &[bool], checkpoint: Option<&str>) -> Result<[Setup<'a>; 2]> {
     let variables: Vec<_> =
         call.model.main().nodes_of(Trait::Variable).filter(|variable| needed[variable.id()]).collect();
-    let Some(prefix) = call.checkpoint().filter(|_| !variables.is_empty()) else {
+    let Some(checkpoint) = checkpoint.filter(|_| !variables.is_empty()) else {
         return Ok([Setup::default(), initialise(call, &variables)?]);
     };
-    let checkpoint = quote::python(call.shard_pattern(prefix));
     let bound = |node: Node<'_>| {
         let variable = call.analysis.variables().get(node.key())?;
         Some((variable, variable.binding.as_ref()?))
@@ -140,14 +184,14 @@ fn initialise<'a>(call: &Call<'a>, variables: &[Node<'a>]) -> Result<Setup<'a>> 
         return Ok(Setup::default());
     }
     let roles = call.analysis.roles();
-    let initialises = |user: &Node<'_>| Kind::of(user.op()) == Kind::Write && roles.of(user.key()) == Role::Initializer;
+    let initialises = |user: &Node<'_>| user.is(Trait::WritesVariable) && roles.of(user.key()) == Role::Initializer;
     let initializer = |variable: &Node<'a>| {
         variable.consumers().find(initialises).ok_or_else(|| {
             Error::new(format!(
                 "the variable {} has neither a value in a checkpoint nor an initial one",
                 variable.name()
             ))
-            .advise("Name a checkpoint that has it with --checkpoint.")
+            .hint(Hint::NameCheckpoint)
         })
     };
     let nodes = variables.iter().map(initializer).collect::<Result<Vec<_>>>()?;
@@ -194,11 +238,7 @@ fn savers<'a>(call: &Call<'a>) -> impl Iterator<Item = Saver<'a>> {
 }
 
 fn tables<'a>(call: &Call<'a>, needed: &[bool]) -> Setup<'a> {
-    let fills_table = |node: &Node<'_>| {
-        let is_table = |table: Node<'_>| needed[table.id()] && table.is(Trait::FixedTable);
-        node.input(0).is_some_and(|table| is_table(table.node)) && Kind::of(node.op()) == Kind::Setup
-    };
-    let nodes: Vec<_> = call.model.main().listed_nodes().filter(fills_table).collect();
+    let nodes = table_initializers(call, needed);
     match nodes.is_empty() {
         true => Setup::default(),
         false => Setup { lines: format!("session.run([{}])\n", strings(nodes.iter().map(|node| node.name()))), nodes },

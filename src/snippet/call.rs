@@ -1,16 +1,15 @@
 //! The one run of a model that a snippet is about: where the model is, what goes in and what comes out.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::paths::PythonPath;
 use super::sample::Sample;
-use super::template::joined;
-use super::{Request, quote};
 use crate::analysis::Analysis;
 use crate::analysis::interface::{End, inputs_for, signature_with};
 use crate::analysis::roles::{Setting, Switch};
+use crate::analysis::traced::TracedFunction;
 use crate::error::{Error, Hint, Result};
-use crate::model::{Format, MAIN, Model, Output, Signature, SignatureTensor};
+use crate::model::{Format, MAIN, Model, Output, OutputRef, Signature, SignatureTensor};
 use crate::ops::{Dialect, Trait};
 use crate::source::{Member, Place};
 use crate::tensor::{DType, Shape};
@@ -18,23 +17,39 @@ use crate::tensor::{DType, Shape};
 /// A checkpoint whose first few tensors are all unreadable has lost its data files.
 const MOST_TRIED: usize = 8;
 
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// In place of the detected ones. Those of a TensorFlow graph may lie inside functions.
+    pub outputs: Vec<OutputRef>,
+    /// In place of the main one. It may also be the key of a traced function.
+    pub signature: Option<String>,
+}
+
 pub struct Call<'a> {
+    /// Of the model with a call added, if it has only traced functions.
     pub analysis: &'a Analysis,
     pub model: &'a Model,
     /// Absolute, so that the code runs from any folder.
     pub path: PathBuf,
     /// The signature that gives the outputs, if one does.
     pub signature: Option<&'a Signature>,
+    /// The function that `signature` stands for, if the file has none.
+    pub traced: Option<&'a TracedFunction>,
     pub feeds: Vec<Feed<'a>>,
     /// Placeholders that are left at their defaults.
     pub defaults: Vec<Output<'a>>,
     pub outputs: Vec<Output<'a>>,
+    /// The tensors of the main graph that are the outputs, or whose calls hold them.
+    outermost: Vec<Output<'a>>,
     /// The user has chosen the outputs, one by one.
     pub is_chosen: bool,
 }
 
+#[derive(Clone)]
 pub struct Feed<'a> {
     pub tensor: Output<'a>,
+    /// The tensor's name in the file that the code loads.
+    pub name: String,
     pub dtype: DType,
     pub sample: Sample,
     pub is_switch: bool,
@@ -57,70 +72,93 @@ impl<'a> Call<'a> {
     pub fn new(analysis: &'a Analysis, request: &Request) -> Result<Self> {
         let model = analysis.model();
         model.origin.files.iter().try_for_each(require_path)?;
-        if request.outputs.iter().any(|output| output.node.graph != MAIN) {
-            return Err(
-                Error::new("a tensor inside a function cannot be fetched").advise("Choose an output of the call.")
-            );
-        }
-        if let Some(node) =
-            request.outputs.iter().map(|output| model.node(output.node)).find(|node| node.ports().is_empty())
-        {
-            return Err(
-                Error::new(format!("{} has no output to fetch", node.name())).advise("Choose one of its inputs.")
-            );
-        }
+        request.outputs.iter().try_for_each(|&output| require_fetchable(model.output(output)))?;
+        let names: Vec<_> = request.outputs.iter().map(|&output| model.output(output).name()).collect();
+        let (original, analysis) = (analysis, analysis.with_traced_call(request.signature.as_deref(), &names)?);
+        let model = analysis.model();
         let named = request.signature.as_deref().map(|key| signature_named(model, key)).transpose()?;
-        let outputs: Vec<_> = match (&request.outputs[..], named) {
-            ([], Some(signature)) => parts(&signature.outputs).filter_map(|part| part.output).collect(),
-            ([], None) => analysis.interface().main_outputs().collect(),
-            (chosen, _) => chosen.to_vec(),
-        };
-        let signature = signature_with(model, &outputs, named);
+        let (mut outermost, inner): (Vec<OutputRef>, Vec<_>) =
+            request.outputs.iter().partition(|it| it.node.graph == MAIN);
+        match named.or(model.main_signature().filter(|_| !inner.is_empty())) {
+            _ if inner.is_empty() && !outermost.is_empty() => {}
+            Some(signature) => outermost.extend(parts(&signature.outputs).filter_map(|part| part.output)),
+            None => outermost.extend(analysis.interface().main_outputs()),
+        }
+        let signature = signature_with(model, &outermost, named);
         let inputs = match model.dialect() {
-            Dialect::TensorFlow => inputs_for(model, outputs.iter().copied(), signature),
+            Dialect::TensorFlow => inputs_for(model, outermost.iter().copied(), signature),
             Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => analysis.interface().inputs.clone(),
         };
+        let is_chosen = !request.outputs.is_empty();
+        let tensors = |all: &[OutputRef]| all.iter().map(|&output| model.output(output)).collect();
         let mut call = Self {
             analysis,
             model,
             path: absolute(&model.origin.path),
             signature,
+            traced: signature.and_then(|it| original.traced_functions().iter().find(|traced| traced.key == it.key)),
             feeds: Vec::new(),
             defaults: inputs.iter().filter(|end| !end.is_main).map(|end| model.output(end.tensor)).collect(),
-            outputs: outputs.iter().map(|&output| model.output(output)).collect(),
-            is_chosen: !request.outputs.is_empty(),
+            outputs: tensors(if is_chosen { &request.outputs } else { &outermost }),
+            outermost: tensors(&outermost),
+            is_chosen,
         };
         let mut seen = hashbrown::HashSet::new();
-        call.feeds =
-            inputs.iter().filter(|end| end.is_main && seen.insert(end.tensor)).map(|end| call.feed(end)).collect();
+        let fed = inputs.iter().filter(|end| end.is_main && seen.insert(end.tensor));
+        call.feeds = fed.map(|end| call.feed(end)).collect::<Result<_>>()?;
         Ok(call)
     }
 
-    fn feed(&self, end: &End) -> Feed<'a> {
+    fn feed(&self, end: &End) -> Result<Feed<'a>> {
         let tensor = self.model.output(end.tensor);
+        if let Some(dtype @ (DType::Resource | DType::Variant)) = tensor.dtype() {
+            return Err(Error::unsupported(format!("the input {} is a {dtype}, which cannot be fed", tensor.name()))
+                .advise("A traced graph takes its variables this way, and holds no values. Use the SavedModel."));
+        }
         let mut feed = self.sampled(tensor, tensor.dtype(), &self.analysis.shapes().of(end.tensor));
         if let Some(quantization) = tensor.quantization() {
             feed.remark += &format!(", {quantization}");
         }
-        feed
+        Ok(feed)
     }
 
     fn sampled(&self, tensor: Output<'a>, dtype: Option<DType>, shape: &Shape) -> Feed<'a> {
-        let dtype = dtype.unwrap_or(DType::Float32);
+        let (name, dtype) = (tensor.name(), dtype.unwrap_or(DType::Float32));
         if let Some(switch) = Switch::of(self.model, tensor.node) {
             let off = if dtype == DType::Bool { Setting::Flag(false) } else { Setting::Number(0.0) };
             let sample = Sample::of_setting(switch.for_inference.or(switch.default).unwrap_or(off), shape);
             let doubt =
                 if switch.for_inference.is_some() { "set for inference" } else { "check which way it should be" };
-            return Feed { tensor, dtype, sample, is_switch: true, remark: format!("{}, {doubt}", switch.purpose) };
+            return Feed {
+                tensor,
+                name,
+                dtype,
+                sample,
+                is_switch: true,
+                remark: format!("{}, {doubt}", switch.purpose),
+            };
         }
-        let sample = Sample::of(self.model, tensor, dtype, shape);
+        let default = self.signature_input(tensor).and_then(Sample::of_default);
+        let sample = default.unwrap_or_else(|| Sample::of(self.analysis, tensor, dtype, shape));
         let remark = match (sample.remark, shape.dims()) {
             ("", Some(_)) => format!("{dtype} {shape}"),
             ("", None) => format!("{dtype}; the model states no shape, so this one is a guess"),
             (remark, _) => remark.to_owned(),
         };
-        Feed { tensor, dtype, sample, is_switch: false, remark }
+        Feed { tensor, name, dtype, sample, is_switch: false, remark }
+    }
+
+    pub fn signature_input(&self, tensor: Output<'_>) -> Option<&'a SignatureTensor> {
+        self.signature?.inputs.iter().find(|input| input.output == Some(tensor.key()))
+    }
+
+    /// Whether an output lies inside a function, where only freezing reaches it.
+    pub fn needs_inlining(&self) -> bool {
+        self.traced.is_some() || self.outputs.iter().any(|output| output.node.graph().id() != MAIN)
+    }
+
+    pub fn unsuitable(&self, what_is_needed: &str) -> Error {
+        Error::new(format!("{what_is_needed}, but this model's format is {}", self.model.origin.describe()))
     }
 
     /// The signature's inputs by key.
@@ -139,7 +177,7 @@ impl<'a> Call<'a> {
         match (self.outputs.is_empty(), self.model.main().listed_nodes().len()) {
             (false, _) => Ok(()),
             (true, 0) => Err(Error::new("the file holds weights but no graph, so there is nothing to run")
-                .advise("Give the file that holds the graph. `--for python` reads the values.")),
+                .advise("Give the file that holds the graph. The Python snippet reads the values.")),
             (true, _) => Err(Error::new("no outputs were detected").hint(Hint::ChooseOutputs)),
         }
     }
@@ -161,12 +199,15 @@ impl<'a> Call<'a> {
     }
 
     /// TensorFlow opens a V1 checkpoint of several files not by its prefix but as `model-?????-of-00002`.
-    pub fn shard_pattern(&self, prefix: PathBuf) -> OsString {
+    fn shard_pattern(&self, prefix: &Path) -> String {
         let start = format!("{}-00000-of-", prefix.file_name().unwrap_or_default().to_string_lossy());
         let count = self.model.origin.files.iter().find_map(|file| file.file_name().to_str()?.strip_prefix(&start));
-        let mut pattern = prefix.into_os_string();
-        pattern.push(count.map(|count| format!("-?????-of-{count}")).unwrap_or_default());
-        pattern
+        count.map(|count| format!("-?????-of-{count}")).unwrap_or_default()
+    }
+
+    /// The checkpoint as Python has to name it, if its values are there.
+    pub fn python_checkpoint(&self) -> Option<PythonPath> {
+        self.checkpoint().map(|prefix| PythonPath::of_checkpoint(&prefix, &self.shard_pattern(&prefix)))
     }
 
     pub fn tags(&self) -> &'a [String] {
@@ -176,46 +217,35 @@ impl<'a> Call<'a> {
     /// For each node of the main graph, whether the outputs need it when the inputs are fed.
     pub fn needed(&self) -> Vec<bool> {
         let fed: hashbrown::HashSet<_> = self.feeds.iter().map(|feed| feed.tensor.node.id()).collect();
-        let starts = self.outputs.iter().map(|output| output.node.id());
+        let starts = self.outermost.iter().map(|output| output.node.id());
         self.model
             .main()
             .reachable(starts, |node| (!fed.contains(&node.id())).then(|| node.sources()).into_iter().flatten())
     }
+}
 
-    /// The command that writes `frozen.pb`, with placeholders for `cuts`, unless the file will do as it stands.
-    pub fn freezing(&self, cuts: &[Output<'a>]) -> Result<Option<String>> {
-        let (origin, needed) = (&self.model.origin, self.needed());
-        let has_variables = self.model.main().nodes_of(Trait::Variable).any(|variable| needed[variable.id()]);
-        if origin.format == Format::GraphDef && !origin.text && !origin.unpacked && !has_variables && cuts.is_empty() {
-            return Ok(None);
+fn require_fetchable(tensor: Output<'_>) -> Result<()> {
+    let (node, graph) = (tensor.node, tensor.node.graph());
+    match graph.dialect() {
+        _ if node.ports().is_empty() => {
+            Err(Error::new(format!("{} has no output to fetch", node.name())).advise("Choose one of its inputs."))
         }
-        let mut words = vec!["tftui freeze".to_owned(), quote::shell(&self.path)];
-        let has_choice = self.model.meta.as_ref().is_some_and(|meta| meta.tag_sets.len() > 1);
-        words.extend(has_choice.then(|| format!("--tags={}", quote::shell(self.tags().join(",")))));
-        match self.checkpoint() {
-            Some(prefix) if has_variables => words.push(format!("--checkpoint={}", quote::shell(prefix))),
-            None if has_variables => {
-                return Err(Error::missing("the graph has variables, but no checkpoint with their values was found")
-                    .hint(Hint::NameCheckpoint));
-            }
-            _ => {}
+        Dialect::Tflite | Dialect::Keras if graph.id() != MAIN => {
+            Err(Error::new(format!("{} is inside {}, and cannot be fetched", node.name(), graph.name()))
+                .advise("Choose an output of the call."))
         }
-        if !cuts.is_empty() {
-            words.push(format!("--inputs={}", listed(cuts.iter().map(|cut| cut.name()))?));
-        }
-        words.push(format!("--outputs={} -o frozen.pb", listed(self.outputs.iter().map(|output| output.name()))?));
-        Ok(Some(words.join(" ")))
+        Dialect::TensorFlow | Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => Ok(()),
     }
 }
 
-/// Names as one shell word, with commas between them.
-pub fn listed(names: impl Iterator<Item = String> + Clone) -> Result<String> {
-    match names.clone().find(|name| name.contains(',')) {
+/// Names with commas between them.
+pub fn listed(names: &[String]) -> Result<String> {
+    match names.iter().find(|name| name.contains(',')) {
         Some(name) => {
             Err(Error::new(format!("the name {name} holds a comma, which a list on the command line cannot"))
-                .advise("`--for python` takes any name."))
+                .advise("The Python snippet takes any name."))
         }
-        None => Ok(quote::shell(joined(names, ","))),
+        None => Ok(names.join(",")),
     }
 }
 

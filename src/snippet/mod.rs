@@ -3,6 +3,13 @@
 mod c;
 mod call;
 mod convert;
+mod demand;
+mod example;
+mod frozen;
+mod keras;
+mod literals;
+mod needs;
+mod paths;
 mod python;
 mod quote;
 mod sample;
@@ -13,11 +20,11 @@ mod template;
 #[cfg(test)]
 mod tests;
 
+pub use call::Request;
 pub use spellings::spellings;
 
-use super::Analysis;
-use crate::error::{Error, Result};
-use crate::model::OutputRef;
+use crate::analysis::Analysis;
+use crate::error::Result;
 use call::Call;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,14 +34,6 @@ pub enum Target {
     Tflite,
     Serving,
     C,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Request {
-    /// In place of the detected ones.
-    pub outputs: Vec<OutputRef>,
-    /// In place of the main one.
-    pub signature: Option<String>,
 }
 
 impl Target {
@@ -83,8 +82,4 @@ pub fn write(analysis: &Analysis, target: Target, request: &Request) -> Result<S
             _ => error,
         }
     })
-}
-
-fn unsuitable(call: &Call<'_>, what_is_needed: &str) -> Error {
-    Error::unsupported(format!("{what_is_needed}, but this model's format is {}", call.model.origin.describe()))
 }

@@ -13,17 +13,21 @@ pub struct Spelling {
 pub fn spellings(model: &Model, tensor: Output<'_>) -> Vec<Spelling> {
     let (node, name, mut all) = (tensor.node, tensor.name(), Vec::new());
     let mut add = |text: String, tools: &str| all.push(Spelling { text, tools: tools.to_owned() });
-    match (model.origin.format, tensor.index()) {
+    match (model.dialect(), tensor.index()) {
         (_, Some(index)) => {
             add(name, "Interpreter details, Netron");
             add(index.to_string(), "set_tensor, get_tensor");
         }
-        (Format::Keras, _) if node.is_implied() => add(node.name().to_owned(), "The weight's name"),
-        _ if model.dialect() != Dialect::TensorFlow => add(node.name().to_owned(), "Its name"),
-        _ if node.graph().id() != MAIN => add(node.name().to_owned(), "Inside a function, so no tool can fetch it"),
-        _ if node.is_implied() => add(node.name().to_owned(), "The checkpoint key"),
-        _ if node.ports().is_empty() => add(node.name().to_owned(), "Session.run; it has no output"),
-        _ => {
+        (Dialect::Keras, _) if node.is_implied() => add(node.name().to_owned(), "The weight's name"),
+        (Dialect::Keras | Dialect::Tflite | Dialect::Checkpoint, _) => add(node.name().to_owned(), "Its name"),
+        (Dialect::TensorFlow, _) if node.graph().id() != MAIN => {
+            add(node.name().to_owned(), "Inside a function, so no tool can fetch it")
+        }
+        (Dialect::TensorFlow, _) if node.is_implied() => add(node.name().to_owned(), "The checkpoint key"),
+        (Dialect::TensorFlow, _) if node.ports().is_empty() => {
+            add(node.name().to_owned(), "Session.run; it has no output")
+        }
+        (Dialect::TensorFlow, _) => {
             add(name.clone(), "Session.run, tf2onnx, OpenVINO");
             add(without_first_port(tensor), "Freezing, tflite_convert, OpenCV, ML.NET");
             add(format!("import/{name}"), "After import_graph_def with no name");
@@ -49,6 +53,6 @@ pub fn spellings(model: &Model, tensor: Output<'_>) -> Vec<Spelling> {
 }
 
 /// `node` for output 0, and `node:1` for the others.
-pub fn without_first_port(tensor: Output<'_>) -> String {
+fn without_first_port(tensor: Output<'_>) -> String {
     if tensor.port == 0 { tensor.node.name().to_owned() } else { tensor.name() }
 }

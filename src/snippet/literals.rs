@@ -1,0 +1,84 @@
+//! Sample input as Python literals.
+
+use super::call::Feed;
+use super::quote;
+use super::sample::Filling;
+use super::template::joined;
+use crate::model::{Literal, Nest};
+use crate::tensor::{DType, Number};
+
+const INDENT: &str = "    ";
+
+pub fn strings(texts: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>) -> String {
+    joined(texts.into_iter().map(quote::python), ", ")
+}
+
+/// The lines of a dictionary of sample input.
+pub fn entries<'a>(feeds: impl Iterator<Item = (&'a str, &'a Feed<'a>)>) -> String {
+    joined(feeds.map(|(key, feed)| format!("{}: {},  # {}", quote::python(key), array(feed), feed.remark)), "\n")
+}
+
+pub fn array(feed: &Feed<'_>) -> String {
+    let value = match &feed.sample.filling {
+        &Filling::Flag(flag) => Literal::Flag(flag).to_string(),
+        Filling::Number(number) if feed.dtype.number() == Number::Float => format!("{number:?}"),
+        Filling::Number(number) => number.to_string(),
+        Filling::Text(text) => quote::python_bytes(text.as_bytes()),
+        // NumPy would drop the zeros at the end of bytes that it is given as they are.
+        Filling::Bytes(bytes) => format!("np.array({}, object)", quote::python_bytes(bytes)),
+    };
+    let dtype = match (feed.dtype, feed.dtype.number()) {
+        (_, Number::Other) => "object".to_owned(),
+        (DType::Bool, _) => "bool".to_owned(),
+        (DType::Bfloat16, _) => "\"bfloat16\"".to_owned(),
+        (dtype, _) => format!("np.{}", dtype.name().trim_start_matches('q')),
+    };
+    format!("np.full([{}], {value}, {dtype})", joined(&feed.sample.dims, ", "))
+}
+
+/// Lists and dictionaries with one item on each line. Each tensor is the next of `leaves`: an expression, and a
+/// comment on it. `None` if a part of the structure is unknown, or if the leaves are not as many as its tensors.
+pub fn nested(nest: &Nest, mut leaves: impl Iterator<Item = (String, String)>) -> Option<String> {
+    let mut lines = Vec::new();
+    add_lines(nest, "", 0, &mut leaves, &mut lines)?;
+    leaves.next().is_none().then(|| lines.join("\n"))
+}
+
+/// It recurses only as deep as the file's parser lets a structure nest.
+fn add_lines(
+    nest: &Nest,
+    label: &str,
+    depth: usize,
+    leaves: &mut impl Iterator<Item = (String, String)>,
+    lines: &mut Vec<String>,
+) -> Option<()> {
+    let (indent, comma) = (INDENT.repeat(depth), if depth == 0 { "" } else { "," });
+    let unlabelled = |item| (String::new(), item);
+    let ([open, close], items): (_, Vec<_>) = match nest {
+        Nest::List(items) => (["[", "]"], items.iter().map(unlabelled).collect()),
+        Nest::Tuple(items) => (["(", ")"], items.iter().map(unlabelled).collect()),
+        Nest::Dict(entries) => (["{", "}"], entries.iter().map(|(key, it)| (quote::python(key) + ": ", it)).collect()),
+        Nest::Tensor => {
+            return leaves
+                .next()
+                .map(|(value, remark)| lines.push(format!("{indent}{label}{value}{comma}  # {remark}")));
+        }
+        Nest::Literal(value) => return Some(lines.push(format!("{indent}{label}{}{comma}", literal(value)))),
+        Nest::Opaque => return None,
+    };
+    if items.is_empty() {
+        return Some(lines.push(format!("{indent}{label}{open}{close}{comma}")));
+    }
+    lines.push(format!("{indent}{label}{open}"));
+    items.into_iter().try_for_each(|(label, item)| add_lines(item, &label, depth + 1, leaves, lines))?;
+    lines.push(format!("{indent}{close}{comma}"));
+    Some(())
+}
+
+fn literal(value: &Literal) -> String {
+    match value {
+        Literal::Text(text) => quote::python(text),
+        Literal::Float(number) if !number.is_finite() => format!("float(\"{number}\")"),
+        plain => plain.to_string(),
+    }
+}
