@@ -6,6 +6,8 @@ pub mod dataflow;
 pub mod diff;
 pub mod interface;
 pub mod inventory;
+#[allow(dead_code)]
+pub mod layers;
 pub mod overview;
 pub mod parameters;
 pub mod roles;
@@ -22,6 +24,7 @@ use std::sync::OnceLock;
 
 use crate::model::Model;
 use interface::Interface;
+use layers::Network;
 use parameters::Parameters;
 use roles::Roles;
 use shapes::{GivenShapes, Shapes};
@@ -39,6 +42,7 @@ pub struct Analysis {
     parameters: OnceLock<Parameters>,
     interface: OnceLock<Interface>,
     shapes: OnceLock<Shapes>,
+    layers: OnceLock<Network>,
 }
 
 /// The answers that have been worked out by now.
@@ -49,6 +53,8 @@ pub struct Ready<'a> {
     pub parameters: Option<&'a Parameters>,
     pub interface: Option<&'a Interface>,
     pub shapes: Option<&'a Shapes>,
+    #[allow(dead_code)]
+    pub layers: Option<&'a Network>,
 }
 
 impl Analysis {
@@ -62,6 +68,7 @@ impl Analysis {
             parameters: OnceLock::new(),
             interface: OnceLock::new(),
             shapes: OnceLock::new(),
+            layers: OnceLock::new(),
         }
     }
 
@@ -93,6 +100,10 @@ impl Analysis {
         self.shapes.get_or_init(|| Shapes::infer(&self.model, &self.given_shapes))
     }
 
+    pub fn layers(&self) -> &Network {
+        self.layers.get_or_init(|| Network::of(self))
+    }
+
     pub fn ready(&self) -> Ready<'_> {
         Ready {
             roles: self.roles.get(),
@@ -100,6 +111,7 @@ impl Analysis {
             parameters: self.parameters.get(),
             interface: self.interface.get(),
             shapes: self.shapes.get(),
+            layers: self.layers.get(),
         }
     }
 }

@@ -11,6 +11,7 @@ mod freeze;
 mod hints;
 mod io;
 mod json;
+mod layers;
 mod man;
 mod model_args;
 mod node;
@@ -63,6 +64,7 @@ struct Cli {
 enum Command {
     Summary(summary::Args),
     Io(io::Args),
+    Layers(layers::Args),
     Show(show::Args),
     Snippet(snippet::Args),
     Nodes(nodes::Args),
@@ -106,7 +108,7 @@ pub fn main() -> ExitCode {
 
 /// clap takes a first word that is no command for a model, and then blames the second.
 fn parse() -> Result<Cli> {
-    Cli::try_parse().map_err(|error| {
+    Cli::try_parse().or_else(|error| model_named_like_a_command(&error).ok_or(error)).map_err(|error| {
         let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
         let cli = Cli::command();
         let is_command = |word: &str| word == "help" || cli.find_subcommand(word).is_some();
@@ -131,11 +133,24 @@ fn parse() -> Result<Cli> {
     })
 }
 
+/// `tftui export` opens the folder `export`, since the command of that name would need a model after it.
+fn model_named_like_a_command(error: &clap::Error) -> Option<Cli> {
+    #[derive(Parser)]
+    struct Explorer {
+        #[command(flatten)]
+        explore: explore::Args,
+    }
+    let first = std::env::args_os().nth(1).filter(|_| error.use_stderr())?;
+    let explorer = std::path::Path::new(&first).exists().then(Explorer::try_parse)?.ok()?;
+    Some(Cli { command: None, explore: explorer.explore })
+}
+
 fn run(cli: Cli, out: &mut Out) -> Result<Status> {
     let Some(command) = cli.command else { return explore::run(cli.explore, out) };
     match command {
         Command::Summary(args) => summary::run(args, out),
         Command::Io(args) => io::run(args, out),
+        Command::Layers(args) => layers::run(args, out),
         Command::Show(args) => show::run(args, out),
         Command::Snippet(args) => snippet::run(args, out),
         Command::Nodes(args) => nodes::run(args, out),

@@ -137,6 +137,7 @@ fn of_meta_graph(encoded: &Bytes, mut origin: Origin) -> Model {
         collections: rest.collection_def,
         signature_defs: rest.signature_def,
         object_graph: wire::single(encoded, META_OBJECT_GRAPH).map(|part| encoded.slice_ref(part)),
+        keras_metadata: None,
     });
     model
 }

@@ -53,6 +53,9 @@ pub fn open(typed: &Path, options: &OpenOptions) -> Result<Model> {
     if options.tags.is_some() && model.meta.is_none() {
         model.origin.warnings.push("--tags has no effect, since this file holds no meta graph".into());
     }
+    if let Some(meta) = &mut model.meta {
+        meta.keras_metadata = locate::keras_metadata(&file);
+    }
     let pairing = match &options.checkpoint {
         Some(typed) => Some(Pairing::Certain(locate::checkpoint(&source::at(typed)?, &mut model.origin.notes)?)),
         None if without_graph.is_some() => None,

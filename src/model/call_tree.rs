@@ -43,6 +43,7 @@ pub struct Call {
     /// The node that makes the call. `None` for [`ROOT`].
     pub caller: Option<Instance>,
     /// The caller's attribute that names the function, such as `body`.
+    #[allow(dead_code)]
     pub attr: Option<String>,
     depth: usize,
     /// The calls that it makes, in the order of their nodes.
@@ -77,6 +78,10 @@ impl CallTree {
             next += 1;
         }
         Self { calls }
+    }
+
+    pub fn count(&self) -> usize {
+        self.calls.len()
     }
 
     pub fn call(&self, id: CallId) -> &Call {

@@ -1,8 +1,6 @@
 //! The store that every format fills and both the explorer and the commands read. It does no I/O.
 
 mod assemble;
-// The table of layers is the first to need all of it.
-#[allow(dead_code)]
 mod call_tree;
 mod consumers;
 mod graph;
@@ -26,7 +24,6 @@ use bytes::Bytes;
 use hashbrown::HashMap;
 
 pub use assemble::{Declared, DeclaredOutput, NodeSpec};
-#[allow(unused_imports)]
 pub use call_tree::{CallId, CallTree, Instance, InstanceOutput, ROOT};
 pub use consumers::Use;
 pub use graph::{Edge, Function, FunctionResult, Graph};
@@ -82,6 +79,8 @@ pub struct MetaGraph {
     pub assets: Vec<AssetFileDef>,
     /// An encoded `SavedObjectGraph`. It can be large, and few questions need it.
     pub object_graph: Option<Bytes>,
+    /// The `keras_metadata.pb` beside a SavedModel.
+    pub keras_metadata: Option<Bytes>,
 }
 
 impl Model {

@@ -80,13 +80,18 @@ pub const ROWS: &[Row] = &[
     row("Concatenate", &[]).family(F::Concat),
     row("Merge", &[]).family(F::Merge),
     // Layers whose outputs have the shape of their input.
-    row("Dropout SpatialDropout1D SpatialDropout2D SpatialDropout3D AlphaDropout", &[KeepsShape]).yields(PolicyIfFloat),
-    row("GaussianDropout GaussianNoise ActivityRegularization Masking Identity", &[KeepsShape]).yields(PolicyIfFloat),
-    row("Rescaling RandomFlip RandomRotation RandomZoom RandomTranslation", &[KeepsShape]).yields(Policy),
+    row("Dropout SpatialDropout1D SpatialDropout2D SpatialDropout3D AlphaDropout", &[KeepsShape, Drops])
+        .yields(PolicyIfFloat),
+    row("ActivityRegularization Masking Identity", &[KeepsShape]).yields(PolicyIfFloat),
+    row("GaussianDropout GaussianNoise", &[KeepsShape, Drops]).yields(PolicyIfFloat),
+    row("RandomFlip RandomRotation RandomZoom RandomTranslation", &[KeepsShape]).yields(Policy),
+    row("Rescaling", &[KeepsShape, Elementwise]).yields(Policy),
     row("RandomContrast RandomBrightness", &[KeepsShape]).yields(Policy),
     // Layers whose shapes are in the shape table.
-    row("Permute RepeatVector UpSampling1D UpSampling2D UpSampling3D", &[]).yields(PolicyIfFloat),
-    row("ZeroPadding1D ZeroPadding2D ZeroPadding3D Cropping1D Cropping2D Cropping3D", &[]).yields(PolicyIfFloat),
+    row("RepeatVector UpSampling1D UpSampling2D UpSampling3D", &[]).yields(PolicyIfFloat),
+    row("Permute", &[Permutes]).yields(PolicyIfFloat),
+    row("Cropping1D Cropping2D Cropping3D", &[]).yields(PolicyIfFloat),
+    row("ZeroPadding1D ZeroPadding2D ZeroPadding3D", &[Pads]).yields(PolicyIfFloat),
     row("Resizing CenterCrop RandomCrop", &[]).yields(Policy),
     row("TextVectorization StringLookup IntegerLookup", &[]).yields(Ids),
     // TensorFlow inside a model.

@@ -60,4 +60,19 @@ pub const ROWS: &[Row] = &[
     // Subgraphs.
     row("IF", &[Branch]),
     row("WHILE", &[Loop]),
+    // What tells one layer from the next.
+    row("RANDOM_UNIFORM RANDOM_STANDARD_NORMAL", &[Random]),
+    row("ZEROS_LIKE", &[IgnoresValues]),
+    row("SUM REDUCE_MIN REDUCE_PROD", &[Reduces]),
+    row("TRANSPOSE REVERSE_V2 REVERSE_SEQUENCE", &[Permutes]),
+    row("SPACE_TO_BATCH_ND BATCH_TO_SPACE_ND", &[Interleaves]),
+    row("PAD PADV2 MIRROR_PAD", &[Pads]),
+    row("EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL", &[Compares]),
+    row("SELECT SELECT_V2", &[Selects]),
+    row(
+        "SQUARE ABS POW SQUARED_DIFFERENCE LOG EXP FLOOR ROUND SIGN SIN COS LOGICAL_AND LOGICAL_OR LOGICAL_NOT",
+        &[Elementwise],
+    ),
+    row("RSQRT SQRT", &[Elementwise, Root]),
+    row("NEG", &[Elementwise, Negates]),
 ];

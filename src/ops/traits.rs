@@ -208,6 +208,20 @@ pub enum Trait {
     /// Takes serialised `tf.train.Example`s.
     ParsesExamples,
 
+    // What tells one layer from the next.
+    /// Computes each element from the elements at the same place in its inputs.
+    Elementwise,
+    /// A square root, or one over it.
+    Root,
+    /// The error function or its complement, of which GELU is made.
+    ErrorFunction,
+    /// Moves values only so that a layer can take them, as around a dilated convolution.
+    Interleaves,
+    /// Makes, fills or reads the array or list in which a loop keeps its steps.
+    HoldsSteps,
+    /// Disturbs its input in training, and leaves it alone in inference.
+    Drops,
+
     // Functions.
     /// Runs the function in its attribute `f` once, with its inputs as the arguments.
     Call,

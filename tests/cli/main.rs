@@ -6,6 +6,7 @@ mod diff;
 mod explorer;
 mod formats;
 mod help;
+mod layers;
 mod manual;
 mod nodes;
 mod opening;

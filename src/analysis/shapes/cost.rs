@@ -31,6 +31,11 @@ impl MultiplyAdds {
         self == Self::default()
     }
 
+    /// With a batch of one where the batch is open.
+    pub fn for_one_example(self) -> u64 {
+        self.fixed.saturating_add(self.per_example)
+    }
+
     pub fn plus(self, other: Self) -> Self {
         Self {
             fixed: self.fixed.saturating_add(other.fixed),
@@ -49,7 +54,7 @@ impl MultiplyAdds {
     /// Of two branches, the one that takes more for a single example.
     pub(super) fn costlier(self, other: Self) -> Self {
         let uncounted = self.uncounted.max(other.uncounted);
-        Self { uncounted, ..std::cmp::max_by_key(self, other, |cost| cost.fixed.saturating_add(cost.per_example)) }
+        Self { uncounted, ..std::cmp::max_by_key(self, other, |cost| cost.for_one_example()) }
     }
 }
 

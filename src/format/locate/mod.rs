@@ -20,6 +20,7 @@ use crate::model::{Format, Model};
 use crate::ops::Trait;
 use crate::source::{Entry, Member};
 pub use located::Located;
+pub use saved_model::keras_metadata;
 
 /// How a checkpoint came to go with a graph.
 pub enum Pairing {

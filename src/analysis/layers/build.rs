@@ -1,0 +1,184 @@
+//! Putting the layers together.
+
+use hashbrown::HashMap;
+
+use super::blocks::{self, Block};
+use super::flow::{Depth, Extent, Flow, StepId, passed_on};
+use super::grouping::{self, Group};
+use super::idioms::Idioms;
+use super::kinds::Kinds;
+use super::layer::{Layer, LayerId};
+use super::parts::Part;
+use super::records::Records;
+use super::scopes::Paths;
+use super::weights::Ledger;
+use super::{inside, naming};
+use crate::analysis::Analysis;
+use crate::analysis::shapes::MultiplyAdds;
+use crate::model::{Id, Instance, InstanceOutput, MAIN, Model, NodeRef, OutputRef, ROOT};
+
+/// The layers of a model, or those inside one of its layers.
+pub struct Network {
+    /// In execution order, the inputs first.
+    pub layers: Vec<Layer>,
+    /// The top of the tree of what can be folded. They cover `layers`, in order.
+    pub blocks: Vec<Block>,
+    pub parameters: u64,
+    pub multiply_adds: MultiplyAdds,
+    by_node: std::sync::OnceLock<HashMap<NodeRef, LayerId>>,
+}
+
+impl Network {
+    /// What the main outputs need.
+    pub fn of(analysis: &Analysis) -> Self {
+        let in_root = |at: OutputRef| {
+            (at.node.graph == MAIN)
+                .then_some(InstanceOutput { instance: Instance { call: ROOT, node: at.node.node }, port: at.port })
+        };
+        let interface = analysis.interface();
+        // An optional input in the middle of a model is no place to stop, since its default comes from the layers before.
+        let fed = || interface.inputs.iter().filter(|end| end.is_main || end.switch.is_some());
+        let extent = Extent {
+            inputs: fed().filter_map(|end| in_root(end.tensor)).collect(),
+            switches: fed().filter(|end| end.switch.is_some()).filter_map(|end| in_root(end.tensor)).collect(),
+            outputs: interface.main_outputs().filter_map(in_root).collect(),
+            depth: Depth::WholeModel,
+        };
+        Self::within(analysis, &extent)
+    }
+
+    /// The body of a loop or a branch, or the layers of an attention block. Its inputs are the tensors that enter it.
+    pub fn inside(analysis: &Analysis, layer: &Layer) -> Option<Self> {
+        Some(Self::within(analysis, layer.inside.as_ref()?)).filter(|inside| !inside.layers.is_empty())
+    }
+
+    /// The first layer that a node computes or serves. For an identity or a call, that of the tensor that it passes on.
+    pub fn layer_of(&self, model: &Model, node: NodeRef) -> Option<LayerId> {
+        let tree = model.call_tree();
+        let by_node = self.by_node.get_or_init(|| {
+            let mut by_node = HashMap::new();
+            for (id, layer) in LayerId::enumerate(&self.layers) {
+                layer.nodes.iter().for_each(|&node| _ = by_node.try_insert(tree.stored(node), id));
+            }
+            by_node
+        });
+        let calls = tree.calls().filter(|(_, call)| call.graph == node.graph);
+        calls.map(|(call, _)| Instance { call, node: node.node }).find_map(|instance| {
+            let passing =
+                std::iter::successors(Some(InstanceOutput { instance, port: 0 }), |&tensor| passed_on(model, tensor));
+            let related = passing.take(model.graph(node.graph).node_count() + 64).map(|tensor| tensor.instance);
+            related.chain(tree.callers(instance.call)).find_map(|instance| by_node.get(&tree.stored(instance)).copied())
+        })
+    }
+
+    fn within(analysis: &Analysis, extent: &Extent) -> Self {
+        let model = analysis.model();
+        let flow = Flow::new(model, extent);
+        let (idioms, paths, records) = (Idioms::find(&flow), Paths::new(&flow), Records::of(model));
+        let groups = grouping::group(&flow, &idioms, &paths, &records);
+        let mut builder = Builder::new(Kinds { analysis, flow: &flow, idioms: &idioms }, &paths, &records, &groups);
+        let mut layers: Vec<_> = LayerId::enumerate(&groups).map(|(id, group)| builder.layer(id, group)).collect();
+        naming::finish(model, &mut layers);
+        Self {
+            blocks: blocks::find(&layers),
+            parameters: layers.iter().fold(0, |sum, layer| layer.parameters.saturating_add(sum)),
+            multiply_adds: layers.iter().fold(MultiplyAdds::default(), |sum, layer| sum.plus(layer.multiply_adds)),
+            layers,
+            by_node: Default::default(),
+        }
+    }
+}
+
+struct Builder<'a> {
+    kinds: Kinds<'a>,
+    paths: &'a Paths<'a>,
+    records: &'a Records,
+    ledger: Ledger<'a>,
+    layer_of: Vec<LayerId>,
+    /// For each layer, the tensors that other layers take or the model gives.
+    exits: Vec<Vec<InstanceOutput>>,
+    /// For a layer that gives outputs, the first of them as it is fetched.
+    fetched: HashMap<LayerId, InstanceOutput>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(kinds: Kinds<'a>, paths: &'a Paths<'a>, records: &'a Records, groups: &[Group]) -> Self {
+        let flow = kinds.flow;
+        let mut layer_of = vec![LayerId::default(); flow.steps.len()];
+        for (id, group) in LayerId::enumerate(groups) {
+            group.steps.iter().for_each(|&step| layer_of[step] = id);
+        }
+        let (mut exits, mut fetched) = (vec![Vec::new(); groups.len()], HashMap::new());
+        for &(output, link) in &flow.outputs {
+            _ = fetched.try_insert(layer_of[link.from], output);
+            exits[layer_of[link.from]].push(link.tensor);
+        }
+        for step in flow.data_steps() {
+            let entering = flow.links(step).iter().filter(|link| flow.steps[link.from].is_data());
+            for link in entering.filter(|link| layer_of[link.from] != layer_of[step]) {
+                exits[layer_of[link.from]].push(link.tensor);
+            }
+        }
+        Self { ledger: Ledger::new(kinds.analysis, flow), kinds, paths, records, layer_of, exits, fetched }
+    }
+
+    fn layer(&mut self, id: LayerId, Group { steps, scope }: &Group) -> Layer {
+        let Kinds { analysis, flow, .. } = self.kinds;
+        let record = scope.and_then(|scope| self.records.get(self.paths.scopes[scope].label));
+        let described = self.kinds.of(steps, record);
+        let served = self.ledger.serve(steps);
+        let main = steps.iter().copied().rev().max_by_key(|&step| self.weight_of(step)).unwrap_or_default();
+        let input = flow.inputs.get(main.index()).copied();
+        let last = InstanceOutput { instance: flow.steps[steps[steps.len() - 1]].instance, port: 0 };
+        let computed = input.or(self.exits[id].first().copied()).unwrap_or(last);
+        let output = self.fetched.get(&id).copied().filter(|_| flow.depth == Depth::WholeModel && input.is_none());
+        let all_steps = served.steps.iter().chain(steps).map(|&step| &flow.steps[step]);
+        let nodes: Vec<_> = all_steps.flat_map(|step| step.instances()).collect();
+        Layer {
+            name: self.name(*scope, main, input),
+            kind: described.kind,
+            inputs: self.inputs(id, steps, &served.switches),
+            output: output.unwrap_or(computed),
+            dtype: flow.model.instance(computed.instance).output(computed.port).dtype(),
+            shape: analysis.shapes().of_instance(output.unwrap_or(computed)),
+            main: flow.steps[main].instance,
+            weights: served.weights,
+            parameters: served.parameters,
+            multiply_adds: nodes
+                .iter()
+                .filter_map(|&node| analysis.shapes().multiply_adds_of(node))
+                .fold(MultiplyAdds::default(), MultiplyAdds::plus),
+            nodes,
+            is_output: self.fetched.contains_key(&id),
+            part: described.part,
+            inside: inside::extent(analysis, flow, steps, &self.exits[id], described.is_abridged).map(Box::new),
+        }
+    }
+
+    /// How much a step says about its layer. A join says more than what follows it.
+    fn weight_of(&self, step: StepId) -> Part {
+        let Kinds { flow, idioms, .. } = self.kinds;
+        let is_join = flow.is_join(step) && idioms.around(step).is_none();
+        flow.steps[step].part.max(if is_join { Part::Other } else { Part::Routing })
+    }
+
+    fn name(&self, scope: Option<super::scopes::PathId>, main: StepId, input: Option<InstanceOutput>) -> String {
+        let flow = self.kinds.flow;
+        match (input, scope) {
+            (Some(InstanceOutput { port: 0, .. }), _) => flow.steps[main].node.name().to_owned(),
+            (Some(InstanceOutput { port, .. }), _) => format!("{}:{port}", flow.steps[main].node.name()),
+            (None, Some(scope)) => self.paths.text(scope),
+            (None, None) => self.paths.name_of(flow, main),
+        }
+    }
+
+    fn inputs(&self, id: LayerId, steps: &[StepId], switches: &[StepId]) -> Vec<LayerId> {
+        let sources = steps.iter().flat_map(|&step| self.kinds.flow.sources(step)).chain(switches.iter().copied());
+        let mut inputs: Vec<_> = sources.map(|source| self.layer_of[source]).filter(|&source| source != id).collect();
+        if inputs.len() > 1 {
+            let mut seen = hashbrown::HashSet::new();
+            inputs.retain(|&input| seen.insert(input));
+        }
+        inputs
+    }
+}

@@ -1,0 +1,309 @@
+//! What a layer does, in the words of the field: `Conv 3×3 /2 · BN · ReLU`.
+
+use std::borrow::Cow;
+
+use super::flow::{Dependence, Flow, StepId};
+use super::idioms::{Idiom, IdiomKind, Idioms, is_softmax};
+use super::layer::Layer;
+use super::parts::Part;
+use super::records::Record;
+use crate::analysis::Analysis;
+use crate::model::{InstanceOutput, Node};
+use crate::operation;
+use crate::ops::{Dialect, Family, Nonlinearity, Operator, Trait};
+use crate::text::counted;
+
+/// A scope such as a detector's post-processing holds dozens of ops.
+const MAX_WORDS: usize = 4;
+/// How far the weights that a step takes are followed, to see what they are made of.
+const MAX_SERVING: usize = 12;
+
+const SCALE: &str = "Scale";
+const BIAS: &str = "Bias";
+const BATCH_NORM: &str = "BN";
+const LAYER_NORM: &str = "LayerNorm";
+const DROPOUT: &str = "Dropout";
+
+/// One term of a kind.
+struct Word {
+    text: Cow<'static, str>,
+    part: Part,
+}
+
+fn word(text: impl Into<Cow<'static, str>>, part: Part) -> Word {
+    Word { text: text.into(), part }
+}
+
+pub struct Kinds<'a> {
+    pub analysis: &'a Analysis,
+    pub flow: &'a Flow<'a>,
+    pub idioms: &'a Idioms,
+}
+
+pub struct Described {
+    pub kind: String,
+    /// The most telling of its parts.
+    pub part: Part,
+    /// There is more inside than the kind says.
+    pub is_abridged: bool,
+}
+
+impl Kinds<'_> {
+    pub fn of(&self, steps: &[StepId], record: Option<&Record>) -> Described {
+        let mut words = Vec::new();
+        for &step in steps {
+            match self.idioms.around(step) {
+                Some(idiom) if steps.binary_search(&idiom.steps[0]).is_ok() => {
+                    words.extend((step == idiom.steps[0]).then(|| self.of_idiom(idiom)).into_iter().flatten());
+                }
+                _ => self.add_step(step, &mut words),
+            }
+        }
+        let part = words.iter().map(|word| word.part).max().unwrap_or(Part::Routing);
+        let mut words = telling(words, part);
+        let heavy = steps.iter().filter(|&&step| self.flow.steps[step].part.is_heavy()).count();
+        let is_abridged = words.len() > MAX_WORDS || heavy > 1;
+        let is_vague = matches!(part, Part::Loop | Part::Branch | Part::Other | Part::Elementwise | Part::Layout);
+        if let Some(record) = record.filter(|record| record.is_stock_layer() && is_vague && steps.len() > 1) {
+            words = vec![word(record.class_name.clone(), part)];
+        }
+        if words.len() > MAX_WORDS {
+            let mut parts: Vec<_> = words.iter().map(|word| word.part).collect();
+            parts.sort();
+            words.retain(|word| word.part >= parts[parts.len() - MAX_WORDS]);
+            words.truncate(MAX_WORDS - 1);
+            words.push(word("…", part));
+        }
+        Described { kind: joined(words.iter().map(|word| &*word.text)), part, is_abridged }
+    }
+
+    fn add_step(&self, id: StepId, words: &mut Vec<Word>) {
+        let step = &self.flow.steps[id];
+        let is_join = self.flow.sources(id).nth(1).is_some();
+        if step.part == Part::Input {
+            return words.push(word("Input", Part::Input));
+        }
+        if step.part == Part::Loop {
+            return words.push(word(self.of_loop(id), Part::Loop));
+        }
+        let operation = self.analysis.operation(step.instance);
+        let adjustment = (!is_join && step.node.graph().dialect() != Dialect::Keras).then(|| self.adjustment(id));
+        words.push(match (adjustment.flatten(), &operation) {
+            (Some(adjustment), _) => adjustment,
+            (None, Some(operation)) if !is_join && self.takes_weights(id) => {
+                word(operation.label_with_weights(), step.part)
+            }
+            // A join is a layer in its own right, where arithmetic with a constant is not.
+            (None, Some(operation)) => {
+                word(operation.label(), if is_join { step.part.max(Part::Other) } else { step.part })
+            }
+            (None, None) => word(operation::plain_label(step.node), step.part),
+        });
+        words.extend(
+            operation.iter().flat_map(|operation| operation.fused_labels()).map(|text| word(text, Part::Activation)),
+        );
+    }
+
+    fn takes_weights(&self, step: StepId) -> bool {
+        let operands = &self.flow.links(step);
+        let weight = if self.flow.steps[step].part == Part::Lookup { operands.get(..1) } else { operands.get(..2) };
+        weight.unwrap_or(operands).iter().any(|link| !self.flow.steps[link.from].is_data())
+    }
+
+    /// A step that scales or shifts its data by something that is not data.
+    fn adjustment(&self, id: StepId) -> Option<Word> {
+        let step = &self.flow.steps[id];
+        let operands =
+            || self.flow.links(id).iter().map(|link| &self.flow.steps[link.from]).filter(|from| !from.is_data());
+        let is_random = operands().any(|operand| operand.dependence == Dependence::Random);
+        // Keras 2 runs a layer norm as a batch norm of a reshaped tensor, with ones for its scale.
+        if step.node.is(Trait::NormalisesBatch) && operands().any(|operand| operand.node.is(Trait::Fills)) {
+            return (step.node.attr_bool("is_training") == Some(true) && self.follows_layout(id))
+                .then(|| word(LAYER_NORM, Part::Norm));
+        }
+        Some(match operator(step.node) {
+            _ if is_random && step.node.is(Trait::Selects) => word(DROPOUT, Part::Dropout),
+            Some(Operator::Multiply) if is_random => word(DROPOUT, Part::Dropout),
+            Some(Operator::Add) if is_random => word("Noise", Part::Dropout),
+            Some(Operator::Multiply | Operator::Divide) if self.is_served_by(id, Trait::Root) => {
+                word(BATCH_NORM, Part::Norm)
+            }
+            Some(Operator::Multiply | Operator::Divide) => word(SCALE, Part::Elementwise),
+            Some(Operator::Add | Operator::Subtract) => word(BIAS, Part::Elementwise),
+            _ => return None,
+        })
+    }
+
+    fn follows_layout(&self, step: StepId) -> bool {
+        self.flow.only_source(step).is_some_and(|source| self.flow.steps[source].part == Part::Layout)
+    }
+
+    /// Whether a step's other operand is worked out from weights by an op with this trait.
+    fn is_served_by(&self, step: StepId, wanted: Trait) -> bool {
+        let mut reached = vec![step];
+        for place in 0..MAX_SERVING {
+            let Some(&next) = reached.get(place) else { break };
+            let sources = self.flow.links(next).iter().map(|link| link.from).take(MAX_SERVING);
+            reached.extend(sources.filter(|&from| self.flow.steps[from].dependence == Dependence::Stored));
+        }
+        // The root of a constant is a plain scale, and that of a variance has an epsilon added first.
+        let is_of_a_sum = |step: StepId| {
+            self.flow.links(step).iter().any(|link| operator(self.flow.steps[link.from].node) == Some(Operator::Add))
+        };
+        reached[1..].iter().any(|&step| self.flow.steps[step].node.is(wanted) && is_of_a_sum(step))
+    }
+
+    /// A loop is known by the scope that TensorFlow's and Keras's own cells give their nodes.
+    fn of_loop(&self, step: StepId) -> &'static str {
+        let (step, model) = (&self.flow.steps[step], self.flow.model);
+        let tree = model.call_tree();
+        let bodies = tree.made_by(step.instance).flat_map(|call| model.graph(tree.call(call).graph).listed_nodes());
+        let products = step
+            .instances()
+            .map(|member| model.instance(member))
+            .chain(bodies)
+            .filter(|&node| Part::of(node) == Part::Product);
+        let cells = [("lstm_cell", "LSTM"), ("gru_cell", "GRU"), ("basic_rnn_cell", "RNN"), ("simple_rnn_cell", "RNN")];
+        let cell = |node: Node<'_>| cells.iter().find(|(scope, _)| node.name().contains(scope)).map(|&(_, kind)| kind);
+        super::flow::the_only(products.map(cell)).flatten().unwrap_or("Loop")
+    }
+
+    fn of_idiom(&self, idiom: &Idiom) -> Vec<Word> {
+        if idiom.kind == IdiomKind::Attention {
+            return vec![word(self.of_attention(idiom), Part::Product)];
+        }
+        let mut words = Vec::new();
+        idiom.steps.iter().for_each(|&step| self.add_step(step, &mut words));
+        let named = words.iter().find(|word| matches!(word.part, Part::Norm | Part::Dropout));
+        match named.map(|named| word(named.text.clone(), named.part)).or_else(|| self.of_diamond(idiom)) {
+            Some(known) => vec![known],
+            None => words.into_iter().map(|inner| word(inner.text, inner.part.min(Part::Elementwise))).collect(),
+        }
+    }
+
+    fn of_attention(&self, idiom: &Idiom) -> String {
+        let softmax = idiom.steps.iter().map(|&step| &self.flow.steps[step]).find(|step| is_softmax(step.node));
+        let scores =
+            softmax.map(|step| self.analysis.shapes().of_instance(InstanceOutput { instance: step.instance, port: 0 }));
+        match scores.as_ref().and_then(|scores| scores.dims()) {
+            Some(&[_, heads, _, _]) if heads > 1 => format!("Attention {heads} heads"),
+            _ => "Attention".to_owned(),
+        }
+    }
+
+    /// Each name needs all the ops of its formula and no other kind of op, so that a lookalike keeps its own ops' names.
+    fn of_diamond(&self, idiom: &Idiom) -> Option<Word> {
+        let nodes: Vec<_> = idiom
+            .steps
+            .iter()
+            .map(|&step| &self.flow.steps[step])
+            .filter(|step| !step.part.serves())
+            .map(|step| step.node)
+            .collect();
+        let has = |wanted: Trait| nodes.iter().any(|node| node.is(wanted));
+        if has(Trait::Root) && idiom.steps.iter().any(|&step| self.flow.steps[step].part == Part::Reduction) {
+            return Some(word(self.of_normalisation(idiom), Part::Norm));
+        }
+        let mut functions: Vec<_> = nodes.iter().filter_map(|&node| nonlinearity(node)).collect();
+        functions.dedup();
+        let count = |wanted: Operator| nodes.iter().filter(|&&node| operator(node) == Some(wanted)).count();
+        let is_gated = operator(*nodes.last()?) == Some(Operator::Multiply);
+        let name = match functions[..] {
+            [] if is_gated && has(Trait::ErrorFunction) => "GELU",
+            [Nonlinearity::Tanh] if is_gated && count(Operator::Add) == 2 && count(Operator::Multiply) >= 3 => "GELU",
+            [Nonlinearity::Sigmoid] if is_gated && count(Operator::Multiply) + 1 == nodes.len() => "Swish",
+            [Nonlinearity::Softplus, Nonlinearity::Tanh] if is_gated && nodes.len() == 3 => "Mish",
+            [Nonlinearity::Relu6] if is_gated && count(Operator::Add) <= 1 && nodes.len() <= 4 => "HardSwish",
+            [] if nodes.len() == 2 && count(Operator::Maximum) == 1 && count(Operator::Multiply) == 1 => "LeakyReLU",
+            [Nonlinearity::Relu]
+                if !is_gated
+                    && count(Operator::Multiply) > 0
+                    && nodes.len() <= 7
+                    && (has(Trait::Negates) || has(Trait::Magnitude) || count(Operator::Minimum) == 1) =>
+            {
+                "PReLU"
+            }
+            _ => return None,
+        };
+        Some(word(name, Part::Activation))
+    }
+
+    /// Told by the axes of the first mean. Those of a tensor that was laid out anew for it say little.
+    fn of_normalisation(&self, idiom: &Idiom) -> &'static str {
+        let mut reductions = idiom.steps.iter().filter(|&&step| self.flow.steps[step].part == Part::Reduction);
+        let Some(&first) = reductions.next() else { return "Normalize" };
+        let step = &self.flow.steps[first];
+        let input = self.flow.links(first).first().map(|link| self.analysis.shapes().of_instance(link.tensor));
+        let rank = input.as_ref().and_then(|shape| shape.dims()).map_or(0, <[i64]>::len) as i64;
+        let axes = self
+            .flow
+            .links(first)
+            .get(1)
+            .and_then(|axes| small_integers(self.flow.steps[axes.from].node, self.analysis));
+        let axes: Vec<_> =
+            axes.unwrap_or_default().into_iter().map(|axis| if axis < 0 { axis + rank } else { axis }).collect();
+        let is_mean = step.node.family() == Some(Family::Reduce(crate::ops::Reducer::Average));
+        match (axes == [rank - 1], is_mean, reductions.next().is_some()) {
+            (true, true, true) => LAYER_NORM,
+            (true, true, false) => "RMSNorm",
+            (true, false, false) => "L2Norm",
+            (false, true, true) if rank > 1 && !self.follows_layout(first) && axes.iter().copied().eq(0..rank - 1) => {
+                BATCH_NORM
+            }
+            _ => "Normalize",
+        }
+    }
+}
+
+fn small_integers(holder: Node<'_>, analysis: &Analysis) -> Option<Vec<i64>> {
+    let tensor =
+        analysis.value_of(holder)?.tensor.ok().filter(|tensor| tensor.count() <= operation::MAX_RANK as u64)?;
+    tensor.values().ok()?.iter().map(|element| element.integer()).collect()
+}
+
+fn operator(node: Node<'_>) -> Option<Operator> {
+    match node.family() {
+        Some(Family::Arithmetic(operator)) => Some(operator),
+        _ => node.is(Trait::Adds).then_some(Operator::Add),
+    }
+}
+
+fn nonlinearity(node: Node<'_>) -> Option<Nonlinearity> {
+    if let Some(Family::Activation(nonlinearity)) = node.family() { Some(nonlinearity) } else { None }
+}
+
+/// Drops the words that go without saying beside the others, of which `most` is the most telling part.
+fn telling(words: Vec<Word>, most: Part) -> Vec<Word> {
+    let is_adjustment = |word: &Word| word.text == SCALE || word.text == BIAS;
+    let mut kept: Vec<Word> = Vec::new();
+    for word in words {
+        let is_implied = match most {
+            Part::Loop => {
+                word.part <= Part::Reduction && !matches!(word.part, Part::Dropout | Part::Activation | Part::Norm)
+            }
+            Part::Lookup => word.part <= Part::Elementwise,
+            _ if word.part == Part::Slicing => most.is_heavy(),
+            _ => word.part.serves() && word.part < most || is_adjustment(&word) && most > Part::Elementwise,
+        };
+        let is_said =
+            kept.iter().any(|earlier| earlier.text == word.text || earlier.text == SCALE && word.text == BIAS);
+        if !is_implied && !is_said {
+            kept.push(word);
+        }
+    }
+    kept
+}
+
+pub fn joined<'a>(words: impl Iterator<Item = &'a str>) -> String {
+    words.collect::<Vec<_>>().join(" · ")
+}
+
+/// For a folded group: how many layers, and how they end if that is a join.
+pub fn of_many(layers: &[Layer]) -> String {
+    let count = counted(layers.len(), "layer");
+    let last_own = layers.iter().rev().find(|layer| layer.inputs.len() > 1 || !layer.part.follows());
+    match last_own.filter(|layer| layer.inputs.len() > 1).and_then(|join| join.kind.split(' ').next()) {
+        Some(join) => format!("{count} → {join}"),
+        None => count,
+    }
+}
