@@ -32,7 +32,7 @@ pub fn fill_on_first_use(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
             (Some(filler), Some(_)) => filled.insert(id, filler.id()),
             (_, Some(initializer)) => {
                 let advice = format!(
-                    "Add {} to the outputs and run it once after loading, or do without the lookup.",
+                    "Do without the lookup, or add {} to the outputs and run it once after loading.",
                     initializer.name()
                 );
                 return Err(
