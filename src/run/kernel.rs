@@ -72,6 +72,18 @@ impl Inputs {
         self.0.get(index)?.as_ref()
     }
 
+    pub fn integer(&self, index: usize) -> Result<i64> {
+        self.get(index)?.integer()
+    }
+
+    pub fn integers(&self, index: usize) -> Result<Vec<i64>> {
+        Ok(self.get(index)?.integers()?.into_owned())
+    }
+
+    pub fn sizes(&self, index: usize) -> Result<Vec<usize>> {
+        self.get(index)?.sizes()
+    }
+
     /// If the node is the tensor's last user, this is its only owner, and [`Array::slice_mut`] reuses its buffer.
     pub fn take(&mut self, index: usize) -> Result<Array> {
         self.0.get_mut(index).and_then(Option::take).ok_or_else(|| lacks_input(index))

@@ -4,4 +4,13 @@
 
 pub mod binary;
 pub mod broadcast;
+pub mod gather;
+pub mod generate;
+pub mod layout;
+pub mod quantize;
+pub mod random;
+pub mod reduce;
+pub mod segment;
+pub mod slicing;
+pub mod sort;
 pub mod unary;

@@ -2,6 +2,11 @@
 
 mod elementwise;
 mod flow;
+mod indexing;
+mod layout;
+mod quantization;
+mod random;
+mod reductions;
 mod variables;
 
 use super::Families;
@@ -9,5 +14,10 @@ use super::Families;
 pub const FAMILIES: Families = &[
     ("Calls, control flow and checks", flow::ROWS),
     ("Element-wise maths", elementwise::ROWS),
+    ("Shapes and layout", layout::ROWS),
+    ("Slicing, gathering and scattering", indexing::ROWS),
+    ("Reductions and sorting", reductions::ROWS),
+    ("Random numbers", random::ROWS),
+    ("Quantisation", quantization::ROWS),
     ("Variables", variables::ROWS),
 ];
