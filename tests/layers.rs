@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 
 /// Files that do import each other. Only true recursion is a reason to add a pair.
 const TIED: &[(&str, &str)] = &[
-    ("analysis::shapes::calls", "analysis::shapes::walk"),
-    ("analysis::shapes::rules::layout", "analysis::shapes::rules::windows"),
-    ("format::keras::calls", "format::keras::shapes"),
+    // True recursion: the walk of a graph walks the functions that it calls.
+    ("analysis::shapes::engine", "analysis::shapes::walk"),
     ("model::assemble", "model::graph"),
     ("model::consumers", "model::graph"),
     ("model::graph", "model::node"),

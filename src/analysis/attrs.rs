@@ -17,20 +17,20 @@ pub const SHOWN_ELEMENTS: usize = 16;
 
 pub struct Attribute {
     pub name: String,
-    pub value: Value,
+    pub value: ShownValue,
     /// The file leaves it out, so it has the op's default.
     pub is_default: bool,
 }
 
-pub enum Value {
+pub enum ShownValue {
     Scalar(Element),
     Type(String),
     Shape(Shape),
     Tensor(Result<Tensor>),
-    Function(String, Vec<(String, Value)>),
+    Function(String, Vec<(String, ShownValue)>),
     /// Stands for an attribute of the enclosing function.
     Placeholder(String),
-    List(Vec<Value>),
+    List(Vec<ShownValue>),
     Damaged,
 }
 
@@ -38,13 +38,13 @@ pub enum Value {
 pub fn attributes(node: Node<'_>) -> Vec<Attribute> {
     let mut all = BTreeMap::new();
     for attr in node.op_def().into_iter().flat_map(|def| &def.attr) {
-        all.extend(attr.default_value.clone().map(|value| (attr.name.clone(), (Value::from(value), true))));
+        all.extend(attr.default_value.clone().map(|value| (attr.name.clone(), (ShownValue::from(value), true))));
     }
     for (name, encoded) in node.encoded_attrs() {
         let name = String::from_utf8_lossy(name).into_owned();
         let value = match node.tensor_in(encoded) {
-            Some(tensor) => Value::Tensor(tensor),
-            None => AttrValue::decode(node.share(encoded)).map_or(Value::Damaged, Value::from),
+            Some(tensor) => ShownValue::Tensor(tensor),
+            None => AttrValue::decode(node.share(encoded)).map_or(ShownValue::Damaged, ShownValue::from),
         };
         all.insert(name, (value, false));
     }
@@ -54,7 +54,7 @@ pub fn attributes(node: Node<'_>) -> Vec<Attribute> {
     all
 }
 
-impl From<AttrValue> for Value {
+impl From<AttrValue> for ShownValue {
     fn from(attr: AttrValue) -> Self {
         match attr.value {
             Some(Attr::S(bytes)) => Self::Scalar(Element::String(bytes)),
@@ -99,7 +99,7 @@ fn join(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
 }
 
 /// One line, as long as it has to be. Names in it are not yet escaped.
-impl fmt::Display for Value {
+impl fmt::Display for ShownValue {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Scalar(element) => write!(out, "{element}"),
@@ -127,7 +127,7 @@ impl fmt::Display for Value {
     }
 }
 
-impl Serialize for Value {
+impl Serialize for ShownValue {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         #[derive(serde::Serialize)]
         struct Start {
@@ -138,7 +138,7 @@ impl Serialize for Value {
         #[derive(serde::Serialize)]
         struct Call<'a> {
             function: &'a str,
-            attrs: BTreeMap<&'a str, &'a Value>,
+            attrs: BTreeMap<&'a str, &'a ShownValue>,
         }
         match self {
             Self::Scalar(element) => element.serialize(serializer),

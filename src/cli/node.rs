@@ -34,9 +34,9 @@ pub struct Args {
 struct Detail<'a> {
     #[serde(flatten)]
     row: NodeRow<'a>,
-    attrs: Object<&'a str, &'a attrs::Value>,
+    attrs: Object<&'a str, &'a attrs::ShownValue>,
     /// The attributes that the file leaves out, and that have the op's default.
-    default_attrs: Object<&'a str, &'a attrs::Value>,
+    default_attrs: Object<&'a str, &'a attrs::ShownValue>,
     consumers: Vec<&'a str>,
     role: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]

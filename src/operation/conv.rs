@@ -194,8 +194,10 @@ impl Conv {
         let sizes: Dims = operands.numbers(position).unwrap_or_default().into_iter().map(Num::size).collect();
         let axes = image.space.len();
         if sizes.len() != axes + 2 {
-            let space = if sizes.len() == axes { sizes } else { vec![Unknown; axes] };
-            return Some(Image { space, channels: self.filters, ..image });
+            // With every size spelled out there may be groups, and then the filter has the channels of only one.
+            let (space, channels) =
+                if sizes.len() == axes { (sizes, self.filters) } else { (vec![Unknown; axes], Unknown) };
+            return Some(Image { space, channels, ..image });
         }
         let wanted = Layout::image(self.window.layout, sizes)?;
         Some(Image { batch: operands.equal(wanted.batch, image.batch)?, ..wanted })

@@ -127,13 +127,19 @@ fn describe_tflite(node: Node<'_>, operands: &impl Operands) -> Option<Operation
 
 pub fn describe_keras(layer: KerasCall<'_>, operands: &impl Operands) -> Option<Operation> {
     let merged = |operator| {
-        // A function's other operand may be a constant among its arguments, which is no input.
         let inputs = if layer.is_stock_layer() { layer.inputs() } else { layer.all_tensors() };
         Kind::Arithmetic(Arithmetic { operator, inputs, aligns_batches: layer.is_stock_layer() })
     };
     let concatenated =
         |key| Kind::Concat(Concat { inputs: layer.inputs(), axis: layer.setting(&[key]).as_i64().unwrap_or(-1) });
+    let has_constants = match layer.setting(&["arg0"]).as_array() {
+        Some(parts) => parts.len() != layer.inputs().len(),
+        None => layer.all_tensors().len() != 2,
+    };
     let kind = match layer.op().family()? {
+        // A constant among a function's arguments is no input, so a description could not point to it.
+        Family::Arithmetic(_) | Family::Concat if !layer.is_stock_layer() && has_constants => return None,
+        Family::Activation(_) if layer.tensor(&["mask"]).is_some() => return None,
         Family::Conv(kind, axes) => Kind::Conv(Conv::of_keras(layer, kind, axes, operands)?),
         Family::Pool(reducer, axes) => Kind::Pool(Pool::of_keras(layer, reducer, axes)?),
         Family::GlobalPool(reducer, axes) => Kind::GlobalPool(GlobalPool::of_keras(layer, reducer, axes)),

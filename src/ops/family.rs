@@ -172,6 +172,8 @@ pub enum Yields {
     Index,
     /// The ids of words: int64, unless the layer is set to give another encoding.
     Ids,
+    /// float32 stays so. What becomes of another dtype depends on the method.
+    Resampled,
     Bool,
     Int32,
     Float32,

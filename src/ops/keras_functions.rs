@@ -1,7 +1,7 @@
 //! The functions that a Keras model applies to tensors: TensorFlow's in Keras 2, and those of `keras.ops` in Keras 3.
 //! An activation that a layer names is one of them too.
 
-use super::family::Yields::{Bool, Common, CommonFloat, Float32, Index, Input, Int32};
+use super::family::Yields::{Bool, Common, CommonFloat, Float32, Index, Input, Int32, Resampled};
 use super::family::{Family as F, Nonlinearity, Operator};
 use super::row::{Row, row};
 use super::traits::Trait::{Broadcasts, KeepsShape, Splits};
@@ -60,6 +60,7 @@ pub const ROWS: &[Row] = &[
     row("concat concatenate", &[]).family(F::Concat).yields(Common),
     row("stack where", &[]).yields(Common),
     row("matmul einsum", &[]).yields(CommonFloat),
+    row("image_resize resize", &[]).yields(Resampled),
     row("shape", &[]).yields(Int32),
     row("one_hot", &[]).yields(Float32),
 ];

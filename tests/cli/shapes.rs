@@ -62,3 +62,14 @@ fn an_input_shape_that_cannot_apply_is_refused() {
     assert!(refused("features=2,4").contains("two shapes"));
     assert!(refused("x=a").contains("'a' is not a size"));
 }
+
+#[test]
+fn a_tflite_input_can_be_resized_but_keeps_its_rank() {
+    let model = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/tflite/float.tflite");
+    let own = json(&["io", model]);
+    let (name, mut sizes) = (own["inputs"][0]["name"].as_str().unwrap(), own["inputs"][0]["shape"].clone());
+    sizes[0] = value!(7);
+    let resized = json(&["io", model, "--input-shape", &format!("{name}={sizes}")]);
+    assert_eq!((&resized["inputs"][0]["shape"], &resized["outputs"][0]["shape"][0]), (&sizes, &value!(7)));
+    assert!(refusal(&["io", model, "--input-shape", &format!("{name}=7")]).contains("Keep its rank."));
+}

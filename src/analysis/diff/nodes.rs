@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::distance;
 use super::pairing::{Pairing, unnumbered};
 use super::stored::{SMALL_NODE_BYTES, is_weight};
-use crate::analysis::attrs::Value;
+use crate::analysis::attrs::ShownValue;
 use crate::analysis::shapes::{GivenShapes, Shapes};
 use crate::model::{Edge, Graph, MAIN, Model, Node, NodeId, NodeRef, SignatureTensor};
 use crate::ops::Dialect;
@@ -200,13 +200,13 @@ impl Sides<'_> {
                 ours.and_then(|value| old.tensor_in(value)).zip(theirs.and_then(|value| new.tensor_in(value)));
             let (ours, theirs) = match tensors {
                 Some((Ok(ours), Ok(theirs))) if distance::are_equal(&ours, &theirs, &Progress::default()) => continue,
-                Some((ours, theirs)) => (Some(Value::Tensor(ours)), Some(Value::Tensor(theirs))),
+                Some((ours, theirs)) => (Some(ShownValue::Tensor(ours)), Some(ShownValue::Tensor(theirs))),
                 None => match (old.attr(&name), new.attr(&name)) {
                     (Some(ours), Some(theirs)) if self.mean_the_same(&name, &ours, &theirs) => continue,
-                    (ours, theirs) => (ours.map(Value::from), theirs.map(Value::from)),
+                    (ours, theirs) => (ours.map(ShownValue::from), theirs.map(ShownValue::from)),
                 },
             };
-            let text = |value: Option<Value>| value.map(|value| value.to_string());
+            let text = |value: Option<ShownValue>| value.map(|value| value.to_string());
             fields.push(field(format!("attr {name}"), text(ours), text(theirs)));
         }
     }

@@ -2,10 +2,9 @@
 
 use super::conflict::Conflict;
 use super::cost::MultiplyAdds;
-use super::engine::{Callees, Engine, Run, RunId};
+use super::engine::{Callees, Engine, MAX_ROUNDS, Run, RunId};
 use super::fact::{Fact, Outputs};
 use super::rules::{Context, keras, trips};
-use super::walk::MAX_ROUNDS;
 use crate::model::Graph;
 use crate::operation::KerasCall;
 use crate::operation::num::Num;

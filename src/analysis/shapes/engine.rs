@@ -15,6 +15,8 @@ use crate::operation::num::Symbol;
 use crate::ops::Dialect;
 use crate::tensor::Shape;
 
+/// A loop whose shapes still change after this many rounds is given up on. Real ones settle in two or three.
+pub const MAX_ROUNDS: usize = 8;
 /// Deeper calls are not followed, which bounds the stack. Their functions are walked on their own later.
 const MAX_DEPTH: usize = 40;
 /// Calls can multiply without end. After this much work, a function is walked just once more, for any arguments.

@@ -32,7 +32,8 @@ impl GraphShapes {
         number.known()
     }
 
-    pub fn total(&self) -> MultiplyAdds {
-        self.costs.values().copied().fold(MultiplyAdds::default(), MultiplyAdds::plus)
+    pub fn total(&self, is_run: impl Fn(NodeId) -> bool) -> MultiplyAdds {
+        let costs = self.costs.iter().filter(|(node, _)| is_run(**node));
+        costs.fold(MultiplyAdds::default(), |sum, (_, &cost)| sum.plus(cost))
     }
 }

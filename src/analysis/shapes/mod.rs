@@ -131,8 +131,7 @@ impl Analysis {
     pub fn inference_multiply_adds(&self) -> MultiplyAdds {
         let outputs = self.interface().main_outputs().map(|output| output.node);
         let needed = self.model().main().upstream(outputs.filter(|at| at.graph == MAIN).map(|at| at.node));
-        let costs = self.shapes().graphs[MAIN].costs.iter().filter(|(node, _)| needed[**node]);
-        costs.fold(MultiplyAdds::default(), |sum, (_, &cost)| sum.plus(cost))
+        self.shapes().graphs[MAIN].total(|node| needed[node])
     }
 
     /// The shapes, unless inferring them would make a quick command noticeably slower.

@@ -2,8 +2,9 @@
 
 use super::fact::{Fact, Outputs};
 use super::rules::Context;
+use crate::operation::family;
 use crate::operation::num::Num::{self, Unknown};
-use crate::ops::Dialect;
+use crate::ops::{Dialect, Family};
 
 /// How far the shapes in a Keras or TFLite file hold in one walk.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +22,7 @@ pub fn add(context: &Context<'_>, outputs: &mut Outputs, trust: Trust) {
     match node.graph().dialect() {
         Dialect::TensorFlow => return context.refine(outputs, &stored),
         Dialect::Tflite | Dialect::Checkpoint => {}
-        Dialect::Keras if trust == Trust::Ranks || node.carries_code() || !outputs.first.is_empty() => {}
+        Dialect::Keras if trust == Trust::Ranks || node.carries_code() || *outputs != Outputs::default() => {}
         Dialect::Keras => *outputs = stored.iter().map(|shape| with_batch(context, shape.into())).collect(),
     }
     for (port, shape) in stored.iter().enumerate() {
@@ -29,9 +30,19 @@ pub fn add(context: &Context<'_>, outputs: &mut Outputs, trust: Trust) {
         let stated = if trust == Trust::Ranks { stated.rank_only() } else { stated };
         match ours.unify(&stated) {
             Some(unified) => *ours = unified,
-            None if trust == Trust::Full => *ours = stated,
+            None if trust == Trust::Full => *ours = settled(context, ours, stated),
             None => {}
         }
+    }
+}
+
+/// What to believe where the file contradicts what was inferred.
+fn settled(context: &Context<'_>, inferred: &Fact, stated: Fact) -> Fact {
+    match (context.node.graph().dialect(), family(context.node)) {
+        // Keras 3 states a shape for the scores that they do not have in a run.
+        (Dialect::Keras, Some(Family::MultiHeadAttention)) => inferred.clone(),
+        (Dialect::Keras | Dialect::TensorFlow, _) => inferred.join(&stated),
+        (Dialect::Tflite | Dialect::Checkpoint, _) => stated,
     }
 }
 

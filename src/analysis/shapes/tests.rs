@@ -4,6 +4,7 @@ use std::io::Read;
 use serde_json::Value;
 
 use super::*;
+use crate::model::ROOT;
 use crate::testing;
 
 const FIXTURE: &str = "tests/fixtures/shapes";
@@ -155,7 +156,7 @@ fn calls_that_nest_deeply_and_multiply_come_to_an_end() {
 /// Each variable takes the value of the next, so a change at the end needs a round for each to reach the first.
 #[test]
 fn a_loop_that_settles_slowly_is_left_unknown() {
-    let (mut graph, count) = (placeholder("start", &[2]) + &placeholder("other", &[3]), 3 * walk::MAX_ROUNDS);
+    let (mut graph, count) = (placeholder("start", &[2]) + &placeholder("other", &[3]), 3 * engine::MAX_ROUNDS);
     for index in 0..count {
         let next = if index + 1 == count { "other".to_owned() } else { format!("m{}", index + 1) };
         let merge = node(&format!("m{index}"), "Merge", &["start", &format!("n{index}")], "");
@@ -221,4 +222,54 @@ fn input_shapes_are_read_as_people_write_them() {
     }
     assert!(read("x=").is_ok());
     assert_eq!([read("1,2"), read("x=1,-2")], [Err("it names no input".into()), Err("'-2' is not a size".into())]);
+}
+
+#[test]
+fn each_call_of_a_function_has_its_own_shapes_and_multiply_adds() {
+    let calls = [node("p", "f", &["a"], ""), node("q", "f", &["b"], "")];
+    let library = function("f", &[node("r", "MatMul", &["x", "x"], "")], "r:product:0");
+    let analysis = analyse(&[placeholder("a", &[2, 2]), placeholder("b", &[3, 3]), calls.concat(), library], &[]);
+    let (model, shapes) = (analysis.model(), analysis.shapes());
+    let within = |caller: &str| {
+        let call =
+            model.call_tree().made_by(Instance { call: ROOT, node: model.main().find(caller).unwrap().id() }).next();
+        let instance = Instance { call: call.unwrap(), node: model.function("f").unwrap().find("r").unwrap().id() };
+        (
+            shapes.of_instance(InstanceOutput { instance, port: 0 }).to_string(),
+            shapes.multiply_adds_of(instance).unwrap().fixed,
+        )
+    };
+    assert_eq!([within("p"), within("q")], [("[2, 2]".to_owned(), 8), ("[3, 3]".to_owned(), 27)]);
+}
+
+/// `i = 1; while TEST(i, 8): x = x · x; i += 2`, for an `x` of shape `[3, 3]`.
+fn loop_with_test(test: &str) -> MultiplyAdds {
+    let int = "attr { key: 'T' value { type: DT_INT32 } }";
+    let function = |name: &str, body: &[String], results: &[&str]| {
+        let mut signature =
+            format!("name: '{name}' input_arg {{ name: 'i' type: DT_INT32 }} input_arg {{ name: 'x' type: DT_FLOAT }}");
+        let mut body = body.concat().replace("node {", "node_def {");
+        for (index, result) in results.iter().enumerate() {
+            write!(signature, " output_arg {{ name: 'y{index}' }}").unwrap();
+            write!(body, " ret {{ key: 'y{index}' value: '{result}' }}").unwrap();
+        }
+        format!("function {{ signature {{ {signature} }} {body} }}")
+    };
+    let condition = function("test", &[ints("end", &[8]), node("go", test, &["i", "end:output:0"], int)], &["go:z:0"]);
+    let body =
+        [ints("step", &[2]), node("next", "AddV2", &["i", "step:output:0"], int), node("y", "MatMul", &["x", "x"], "")];
+    let library = format!("library {{ {condition} {} }}", function("body", &body, &["next:z:0", "y:product:0"]));
+    let attrs =
+        "attr { key: 'cond' value { func { name: 'test' } } } attr { key: 'body' value { func { name: 'body' } } }";
+    let analysis = analyse(
+        &[ints("start", &[1]), placeholder("in", &[3, 3]), node("loop", "While", &["start", "in"], attrs), library],
+        &[],
+    );
+    analysis.shapes().multiply_adds(analysis.model().main().find("loop").unwrap().key()).unwrap()
+}
+
+#[test]
+fn a_loop_counts_as_often_as_its_counter_lets_it_run() {
+    assert_eq!(loop_with_test("Less"), MultiplyAdds { fixed: 4 * 27, ..MultiplyAdds::default() });
+    assert_eq!(loop_with_test("NotEqual"), MultiplyAdds { fixed: 27, in_loop: true, ..MultiplyAdds::default() });
 }

@@ -11,7 +11,8 @@ use hashbrown::HashMap;
 
 use super::call_site::CallSite;
 use super::conflict::Conflict;
-use super::engine::{Callees, Engine, Run};
+use super::cost::MultiplyAdds;
+use super::engine::{Callees, Engine, MAX_ROUNDS, Run};
 use super::fact::{Content, Fact, Outputs};
 use super::frames::Frames;
 use super::graph_shapes::GraphShapes;
@@ -21,9 +22,6 @@ use crate::model::{Edge, Graph, MAIN, Node, NodeId};
 use crate::operation::num::Num;
 use crate::ops::Dialect;
 use crate::tensor::DType;
-
-/// A loop whose shapes still change after this many rounds is given up on. Real ones settle in two or three.
-pub const MAX_ROUNDS: usize = 8;
 
 /// One pass over a graph.
 struct Pass<'a> {
@@ -214,11 +212,20 @@ impl Pass<'_> {
         self.loop_heads.iter().filter_map(widened).collect()
     }
 
+    /// TensorFlow runs only what a function's results need. Keras leaves a trial step of each recurrent cell behind.
+    fn cost(&self) -> MultiplyAdds {
+        let is_pruned = self.graph.dialect() == Dialect::TensorFlow && !self.shapes.costs.is_empty();
+        let Some(function) = self.graph.function().filter(|_| is_pruned) else { return self.shapes.total(|_| true) };
+        let results = function.results.iter().filter_map(|result| result.edge.source());
+        let needed = self.graph.upstream(results.chain(function.control_results.iter().copied()));
+        self.shapes.total(|node| needed[node])
+    }
+
     fn finish(mut self) -> Run {
         self.frames.repeat_costs(self.graph, &mut self.shapes);
         let results = self.graph.function().into_iter().flat_map(|function| &function.results);
         let results = results.map(|result| self.fact(result.edge).alive()).collect();
-        let (cost, shapes) = (self.shapes.total(), Arc::new(self.shapes));
+        let (cost, shapes) = (self.cost(), Arc::new(self.shapes));
         Run { shapes, results, cost, conflicts: self.conflicts, callees: self.callees }
     }
 }

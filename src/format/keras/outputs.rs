@@ -32,7 +32,10 @@ pub fn of_networks(networks: &[Network<'_>], settings: &[Vec<Settings>], budget:
             let keras_call = KerasCall::new(class_of(layer.entry), &settings[id][call], &[]);
             let dtypes = match layer.nested {
                 Some(nested) => dtypes_of(&networks[nested].outputs, &all[nested]),
-                None => dtypes(keras_call, &dtypes_of(&network.calls[call].arguments.tensors, &outputs)),
+                None => {
+                    let inputs = dtypes_of(&network.calls[call].arguments.tensors, &outputs);
+                    dtypes(keras_call, &inputs, outputs[call].len())
+                }
             };
             let ports = &mut outputs[call];
             budget.spend(dtypes.len() * size_of::<TensorType>())?;
@@ -67,8 +70,9 @@ fn dtypes_of(references: &[Reference<'_>], outputs: &Outputs) -> Vec<Option<DTyp
     references.iter().map(|reference| outputs[reference.source?].get(reference.port)?.dtype).collect()
 }
 
-/// One for each output that the call is known to have. This recurses only into the layer that a wrapper holds.
-fn dtypes(call: KerasCall<'_>, inputs: &[Option<DType>]) -> Vec<Option<DType>> {
+/// One for each output that the call is known to have, where so many are `used`. This recurses only into the layer
+/// that a wrapper holds.
+fn dtypes(call: KerasCall<'_>, inputs: &[Option<DType>], used: usize) -> Vec<Option<DType>> {
     let (op, wrapped) = (call.op(), call.wrapped(&call.config["layer"]));
     if op.is(Trait::Placeholder) {
         return vec![named_dtype(call.setting(&["input_dtype", "dtype"]))];
@@ -78,13 +82,13 @@ fn dtypes(call: KerasCall<'_>, inputs: &[Option<DType>]) -> Vec<Option<DType>> {
     }
     let count = || describe_keras(call, &Vec::new()).map_or(0, |operation| operation.output_count());
     match op.family() {
-        Some(Family::TimeDistributed) => dtypes(wrapped, inputs),
+        Some(Family::TimeDistributed) => dtypes(wrapped, inputs, used),
         Some(Family::BidirectionalWrapper) => vec![policy_dtype(wrapped, inputs); count()],
         Some(Family::Recurrent(_) | Family::ConvLstm(_) | Family::AnyRecurrent) => {
             vec![policy_dtype(call, inputs); count()]
         }
         Some(Family::MultiHeadAttention | Family::Attention(_)) => vec![policy_dtype(call, inputs); count()],
-        _ if op.is(Trait::Splits) => vec![dtype(call, inputs); pieces(call).unwrap_or(0).min(MAX_PORTS)],
+        _ if op.is(Trait::Splits) => vec![dtype(call, inputs); pieces(call).unwrap_or(used).min(MAX_PORTS)],
         _ => dtype(call, inputs).into_iter().map(Some).collect(),
     }
 }
@@ -116,6 +120,7 @@ fn dtype(call: KerasCall<'_>, inputs: &[Option<DType>]) -> Option<DType> {
         Yields::CommonFloat => common_dtype(call, inputs).filter(|&dtype| is_float(dtype)),
         Yields::Index => Some(if call.is_keras_3() { DType::Int32 } else { DType::Int64 }),
         Yields::Ids => call.gives_ids().then_some(DType::Int64),
+        Yields::Resampled => (*inputs.first()?).filter(|&dtype| dtype == DType::Float32),
         Yields::Bool => Some(DType::Bool),
         Yields::Int32 => Some(DType::Int32),
         Yields::Float32 => call.setting(&["on_value", "off_value"]).is_null().then_some(DType::Float32),

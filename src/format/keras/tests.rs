@@ -180,3 +180,68 @@ fn a_custom_layer_does_not_get_the_rule_of_a_stock_one_with_its_name() {
     assert_eq!(shape_after(json!({"class_name": "Attention", "config": {"step_dim": 5}})), "?");
     assert_eq!(shape_after(json!({"class_name": "MultiHeadAttention", "config": {"head_num": 2}})), "?");
 }
+
+/// See `scripts/shapes/record_keras.py`.
+#[test]
+fn shapes_and_multiply_adds_are_those_of_a_run_in_keras() {
+    let packed = std::fs::File::open(testing::path("tests/fixtures/shapes/keras.json.gz")).unwrap();
+    let records: Vec<Value> =
+        serde_json::from_reader(std::io::BufReader::new(flate2::read::GzDecoder::new(packed))).unwrap();
+    assert!(records.len() > 250);
+    let shape = |tensor: &Value| crate::format::settings::shape(&tensor[1]).unwrap();
+    for record in &records {
+        let name = record["name"].as_str().unwrap();
+        let fed = record["fed"].as_array().unwrap().iter().map(|fed| fed.as_str().unwrap().parse().unwrap());
+        let [open, sized] = [Vec::new(), fed.collect()]
+            .map(|given| Analysis::with_input_shapes(from_config(&record["config"]).unwrap(), &given).unwrap());
+        let outputs = &open.model().ends.as_ref().unwrap().outputs;
+        assert_eq!(outputs.len(), record["ran"].as_array().unwrap().len(), "{name}");
+        for (index, &output) in outputs.iter().enumerate() {
+            let (ours, built, ran) =
+                (open.shapes().of(output), shape(&record["built"][index]), shape(&record["ran"][index]));
+            // Keras 3 builds some shapes that its own runs contradict.
+            assert!(
+                ran.refines(&ours) && (ours.refines(&built) || !ran.refines(&built)),
+                "{name}: {ours}, built as {built}"
+            );
+            assert_eq!(sized.shapes().of(output), ran, "{name}");
+            let dtype = if name.contains("true_division") { &Value::Null } else { &record["ran"][index][0] };
+            assert_eq!(&json!(open.model().output(output).dtype()), dtype, "{name}");
+        }
+        assert_eq!(sized.input_shape_warnings(), [""; 0], "{name}");
+        let counted = sized.inference_multiply_adds();
+        assert!(record["multiply_adds"].as_u64().is_none_or(|count| counted.fixed == count), "{name}: {counted:?}");
+        assert_eq!((counted.uncounted, counted.in_loop), (0, false), "{name}");
+    }
+}
+
+fn sequential(class: &str, layer: &Value) -> Model {
+    let input = json!({"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [null, 6, 6, 2], "dtype": "float32"}});
+    from_config(&json!({"class_name": class, "config": {"layers": [input, layer]}})).unwrap()
+}
+
+#[test]
+fn settings_stay_whole() {
+    let settings = json!({"scale": 1.0 / 255.0, "policy": {"class_name": "Mine", "config": {"sizes": [[1, null]]}}});
+    let model = sequential("Sequential", &json!({"class_name": "Rescaling", "config": settings}));
+    assert_eq!(*model.main().node(NodeId::new(1)).settings().unwrap().values, settings);
+}
+
+#[test]
+fn a_subclass_of_sequential_is_a_chain_and_a_mere_list_of_layers_is_not() {
+    let flatten = json!({"class_name": "Flatten", "config": {}});
+    let model = sequential("Mine", &flatten);
+    assert_eq!(shapes(&model).of(model.ends.as_ref().unwrap().outputs[0]).to_string(), "[?, 72]");
+    assert!(from_config(&json!({"class_name": "Ensemble", "config": {"layers": [flatten]}})).unwrap().ends.is_none());
+}
+
+#[test]
+fn an_op_layer_follows_the_rule_of_its_op() {
+    let attr = json!({"T": {"type": "DT_FLOAT"}, "padding": {"s": "VkFMSUQ="}, "strides": {"list": {"i": ["1", "2", "2", "1"]}}});
+    let settings =
+        json!({"node_def": {"op": "Conv2D", "attr": attr}, "constants": {"1": vec![vec![[[0.5; 5]; 2]; 3]; 3]}});
+    let model = sequential("Sequential", &json!({"class_name": "TensorFlowOpLayer", "config": settings}));
+    let (node, shapes) = (model.main().node(NodeId::new(1)), shapes(&model));
+    assert_eq!(described(node.output(0), &shapes), json!(["float32", [-1, 2, 2, 5]]));
+    assert_eq!(shapes.multiply_adds(node.key()).unwrap().per_example, 2 * 2 * 5 * 3 * 3 * 2);
+}

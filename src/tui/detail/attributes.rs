@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ratatui::style::Style;
 
-use crate::analysis::attrs::{Value, attributes};
+use crate::analysis::attrs::{ShownValue, attributes};
 use crate::model::{Node, NodeRef};
 use crate::tensor::{DType, Element};
 use crate::text::escape;
@@ -75,8 +75,8 @@ fn spell(node: Node<'_>) -> Spelled {
 /// A string goes without its quotes, and a tensor with all its values.
 pub fn copy(node: Node<'_>, name: &str) -> Effect {
     match value_of(node, name) {
-        Value::Scalar(Element::String(bytes)) => values::copy_string(&bytes, false),
-        Value::Tensor(tensor) => values::copy_tensor(tensor),
+        ShownValue::Scalar(Element::String(bytes)) => values::copy_string(&bytes, false),
+        ShownValue::Tensor(tensor) => values::copy_tensor(tensor),
         value => values::copy_string(value.to_string().as_bytes(), false),
     }
 }
@@ -85,12 +85,15 @@ pub fn copy(node: Node<'_>, name: &str) -> Effect {
 pub fn open(node: Node<'_>, name: &str, state: &State) -> Effect {
     let title = format!("{name} of {}", node.name());
     match value_of(node, name) {
-        Value::Scalar(Element::String(bytes)) => values::view_string(title, bytes),
-        Value::Tensor(tensor) => values::view_attribute(title, tensor, state),
+        ShownValue::Scalar(Element::String(bytes)) => values::view_string(title, bytes),
+        ShownValue::Tensor(tensor) => values::view_attribute(title, tensor, state),
         value => values::view_string(title, value.to_string().into()),
     }
 }
 
-fn value_of(node: Node<'_>, name: &str) -> Value {
-    attributes(node).into_iter().find(|attribute| attribute.name == name).map_or(Value::Damaged, |found| found.value)
+fn value_of(node: Node<'_>, name: &str) -> ShownValue {
+    attributes(node)
+        .into_iter()
+        .find(|attribute| attribute.name == name)
+        .map_or(ShownValue::Damaged, |found| found.value)
 }

@@ -3,7 +3,7 @@
 use ratatui::text::Span;
 
 use super::attributes::BULKY;
-use crate::analysis::attrs::{Attribute, Value, attributes};
+use crate::analysis::attrs::{Attribute, ShownValue, attributes};
 use crate::model::Node;
 use crate::ops::Dialect;
 use crate::tui::page::Page;
@@ -85,10 +85,10 @@ fn is_set_by_the_author(node: Node<'_>, attribute: &Attribute) -> bool {
 }
 
 /// Types and shapes are shown with the outputs, and functions with the calls.
-fn is_plain(value: &Value) -> bool {
+fn is_plain(value: &ShownValue) -> bool {
     match value {
-        Value::List(items) => !items.is_empty() && items.iter().all(is_plain),
-        value => matches!(value, Value::Scalar(_)),
+        ShownValue::List(items) => !items.is_empty() && items.iter().all(is_plain),
+        value => matches!(value, ShownValue::Scalar(_)),
     }
 }
 

@@ -14,8 +14,8 @@ use crate::ops::{Family, Trait};
 type LayerRule = fn(&Context<'_>, KerasCall<'_>) -> Option<Dims>;
 
 const RULES: Table<LayerRule> = &[
-    // With a linear function, it has no description.
-    ("Activation", |cx, _| Some(cx.dims(0)?.to_vec())),
+    // With a linear function or a mask, these have no description.
+    ("Activation Softmax", |cx, _| Some(cx.dims(0)?.to_vec())),
     ("Flatten", |cx, _| Some(vec![cx.length(0), features(cx)])),
     ("Reshape", reshape),
     ("Permute", permute),

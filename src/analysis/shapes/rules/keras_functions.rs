@@ -4,6 +4,7 @@
 use serde_json::Value;
 
 use super::super::fact::MAX_NUMBERS;
+use super::described::follow;
 use super::elementwise::broadcast;
 use super::prelude::*;
 use super::rule::look_up;
@@ -66,6 +67,11 @@ const RULES: Table<FunctionRule> = &[
     }),
     ("matmul", matmul),
     ("einsum", einsum),
+    (
+        "conv conv1d conv2d conv3d convolution conv_transpose conv2d_transpose atrous_conv2d depthwise_conv \
+         depthwise_conv2d separable_conv separable_conv2d dot tensordot matvec dot_product_attention",
+        |call| follow(call.cx, None),
+    ),
     ("image_resize resize", |call| call.on_images("ResizeBilinear", &[call.argument(&["size"])?], &[])),
     ("depth_to_space", |call| {
         call.on_images("DepthToSpace", &[], &[("block_size", Attr::I(call.int("block_size", 0)?))])
@@ -81,14 +87,7 @@ pub fn outputs(cx: &Context<'_>, keras: KerasCall<'_>, function: &str) -> Option
         Some(rule) => rule(call),
         None if keras.op().is(Trait::KeepsShape) => Some(call.argument(FIRST)?.shape_only().into()),
         None if keras.op().is(Trait::Broadcasts) => call.broadcast(),
-        None => {
-            if ["conv", "dot", "matmul", "matvec"].iter().any(|product| function.contains(product))
-                && !function.contains("convert")
-            {
-                cx.count(&[Unknown]);
-            }
-            None
-        }
+        None => None,
     }
 }
 
