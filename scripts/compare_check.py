@@ -260,7 +260,7 @@ def refusal(encoded: bytes, function: FunctionDef | None = None) -> str | None:
             tf.import_graph_def(GraphDef.FromString(encoded), name="")
             if function:
                 function_def_to_graph.function_def_to_graph(function)
-    except (DecodeError, tf.errors.OpError, ValueError, TypeError, KeyError, AssertionError) as error:
+    except (DecodeError, tf.errors.OpError, ValueError, TypeError, KeyError, RuntimeError, AssertionError) as error:
         return f"{type(error).__name__}: {error}"
     return None
 
@@ -276,6 +276,11 @@ def objections(tftui: str, path: Path) -> list[dict[str, str]]:
     return [each for each in findings if each["severity"] == "error" or each["kind"] == "unknown_op"]
 
 
+def is_found_by_running(finding: dict[str, str]) -> bool:
+    """The import lets an unbound placeholder pass unless it needs the value, and then no kernel can be made."""
+    return finding["kind"] in FOUND_BY_RUNNING or finding["message"].endswith("is of type placeholder")
+
+
 def compare_mutants(options: argparse.Namespace, graphs: list[GraphDef], scratch: Path) -> Counter[str]:
     chance, tally = random.Random(options.seed), Counter[str]()
     for number in range(options.mutants):
@@ -283,7 +288,7 @@ def compare_mutants(options: argparse.Namespace, graphs: list[GraphDef], scratch
         site, path = mutant(graphs, mutation, chance), scratch / "mutant.pb"
         path.write_bytes(site.graph.SerializeToString())
         theirs, ours = refusal(path.read_bytes(), site.function), objections(options.tftui, path)
-        at_import = [each["message"] for each in ours if each["kind"] not in FOUND_BY_RUNNING]
+        at_import = [each["message"] for each in ours if not is_found_by_running(each)]
         if theirs is None:
             outcome = "FALSE ERROR" if at_import else "both accept"
         elif ours:

@@ -100,8 +100,8 @@ fn edited_attrs<'e>(origin: Option<Node<'e>>, edit: &'e Edit) -> Vec<(&'e [u8], 
 }
 
 impl Importable for Planned<'_, '_> {
-    fn is_function(&self) -> bool {
-        self.draft.graph.is_function()
+    fn signature(&self) -> Option<&OpDef> {
+        self.signature.as_ref()
     }
 
     fn name(&self, id: NodeId) -> &str {

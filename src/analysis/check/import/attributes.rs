@@ -1,7 +1,7 @@
 //! Whether each attribute that an op declares is there, of the right type, and within its bounds.
 
 use super::instance::Instance;
-use crate::proto::{Attr, AttrDef, AttrList, AttrValue, TensorShapeProto};
+use crate::proto::{Attr, AttrDef, AttrList, AttrValue, OpDef, TensorShapeProto};
 use crate::tensor::DType;
 use crate::text::{first_few, quote_bytes};
 
@@ -15,10 +15,11 @@ pub enum Problem {
 }
 
 /// In a function, an attribute may be a placeholder for one of the function's own.
-pub fn problem<'a>(instance: &Instance<'a>, attr: &'a AttrDef, in_function: bool) -> Option<Problem> {
+pub fn problem<'a>(instance: &Instance<'a>, attr: &'a AttrDef, function: Option<&OpDef>) -> Option<Problem> {
     let Some(value) = instance.value(attr) else { return Some(Problem::Missing) };
+    let is_bound = |name: &String| function.is_some_and(|function| function.attr.iter().any(|own| own.name == *name));
     // A model's own list of ops may leave the types out.
-    if attr.r#type.is_empty() || (in_function && matches!(value.value, Some(Attr::Placeholder(_)))) {
+    if attr.r#type.is_empty() || matches!(&value.value, Some(Attr::Placeholder(name)) if is_bound(name)) {
         return None;
     }
     wrong_type(attr, &value).or_else(|| out_of_bounds(attr, &value)).map(Problem::Invalid)

@@ -8,7 +8,7 @@ pub mod spelling;
 use hashbrown::HashMap;
 
 use crate::model::{Edge, Graph, NodeId};
-use crate::proto::{ArgDef, Attr};
+use crate::proto::{ArgDef, Attr, OpDef};
 use crate::tensor::DType;
 use crate::text::counted;
 use attributes::Problem;
@@ -24,7 +24,8 @@ const MAX_REMEMBERED_RUNS: usize = 1 << 20;
 
 /// A graph as the import sees it.
 pub trait Importable {
-    fn is_function(&self) -> bool;
+    /// `None` for a main graph.
+    fn signature(&self) -> Option<&OpDef>;
     fn name(&self, id: NodeId) -> &str;
     fn definition(&self, id: NodeId) -> Definition<'_>;
     /// The data and control inputs, in order.
@@ -57,8 +58,8 @@ pub struct Importer<'a, G> {
 struct NoSuchPort(usize);
 
 impl Importable for Graph {
-    fn is_function(&self) -> bool {
-        self.function().is_some()
+    fn signature(&self) -> Option<&OpDef> {
+        Some(&self.function()?.signature)
     }
 
     fn name(&self, id: NodeId) -> &str {
@@ -97,14 +98,14 @@ impl<'a, G: Importable> Importer<'a, G> {
 
     /// The rules that a node breaks. An input that names no node is not among them: the store has noticed that.
     pub fn violations(&mut self, id: NodeId) -> Vec<Violation> {
-        let (mut found, in_function) = (Vec::new(), self.graph.is_function());
+        let (mut found, in_function) = (Vec::new(), self.graph.signature().is_some());
         // A function's nodes never get names in a graph of their own, so the runtime lets them be.
         if !in_function && !spelling::is_valid_name(self.graph.name(id)) {
             found.push(violation("invalid_name", format!("TensorFlow refuses its name. {}.", spelling::NAME_RULE)));
         }
         let definition = self.graph.definition(id);
         if let Definition::Op(instance) = &definition {
-            found.extend(attribute_violations(instance, in_function));
+            found.extend(attribute_violations(instance, self.graph.signature()));
             found.extend((!in_function).then(|| output_shapes_violation(instance)).flatten());
         }
         found.extend(self.inputs_violation(id, &definition).filter(|_| !self.graph.may_take_lists(id)));
@@ -182,10 +183,10 @@ impl<'a, G: Importable> Importer<'a, G> {
     }
 }
 
-fn attribute_violations(instance: &Instance<'_>, in_function: bool) -> impl Iterator<Item = Violation> {
+fn attribute_violations(instance: &Instance<'_>, function: Option<&OpDef>) -> impl Iterator<Item = Violation> {
     instance.def.attr.iter().filter_map(move |attr| {
         let (op, name) = (&instance.def.name, &attr.name);
-        Some(match attributes::problem(instance, attr, in_function)? {
+        Some(match attributes::problem(instance, attr, function)? {
             Problem::Missing => {
                 violation("missing_attribute", format!("it lacks the attribute {name}, which {op} needs"))
             }
