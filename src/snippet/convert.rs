@@ -1,6 +1,6 @@
 //! Shell commands that convert a model to ONNX or TFLite.
 
-use super::call::{Call, listed};
+use super::call::{Call, Feed, listed};
 use super::frozen::FrozenGraph;
 use super::keras::{cut_keras, load_keras};
 use super::paths::is_pattern;
@@ -40,7 +40,7 @@ pub fn to_onnx(call: &Call<'_>) -> Result<String> {
         Convertible::Graph(graph) => {
             let mut flags = vec![
                 format!("--graphdef={}", quote::shell(graph.path(call))),
-                flag("--inputs", graph.feeds.iter().map(|feed| feed.name.clone()))?,
+                onnx_inputs(call, &graph.feeds)?,
                 flag("--outputs", graph.fetches.into_iter())?,
             ];
             if !graph.defaults.is_empty() {
@@ -50,6 +50,16 @@ pub fn to_onnx(call: &Call<'_>) -> Result<String> {
         }
     };
     Ok(command(&preparation, COMMAND, flags))
+}
+
+/// tf2onnx takes an input of unknown rank for a scalar, so such a one is written `x:0[-1,-1]`.
+fn onnx_inputs(call: &Call<'_>, feeds: &[Feed<'_>]) -> Result<String> {
+    let input = |feed: &Feed<'_>| {
+        let (name, rank) = (listed(std::slice::from_ref(&feed.name))?, feed.sample.dims.len());
+        let needs_rank = rank > 0 && call.analysis.shapes().of(feed.tensor.key()).dims().is_none();
+        Ok(if needs_rank { format!("{name}[{}]", vec!["-1"; rank].join(",")) } else { name })
+    };
+    Ok(format!("--inputs={}", quote::shell(feeds.iter().map(input).collect::<Result<Vec<_>>>()?.join(","))))
 }
 
 pub fn to_tflite(call: &Call<'_>) -> Result<String> {

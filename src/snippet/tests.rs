@@ -136,7 +136,11 @@ fn an_input_of_unknown_rank_gets_the_shape_that_its_first_layer_needs() {
                  node {{ name: 'moved' op: '{op}' input: ['scaled', 'setting'] }}
                  node {{ name: 'y' op: 'Conv2D' input: ['moved', 'filter'] }}"
             );
-        let script = snippet_of(&testing::analysis(&graph), Target::Python).unwrap();
+        let mut model = testing::model(&graph);
+        model.origin.text = false;
+        let analysis = Analysis::new(model);
+        assert!(snippet_of(&analysis, Target::Tf2onnx).unwrap().contains("--inputs='x:0[-1,-1,-1"));
+        let script = snippet_of(&analysis, Target::Python).unwrap();
         script.split("np.full([").nth(1).unwrap().split(']').next().unwrap().to_owned()
     };
     assert_eq!(sampled("MirrorPad", &[4, 2], "[0, 0, 1, 1, 1, 1, 1, 0]"), "1, 224, 224, 4");
