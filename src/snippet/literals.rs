@@ -59,15 +59,19 @@ fn add_lines(
         Nest::Tuple(items) => (["(", ")"], items.iter().map(unlabelled).collect()),
         Nest::Dict(entries) => (["{", "}"], entries.iter().map(|(key, it)| (quote::python(key) + ": ", it)).collect()),
         Nest::Tensor => {
-            return leaves
-                .next()
-                .map(|(value, remark)| lines.push(format!("{indent}{label}{value}{comma}  # {remark}")));
+            let (value, remark) = leaves.next()?;
+            lines.push(format!("{indent}{label}{value}{comma}  # {remark}"));
+            return Some(());
         }
-        Nest::Literal(value) => return Some(lines.push(format!("{indent}{label}{}{comma}", literal(value)))),
+        Nest::Literal(value) => {
+            lines.push(format!("{indent}{label}{}{comma}", literal(value)));
+            return Some(());
+        }
         Nest::Opaque => return None,
     };
     if items.is_empty() {
-        return Some(lines.push(format!("{indent}{label}{open}{close}{comma}")));
+        lines.push(format!("{indent}{label}{open}{close}{comma}"));
+        return Some(());
     }
     lines.push(format!("{indent}{label}{open}"));
     items.into_iter().try_for_each(|(label, item)| add_lines(item, &label, depth + 1, leaves, lines))?;
