@@ -93,7 +93,7 @@ impl Analysis {
     }
 
     pub fn interface(&self) -> &Interface {
-        self.interface.get_or_init(|| Interface::detect(self))
+        self.interface.get_or_init(|| Interface::detect(&self.model, self.roles()))
     }
 
     pub fn shapes(&self) -> &Shapes {

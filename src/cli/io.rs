@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::json::{Object, Tensor};
 use super::model_args::ModelArgs;
-use super::out::{DIM, PLAIN, STRONG, TYPE, type_text};
+use super::out::{self, DIM, PLAIN, STRONG, TYPE, type_text};
 use super::traced::{self, TracedRow};
 use super::{Out, Status};
 use crate::analysis::Analysis;
@@ -46,6 +46,7 @@ struct Answer<'a> {
     signatures: Object<&'a str, SignatureRow<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     traced_functions: Option<Object<&'a str, TracedRow<'a>>>,
+    warnings: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -91,7 +92,11 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let analysis = args.model.open()?;
     match args.json {
         true => out.json(&answer(analysis))?,
-        false => print(out, analysis, args.all)?,
+        false => {
+            print(out, analysis, args.all)?;
+            out.finish()?;
+            analysis.interface().warnings.iter().for_each(|warning| out::warning(warning));
+        }
     }
     Ok(Status::Fine)
 }
@@ -111,6 +116,7 @@ fn answer<'a>(analysis: &'a Analysis) -> Answer<'a> {
         outputs: rows(&interface.outputs),
         signatures: Object(signatures.collect()),
         traced_functions: traced::rows(analysis),
+        warnings: &interface.warnings,
     }
 }
 
@@ -184,14 +190,14 @@ fn print(out: &mut Out, analysis: &Analysis, all: bool) -> Result<()> {
         sections.ends(analysis, "Inputs that the signature leaves out", &unstated)?;
     }
     sections.ends(analysis, "Training inputs", &interface.training_inputs)?;
-    match (sections.is_first, model.dialect() == Dialect::TensorFlow) {
+    match (sections.is_first, model.dialect()) {
         (true, _) if model.main().listed_nodes().len() == 0 => out.line(
             PLAIN,
             "This file holds no graph, so it has no inputs or outputs. `tftui weights` lists its tensors.",
         ),
         (true, _) => out.line(PLAIN, "No inputs or outputs were found. `tftui nodes` lists every node."),
-        (false, true) => out.line(PLAIN, "").and_then(|()| out.line(DIM, which_name(model))),
-        (false, false) => Ok(()),
+        (false, Dialect::TensorFlow) => out.line(PLAIN, "").and_then(|()| out.line(DIM, which_name(model))),
+        (false, Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint) => Ok(()),
     }
 }
 

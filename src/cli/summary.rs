@@ -12,7 +12,7 @@ use crate::analysis::shapes::MultiplyAdds;
 use crate::analysis::{Analysis, overview, structure};
 use crate::error::Result;
 use crate::progress::Progress;
-use crate::text::grouped;
+use crate::text::{counted, grouped};
 
 /// Longer lists are left to `io` and `--json`.
 const SHOWN_ROWS: usize = 10;
@@ -73,8 +73,15 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     facts.extend((!keys.is_empty()).then(|| ("Signatures", keys.join(", "))));
     facts.extend(multiply_adds.map(|count| ("Multiply-adds", count.to_string())));
     out.table("", [DIM, PLAIN], facts.iter().map(|(label, value)| [*label, value]))?;
-    print_ends(out, analysis, "Inputs", &analysis.interface().inputs)?;
-    print_ends(out, analysis, outputs_title(model), &analysis.interface().outputs)?;
+    let interface = analysis.interface();
+    let (main, others) = interface.outputs.split_at(interface.main_outputs().count());
+    print_ends(out, analysis, "Inputs", &interface.inputs)?;
+    print_ends(out, analysis, outputs_title(model), main)?;
+    if !others.is_empty() {
+        let noun = if model.signatures.is_empty() { "other candidate" } else { "other output" };
+        out.line(DIM, &format!("  `tftui io` lists {}", counted(others.len(), noun)))?;
+    }
+    interface.warnings.iter().for_each(|warning| out::warning(warning));
     if let Some(widest) = ops.first().map(|(_, count)| grouped(*count as u64).len()) {
         out.heading(if model.functions().is_empty() { "Ops" } else { "Ops outside functions" })?;
         out.table(

@@ -168,6 +168,7 @@ pub const ROWS: &[Row] = &[
     row("ExpandDims*", &[InsertsAxis]),
     row("DecodeWav*", &[DecodesAudio]),
     row("ParseExample ParseExampleV2", &[ParsesExamples]),
+    row("Segment* UnsortedSegment*", &[ReducesSegments]),
     // Functions.
     row("PartitionedCall StatefulPartitionedCall", &[Call]),
     row("If StatelessIf Case StatelessCase", &[Branch]),

@@ -174,6 +174,8 @@ pub enum Trait {
     Not,
     /// Combines the elements along the axes in its second input.
     Reduces,
+    /// Combines the rows of its first input that have the same segment id.
+    ReducesSegments,
     /// A reduction that adds up, perhaps to divide by the count.
     Sums,
     /// A reduction that gives the mean.

@@ -7,6 +7,7 @@ use super::report::Report;
 use super::request::{Operation, Request};
 use crate::analysis::Analysis;
 use crate::analysis::check::import::spelling::nearest_valid_name;
+use crate::analysis::interface::{about_missing_inputs, inputs_for};
 use crate::error::{Error, Hint, Result};
 use crate::model::{MAIN, Model, NodeId, Output, Reference, Signature, SignatureTensor};
 use crate::ops::Trait;
@@ -174,6 +175,20 @@ impl<'a> Ends<'a> {
         let mut seen = HashSet::new();
         ends.outputs.retain(|end| seen.insert((end.at, end.key.clone())));
         Ok(ends)
+    }
+
+    /// Weak evidence for outputs that were detected, and any output that depends on no input.
+    pub fn warnings(&self, analysis: &Analysis, request: &Request) -> Vec<String> {
+        if request.operation == Operation::Prune || self.outputs.is_empty() {
+            return Vec::new();
+        }
+        if request.outputs.is_empty() && self.signature.is_none() {
+            return analysis.interface().warnings.clone();
+        }
+        let outputs: Vec<_> = self.outputs.iter().map(|end| end.tensor.key()).collect();
+        let inputs = inputs_for(analysis.model(), outputs.iter().copied(), self.signature);
+        let is_cut = !request.inputs.is_empty();
+        about_missing_inputs(analysis.model(), &inputs, &outputs).filter(|_| !is_cut).into_iter().collect()
     }
 
     /// The request with what was chosen for the user written into it.

@@ -94,6 +94,7 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
         }
         None => {}
     }
+    report.warnings.extend(ends.warnings(analysis, request));
     report.request = ends.spell_out(model, request);
     let library = match request.operation {
         Operation::Convert => None,

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashSet;
 
-use super::End;
-use crate::analysis::Analysis;
-use crate::analysis::roles::{Kind, Role, Switch, has_chosen_name, is_embedded_input};
+use super::end::End;
+use crate::analysis::roles::{Kind, Role, Roles, Switch, has_chosen_name, is_embedded_input};
 use crate::model::{MAIN, Model, Node, Output, OutputRef, Signature};
+use crate::ops::Trait;
 use crate::tensor::DType;
 
 /// An author names a pipeline's batch with one or two `Identity` nodes, never with a long chain.
@@ -44,7 +44,7 @@ pub fn inputs_for(
                 let fetched = fetched.range((node.id(), 0)..=(node.id(), usize::MAX)).map(|&(_, port)| port);
                 inputs.extend(distinct(used.chain(fetched)).map(|port| of_batch(node.output(port))));
             }
-            Kind::Const if !has_feeds && is_embedded_input(node) => {
+            Kind::Constant if !has_feeds && is_embedded_input(node) => {
                 inputs.push(End::new(node.output(0).key(), "holds a sample file; feed your own in its place", true));
             }
             _ => {}
@@ -55,8 +55,7 @@ pub fn inputs_for(
 }
 
 /// Whatever else can be fed. In a graph that does no training, those that are part of the model go to `inputs`.
-pub fn others(analysis: &Analysis, inputs: &mut Vec<End>) -> Vec<End> {
-    let (model, roles) = (analysis.model(), analysis.roles());
+pub fn others(model: &Model, roles: &Roles, inputs: &mut Vec<End>) -> Vec<End> {
     let (graph, kinds) = (model.main(), Kind::of_nodes(model.main()));
     let mut listed: HashSet<_> = inputs.iter().map(|end| end.tensor).collect();
     listed.extend(model.signatures.iter().flat_map(|signature| of_signature(model, signature)).map(|end| end.tensor));
@@ -79,7 +78,7 @@ pub fn others(analysis: &Analysis, inputs: &mut Vec<End>) -> Vec<End> {
                 let list = if role == Role::Model && !trains { &mut *inputs } else { &mut others };
                 list.push(End { reason, is_main: false, ..end });
             }
-            (Kind::Batch, _) => others.extend(spare_batch_ports(analysis, node, &listed)),
+            (Kind::Batch, _) => others.extend(spare_batch_ports(roles, node, &listed)),
             _ => {}
         }
     }
@@ -110,7 +109,7 @@ fn of_signature(model: &Model, signature: &Signature) -> Vec<End> {
 }
 
 fn of_placeholder(model: &Model, node: Node<'_>, replaces_pipeline: bool) -> End {
-    let (tensor, has_default) = (node.output(0).key(), node.op() == "PlaceholderWithDefault");
+    let (tensor, has_default) = (node.output(0).key(), node.is(Trait::HasDefault));
     let Some(switch) = Switch::of(model, node) else {
         return match (has_default, replaces_pipeline) {
             (true, true) => End::new(tensor, "comes from the input pipeline unless it is fed", true),
@@ -127,23 +126,17 @@ fn of_batch(batch: Output<'_>) -> End {
     let renamed = |tensor: &Output<'_>| {
         let mut users = tensor.node.uses().filter(|used| used.port == Some(tensor.port)).map(|used| used.consumer);
         let only = users.next().filter(|_| users.next().is_none())?;
-        (only.op() == "Identity" && has_chosen_name(only)).then(|| only.id())
+        (only.is(Trait::Identity) && has_chosen_name(only)).then(|| only.id())
     };
     let graph = batch.node.graph();
     let chain = std::iter::successors(Some(batch), |tensor| renamed(tensor).map(|id| graph.node(id).output(0)));
-    let source = match batch.node.op() {
-        op if op.starts_with("Queue") => "a queue",
-        op if op.starts_with("Reader") => "a file reader",
-        op if op.contains("Iterator") => "an iterator",
-        _ => "the input pipeline",
-    };
     let tensor = chain.take(MAX_RENAMINGS).last().unwrap_or(batch);
-    End::new(tensor.key(), format!("feed it in place of {source}"), true)
+    End::new(tensor.key(), "feed it in place of the input pipeline", true)
 }
 
 /// The parts of a batch that only a loss or a metric takes.
-fn spare_batch_ports(analysis: &Analysis, batch: Node<'_>, listed: &HashSet<OutputRef>) -> Vec<End> {
-    let role = |node: Node<'_>| analysis.roles().of(node.key());
+fn spare_batch_ports(roles: &Roles, batch: Node<'_>, listed: &HashSet<OutputRef>) -> Vec<End> {
+    let role = |node: Node<'_>| roles.of(node.key());
     let scored = batch.uses().filter(|used| matches!(role(used.consumer), Role::Loss | Role::Metric));
     let ends = distinct(scored.filter_map(|used| used.port)).map(|port| of_batch(batch.output(port)).tensor);
     let fresh = ends.filter(|tensor| !listed.contains(tensor));

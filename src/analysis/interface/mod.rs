@@ -1,14 +1,17 @@
 //! What to feed a model and what to fetch from it.
 
+mod end;
 mod feeds;
 mod results;
 #[cfg(test)]
 mod tests;
+mod warnings;
 
+pub use end::End;
 pub use feeds::{inputs_for, signature_with};
+pub use warnings::about_missing_inputs;
 
-use super::Analysis;
-use super::roles::Switch;
+use super::roles::Roles;
 use crate::model::{Model, Output, OutputRef};
 
 #[derive(Default)]
@@ -19,37 +22,22 @@ pub struct Interface {
     pub training_inputs: Vec<End>,
     /// The most likely first. Those with `is_main` come before the alternatives to them.
     pub outputs: Vec<End>,
-}
-
-#[derive(Clone, Debug)]
-pub struct End {
-    pub tensor: OutputRef,
-    /// A few words on why it is listed. May be empty.
-    pub reason: String,
-    /// Inference uses it: an input that must be fed, or one of the outputs to fetch.
-    pub is_main: bool,
-    pub switch: Option<Switch>,
-    /// For an output that only passes a value on, the tensor that it comes from.
-    pub producer: Option<OutputRef>,
-}
-
-impl End {
-    fn new(tensor: OutputRef, reason: impl Into<String>, is_main: bool) -> Self {
-        Self { tensor, reason: reason.into(), is_main, switch: None, producer: None }
-    }
+    /// Why the main outputs should be checked: weak or split evidence, or a result that depends on no input.
+    pub warnings: Vec<String>,
 }
 
 impl Interface {
-    pub(super) fn detect(analysis: &Analysis) -> Self {
-        let model = analysis.model();
-        let outputs = results::ranked(analysis);
+    pub(super) fn detect(model: &Model, roles: &Roles) -> Self {
+        let outputs = results::ranked(model, roles);
         if let Some(ends) = &model.ends {
-            let inputs = ends.inputs.iter().map(|&tensor| End::new(tensor, remarks(model, tensor), true)).collect();
-            return Self { inputs, training_inputs: Vec::new(), outputs };
+            let inputs = ends.inputs.iter().map(|&tensor| End::stated(model, tensor)).collect();
+            return Self { inputs, outputs, ..Self::default() };
         }
         let mut interface = Self { outputs, ..Self::default() };
         interface.inputs = inputs_for(model, interface.main_outputs(), model.main_signature());
-        interface.training_inputs = feeds::others(analysis, &mut interface.inputs);
+        interface.warnings =
+            warnings::all(model, roles, &interface.inputs, &interface.main_outputs().collect::<Vec<_>>());
+        interface.training_inputs = feeds::others(model, roles, &mut interface.inputs);
         interface
     }
 
@@ -70,8 +58,4 @@ pub fn describe_producer(producer: Output<'_>) -> String {
         "" => producer.node.name().to_owned(),
         function => format!("{} in {function}", producer.node.name()),
     }
-}
-
-fn remarks(model: &Model, tensor: OutputRef) -> String {
-    model.output(tensor).remarks().unwrap_or_default()
 }

@@ -1,7 +1,7 @@
 //! Roles across calls: a call that saves is a saver, and a function serves whatever calls it.
 
-use super::Role;
 use super::kind::Kind;
+use super::role::Role;
 use crate::model::{Graph, GraphId, Id, MAIN, Model, Node, NodeId};
 
 pub struct Calls {
@@ -61,7 +61,7 @@ pub fn may_hold_layer(model: &Model, node: Node<'_>) -> bool {
     model
         .callees(node)
         .into_iter()
-        .any(|callee| callee.graph.is_none_or(|body| contains(body, &[Kind::Product, Kind::Opaque])))
+        .any(|callee| callee.graph.is_none_or(|body| contains(body, &[Kind::Product, Kind::Call])))
 }
 
 /// The op table gives no types for attributes, but TensorFlow names these ones consistently.

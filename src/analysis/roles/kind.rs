@@ -1,11 +1,12 @@
 //! What an op says about the part that its node plays.
 
 use crate::model::{Graph, Node};
+use crate::ops::{Dialect, Trait};
 use crate::tensor::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    Const,
+    Constant,
     Variable,
     /// A placeholder, or anything else whose value the caller gives.
     Feed,
@@ -32,8 +33,10 @@ pub enum Kind {
     Fill,
     /// A layer when one operand is a weight.
     Product,
-    /// A call, or an op that is not known: a layer when it is given a variable.
-    Opaque,
+    /// A call, a loop or a branch that is one node: a layer when it is given a variable.
+    Call,
+    /// An op that TensorFlow does not have. It too is a layer when it is given a variable.
+    Custom,
     Gather,
     BatchNorm,
     Add,
@@ -44,16 +47,25 @@ pub enum Kind {
     Activation,
     /// Picks classes, tokens or actions from scores.
     Decision,
-    /// Pools, resizes or joins activations.
-    Arrange,
+    Resample,
+    Join,
+    Split,
+    Clip,
+    Select,
+    Compare,
+    Cast,
+    OneHot,
     Identity,
     Reshape,
     Slice,
     Reduce,
+    /// Pools the rows that belong together, such as the atoms of a molecule.
+    Segments,
     /// Turns a difference into a distance.
     Magnitude,
     Log,
-    Rsqrt,
+    InverseRoot,
+    Enter,
     Switch,
     Merge,
     Exit,
@@ -61,185 +73,89 @@ pub enum Kind {
     Other,
 }
 
+/// An op has the first kind for which it has any of the traits.
+const KINDS: &[(Kind, &[Trait])] = &[
+    (Kind::Constant, &[Trait::Constant]),
+    (Kind::Variable, &[Trait::Variable]),
+    (Kind::Feed, &[Trait::Placeholder, Trait::Receives]),
+    (Kind::Batch, &[Trait::Dequeues, Trait::GivesExamples]),
+    (Kind::Saver, &[Trait::Saves, Trait::Restores, Trait::NamesShards]),
+    (Kind::Setup, &[Trait::TestsInitialization, Trait::FillsTableFromTensors, Trait::FillsTableFromOutside]),
+    (Kind::Summary, &[Trait::Summary]),
+    (Kind::Pipeline, &[Trait::Pipeline]),
+    (Kind::Update, &[Trait::AppliesGradient]),
+    (Kind::Write, &[Trait::Assigns, Trait::WritesVariable]),
+    (Kind::Resample, &[Trait::Resamples]),
+    (Kind::Backward, &[Trait::Backward]),
+    (Kind::Loss, &[Trait::ScoresLogits, Trait::Penalty]),
+    (Kind::Sampler, &[Trait::SamplesClasses]),
+    (Kind::Metric, &[Trait::Metric]),
+    (Kind::ShapeOf, &[Trait::ReadsShape, Trait::IgnoresValues]),
+    (Kind::Random, &[Trait::Random]),
+    (Kind::Fill, &[Trait::Fills]),
+    (Kind::Product, &[Trait::SumsProducts]),
+    (Kind::Call, &[Trait::Call, Trait::Branch, Trait::Loop]),
+    (Kind::Gather, &[Trait::Gathers]),
+    (Kind::BatchNorm, &[Trait::NormalisesBatch]),
+    (Kind::Add, &[Trait::Adds]),
+    (Kind::Sub, &[Trait::Subtracts]),
+    (Kind::Mul, &[Trait::Multiplies]),
+    (Kind::Div, &[Trait::Divides]),
+    (Kind::Probability, &[Trait::GivesProbabilities, Trait::NormalisesScores]),
+    (Kind::Activation, &[Trait::Activation]),
+    (Kind::Decision, &[Trait::Chooses, Trait::Decodes]),
+    (Kind::Join, &[Trait::Concatenates, Trait::Stacks]),
+    (Kind::Split, &[Trait::Splits]),
+    (Kind::Clip, &[Trait::Clips]),
+    (Kind::Select, &[Trait::Selects]),
+    (Kind::Compare, &[Trait::Compares]),
+    (Kind::Cast, &[Trait::Casts]),
+    (Kind::OneHot, &[Trait::OneHot]),
+    (Kind::Identity, &[Trait::Identity, Trait::IdentityN, Trait::ReadsVariable]),
+    (Kind::Reshape, &[Trait::Reshapes, Trait::Permutes]),
+    (Kind::Slice, &[Trait::Slices, Trait::Tiles]),
+    (Kind::Reduce, &[Trait::Reduces]),
+    (Kind::Segments, &[Trait::ReducesSegments]),
+    (Kind::Magnitude, &[Trait::Magnitude]),
+    (Kind::Log, &[Trait::Logarithm]),
+    (Kind::InverseRoot, &[Trait::InverseRoot]),
+    (Kind::Enter, &[Trait::Enter]),
+    (Kind::Switch, &[Trait::Switch]),
+    (Kind::Merge, &[Trait::Merge]),
+    (Kind::Exit, &[Trait::Exit]),
+    (Kind::NextIteration, &[Trait::NextIteration]),
+];
+
 impl Kind {
     /// The kind of each node.
     pub fn of_nodes(graph: &Graph) -> Vec<Self> {
-        let mut by_op = vec![None; graph.op_names().len()];
+        let by_op: Vec<_> = graph.op_names().map(Self::of).collect();
         let kind = |node: Node<'_>| match node.is_implied() {
             true if node.output(0).dtype() == Some(DType::Resource) => Self::Variable,
             true => Self::Feed,
-            false => *by_op[node.op_index()].get_or_insert_with(|| match Self::of(node.op()) {
-                Self::Other if crate::proto::ops::stock(node.op()).is_none() => Self::Opaque,
-                kind => kind,
-            }),
+            false => by_op[node.op_index()],
         };
         graph.nodes().map(kind).collect()
     }
 
-    pub fn of(op: &str) -> Self {
-        let op = without_version(op);
-        match op.strip_prefix("Ref").unwrap_or(op) {
-            "Const" | "HostConst" => Self::Const,
-            "Variable" | "VarHandleOp" => Self::Variable,
-            "Placeholder" | "PlaceholderWithDefault" | "_Arg" | "_Recv" | "_HostRecv" => Self::Feed,
-            "IteratorGetNext"
-            | "IteratorGetNextSync"
-            | "MultiDeviceIteratorGetNextFromShard"
-            | "OptionalGetValue"
-            | "DatasetToSingleElement"
-            | "QueueDequeue"
-            | "QueueDequeueMany"
-            | "QueueDequeueUpTo"
-            | "Unstage"
-            | "MapUnstage"
-            | "OrderedMapUnstage"
-            | "InfeedDequeue"
-            | "InfeedDequeueTuple"
-            | "ReaderRead"
-            | "ReaderReadUpTo" => Self::Batch,
-            "Save" | "SaveSlices" | "Restore" | "RestoreSlice" | "MergeV2Checkpoints" | "ShardedFilename"
-            | "ShardedFilespec" => Self::Saver,
-            "IsVariableInitialized" | "VarIsInitializedOp" | "LookupTableImport" => Self::Setup,
-            "Assign"
-            | "AssignAdd"
-            | "AssignSub"
-            | "AssignVariableOp"
-            | "AssignAddVariableOp"
-            | "AssignSubVariableOp"
-            | "CountUpTo"
-            | "ResourceCountUpTo"
-            | "StridedSliceAssign"
-            | "ResourceStridedSliceAssign" => Self::Write,
-            "BroadcastGradientArgs"
-            | "ConcatOffset"
-            | "PreventGradient"
-            | "StackPush"
-            | "StackPop"
-            | "Conv2DBackpropFilter"
-            | "Conv3DBackpropFilter"
-            | "DepthwiseConv2dNativeBackpropFilter"
-            | "CudnnRNNBackprop"
-            | "SymbolicGradient" => Self::Backward,
-            // Models use these in the forward direction too, to undo pooling or to upsample.
-            "MaxPoolGrad" | "AvgPoolGrad" | "MaxPoolGradWithArgmax" | "StopGradient" => Self::Other,
-            "SoftmaxCrossEntropyWithLogits" | "SparseSoftmaxCrossEntropyWithLogits" | "CTCLoss" | "L2Loss" => {
-                Self::Loss
-            }
-            "InTopK" | "EditDistance" => Self::Metric,
-            "Shape" | "ShapeN" | "Size" | "Rank" | "ZerosLike" | "OnesLike" | "VariableShape" | "TensorArraySize" => {
-                Self::ShapeOf
-            }
-            "RandomUniform"
-            | "RandomUniformInt"
-            | "RandomStandardNormal"
-            | "TruncatedNormal"
-            | "StatelessRandomUniform"
-            | "StatelessRandomNormal" => Self::Random,
-            "Fill" => Self::Fill,
-            "MatMul"
-            | "BatchMatMul"
-            | "Einsum"
-            | "SparseMatMul"
-            | "SparseTensorDenseMatMul"
-            | "Conv"
-            | "Conv2D"
-            | "Conv3D"
-            | "Conv2DBackpropInput"
-            | "Conv3DBackpropInput"
-            | "DepthwiseConv2dNative"
-            | "Dilation2D"
-            | "LSTMBlockCell"
-            | "BlockLSTM"
-            | "GRUBlockCell"
-            | "CudnnRNN"
-            | "QuantizedMatMul"
-            | "QuantizedConv2D"
-            | "_FusedMatMul"
-            | "_FusedConv2D"
-            | "FusedResizeAndPadConv2D"
-            | "FusedPadConv2D" => Self::Product,
-            "PartitionedCall"
-            | "StatefulPartitionedCall"
-            | "While"
-            | "StatelessWhile"
-            | "If"
-            | "StatelessIf"
-            | "Case"
-            | "StatelessCase" => Self::Opaque,
-            "Gather" | "GatherNd" | "ResourceGather" | "ResourceGatherNd" => Self::Gather,
-            "FusedBatchNorm" | "BatchNormWithGlobalNormalization" => Self::BatchNorm,
-            "Add" | "AddN" | "BiasAdd" => Self::Add,
-            "Sub" => Self::Sub,
-            "Mul" => Self::Mul,
-            "Div" | "RealDiv" => Self::Div,
-            "Softmax" | "LogSoftmax" | "Sigmoid" => Self::Probability,
-            "Tanh" | "Relu" | "Relu6" | "LeakyRelu" | "Elu" | "Selu" | "Softplus" | "Softsign" | "Atan" => {
-                Self::Activation
-            }
-            "ArgMax"
-            | "ArgMin"
-            | "TopK"
-            | "Multinomial"
-            | "CTCGreedyDecoder"
-            | "CTCBeamSearchDecoder"
-            | "GatherTree" => Self::Decision,
-            "MaxPool"
-            | "AvgPool"
-            | "MaxPool3D"
-            | "AvgPool3D"
-            | "DepthToSpace"
-            | "BatchToSpaceND"
-            | "Concat"
-            | "ResizeBilinear"
-            | "ResizeNearestNeighbor"
-            | "ResizeBicubic"
-            | "Pack" => Self::Arrange,
-            "Identity" | "IdentityN" | "ReadVariableOp" | "Snapshot" => Self::Identity,
-            "Reshape" | "Squeeze" | "ExpandDims" | "Transpose" | "Reverse" | "ReverseSequence" => Self::Reshape,
-            "Slice" | "StridedSlice" | "Tile" => Self::Slice,
-            "Sum" | "Mean" => Self::Reduce,
-            "Square" | "Abs" | "Pow" | "SquaredDifference" => Self::Magnitude,
-            "Log" | "Log1p" => Self::Log,
-            "Rsqrt" => Self::Rsqrt,
-            "Switch" => Self::Switch,
-            "Merge" => Self::Merge,
-            "Exit" => Self::Exit,
-            "NextIteration" => Self::NextIteration,
-            _ => Self::of_family(op),
-        }
-    }
-
-    fn of_family(op: &str) -> Self {
-        if crate::proto::ops::stock(op).is_none() && crate::proto::ops::stock(&format!("{op}V2")).is_none() {
-            return Self::Other;
-        }
-        let stem = op.trim_start_matches("Resource");
-        let contains = |words: &[&str]| words.iter().any(|word| op.contains(word));
-        match stem {
-            _ if stem.trim_start_matches("Sparse").starts_with("Apply") => Self::Update,
-            "ScatterNd" | "ScatterNdNonAliasingAdd" => Self::Other,
-            _ if stem.starts_with("Scatter") => Self::Write,
-            _ if op.ends_with("Grad") || op.ends_with("Gradient") => Self::Backward,
-            _ if op.ends_with("CandidateSampler") => Self::Sampler,
-            _ if op.starts_with("InitializeTable") => Self::Setup,
-            _ if contains(&["Summary"]) => Self::Summary,
-            _ if contains(&["Dataset", "Iterator", "Queue", "Reader", "Stage"]) => Self::Pipeline,
-            _ => Self::Other,
-        }
+    pub fn of(name: &str) -> Self {
+        let op = Dialect::TensorFlow.op(name);
+        let kind = KINDS.iter().find(|(_, traits)| op.is_any(traits)).map_or(Self::Other, |row| row.0);
+        // These kinds come from patterns of names, which somebody's own op may match by chance.
+        let is_guessed =
+            matches!(kind, Self::Summary | Self::Pipeline | Self::Update | Self::Write | Self::Backward | Self::Other);
+        if is_guessed && crate::proto::ops::stock(name).is_none() { Self::Custom } else { kind }
     }
 }
 
 /// A loop or a branch that is one node. TensorFlow gives each of its results an `Identity`, wanted or not.
 pub fn is_block(node: Node<'_>) -> bool {
-    matches!(node.op().trim_start_matches("Stateless"), "While" | "If" | "Case")
+    node.is_any(&[Trait::Loop, Trait::Branch])
 }
 
-/// `AddV2` as `Add`.
-fn without_version(op: &str) -> &str {
-    match op.as_bytes() {
-        [.., b'V', b'1'..=b'9'] => &op[..op.len() - 2],
-        _ => op,
-    }
+/// Whether a constant is a sample file that is meant to be replaced by feeding, as in early frozen image models.
+pub fn is_embedded_input(node: Node<'_>) -> bool {
+    node.is(Trait::Constant) && node.uses().any(|used| used.port.is_some() && used.consumer.is(Trait::DecodesMedia))
 }
 
 #[cfg(test)]
@@ -255,7 +171,8 @@ mod tests {
             (&["Conv2DBackpropInput", "BatchMatMulV2"], Kind::Product),
             (&["QueueEnqueueManyV2", "MakeIterator", "BatchDatasetV2"], Kind::Pipeline),
             (&["RefSwitch", "Switch"], Kind::Switch),
-            (&["ScatterNd", "StopGradient", "SomeoneElsesGrad"], Kind::Other),
+            (&["ScatterNd", "StopGradient"], Kind::Other),
+            (&["SomeoneElsesGrad"], Kind::Custom),
         ] {
             ops.iter().for_each(|op| assert_eq!(Kind::of(op), kind, "{op}"));
         }

@@ -1,33 +1,37 @@
 //! The parts that TensorFlow builds around a model, which their ops give away: savers, summaries, gradients,
 //! optimizers and input pipelines.
 
-use super::flow::{Flow, UPDATED, small_constant};
+use super::flow::{Flow, TRAINED, small_constant};
+use super::hints;
 use super::kind::Kind;
-use super::{Role, hints};
+use super::role::Role;
 use crate::model::{Node, NodeId};
 
 /// A variable reaches the op that changes it through at most this many loops and branches.
 const MAX_NESTING: usize = 16;
 
-/// Returns how many times gradients were asked for.
-pub fn claim(flow: &mut Flow<'_>) -> usize {
-    let savers = [flow.open(&[Kind::Saver], |_| true), ends_in_scope(flow, "save")].concat();
+/// Returns the node with which each differentiation starts.
+pub fn claim<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {
+    let savers = [flow.unassigned(&[Kind::Saver], |_| true), ends_in_scope(flow, "save")].concat();
     flow.claim(savers, Role::Saver, |_, _, _| true);
-    flow.claim(flow.open(&[Kind::Summary], |_| true), Role::Summary, |_, _, used| used.port.is_some());
-    flow.claim(flow.open(&[Kind::Pipeline], |_| true), Role::InputPipeline, |_, _, _| false);
-    flow.claim(flow.open(&[Kind::Setup], |_| true), Role::Initializer, |_, _, _| false);
+    flow.claim(flow.unassigned(&[Kind::Summary], |_| true), Role::Summary, |_, _, used| used.port.is_some());
+    flow.claim(flow.unassigned(&[Kind::Pipeline], |_| true), Role::InputPipeline, |_, _, _| false);
+    flow.claim(flow.unassigned(&[Kind::Setup], |_| true), Role::Initializer, |_, _, _| false);
 
     // With nothing to train, a gradient is a result like any other: a force, a saliency map.
     let can_train = flow.contains(Kind::Variable) || flow.graph.function().is_some();
-    let differentiations = if can_train { claim_gradients(flow) } else { 0 };
+    let seeds = if can_train { claim_gradients(flow) } else { Vec::new() };
     let takes_gradient = |node: Node<'_>| node.sources().any(|source| flow.role(source) == Some(Role::Gradient));
-    let updates = [flow.open(&[Kind::Update], |_| true), flow.open(&[Kind::Write], takes_gradient)].concat();
+    let updates =
+        [flow.unassigned(&[Kind::Update], |_| true), flow.unassigned(&[Kind::Write], takes_gradient)].concat();
     for &update in &updates {
-        written_variable(flow, update).into_iter().for_each(|variable| flow.mark(variable, UPDATED));
+        written_variable(flow, update).into_iter().for_each(|variable| flow.mark(variable, TRAINED));
     }
     flow.claim(updates, Role::Optimizer, |_, _, _| true);
     flow.claim(ends_in_scope(flow, "gradients"), Role::Gradient, |_, _, _| false);
-    differentiations
+    flow.trains = flow.contains(Kind::Variable)
+        && flow.roles.iter().any(|role| matches!(role, Some(Role::Gradient | Role::Optimizer)));
+    seeds
 }
 
 /// The variable that an update or an assignment changes.
@@ -38,20 +42,23 @@ pub fn written_variable<'a>(flow: &Flow<'a>, write: Node<'a>) -> Option<Node<'a>
 
 /// Loose ends that the structure does not explain, but whose scope does.
 fn ends_in_scope<'a>(flow: &Flow<'a>, scope: &str) -> Vec<Node<'a>> {
-    let is_loose = |node: &Node<'_>| flow.is_open(*node) && node.uses().len() == 0;
+    let is_loose = |node: &Node<'_>| flow.is_unassigned(*node) && node.uses().len() == 0;
     flow.graph.listed_nodes().filter(is_loose).filter(|&node| hints::in_scope(node, scope)).collect()
 }
 
-fn claim_gradients(flow: &mut Flow<'_>) -> usize {
-    let seeds = flow.open(&[Kind::Fill], |fill| is_gradient_seed(flow, fill));
-    let count = seeds.len();
+fn claim_gradients<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {
+    let mut seeds = flow.unassigned(&[Kind::Fill], |fill| is_gradient_seed(flow, fill));
+    // Where the scopes have their usual names, ones outside them are somebody's `ones_like`.
+    if seeds.iter().any(|&seed| is_in_gradients(seed)) {
+        seeds.retain(|&seed| is_in_gradients(seed));
+    }
     // For each gradient node, where in the file the differentiation that made it had begun.
     let mut begun = vec![u32::MAX; flow.graph.node_count()];
     let mut pending = Vec::new();
-    for start in seeds.into_iter().chain(flow.open(&[Kind::Backward], |_| true)) {
+    for start in seeds.iter().copied().chain(flow.unassigned(&[Kind::Backward], |_| true)) {
         pending.push(start);
         while let Some(node) = pending.pop() {
-            if flow.is_open(node) && !matches!(flow.kind(node), Kind::Update | Kind::Write) {
+            if flow.is_unassigned(node) && !matches!(flow.kind(node), Kind::Update | Kind::Write) {
                 (flow.roles[node.id()], begun[node.id()]) = (Some(Role::Gradient), start.id().index() as u32);
                 pending.extend(node.uses().map(|used| used.consumer));
             }
@@ -60,7 +67,7 @@ fn claim_gradients(flow: &mut Flow<'_>) -> usize {
     // Helpers such as the `2 * x` of a square's gradient take only forward values. Unlike the forward pass, which
     // the gradients may also be alone in using, they were made after differentiation began, and in its scope.
     for node in flow.graph.nodes().rev() {
-        if flow.is_open(node) && node.uses().all(|used| begun[used.consumer.id()] != u32::MAX) {
+        if flow.is_unassigned(node) && node.uses().all(|used| begun[used.consumer.id()] != u32::MAX) {
             let start = node.uses().map(|used| begun[used.consumer.id()]).min();
             let is_helper = |&start: &u32| {
                 node.id().index() > start as usize
@@ -71,11 +78,17 @@ fn claim_gradients(flow: &mut Flow<'_>) -> usize {
             }
         }
     }
-    count
+    seeds
 }
 
 fn top_scope(node: Node<'_>) -> &str {
     node.name().split_once('/').map_or("", |parts| parts.0)
+}
+
+/// Whether the node lies directly in a scope that `tf.gradients` made.
+fn is_in_gradients(node: Node<'_>) -> bool {
+    node.name().rsplit('/').nth(1).is_some_and(|scope| scope.starts_with("gradients"))
+        && hints::in_scope(node, "gradients")
 }
 
 /// Differentiation starts from ones in the shape of the loss.
@@ -83,17 +96,17 @@ fn is_gradient_seed<'a>(flow: &Flow<'a>, fill: Node<'a>) -> bool {
     let (Some(shape), Some(value)) = (fill.input(0), fill.input(1)) else { return false };
     let fits_a_loss = || match flow.kind(shape.node) {
         // `tf.losses` guards its division with a scalar one, which a single `Select` takes.
-        Kind::Const => {
-            let guards = fill.uses().len() == 1 && fill.consumers().all(|user| user.op().starts_with("Select"));
+        Kind::Constant => {
+            let guards = fill.uses().len() == 1 && fill.consumers().all(|user| flow.kind(user) == Kind::Select);
             !guards && small_constant(shape.node).is_some_and(|dims| dims.is_empty())
         }
         Kind::ShapeOf => shape.node.input(0).is_some_and(|loss| {
-            flow.kind(loss.node) != Kind::Feed && flow.value_users(loss.node).all(|user| !flow.is_open(user))
+            flow.kind(loss.node) != Kind::Feed && flow.value_users(loss.node).all(|user| !flow.is_unassigned(user))
         }),
         _ => false,
     };
-    let scope = fill.name().rsplit('/').nth(1).unwrap_or_default();
+
     let has_evidence = flow.contains(Kind::Backward) || flow.contains(Kind::Update);
-    let is_hinted = scope.starts_with("gradients") && hints::in_scope(fill, "gradients");
-    (is_hinted || has_evidence && fits_a_loss()) && small_constant(value.node).is_some_and(|value| value == [1.0])
+    (is_in_gradients(fill) || has_evidence && fits_a_loss())
+        && small_constant(value.node).is_some_and(|value| value == [1.0])
 }

@@ -1,76 +1,69 @@
-//! What each node is for, told from the structure of its graph.
+//! What each node is for, and which tensors are a graph's results, told from the graph's structure.
 //!
-//! The steps narrow it down from the outside in: `machinery` takes what TensorFlow itself adds, `layers` finds where
-//! data meets weights, `objective` takes the losses and metrics that follow the last layers, and `heads` ranks the
-//! ends of what is left. Each step is a few walks over the graph.
+//! The steps narrow it down from the outside in, and each is a few walks over the graph:
+//!
+//! 1. `machinery` takes what TensorFlow itself adds: savers, summaries, gradients, optimizers and input pipelines.
+//! 2. `layer_ops` finds where data meets `weights`, and `critics` the networks that only judge another.
+//! 3. `objective` takes the losses and metrics, which start where `labels` meet a prediction.
+//! 4. `predictions` follows each last layer to the last tensor before the loss.
+//! 5. `heads` ranks those, and the `sinks` that nothing uses. Its principles are in `standing` and `candidates`.
+//! 6. `remainder` gives every other node the role of what it serves.
 
 mod calls;
+mod candidates;
+mod comparisons;
+mod critics;
 mod flow;
 mod heads;
 mod hints;
 mod kind;
-mod layers;
+mod labels;
+mod layer_ops;
 mod machinery;
 mod objective;
 mod predictions;
 mod remainder;
+mod role;
+mod sinks;
+mod standing;
 mod switches;
+mod weights;
 
-pub use heads::{Evidence, Head, Standing};
+pub use candidates::Evidence;
+pub use heads::Head;
 pub use hints::has_chosen_name;
-pub use kind::Kind;
+pub use kind::{Kind, is_embedded_input};
+pub use role::Role;
+pub use standing::{Doubt, Standing};
 pub use switches::{Setting, Switch};
 
 use crate::model::{Graph, Model, Node, NodeRef, SignatureTensor, WeightKind};
 use crate::ops::Dialect;
 use calls::Calls;
 use flow::Flow;
-use layers::Layers;
-
-/// From the most essential to the least: a node that serves several has the first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Role {
-    Model,
-    InputPipeline,
-    Loss,
-    Metric,
-    Gradient,
-    Optimizer,
-    Summary,
-    Initializer,
-    Saver,
-}
-
-impl Role {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Model => "model",
-            Self::InputPipeline => "input pipeline",
-            Self::Loss => "loss",
-            Self::Metric => "metric",
-            Self::Gradient => "gradient",
-            Self::Optimizer => "optimizer",
-            Self::Summary => "summary",
-            Self::Initializer => "initialiser",
-            Self::Saver => "saver",
-        }
-    }
-}
+use heads::Ranking;
+use layer_ops::LayerOps;
 
 /// A role for every node of every graph.
 pub struct Roles {
     roles: Vec<Vec<Role>>,
-    heads: Vec<Head>,
+    ranking: Ranking,
 }
 
 impl Roles {
     pub(super) fn classify(model: &Model) -> Self {
-        if model.dialect() != Dialect::TensorFlow {
-            let roles = model.graphs().iter().map(|graph| graph.nodes().map(|node| stated_role(model, node)).collect());
-            return Self { roles: roles.collect(), heads: Vec::new() };
+        match model.dialect() {
+            Dialect::TensorFlow => Self::from_structure(model),
+            Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => {
+                let of_graph = |graph: &Graph| graph.nodes().map(|node| stated_role(model, node)).collect();
+                Self { roles: model.graphs().iter().map(of_graph).collect(), ranking: Ranking::default() }
+            }
         }
+    }
+
+    fn from_structure(model: &Model) -> Self {
         let calls = Calls::of(model);
-        let (main, heads) = classify_graph(model, model.main(), &calls);
+        let (main, ranking) = classify_graph(model, model.main(), &calls);
         let purposes = calls.purposes(&main);
         let functions = model.functions().iter().map(|function| match purposes[function.id()] {
             Role::Model if calls::contains(function, &[Kind::Update, Kind::Backward]) => {
@@ -78,7 +71,7 @@ impl Roles {
             }
             purpose => vec![purpose; function.node_count()],
         });
-        Self { roles: std::iter::once(main).chain(functions).collect(), heads }
+        Self { roles: std::iter::once(main).chain(functions).collect(), ranking }
     }
 
     pub fn of(&self, node: NodeRef) -> Role {
@@ -92,14 +85,13 @@ impl Roles {
 
     /// What the structure of the main graph suggests as its results, the most likely first.
     pub fn heads(&self) -> &[Head] {
-        &self.heads
+        &self.ranking.heads
     }
-}
 
-/// Whether a constant is a sample file that is meant to be replaced by feeding, as in early frozen image models.
-pub fn is_embedded_input(node: Node<'_>) -> bool {
-    let decodes = |user: Node<'_>| matches!(user.op(), "DecodeJpeg" | "DecodePng" | "DecodeImage" | "DecodeWav");
-    node.uses().any(|used| used.port.is_some() && decodes(used.consumer)) && node.op() == "Const"
+    /// Why the first of [`Roles::heads`] may be wrong.
+    pub fn doubts(&self) -> &[Doubt] {
+        &self.ranking.doubts
+    }
 }
 
 /// Formats other than TensorFlow's graphs hold no training code, though they may hold an optimizer's state.
@@ -110,24 +102,21 @@ fn stated_role(model: &Model, node: Node<'_>) -> Role {
     }
 }
 
-fn classify_graph(model: &Model, graph: &Graph, calls: &Calls) -> (Vec<Role>, Vec<Head>) {
+fn classify_graph(model: &Model, graph: &Graph, calls: &Calls) -> (Vec<Role>, Ranking) {
     let mut flow = Flow::new(graph);
     for (call, role) in calls.with_roles(graph.id()) {
         flow.claim(vec![graph.node(call)], role, |_, _, _| role == Role::Saver);
     }
-    let differentiations = machinery::claim(&mut flow);
-    let trains = flow.contains(Kind::Variable)
-        && flow.roles.iter().any(|role| matches!(role, Some(Role::Gradient | Role::Optimizer)));
-    let layers = Layers::find(model, &mut flow, differentiations);
-    objective::claim(&mut flow, &layers, trains);
-    objective::tell_metrics_apart(&mut flow, trains);
-    predictions::mark(&mut flow, &layers);
-    let heads = heads::find(model, &flow, &layers, trains);
+    let seeds = machinery::claim(&mut flow);
+    let layers = LayerOps::find(model, &mut flow, &seeds);
+    let comparisons = comparisons::find(&flow);
+    objective::claim(&mut flow, &layers, &comparisons);
+    predictions::mark(&mut flow, &layers, &comparisons);
+    let ranking = heads::rank(model, &flow, &layers, &comparisons);
 
-    let predicted =
-        heads.iter().filter(|head| head.is_main || head.evidence != Evidence::Score).map(|head| head.tensor);
+    let predicted = ranking.heads.iter().filter(|head| head.is_main || head.evidence != Evidence::Score);
     let declared = model.signatures.iter().flat_map(|signature| &signature.outputs).flat_map(SignatureTensor::parts);
-    let results =
-        predicted.chain(declared.filter_map(|part| part.output)).filter(|output| output.node.graph == graph.id());
-    (remainder::assign(&mut flow, results.map(|output| graph.node(output.node.node)).collect(), trains), heads)
+    let results = predicted.map(|head| head.tensor).chain(declared.filter_map(|part| part.output));
+    let results = results.filter(|output| output.node.graph == graph.id()).map(|output| graph.node(output.node.node));
+    (remainder::assign(&mut flow, results.collect()), ranking)
 }

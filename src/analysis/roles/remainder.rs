@@ -2,14 +2,15 @@
 
 use hashbrown::HashSet;
 
-use super::Role;
 use super::flow::{FED, Flow, NEEDED};
 use super::kind::Kind;
 use super::machinery::written_variable;
+use super::role::Role;
 use crate::model::Node;
+use crate::ops::Trait;
 
-pub fn assign<'a>(flow: &mut Flow<'a>, results: Vec<Node<'a>>, trains: bool) -> Vec<Role> {
-    flow.claim(flow.open(&[Kind::Batch], |_| true), Role::InputPipeline, |_, _, _| false);
+pub fn assign<'a>(flow: &mut Flow<'a>, results: Vec<Node<'a>>) -> Vec<Role> {
+    flow.claim(flow.unassigned(&[Kind::Batch], |_| true), Role::InputPipeline, |_, _, _| false);
     flow.spread(results, NEEDED, |flow, node, next| {
         next.extend(node.sources().filter(|_| flow.kind(node) != Kind::Batch))
     });
@@ -18,13 +19,13 @@ pub fn assign<'a>(flow: &mut Flow<'a>, results: Vec<Node<'a>>, trains: bool) -> 
             flow.roles[node.id()] = Some(Role::Model);
         }
     }
-    claim_writes(flow, trains);
+    claim_writes(flow);
 
-    let open: Vec<_> = flow.graph.sorted_nodes().filter(|&node| flow.is_open(node)).collect();
+    let unassigned: Vec<_> = flow.graph.sorted_nodes().filter(|&node| flow.is_unassigned(node)).collect();
     // A loop's body is used by an earlier node, so it needs a second pass.
     for _ in 0..1 + usize::from(flow.contains(Kind::NextIteration)) {
-        for &node in open.iter().rev() {
-            if flow.is_open(node) {
+        for &node in unassigned.iter().rev() {
+            if flow.is_unassigned(node) {
                 let served = node.uses().filter_map(|used| flow.role(used.consumer)).min();
                 // That a variable is initialised and saved says nothing about what it is for.
                 let is_idle = flow.kind(node) == Kind::Variable && served >= Some(Role::Initializer);
@@ -32,8 +33,8 @@ pub fn assign<'a>(flow: &mut Flow<'a>, results: Vec<Node<'a>>, trains: bool) -> 
             }
         }
     }
-    let mut loose = open;
-    loose.retain(|&node| flow.is_open(node));
+    let mut loose = unassigned;
+    loose.retain(|&node| flow.is_unassigned(node));
     for &node in &loose {
         flow.roles[node.id()] = node.sources().filter_map(|source| flow.role(source)).max();
     }
@@ -45,20 +46,20 @@ pub fn assign<'a>(flow: &mut Flow<'a>, results: Vec<Node<'a>>, trains: bool) -> 
 }
 
 /// A variable's first assignment initialises it. Later ones set it from outside, or are a step of training.
-fn claim_writes(flow: &mut Flow<'_>, trains: bool) {
+fn claim_writes(flow: &mut Flow<'_>) {
     let mut written = HashSet::new();
-    for write in flow.open(&[Kind::Write], |_| true) {
+    for write in flow.unassigned(&[Kind::Write], |_| true) {
         let is_first = written_variable(flow, write).is_none_or(|variable| written.insert(variable.id()));
         let value = write.input(1).map(|value| value.node);
-        let sets = matches!(write.op(), "Assign" | "AssignVariableOp")
+        let sets = write.is(Trait::Assigns)
             && value.is_none_or(|value| {
-                is_first && !flow.has(value, FED) || matches!(flow.kind(value), Kind::Feed | Kind::Const)
+                is_first && !flow.has(value, FED) || matches!(flow.kind(value), Kind::Feed | Kind::Constant)
             });
         let counts_a_metric = || write.sources().any(|source| flow.role(source) == Some(Role::Metric));
         flow.roles[write.id()] = Some(match () {
             () if sets => Role::Initializer,
             () if counts_a_metric() => Role::Metric,
-            () if trains => Role::Optimizer,
+            () if flow.trains => Role::Optimizer,
             () => Role::Model,
         });
     }

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use super::flow::small_constant;
-use super::kind::Kind;
+use super::flow::scalar;
 use crate::model::{Model, Node, Use};
+use crate::ops::Trait;
 use crate::tensor::DType;
 
 /// What a switch controls is close to it, so each search gives up after this many steps.
@@ -67,9 +67,7 @@ impl fmt::Display for Switch {
 
 impl Switch {
     pub fn of(model: &Model, feed: Node<'_>) -> Option<Self> {
-        if !feed.op().starts_with("Placeholder")
-            || feed.output(0).stored_shape().dims().is_some_and(|dims| dims.len() > 1)
-        {
+        if !feed.is(Trait::Placeholder) || feed.output(0).stored_shape().dims().is_some_and(|dims| dims.len() > 1) {
             return None;
         }
         let dtype = feed.attr_dtype("dtype")?;
@@ -90,16 +88,9 @@ impl Switch {
     }
 }
 
-fn scalar(node: Node<'_>) -> Option<f64> {
-    small_constant(node).filter(|values| values.len() == 1).map(|values| values[0])
-}
-
 fn passes_on(used: &Use<'_>) -> bool {
-    match used.consumer.op() {
-        "Identity" | "Enter" | "Switch" | "Cast" | "Squeeze" | "Reshape" => used.slot == 0,
-        "Merge" => true,
-        _ => false,
-    }
+    used.consumer.is(Trait::Merge)
+        || used.slot == 0 && used.consumer.is_any(&[Trait::Forwards, Trait::Casts, Trait::Reshapes])
 }
 
 /// The nearest uses of `start`'s value, each with whether the value has been inverted on the way.
@@ -119,20 +110,20 @@ fn nearby_uses<'a>(start: Node<'a>, inverts: fn(&Use<'_>) -> bool) -> impl Itera
 /// 1 for a keep probability and 0 for a rate. A mask is `floor(keep + random)` or `random >= rate`.
 fn rate_without_dropout(node: Node<'_>) -> Option<f64> {
     let is_complement = |used: &Use<'_>| {
-        used.consumer.op() == "Sub"
+        used.consumer.is(Trait::Subtracts)
             && used.slot == 1
             && used.consumer.input(0).and_then(|one| scalar(one.node)) == Some(1.0)
     };
     nearby_uses(node, is_complement).find_map(|(Use { consumer, slot, .. }, inverted)| {
-        let keeps = match consumer.op() {
-            "Add" | "AddV2" if consumer.consumers().take(2).any(|user| user.op() == "Floor") => true,
-            "GreaterEqual" if slot == 1 => false,
-            _ => return None,
-        };
+        let keeps = consumer.is(Trait::Adds) && consumer.consumers().take(2).any(|user| user.is(Trait::Floor));
+        let drops = consumer.is(Trait::AtLeast) && slot == 1;
+        if !keeps && !drops {
+            return None;
+        }
         let other = consumer.input(1_usize.checked_sub(slot)?)?.node;
         // Old versions scale and shift the random numbers first.
         let mut chain = std::iter::successors(Some(other), |node| Some(node.input(0)?.node)).take(3);
-        chain.any(|node| Kind::of(node.op()) == Kind::Random).then_some(f64::from(keeps != inverted))
+        chain.any(|node| node.is(Trait::Random)).then_some(f64::from(keeps != inverted))
     })
 }
 
@@ -140,11 +131,13 @@ fn rate_without_dropout(node: Node<'_>) -> Option<f64> {
 fn training_value(model: &Model, feed: Node<'_>, is_bool: bool) -> Option<Option<bool>> {
     let is_vector = feed.output(0).stored_shape().dims().is_some_and(|dims| !dims.is_empty());
     let mut is_condition = false;
-    for (Use { consumer, slot, .. }, inverted) in nearby_uses(feed, |used| used.consumer.op() == "LogicalNot") {
-        let training = match (consumer.op(), slot) {
-            ("Switch" | "RefSwitch", 1) => training_port(consumer),
-            ("If" | "StatelessIf", 0) => training_branch(model, consumer),
-            ("Select" | "SelectV2", 0) if !is_vector => training_choice(consumer),
+    for (Use { consumer, slot, .. }, inverted) in nearby_uses(feed, |used| used.consumer.is(Trait::Not)) {
+        let training = match slot {
+            1 if consumer.is(Trait::Switch) => training_port(consumer),
+            0 if consumer.is(Trait::Branch) && consumer.attr("then_branch").is_some() => {
+                training_branch(model, consumer)
+            }
+            0 if consumer.is(Trait::Selects) && !is_vector => training_choice(consumer),
             _ => continue,
         };
         is_condition = true;
@@ -163,12 +156,8 @@ fn training_value(model: &Model, feed: Node<'_>, is_bool: bool) -> Option<Option
 }
 
 fn is_training_work(node: Node<'_>) -> bool {
-    match Kind::of(node.op()) {
-        Kind::BatchNorm => node.attr_bool("is_training") == Some(true),
-        Kind::Random => true,
-        Kind::Write => node.op().starts_with("AssignSub"),
-        _ => false,
-    }
+    node.is_any(&[Trait::Random, Trait::Decrements])
+        || node.is(Trait::NormalisesBatch) && node.attr_bool("is_training") == Some(true)
 }
 
 /// The one side for which `trains` holds.
@@ -184,7 +173,7 @@ fn training_port(switch: Node<'_>) -> Option<bool> {
         for index in 0..MAX_BRANCH_STEPS {
             match branch.get(index) {
                 Some(&node) if is_training_work(node) => return true,
-                Some(node) if node.op() != "Merge" => branch.extend(node.consumers().take(MAX_BRANCH_STEPS)),
+                Some(node) if !node.is(Trait::Merge) => branch.extend(node.consumers().take(MAX_BRANCH_STEPS)),
                 _ => {}
             }
         }

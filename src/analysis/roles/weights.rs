@@ -1,0 +1,158 @@
+//! Which ops apply a weight to data, and which variables are copies of others.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::calls;
+use super::flow::{APPLIES_VARIABLE, FED, Flow, IN_LOOP, RANDOM, TRAINED};
+use super::kind::{Kind, is_block};
+use super::machinery::written_variable;
+use crate::model::{Model, Node, NodeId};
+use crate::ops::Trait;
+
+/// A soft update such as `0.01 * online + 0.99 * target` has no more nodes than this.
+const MAX_COPY_NODES: usize = 12;
+
+/// An op that applies a weight to data.
+#[derive(Clone, Copy)]
+pub struct WeightUse<'a> {
+    pub node: Node<'a>,
+    /// The variable or constant.
+    pub weight: Node<'a>,
+    /// The input by which the op gets it.
+    pub operand: Node<'a>,
+    /// The variable from which `weight` is assigned, as a target network's are from the online network's.
+    pub original: Option<Node<'a>>,
+    pub is_trained: bool,
+    /// It uses a loop's weights outside the loop. Keras runs one step of an RNN that way, just to learn its shapes.
+    pub is_loop_step_outside: bool,
+}
+
+/// What is known while the nodes are read in order.
+struct Survey<'a> {
+    /// For each node that carries no data, the variable or constant that it is made from.
+    made_from: Vec<Option<NodeId>>,
+    is_data: Vec<bool>,
+    /// Matrix products, convolutions and calls, each with its weight.
+    products: Vec<(Node<'a>, Node<'a>)>,
+    /// Biases, scales and embeddings, each with its variable.
+    lesser_uses: Vec<(Node<'a>, Node<'a>)>,
+    /// The variables, other than trained ones, that a gradient is taken of.
+    differentiated: HashSet<NodeId>,
+}
+
+/// The layers, in `order`. Lesser uses of variables are marked, and stand in for layers in a model that has none.
+pub fn uses<'a>(model: &Model, flow: &mut Flow<'a>, order: &[Node<'a>]) -> Vec<WeightUse<'a>> {
+    let count = flow.graph.node_count();
+    let mut survey = Survey {
+        made_from: vec![None; count],
+        is_data: vec![false; count],
+        products: Vec::new(),
+        lesser_uses: Vec::new(),
+        differentiated: HashSet::new(),
+    };
+    order.iter().for_each(|&node| survey.read(model, flow, node));
+    survey.lesser_uses.iter().for_each(|&(node, _)| flow.mark(node, APPLIES_VARIABLE));
+
+    let originals = originals(flow);
+    let loops = flow.all(Kind::Enter).chain(flow.all(Kind::Call).filter(|call| call.is(Trait::Loop)));
+    let looped: HashSet<_> = loops.flat_map(Node::sources).filter_map(|input| survey.made_from[input.id()]).collect();
+    let describe = |&(node, weight): &(Node<'a>, Node<'a>)| {
+        let original = originals.get(&weight.id()).copied();
+        // A worker's copy of a shared network is trained, in that the shared one gets its gradients.
+        let is_worker = original.is_some() && survey.differentiated.contains(&weight.id());
+        let is_loop_step_outside = looped.contains(&weight.id()) && !flow.has(node, IN_LOOP) && !node.is(Trait::Loop);
+        let operand = node.sources().find(|input| survey.made_from[input.id()] == Some(weight.id())).unwrap_or(weight);
+        WeightUse {
+            node,
+            weight,
+            operand,
+            original,
+            is_trained: flow.has(weight, TRAINED) || is_worker,
+            is_loop_step_outside,
+        }
+    };
+    let mut uses: Vec<_> = survey.layers(flow).iter().map(describe).collect();
+    if !uses.iter().any(|used| used.is_trained) {
+        uses.iter_mut().for_each(|used| used.is_trained = true);
+    }
+    uses
+}
+
+impl<'a> Survey<'a> {
+    fn read(&mut self, model: &Model, flow: &Flow<'a>, node: Node<'a>) {
+        let kind = flow.kind(node);
+        let weights = flow.value_inputs(node).filter_map(|input| self.made_from[input.id()]);
+        let weight = weights
+            .map(|id| flow.graph.node(id))
+            .min_by_key(|&weight| (!flow.has(weight, TRAINED), flow.kind(weight) != Kind::Variable));
+        let variable = weight.filter(|&weight| flow.kind(weight) == Kind::Variable);
+        let is_data = flow.has(node, FED)
+            || kind == Kind::Product && variable.is_some() && self.takes_unfed_data(flow, node)
+            || flow.value_inputs(node).any(|input| self.is_data[input.id()]);
+        self.is_data[node.id()] = is_data && kind != Kind::Write;
+        match (kind, variable) {
+            (Kind::Write | Kind::Reduce | Kind::Loss, _) => {}
+            (Kind::Variable | Kind::Constant, _) if !is_data => self.made_from[node.id()] = Some(node.id()),
+            _ if !is_data => {
+                self.made_from[node.id()] = weight.map(Node::id);
+                let differentiated = variable.filter(|&of| !flow.has(of, TRAINED) && flow.is_differentiated(node));
+                self.differentiated.extend(differentiated.map(Node::id));
+            }
+            (Kind::Call, Some(_)) if is_block(node) && !calls::may_hold_layer(model, node) => {}
+            (Kind::Product, _) | (Kind::Call | Kind::Custom, Some(_)) => {
+                self.products.extend(weight.map(|weight| (node, weight)))
+            }
+            (Kind::Gather | Kind::BatchNorm | Kind::Add | Kind::Sub | Kind::Mul, Some(variable)) => {
+                self.lesser_uses.push((node, variable))
+            }
+            _ => {}
+        }
+    }
+
+    /// Data may also be drawn at random, as for a generator, or be stored in the graph.
+    fn takes_unfed_data(&self, flow: &Flow<'a>, product: Node<'a>) -> bool {
+        flow.value_inputs(product).any(|input| match self.made_from[input.id()] {
+            None => flow.has(input, RANDOM),
+            Some(id) => flow.kind(flow.graph.node(id)) != Kind::Variable && product.edges().len() == 2,
+        })
+    }
+
+    /// The products, unless all that is learned lies in the lesser uses, as in a matrix factorisation.
+    fn layers(&self, flow: &Flow<'a>) -> &[(Node<'a>, Node<'a>)] {
+        let trains_lesser_uses = self.lesser_uses.iter().any(|found| flow.has(found.1, TRAINED));
+        let products_are_fixed = self.products.iter().all(|found| flow.kind(found.1) != Kind::Variable);
+        match self.products.is_empty() || trains_lesser_uses && products_are_fixed {
+            true => &self.lesser_uses,
+            false => &self.products,
+        }
+    }
+}
+
+/// For each variable that is assigned from a trained one, that one.
+fn originals<'a>(flow: &Flow<'a>) -> HashMap<NodeId, Node<'a>> {
+    let (mut originals, mut written) = (HashMap::new(), HashSet::new());
+    for write in flow.unassigned(&[Kind::Write], |write| !flow.has(write, FED)) {
+        let Some(copy) = written_variable(flow, write) else { continue };
+        // A variable that starts from another's value and is then trained on its own is no copy.
+        let only_initialises = written.insert(copy.id()) && flow.has(copy, TRAINED);
+        let original = write.input(1).and_then(|value| trained_source(flow, value.node, copy));
+        if let Some(original) = original.filter(|original| !only_initialises && !originals.contains_key(&original.id()))
+        {
+            originals.insert(copy.id(), original);
+        }
+    }
+    originals
+}
+
+/// The trained variable, other than `copy`, from which a small expression is computed.
+fn trained_source<'a>(flow: &Flow<'a>, value: Node<'a>, copy: Node<'a>) -> Option<Node<'a>> {
+    let mut nodes = vec![value];
+    for index in 0..MAX_COPY_NODES {
+        let node = *nodes.get(index)?;
+        if flow.has(node, TRAINED) && node.id() != copy.id() {
+            return Some(node);
+        }
+        nodes.extend(flow.value_inputs(node).take(2).filter(|&input| flow.kind(input) != Kind::Constant));
+    }
+    None
+}
