@@ -1,6 +1,7 @@
 use serde_json::Value;
 
 use super::*;
+use crate::analysis::Analysis;
 use crate::analysis::roles::Role;
 use crate::testing;
 
@@ -22,7 +23,8 @@ fn the_prediction_and_its_inputs_are_found_in_every_style() {
         let heads: Vec<Vec<String>> = serde_json::from_value(answer["heads"].clone()).unwrap();
         let main = names(&analysis, interface.outputs.iter().filter(|end| end.is_main));
         assert!(heads.iter().all(|head| head.iter().any(|name| main.contains(name))), "{style}: {main:?}");
-        assert!(main.iter().all(|name| heads.concat().contains(name)), "{style}: {main:?}");
+        let extras: Vec<String> = serde_json::from_value(answer["extras"].clone()).unwrap();
+        assert!(main.iter().all(|name| heads.concat().contains(name) || extras.contains(name)), "{style}: {main:?}");
 
         let data = interface.inputs.iter().filter(|end| end.switch.is_none());
         assert_eq!(Value::from(names(&analysis, data)), answer["inputs"], "{style}");
@@ -31,6 +33,66 @@ fn the_prediction_and_its_inputs_are_found_in_every_style() {
             assert_eq!(serde_json::to_value(end.switch.unwrap().for_inference).unwrap(), *setting, "{style}");
         }
     }
+}
+
+fn reasons(analysis: &Analysis) -> Vec<&str> {
+    analysis.interface().outputs.iter().map(|end| end.reason.as_str()).collect()
+}
+
+#[test]
+fn nothing_inside_a_loop_is_offered() {
+    let analysis = training("decoder_with_an_end_token");
+    let all = names(&analysis, &analysis.interface().outputs);
+    assert_eq!(all[0], "predictions:0");
+    assert!(all.iter().all(|name| !name.contains("while/") || name.contains("while/Exit")), "{all:?}");
+}
+
+#[test]
+fn attention_weights_and_the_other_towers_are_candidates() {
+    assert!(reasons(&training("memory_network")).contains(&"attention weights"));
+    let towers = training("triplet_towers");
+    let all = names(&towers, &towers.interface().outputs);
+    assert_eq!(all[..3], ["l2_normalize:0", "l2_normalize_1:0", "l2_normalize_2:0"]);
+}
+
+#[test]
+fn only_split_evidence_gets_a_warning() {
+    assert_eq!(training("upscaler_on_a_bicubic_input").interface().warnings, [""; 0]);
+    let heads = training("camera_pose_with_auxiliary_heads");
+    assert!(heads.interface().warnings[0].contains("several heads learn the same labels"));
+    assert!(reasons(&heads).contains(&"an auxiliary head; used by the loss"));
+}
+
+#[test]
+fn an_output_that_depends_on_no_input_gets_a_warning() {
+    let analysis = testing::analysis(
+        r#"node { name: "x" op: "Placeholder" }
+           node { name: "y" op: "Relu" input: "x" }
+           node { name: "k" op: "Const" }
+           node { name: "version" op: "Identity" input: "k" }"#,
+    );
+    assert_eq!(analysis.interface().warnings, ["version:0 depends on no input"]);
+}
+
+#[test]
+fn a_signatures_constant_comes_after_its_scores() {
+    let analysis = testing::analysis(
+        r#"meta_graphs {
+             graph_def {
+               node { name: "x" op: "Placeholder" }
+               node { name: "p" op: "Softmax" input: "x" }
+               node { name: "rows" op: "Shape" input: "p" }
+               node { name: "names" op: "Const" }
+               node { name: "tiled" op: "Tile" input: ["names", "rows"] }
+             }
+             signature_def { key: "serving_default" value {
+               inputs { key: "x" value { name: "x:0" } }
+               outputs { key: "classes" value { name: "tiled:0" } }
+               outputs { key: "scores" value { name: "p:0" } }
+             } }
+           }"#,
+    );
+    assert_eq!(names(&analysis, &analysis.interface().outputs), ["p:0", "tiled:0"]);
 }
 
 #[test]

@@ -73,7 +73,7 @@ pub struct Preference {
     /// A name such as `output` or `predictions` says what was meant.
     pub is_unnamed: bool,
     pub form: Form,
-    /// Other things being equal, what nothing uses comes first, in file order, and then what was made last.
+    /// Other things being equal, ends come first, in file order, and of the others the one made last.
     place: Result<NodeId, Reverse<NodeId>>,
 }
 
@@ -214,7 +214,7 @@ impl<'a> Search<'a, '_> {
             is_part: !is_sink && !is_end && self.lineage(node).any(|earlier| self.cuts_part(earlier)),
             is_unnamed: !is_named,
             form,
-            place: if is_sink { Ok(node.id()) } else { Err(Reverse(node.id())) },
+            place: if is_sink || is_end { Ok(node.id()) } else { Err(Reverse(node.id())) },
         };
         Candidate { node, evidence, preference }
     }
@@ -229,7 +229,7 @@ impl<'a> Search<'a, '_> {
             Evidence::Unconsumed if self.is_loop_state(node) => Form::LoopState,
             Evidence::Unconsumed if !flow.trains => Form::PostProcessed,
             _ if is_probabilities => Form::Probabilities,
-            Evidence::Unconsumed if is_classes => Form::UnusedClasses,
+            Evidence::Unconsumed if is_classes && self.layers.hops(computed_by) <= NEAR + 1 => Form::UnusedClasses,
             Evidence::Unconsumed => Form::PostProcessed,
             _ if is_classes => Form::Classes,
             _ if flow.has(node, FINISHED) => Form::Prediction,

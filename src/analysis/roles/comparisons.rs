@@ -1,6 +1,6 @@
 //! The places where a prediction is held against what it should have been.
 
-use super::flow::{AFTER_LAYER, Flow};
+use super::flow::{AFTER_LAYER, FED, Flow};
 use super::kind::Kind;
 use crate::model::{Node, Output};
 use crate::ops::Trait;
@@ -46,6 +46,8 @@ pub fn is_measured<'a>(flow: &Flow<'a>, difference: Node<'a>) -> bool {
     for index in 0..MAX_STEPS_TO_MAGNITUDE {
         let Some(&user) = users.get(index) else { break };
         match flow.kind(user) {
+            // What is compared with something else in turn is no error yet.
+            _ if is_squared_difference(flow, user) => {}
             _ if flow.is_magnitude(user) || user.is(Trait::Penalty) => return true,
             Kind::Reduce if flow.is_score(user) => return true,
             Kind::Mul | Kind::Div | Kind::Reshape | Kind::Identity => users.extend(flow.value_users(user).take(2)),
@@ -53,6 +55,11 @@ pub fn is_measured<'a>(flow: &Flow<'a>, difference: Node<'a>) -> bool {
         }
     }
     false
+}
+
+pub fn is_squared_difference<'a>(flow: &Flow<'a>, node: Node<'a>) -> bool {
+    flow.kind(node) == Kind::Magnitude
+        && flow.value_inputs(node).filter(|&input| flow.has(input, FED | AFTER_LAYER)).count() > 1
 }
 
 /// Sigmoid cross-entropy is no op of its own, but `select(x >= 0, x, 0) - x * labels + log(1 + exp(-|x|))`.

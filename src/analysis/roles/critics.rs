@@ -7,6 +7,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::flow::{AFTER_LAYER, CRITIC, FED, Flow, RANDOM};
+use super::hints;
 use super::kind::Kind;
 use super::machinery::written_variable;
 use super::role::Role;
@@ -36,17 +37,22 @@ pub fn mark<'a>(flow: &mut Flow<'a>, layers: &[WeightUse<'a>], seeds: &[Node<'a>
     let generating = layers.iter().fold(0, |all, layer| all | gradients.only_passing(layer));
     let (generators, others): (Vec<_>, Vec<_>) =
         layers.iter().copied().partition(|layer| gradients.training(layer) & generating != 0);
-    let mut critics: Vec<_> = others.into_iter().filter(|layer| gradients.only_passing(layer) != 0).collect();
+    let mut critics: Vec<_> = others.iter().copied().filter(|layer| gradients.only_passing(layer) != 0).collect();
     // A classifier on a feature extractor may be passed in this way too. It never sees real data itself, and some
     // step trains the two together.
     let sees_data = |critic: &WeightUse<'a>| !flow.value_inputs(critic.node).any(|input| flow.has(input, AFTER_LAYER));
+    let with_generators = gradients.training_any(&generators);
     if !critics.iter().any(sees_data) {
-        let with_generators = generators.iter().fold(0, |all, layer| all | gradients.training(layer));
         critics.retain(|critic| gradients.training(critic) & with_generators == 0);
     }
     if critics.is_empty() {
         return;
     }
+    // What learns only in the critics' steps is one of them, such as a second Q function.
+    let of_critics = gradients.training_any(&critics) & !with_generators;
+    let learns_with_critics =
+        |layer: &WeightUse<'a>| gradients.training(layer) != 0 && gradients.training(layer) & !of_critics == 0;
+    critics.extend(others.into_iter().filter(learns_with_critics));
     flow.mark_downstream(critics.iter().map(|critic| critic.node).collect(), CRITIC);
     flow.mark_downstream(cycles(flow, &generators, &critics), CRITIC);
 }
@@ -128,11 +134,18 @@ impl Gradients {
         self.training.get(&layer.weight.id()).copied().unwrap_or_default()
     }
 
+    fn training_any(&self, layers: &[WeightUse<'_>]) -> Passes {
+        layers.iter().fold(0, |all, layer| all | self.training(layer))
+    }
+
     /// The differentiations that pass a layer's weight without training it. Those of the same loss as trains it do
-    /// not count: that is one network with two learning rates.
+    /// not count, unless the name says otherwise: that is one network with two learning rates.
     fn only_passing(&self, layer: &WeightUse<'_>) -> Passes {
         let training = self.training(layer);
-        let of_other_losses = each(training).fold(0, |all, pass| all | self.narrower[pass]);
+        let of_other_losses = match training != 0 && hints::is_named_as_critic(layer.weight) {
+            true => Passes::MAX,
+            false => each(training).fold(0, |all, pass| all | self.narrower[pass]),
+        };
         self.using[&layer.weight.id()] & self.effective & !training & of_other_losses
     }
 }

@@ -86,6 +86,10 @@ pub fn is_named_as_target(weight: Node<'_>) -> bool {
     weight.name().rsplit_once('/').is_some_and(|(scopes, _)| says(scopes, &["target"]))
 }
 
+pub fn is_named_as_critic(weight: Node<'_>) -> bool {
+    says(weight.name(), &["discrim", "critic", "adversar"])
+}
+
 pub fn is_named_as_auxiliary(layer: Node<'_>) -> bool {
     says(layer.name(), &["aux"])
 }

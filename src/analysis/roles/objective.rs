@@ -13,7 +13,7 @@
 
 use hashbrown::HashSet;
 
-use super::comparisons::{Comparison, is_measured};
+use super::comparisons::{Comparison, is_measured, is_squared_difference};
 use super::flow::{
     AFTER_LAYER, BEFORE_NORMALISATION, BEFORE_SCORE, BEFORE_SINK, BEFORE_SOFTMAX, CRITIC, FEATURE, FED, Flow, HIDDEN,
     small_constant,
@@ -162,7 +162,7 @@ fn is_loss_term<'a>(flow: &Flow<'a>, layers: &LayerOps<'a>, node: Node<'a>) -> b
     match flow.kind(node) {
         Kind::Sub => is_measured(flow, node) || layers.pairs_twins(node),
         Kind::Add => is_margin(flow, node),
-        Kind::Magnitude => flow.value_inputs(node).filter(|&input| flow.has(input, FED | AFTER_LAYER)).count() > 1,
+        Kind::Magnitude => is_squared_difference(flow, node),
         _ => true,
     }
 }

@@ -17,7 +17,7 @@ use hashbrown::HashMap;
 use super::comparisons::Comparison;
 use super::flow::{
     AFTER_LAYER, APPLIES_VARIABLE, BEFORE_LOSS, BEFORE_SCORE, BEFORE_SINK, FED, FINISHED, Flow, IN_LOOP, LEARNED,
-    PREDICTION, UNFINISHED, scalar, small_constant,
+    PREDICTION, SINK, UNFINISHED, scalar, small_constant,
 };
 use super::kind::Kind;
 use super::layer_ops::LayerOps;
@@ -106,9 +106,9 @@ pub fn mark<'a>(flow: &mut Flow<'a>, layers: &LayerOps<'a>, comparisons: &[Compa
 
 /// Whether the graph only infers, so that what nothing uses is the whole answer.
 fn ends_in_sinks_alone(flow: &Flow<'_>, layers: &LayerOps<'_>) -> bool {
-    let mut reach_sinks = layers.tail.iter().map(|&node| flow.has(node, BEFORE_SINK));
+    let all_reach_sinks = layers.tail.iter().all(|&node| flow.has(node, BEFORE_SINK));
     let is_scored = flow.trains || layers.tail.iter().any(|&node| flow.has(node, BEFORE_SCORE));
-    !is_scored && if flow.is_frozen() { reach_sinks.any(|reaches| reaches) } else { reach_sinks.all(|reaches| reaches) }
+    !is_scored && (all_reach_sinks || flow.is_frozen() && flow.graph.nodes().any(|node| flow.has(node, SINK)))
 }
 
 /// `share * mixture`, where the shares of several sources depend on each other and so have no post-dominator.
@@ -174,8 +174,13 @@ impl<'a, 'b> Tail<'a, 'b> {
 
     /// The end of each last layer's prediction.
     fn ends(&self) -> Vec<Node<'a>> {
-        let last_layers =
-            self.layers.all.iter().map(|layer| layer.used.node).filter(|&node| self.layers.is_layer(node));
+        // A fixed filter on the labels or the input serves the loss, and predicts nothing.
+        let may_predict = self
+            .layers
+            .all
+            .iter()
+            .filter(|layer| layer.used.is_trained || self.flow.kind(layer.used.weight) == Kind::Variable);
+        let last_layers = may_predict.map(|layer| layer.used.node).filter(|&node| self.layers.is_layer(node));
         let positions = last_layers.filter_map(|layer| self.positions[layer.id()]);
         positions.map(|position| self.node(self.outlooks[position as usize].end.unwrap_or(position))).collect()
     }

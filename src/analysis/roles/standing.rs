@@ -9,11 +9,14 @@ use hashbrown::{HashMap, HashSet};
 
 use super::candidates::{Candidate, Evidence, Form, is_of_model};
 use super::comparisons::Comparison;
-use super::flow::{AFTER_LAYER, BEFORE_LOSS, BEFORE_SCORE, FED, Flow, HIDDEN, IN_LOOP, PIPED, RANDOM, SINK};
+use super::flow::{
+    AFTER_LAYER, BEFORE_LOSS, BEFORE_SCORE, BEFORE_SINK, FED, Flow, HIDDEN, IN_LOOP, PIPED, RANDOM, SINK,
+};
 use super::hints;
 use super::kind::{Kind, is_block};
 use super::layer_ops::{LayerOp, LayerOps};
 use super::machinery::written_variable;
+use super::weights::WeightUse;
 use crate::model::{Node, NodeId};
 
 const PRINCIPLES: &[fn(&mut Contest<'_, '_>)] = &[
@@ -22,6 +25,7 @@ const PRINCIPLES: &[fn(&mut Contest<'_, '_>)] = &[
     inference_has_no_labels,
     the_deepest_head_answers_for_its_labels,
     a_target_network_follows_another,
+    a_pass_for_inference_speaks_for_its_layers,
     one_copy_of_a_network_is_enough,
 ];
 
@@ -115,7 +119,8 @@ fn a_result_ends_the_model(contest: &mut Contest<'_, '_>) {
             Some(layer) => !layer.is_last || joined.contains(&layer.used.node.id()) && !group.has_sink(flow),
             None => !layers.all.is_empty() && !group.members.iter().any(|member| flow.has(member.node, AFTER_LAYER)),
         };
-        if goes_on && !group.is_chosen(flow) {
+        let is_loop_state = group.members[0].preference.form == Form::LoopState && group.layer.is_none();
+        if (goes_on || is_loop_state) && !group.is_chosen(flow) {
             group.standing = Standing::Intermediate;
         }
     }
@@ -174,6 +179,21 @@ fn a_target_network_follows_another(contest: &mut Contest<'_, '_>) {
     if contest.set_back_unless_all(Standing::Duplicate, is_target) {
         contest.doubts.push(Doubt::TargetToldByName);
     }
+}
+
+/// A pass for inference may join heads that the pass for training leaves apart, as a detector's does.
+fn a_pass_for_inference_speaks_for_its_layers(contest: &mut Contest<'_, '_>) {
+    let flow = contest.flow;
+    let leading: HashSet<_> = contest.leading().map(|(_, layer)| layer.used.node.id()).collect();
+    let only_infers =
+        |node| flow.has(node, FED) && flow.has(node, BEFORE_SINK) && !flow.has(node, BEFORE_SCORE | HIDDEN);
+    let is_joined = |used: &WeightUse<'_>| !leading.contains(&used.node.id()) && !used.is_loop_step_outside;
+    let uses = contest.layers.all.iter().map(|layer| layer.used);
+    let joined: HashSet<_> =
+        uses.filter(|used| only_infers(used.node) && is_joined(used)).map(|used| used.weight.id()).collect();
+    contest.set_back_unless_all(Standing::Duplicate, |layer| {
+        flow.has(layer.used.node, BEFORE_LOSS) && joined.contains(&layer.identity)
+    });
 }
 
 /// Towers, and the passes for training and for evaluation, end in layers with the same weights. [`Fitness`] chooses.
