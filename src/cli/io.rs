@@ -9,7 +9,7 @@ use super::traced::{self, TracedRow};
 use super::{Out, Status};
 use crate::analysis::Analysis;
 use crate::analysis::interface::{End, describe_producer, outputs_title};
-use crate::analysis::roles::Switch;
+use crate::analysis::roles::ModeInput;
 use crate::analysis::trace::trace;
 use crate::error::Result;
 use crate::model::{Model, Output, Signature, SignatureTensor};
@@ -58,7 +58,7 @@ struct EndRow<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     index: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    switch: Option<Switch>,
+    switch: Option<ModeInput>,
     #[serde(flatten)]
     producer: Option<Producer<'a>>,
 }

@@ -6,7 +6,7 @@ use super::paths::PythonPath;
 use super::sample::Sample;
 use crate::analysis::Analysis;
 use crate::analysis::interface::{End, inputs_for, signature_with};
-use crate::analysis::roles::{Setting, Switch};
+use crate::analysis::roles::{ModeInput, Setting};
 use crate::analysis::traced::TracedFunction;
 use crate::error::{Error, Hint, Result};
 use crate::model::{Format, MAIN, Model, Output, OutputRef, Signature, SignatureTensor};
@@ -124,7 +124,7 @@ impl<'a> Call<'a> {
 
     fn sampled(&self, tensor: Output<'a>, dtype: Option<DType>, shape: &Shape) -> Feed<'a> {
         let (name, dtype) = (tensor.name(), dtype.unwrap_or(DType::Float32));
-        if let Some(switch) = Switch::of(self.model, tensor.node) {
+        if let Some(switch) = ModeInput::of(self.model, tensor.node) {
             let off = if dtype == DType::Bool { Setting::Flag(false) } else { Setting::Number(0.0) };
             let sample = Sample::of_setting(switch.for_inference.or(switch.default).unwrap_or(off), shape);
             let doubt =

@@ -142,7 +142,8 @@ pub fn work_out(analysis: &Analysis, tree: &ScopeTree, job: &Running<Answer>) ->
     report(Answer::Training(Training::of(analysis, tree)))?;
     analysis.interface();
     report(Answer::Ready)?;
-    let mut warnings = [structure::warnings(model), analysis.input_shape_warnings()].concat();
+    let mut warnings =
+        [analysis.interface().warnings.clone(), structure::warnings(model), analysis.input_shape_warnings()].concat();
     report(Answer::Warnings(warnings.clone()))?;
 
     analysis.variables();

@@ -1,6 +1,6 @@
 //! One tensor to feed or to fetch.
 
-use crate::analysis::roles::Switch;
+use crate::analysis::roles::ModeInput;
 use crate::model::{Model, OutputRef};
 
 #[derive(Clone, Debug)]
@@ -10,7 +10,7 @@ pub struct End {
     pub reason: String,
     /// Inference uses it: an input that must be fed, or one of the outputs to fetch.
     pub is_main: bool,
-    pub switch: Option<Switch>,
+    pub switch: Option<ModeInput>,
     /// For an output that only passes a value on, the tensor that it comes from.
     pub producer: Option<OutputRef>,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hashbrown::HashSet;
 
 use super::end::End;
-use crate::analysis::roles::{Kind, Role, Roles, Switch, has_chosen_name, is_embedded_input};
+use crate::analysis::roles::{Kind, ModeInput, Role, Roles, has_chosen_name, is_embedded_input};
 use crate::model::{MAIN, Model, Node, Output, OutputRef, Signature};
 use crate::ops::Trait;
 use crate::tensor::DType;
@@ -101,7 +101,7 @@ pub fn signature_with<'a>(
 fn of_signature(model: &Model, signature: &Signature) -> Vec<End> {
     let parts = signature.inputs.iter().flat_map(|whole| whole.parts().map(move |part| (&whole.key, part.output)));
     let end = |key: &str, tensor: OutputRef| {
-        let switch = Switch::of(model, model.node(tensor.node));
+        let switch = ModeInput::of(model, model.node(tensor.node));
         let setting = switch.map(|switch| format!("; {switch}")).unwrap_or_default();
         End { switch, ..End::new(tensor, format!("{key} of {}{setting}", signature.key), true) }
     };
@@ -110,7 +110,7 @@ fn of_signature(model: &Model, signature: &Signature) -> Vec<End> {
 
 fn of_placeholder(model: &Model, node: Node<'_>, replaces_pipeline: bool) -> End {
     let (tensor, has_default) = (node.output(0).key(), node.is(Trait::HasDefault));
-    let Some(switch) = Switch::of(model, node) else {
+    let Some(switch) = ModeInput::of(model, node) else {
         return match (has_default, replaces_pipeline) {
             (true, true) => End::new(tensor, "comes from the input pipeline unless it is fed", true),
             (true, false) => End::new(tensor, "optional: it has a default", false),

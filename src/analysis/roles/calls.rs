@@ -53,7 +53,7 @@ impl Calls {
 }
 
 pub fn contains(graph: &Graph, kinds: &[Kind]) -> bool {
-    graph.op_names().any(|op| kinds.contains(&Kind::of(op)))
+    kinds.iter().any(|kind| kind.is_in(graph))
 }
 
 /// Whether what the node calls multiplies by weights, or calls further.

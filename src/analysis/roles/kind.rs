@@ -1,7 +1,7 @@
 //! What an op says about the part that its node plays.
 
 use crate::model::{Graph, Node};
-use crate::ops::{Dialect, Trait};
+use crate::ops::{Dialect, Op, Trait};
 use crate::tensor::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,17 +129,26 @@ const KINDS: &[(Kind, &[Trait])] = &[
 impl Kind {
     /// The kind of each node.
     pub fn of_nodes(graph: &Graph) -> Vec<Self> {
-        let by_op: Vec<_> = graph.op_names().map(Self::of).collect();
+        let mut by_op = vec![None; graph.op_names().len()];
         let kind = |node: Node<'_>| match node.is_implied() {
             true if node.output(0).dtype() == Some(DType::Resource) => Self::Variable,
             true => Self::Feed,
-            false => by_op[node.op_index()],
+            false => *by_op[node.op_index()].get_or_insert_with(|| Self::of_entry(node.entry(), node.op())),
         };
         graph.nodes().map(kind).collect()
     }
 
     pub fn of(name: &str) -> Self {
-        let op = Dialect::TensorFlow.op(name);
+        Self::of_entry(Dialect::TensorFlow.op(name), name)
+    }
+
+    /// Whether any node of the graph is of this kind.
+    pub fn is_in(self, graph: &Graph) -> bool {
+        let mut traits = KINDS.iter().filter(|row| row.0 == self).flat_map(|row| row.1);
+        traits.any(|&wanted| graph.nodes_of(wanted).any(|node| Self::of_entry(node.entry(), node.op()) == self))
+    }
+
+    fn of_entry(op: Op, name: &str) -> Self {
         let kind = KINDS.iter().find(|(_, traits)| op.is_any(traits)).map_or(Self::Other, |row| row.0);
         // These kinds come from patterns of names, which somebody's own op may match by chance.
         let is_guessed =

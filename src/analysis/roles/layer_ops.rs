@@ -8,8 +8,8 @@ use super::critics;
 use super::flow::{AFTER_LAYER, APPLIES_VARIABLE, CRITIC, FEATURE, FED, Flow, HIDDEN, IN_LOOP, LEARNED, PIPED, RANDOM};
 use super::hints;
 use super::kind::{Kind, is_embedded_input};
+use super::mode_inputs::ModeInput;
 use super::role::Role;
-use super::switches::Switch;
 use super::weights::{self, WeightUse};
 use crate::model::{Model, Node, NodeId};
 
@@ -154,7 +154,7 @@ impl<'a> LayerOps<'a> {
 fn mark_sources(model: &Model, flow: &mut Flow<'_>) {
     // A sampled loss looks up weights by label, which must not be taken for a layer.
     flow.claim(flow.unassigned(&[Kind::Sampler], |_| true), Role::Loss, Flow::is_value_use);
-    let mut feeds = flow.unassigned(&[Kind::Feed, Kind::Batch], |feed| Switch::of(model, feed).is_none());
+    let mut feeds = flow.unassigned(&[Kind::Feed, Kind::Batch], |feed| ModeInput::of(model, feed).is_none());
     if !flow.contains(Kind::Feed) {
         feeds.extend(flow.unassigned(&[Kind::Constant], is_embedded_input));
     }

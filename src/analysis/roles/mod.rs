@@ -20,22 +20,22 @@ mod kind;
 mod labels;
 mod layer_ops;
 mod machinery;
+mod mode_inputs;
 mod objective;
 mod predictions;
 mod remainder;
 mod role;
 mod sinks;
 mod standing;
-mod switches;
 mod weights;
 
 pub use candidates::Evidence;
 pub use heads::Head;
 pub use hints::has_chosen_name;
 pub use kind::{Kind, is_embedded_input};
+pub use mode_inputs::{ModeInput, Setting};
 pub use role::Role;
 pub use standing::{Doubt, Standing};
-pub use switches::{Setting, Switch};
 
 use crate::model::{Graph, Model, Node, NodeRef, SignatureTensor, WeightKind};
 use crate::ops::Dialect;

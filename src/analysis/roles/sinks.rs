@@ -98,7 +98,7 @@ fn is_statistic<'a>(flow: &Flow<'a>, layers: &LayerOps<'a>, sink: Node<'a>) -> b
 /// Whether the sum of these terms is a dot product, a distance, an ensemble's mean or an expected value.
 fn add_up_to_a_prediction<'a>(flow: &Flow<'a>, layers: &LayerOps<'a>, terms: Node<'a>) -> bool {
     let terms = terms.input(0).filter(|_| flow.is_magnitude(terms)).map_or(terms, |difference| difference.node);
-    let operands = flow.value_inputs(terms);
+    let operands = flow.value_inputs(terms).take(2);
     let joins = layers.joins_layers(flow, terms)
         || operands.clone().any(|operand| flow.has(operand, LEARNED) && !flow.has(operand, AFTER_LAYER));
     let weighs_constants = operands.clone().any(|operand| operand.is(Trait::GivesProbabilities))

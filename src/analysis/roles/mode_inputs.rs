@@ -1,4 +1,6 @@
 //! Placeholders that choose between training and inference, and the value that chooses inference.
+//!
+//! Users know them as switches, as in `io --json`. In the code, that word is kept for TensorFlow's op.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -8,7 +10,7 @@ use crate::model::{Model, Node, Use};
 use crate::ops::Trait;
 use crate::tensor::DType;
 
-/// What a switch controls is close to it, so each search gives up after this many steps.
+/// What such an input controls is close to it, so each search gives up after this many steps.
 const MAX_STEPS: usize = 64;
 /// The same, for the search around one condition.
 const MAX_BRANCH_STEPS: usize = 24;
@@ -20,7 +22,7 @@ pub enum Setting {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
-pub struct Switch {
+pub struct ModeInput {
     pub purpose: &'static str,
     /// `None` if the graph does not show which way is inference.
     pub for_inference: Option<Setting>,
@@ -48,7 +50,7 @@ impl serde::Serialize for Setting {
 }
 
 /// `dropout rate: feed 0.0 for inference; its default is 0.5`.
-impl fmt::Display for Switch {
+impl fmt::Display for ModeInput {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let purpose = self.purpose;
         match (self.for_inference, self.default) {
@@ -65,7 +67,7 @@ impl fmt::Display for Switch {
     }
 }
 
-impl Switch {
+impl ModeInput {
     pub fn of(model: &Model, feed: Node<'_>) -> Option<Self> {
         if !feed.is(Trait::Placeholder) || feed.output(0).stored_shape().dims().is_some_and(|dims| dims.len() > 1) {
             return None;
