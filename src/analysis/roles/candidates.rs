@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 use hashbrown::HashSet;
 
 use super::flow::{
-    AFTER_LAYER, BEFORE_LOSS, BEFORE_SCORE, BEFORE_SINK, CRITIC, FINISHED, Flow, HIDDEN, IN_LOOP, PREDICTION, SINK,
-    UNFINISHED,
+    AFTER_LAYER, BEFORE_LOSS, BEFORE_SCORE, BEFORE_SINK, CRITIC, FINISHED, Flow, HIDDEN, IN_LOOP, LEARNED, PREDICTION,
+    SINK, UNFINISHED,
 };
 use super::hints;
 use super::kind::{Kind, is_block};
@@ -108,6 +108,10 @@ impl<'a> Search<'a, '_> {
         match () {
             () if flow.has(node, AFTER_LAYER) && self.collected.contains(&node.id()) => Some(Evidence::Collected),
             () if flow.has(node, SINK) => Some(Evidence::Unconsumed),
+            // Attention may work on embeddings alone, before any layer.
+            () if flow.has(node, HIDDEN) && flow.has(node, LEARNED) && self.is_attention(node) => {
+                (is_of_model(flow, node) && !flow.is_frozen()).then_some(Evidence::Attention)
+            }
             () if !flow.has(node, AFTER_LAYER) || is_block(node) => None,
             () if !is_of_model(flow, node) => self.is_named_aside(node).then_some(Evidence::Named),
             () if flow.has(node, HIDDEN) => self.evidence_in_hidden_layer(node),
@@ -140,7 +144,7 @@ impl<'a> Search<'a, '_> {
     fn evidence_in_hidden_layer(&self, node: Node<'a>) -> Option<Evidence> {
         match () {
             () if self.flow.is_frozen() => None,
-            () if self.is_attention(node) => Some(Evidence::Attention),
+
             () if self.is_named_aside(node) => Some(Evidence::Named),
             () if self.is_scored(node) => Some(Evidence::FeedsLoss),
             () if self.is_probabilities(node)

@@ -123,7 +123,8 @@ fn an_error_of_the_model_gets_a_warning_and_a_new_one_is_refused() {
         );
     let analysis = testing::analysis(&text);
     let report = plan(&analysis, &request(Operation::Extract, "y")).unwrap().report;
-    assert!(report.warnings[0].contains("keeps 1 node that TensorFlow refuses in the model too: i;"), "{report:?}");
+    assert!(report.warnings[1].contains("keeps 1 node that TensorFlow refuses in the model too: i;"), "{report:?}");
+    assert_eq!(report.warnings[0], "y:0 depends on no input");
     assert!(
         refusal(&text, &request(Operation::Prune, "y")).contains("y: its input x must be int32, but x:0 is float32")
     );
