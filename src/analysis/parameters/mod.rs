@@ -56,10 +56,7 @@ fn entries(analysis: &Analysis, all: bool) -> Vec<Entry> {
             constants
         }
         Dialect::Tflite => {
-            // The scales of a blockwise tensor are a constant that no operator takes.
-            let is_unused =
-                |entry: &Entry| entry.node.is_some_and(|node| constants::is_unused(model, model.node(node)));
-            demote(&mut weights, |entry| is_unused(entry) || is_initial_state(model, entry));
+            demote_idle(model, &mut weights);
             Vec::new()
         }
         Dialect::Keras | Dialect::Checkpoint => Vec::new(),
@@ -71,6 +68,19 @@ fn entries(analysis: &Analysis, all: bool) -> Vec<Entry> {
 
 fn demote(entries: &mut [Entry], is_bookkeeping: impl Fn(&Entry) -> bool) {
     for entry in entries.iter_mut().filter(|entry| entry.kind == WeightKind::Parameter && is_bookkeeping(entry)) {
+        entry.kind = WeightKind::Bookkeeping;
+    }
+}
+
+/// The scales of a blockwise tensor are a constant that no operator takes. Subgraphs may share a constant, and then
+/// one use in any of them makes it a parameter.
+fn demote_idle(model: &Model, weights: &mut [Entry]) {
+    let mut is_used = vec![false; weights.len()];
+    for (node, id) in model.graphs().iter().flat_map(Graph::nodes).filter_map(|node| Some((node, node.weight()?))) {
+        is_used[id] |=
+            !constants::is_unused(model, node) && !buffers::is_initial_state(model, node, &weights[id].tensor);
+    }
+    for (entry, _) in weights.iter_mut().zip(is_used).filter(|(_, is_used)| !is_used) {
         entry.kind = WeightKind::Bookkeeping;
     }
 }

@@ -139,3 +139,9 @@ fn beside_variables_only_the_constants_that_a_layer_takes_count() {
            node { name: 'y' op: 'MatMul' input: ['hidden', 'w'] }";
     assert_eq!(names(&with_untrainable(&[("w", "op: 'Placeholder'")], &rest)), ["pretrained", "w"]);
 }
+
+#[test]
+fn the_scales_of_a_blockwise_tensor_do_not_count() {
+    let model = open("tests/fixtures/quantized/blocks.tflite");
+    assert_eq!(model.parameters().entries.iter().map(|entry| &*entry.name).collect::<Vec<_>>(), ["blocks"]);
+}
