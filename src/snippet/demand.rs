@@ -66,12 +66,10 @@ impl Demands<'_> {
             return self.of_tensor(graph.node(*function.arguments.get(slot)?).output(0));
         }
         match (family(user), slot) {
-            (Some(Family::Conv(ConvKind::Transposed, axes)), 2) => {
-                Some(image(user, axes.into(), self.weight_size(user, 1)))
-            }
+            (Some(Family::Conv(ConvKind::Transposed, axes)), 2) => Some(image(user, axes, self.weight_size(user, 1))),
             (Some(Family::Conv(ConvKind::Transposed, _)), _) => None,
-            (Some(Family::Conv(_, axes)), 0) => Some(image(user, axes.into(), self.weight_size(user, 2))),
-            (Some(Family::Pool(_, axes)), 0) => Some(image(user, axes.into(), self.channels_of_result(user))),
+            (Some(Family::Conv(_, axes)), 0) => Some(image(user, axes, self.weight_size(user, 2))),
+            (Some(Family::Pool(_, axes)), 0) => Some(image(user, axes, self.channels_of_result(user))),
             (Some(Family::MatMul), 0) => Some(vec![ANY, self.inner_size(user, "transpose_b")]),
             (Some(Family::BatchMatMul), 0) => Some(vec![ANY, ANY, self.inner_size(user, "adj_y")]),
             (Some(Family::Gather), 1) => Some(self.of_indices(user)),
