@@ -166,7 +166,8 @@ def reductions() -> Iterator[Case]:
         yield from op(name, input=sample(shape, "bool"), axis=1)
     yield from op("EuclideanNorm", input=sample([2, 3]), axis=1)
     yield from op("L2Loss", t=sample([2, 3]))
-    for name, axis, exclusive, reverse in itertools.product(["Cumsum", "Cumprod"], [0, -1], *[[False, True]] * 2):
+    flags = [False, True]
+    for name, axis, exclusive, reverse in itertools.product(["Cumsum", "Cumprod"], [0, -1], flags, flags):
         yield from op(
             name, x=sample([3, 2, 4], ["int64", "float32"][axis]), axis=axis, exclusive=exclusive, reverse=reverse
         )

@@ -1,6 +1,8 @@
 //! The entry points that a model declares.
 
-use super::{Model, Nest, OutputRef};
+use super::{Model, Nest, NodeId, OutputRef};
+use crate::proto::collection_def::Kind;
+use crate::proto::tensor_info::Encoding;
 use crate::tensor::{DType, Element, Shape, Tensor};
 
 #[derive(Clone, Debug)]
@@ -58,6 +60,25 @@ impl SignatureTensor {
 }
 
 impl Model {
+    /// The nodes that a SavedModel's loader runs after it has restored the variables.
+    pub fn init_ops(&self) -> Vec<NodeId> {
+        let Some(meta) = &self.meta else { return Vec::new() };
+        let mut names = Vec::new();
+        for info in meta.signature_defs.get("__saved_model_init_op").iter().flat_map(|def| def.outputs.values()) {
+            if let Some(Encoding::Name(name)) = &info.encoding {
+                names.push(name);
+            }
+        }
+        for key in ["saved_model_main_op", "legacy_init_op"] {
+            if let Some(Kind::NodeList(list)) =
+                meta.collections.get(key).and_then(|collection| collection.kind.as_ref())
+            {
+                names.extend(&list.value);
+            }
+        }
+        names.into_iter().filter_map(|name| Some(self.main().lookup(name)?.node.id())).collect()
+    }
+
     /// The signature to use when none is named: one with a customary key, or else the first that gives anything.
     pub fn main_signature(&self) -> Option<&Signature> {
         let usable = || self.signatures.iter().filter(|signature| !signature.outputs.is_empty());

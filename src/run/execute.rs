@@ -230,20 +230,14 @@ impl<'a, 'b> Run<'a, 'b> {
         Ok(None)
     }
 
-    fn act(&mut self, step: &Step, mut inputs: Vec<Value>, activation: &mut Activation) -> Result<Vec<Value>> {
+    fn act(&mut self, step: &Step, inputs: Vec<Value>, activation: &mut Activation) -> Result<Vec<Value>> {
         Ok(match &step.action {
             Action::Compute(Kernel::Pure(compute)) => {
                 compute(Operands(inputs).into_inputs()?)?.into_iter().map(Value::Array).collect()
             }
             Action::Compute(Kernel::General(compute)) => compute(self, Operands(inputs))?,
-            Action::Compute(Kernel::Forward) => {
-                for input in &mut inputs {
-                    if let Value::Reference(variable) = input {
-                        *input = Value::Array(variable.read()?);
-                    }
-                }
-                inputs
-            }
+            // A reference stays one: TensorFlow's `Identity` shares a variable's buffer, and so sees later writes.
+            Action::Compute(Kernel::Forward) => inputs,
             Action::Stored(array) => vec![Value::Array(array.clone())],
             Action::Feed { position, .. } => vec![Value::Array(self.feeds[*position].clone())],
             Action::Argument(position) => {

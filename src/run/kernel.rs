@@ -7,6 +7,8 @@
 //! })
 //! ```
 
+use std::any::Any;
+
 use super::array::Array;
 use super::value::{Resource, Value};
 use crate::analysis::Analysis;
@@ -117,6 +119,12 @@ impl Operands {
         self.value(index)?.into_resource()
     }
 
+    /// Works on the state behind the first input. The other inputs keep their positions.
+    pub fn with_resource<T: Any>(mut self, work: &dyn Fn(&mut T, Inputs) -> Result<Vec<Array>>) -> Result<Vec<Value>> {
+        let (resource, inputs) = (self.resource(0)?, self.into_inputs()?);
+        Ok(resource.with(|state| work(state, inputs))?.into_iter().map(Value::Array).collect())
+    }
+
     pub fn into_inputs(self) -> Result<Inputs> {
         let array = |value| if let Value::Absent = value { Ok(None) } else { Value::into_array(value).map(Some) };
         self.0.into_iter().map(array).collect::<Result<_>>().map(Inputs)
@@ -141,6 +149,16 @@ pub trait Context {
     fn resource(&mut self, name: &str, make: &dyn Fn() -> Resource) -> Resource;
     /// A new seed each time, in a sequence that is the same in every run.
     fn seed(&mut self) -> u64;
+}
+
+/// The name for [`Context::resource`] of a variable or a table. Several nodes may stand for one.
+pub fn state_name(analysis: &Analysis, node: Node<'_>) -> String {
+    let shared = node.attr_text("shared_name").filter(|name| !name.is_empty());
+    match (analysis.variables().get(node.key()), shared) {
+        (Some(variable), _) => format!("{:?}", variable.node),
+        (None, Some(name)) => format!("shared as {name}"),
+        (None, None) => format!("{:?}", node.key()),
+    }
 }
 
 /// A node that is being planned. Attributes that the file leaves out have their op's default.

@@ -13,6 +13,8 @@ use crate::error::{Error, Hint, Result};
 use crate::text::byte_size;
 
 pub const DEFAULT_LIMIT: u64 = 4 << 30;
+/// About what an array takes besides its elements. It matters where there are very many small ones.
+pub const ARRAY_BYTES: usize = 256;
 /// TensorFlow's own limit.
 const MAX_RANK: usize = 254;
 /// Empty arrays are held to this too, so that no product of some of an array's sizes can overflow.

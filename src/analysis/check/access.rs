@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::finding::Finding;
-use super::reach::{Reached, init_ops, signature_outputs};
+use super::reach::{Reached, signature_outputs};
 use crate::analysis::Analysis;
 use crate::model::{Graph, MAIN, Node};
 use crate::ops::Trait;
@@ -48,7 +48,7 @@ pub(super) fn check(analysis: &Analysis, findings: &mut Vec<Finding>) {
 fn run_by_users(analysis: &Analysis) -> Reached {
     let model = analysis.model();
     let detected = analysis.interface().outputs.iter().map(|end| end.tensor.node).filter(|node| node.graph == MAIN);
-    Reached::from(model, detected.map(|node| node.node).chain(signature_outputs(model)).chain(init_ops(model)))
+    Reached::from(model, detected.map(|node| node.node).chain(signature_outputs(model)).chain(model.init_ops()))
 }
 
 fn access_of(node: Node<'_>) -> Option<Access> {

@@ -1,8 +1,6 @@
 //! Following calls, for the checks that ask what a model's nodes lead to.
 
 use crate::model::{Graph, MAIN, Model, Node, NodeId};
-use crate::proto::collection_def::Kind;
-use crate::proto::tensor_info::Encoding;
 
 /// For each node of each graph, whether running `roots` of the main graph may run it. All of a called function counts.
 pub(super) struct Reached {
@@ -56,21 +54,4 @@ pub(super) fn functions_with(model: &Model, is_wanted: impl Fn(Node<'_>) -> bool
 pub(super) fn signature_outputs(model: &Model) -> impl Iterator<Item = NodeId> {
     let tensors = model.signatures.iter().flat_map(|signature| &signature.outputs).flat_map(|tensor| tensor.parts());
     tensors.filter_map(|tensor| tensor.output).filter(|at| at.node.graph == MAIN).map(|at| at.node.node)
-}
-
-/// The nodes that a SavedModel's loader runs after it has restored the variables.
-pub(super) fn init_ops(model: &Model) -> Vec<NodeId> {
-    let Some(meta) = &model.meta else { return Vec::new() };
-    let mut names = Vec::new();
-    for info in meta.signature_defs.get("__saved_model_init_op").iter().flat_map(|def| def.outputs.values()) {
-        if let Some(Encoding::Name(name)) = &info.encoding {
-            names.push(name);
-        }
-    }
-    for key in ["saved_model_main_op", "legacy_init_op"] {
-        if let Some(Kind::NodeList(list)) = meta.collections.get(key).and_then(|collection| collection.kind.as_ref()) {
-            names.extend(&list.value);
-        }
-    }
-    names.into_iter().filter_map(|name| Some(model.main().lookup(name)?.node.id())).collect()
 }

@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::finding::Finding;
 use super::import::Importer;
-use super::reach::{Reached, called, functions_with, init_ops, signature_outputs};
+use super::reach::{Reached, called, functions_with, signature_outputs};
 use crate::model::{Format, Graph, Model, Node, NodeId};
 use crate::ops::Trait;
 use crate::proto::ops;
@@ -32,7 +32,7 @@ pub(super) fn check(model: &Model, findings: &mut Vec<Finding>) {
         return;
     }
     let served = main.upstream(signature_outputs(model));
-    let run = Reached::from(model, init_ops(model).into_iter().chain(signature_outputs(model)));
+    let run = Reached::from(model, model.init_ops().into_iter().chain(signature_outputs(model)));
     let (filled, filled_by_loader) = (fillers.of_tables(|_| true), fillers.of_tables(|node| run.has(node)));
     for table in main.nodes_of(Trait::FixedTable).filter(|&table| !fillers.is_filled_in_function(table)) {
         if served[table.id()] && filled[table.id()].is_some() && filled_by_loader[table.id()].is_none() {

@@ -136,7 +136,8 @@ pub fn positions(places: &[usize], dims: &[usize]) -> Result<Array> {
 /// Sends each slice of `data` to the output that `partitions` names.
 pub fn partition(data: Array, partitions: &Array, count: usize) -> Result<Vec<Array>> {
     let data = as_rows(data, partitions)?;
-    let mut members = memory::filled(&[count], Vec::new())?;
+    memory::require_room(count, memory::ARRAY_BYTES)?;
+    let mut members = vec![Vec::new(); count];
     indices_below(partitions, count)?.into_iter().enumerate().for_each(|(row, output)| members[output].push(row));
     members.iter().map(|members| rows(&data, members)).collect()
 }

@@ -100,7 +100,8 @@ pub fn stack(arrays: Vec<Array>, axis: i64) -> Result<Array> {
 pub fn unstack(array: &Array, axis: i64) -> Result<Vec<Array>> {
     let (axis, mut dims, mut layout) = (array.axis(axis)?, array.dims().to_vec(), Layout::dense(array.dims()));
     let (count, stride) = (dims.remove(axis), layout.strides.remove(axis) as usize);
-    let mut parts = memory::with_room(&[count])?;
+    memory::require_room(count, memory::ARRAY_BYTES)?;
+    let mut parts = Vec::with_capacity(count);
     for index in 0..count {
         layout.start = index * stride;
         parts.push(array.pick(&dims, &layout)?);
@@ -110,7 +111,7 @@ pub fn unstack(array: &Array, axis: i64) -> Result<Vec<Array>> {
 
 pub fn split_evenly(array: &Array, axis: i64, count: usize) -> Result<Vec<Array>> {
     let size = array.dims()[array.axis(axis)?].checked_div(count).unwrap_or(0);
-    memory::require_room(count, size_of::<Array>())?;
+    memory::require_room(count, memory::ARRAY_BYTES)?;
     split(array, axis, &vec![size as i64; count])
 }
 

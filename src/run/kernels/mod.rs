@@ -4,13 +4,25 @@
 
 pub mod binary;
 pub mod broadcast;
+pub mod convert;
+pub mod cross;
+pub mod ctc;
+pub mod example;
+pub mod fingerprint;
 pub mod gather;
 pub mod generate;
+pub mod hashing;
 pub mod layout;
+pub mod list;
+pub mod pattern;
 pub mod quantize;
+pub mod ragged;
 pub mod random;
 pub mod reduce;
 pub mod segment;
 pub mod slicing;
 pub mod sort;
+pub mod sparse;
+pub mod strings;
+pub mod table;
 pub mod unary;

@@ -3,6 +3,7 @@
 mod frames;
 mod needs;
 mod program;
+mod setup;
 mod steps;
 
 pub(super) use program::{Action, Program, Read, Step};
@@ -63,7 +64,8 @@ impl<'a> Plan<'a> {
         let entries = memory::limited(request.max_memory, || {
             let mut needs = Needs::new(model, &request.feeds);
             needs.fetch(&request.fetches);
-            vec![planner.plan(&needs, ROOT)]
+            let setup = setup::needs(analysis, &needs, &request.feeds);
+            setup.iter().chain([&needs]).map(|needs| planner.plan(needs, ROOT)).collect()
         });
         Self { model, request, programs: planner.programs, entries, obstacles: planner.obstacles }
     }
@@ -83,12 +85,18 @@ impl<'a> Plan<'a> {
 
     /// Fails with all obstacles in one message, each op and setting once.
     pub fn require_runnable(&self) -> Result<()> {
-        match &self.describe_obstacles()[..] {
-            [] => Ok(()),
-            lines => {
-                Err(Error::unsupported(format!("the model cannot run: {}", lines.join("; "))).hint(Hint::KeepGoing))
+        if self.obstacles.is_empty() {
+            return Ok(());
+        }
+        let mut error = Error::unsupported(format!("the model cannot run: {}", self.describe_obstacles().join("; ")));
+        for obstacle in &self.obstacles {
+            if let Obstacle::Refused(_, Error { hints, .. }) = obstacle
+                && !hints.iter().all(|hint| error.hints.contains(hint))
+            {
+                error.hints.extend(hints);
             }
         }
+        Err(error.hint(Hint::KeepGoing))
     }
 
     /// A clause for each kind of obstacle, such as `Qr: the op is not supported (2 nodes: a, b)`.

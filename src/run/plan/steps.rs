@@ -9,6 +9,8 @@ use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::model::{CallId, Graph, Instance, InstanceOutput, Model, Node, NodeId, NodeRef};
 use crate::ops::Trait;
+use crate::proto::AssetFileDef;
+use crate::proto::tensor_info::Encoding;
 use crate::run::array::Array;
 use crate::run::dialects;
 use crate::run::kernel::{Callee, Kernel, Site};
@@ -20,6 +22,8 @@ pub struct Planner<'a> {
     pub obstacles: Vec<Obstacle>,
     /// A function's constants are loaded once, however often it is called.
     constants: HashMap<NodeRef, Array>,
+    /// The nodes that a loader feeds with the names of the model's assets.
+    assets: HashMap<NodeRef, &'a str>,
 }
 
 /// A program in the making.
@@ -32,8 +36,13 @@ struct Draft<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(analysis: &'a Analysis) -> Self {
-        let (programs, obstacles) = (Vec::new(), Vec::new());
-        Self { analysis, model: analysis.model(), programs, obstacles, constants: HashMap::new() }
+        let (model, programs, obstacles) = (analysis.model(), Vec::new(), Vec::new());
+        let fed_with_file = |asset: &'a AssetFileDef| match &asset.tensor_info.as_ref()?.encoding {
+            Some(Encoding::Name(name)) => Some((model.main().lookup(name)?.node.key(), &*asset.filename)),
+            _ => None,
+        };
+        let assets = model.meta.iter().flat_map(|meta| &meta.assets).filter_map(fed_with_file).collect();
+        Self { analysis, model, programs, obstacles, constants: HashMap::new(), assets }
     }
 
     /// Returns the position of the call's program. This recurses only as deep as the call tree goes.
@@ -116,6 +125,9 @@ impl<'a> Planner<'a> {
     fn action(&mut self, needs: &Needs<'_>, instance: Instance) -> Result<Action> {
         let (tree, node) = (self.model.call_tree(), self.model.instance(instance));
         let computed = needs.outputs_of(instance).filter(|tensor| !needs.feeds.contains_key(tensor));
+        if let Some(file) = self.assets.get(&node.key()) {
+            return Array::of_strings(&[], vec![file.to_string().into()]).map(Action::Stored);
+        }
         if is_input(node) {
             self.obstacles.extend(computed.map(Obstacle::Unfed));
             return Ok(Action::Unavailable);

@@ -1,1 +1,4 @@
+mod damaged;
+mod manual;
+mod planning;
 mod recorded;

@@ -49,9 +49,16 @@ pub fn cases() -> Vec<Case> {
 }
 
 impl Case {
+    pub fn bytes(&self) -> Vec<u8> {
+        base64::prelude::BASE64_STANDARD.decode(&self.model).unwrap()
+    }
+
+    pub fn read(&self, bytes: Vec<u8>) -> Result<Analysis> {
+        format::read(bytes.into(), Path::new(&self.file), &OpenOptions::default()).map(Analysis::new)
+    }
+
     pub fn analysis(&self) -> Analysis {
-        let bytes = base64::prelude::BASE64_STANDARD.decode(&self.model).unwrap();
-        Analysis::new(format::read(bytes.into(), Path::new(&self.file), &OpenOptions::default()).unwrap())
+        self.read(self.bytes()).unwrap()
     }
 
     pub fn request(&self, analysis: &Analysis) -> (Request, Vec<Array>) {

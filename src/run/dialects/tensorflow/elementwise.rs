@@ -5,6 +5,7 @@ use crate::run::array::{Array, Complex64};
 use crate::run::kernel::{Inputs, Kernel, Row, Site, one, row, unsupported};
 use crate::run::kernels::binary::{self, Binary};
 use crate::run::kernels::broadcast::{broadcast_to, common_dims, select};
+use crate::run::kernels::strings;
 use crate::run::kernels::unary::{self, Unary};
 use crate::tensor::DType;
 
@@ -111,7 +112,10 @@ fn of_two(site: &Site<'_>, function: Binary) -> Result<Kernel> {
 }
 
 fn add(site: &Site<'_>) -> Result<Kernel> {
-    of_two(site, binary::ADD)
+    match site.dtype("T")? {
+        DType::String => one(|inputs| strings::join(inputs.rest(), b"")),
+        _ => of_two(site, binary::ADD),
+    }
 }
 
 fn cast(site: &Site<'_>) -> Result<Kernel> {

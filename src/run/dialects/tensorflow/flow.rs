@@ -14,9 +14,8 @@ pub const ROWS: &[Row] = &[
     row("If StatelessIf", |site| control::branch(site.callee("then_branch")?, site.callee("else_branch")?)),
     row("Case StatelessCase", case),
     row("While StatelessWhile", |site| control::repeat(site.callee("cond")?, site.callee("body")?)),
-    row("Identity IdentityN Snapshot StopGradient PreventGradient PlaceholderWithDefault", forward),
-    row("LoopCond GuaranteeConst DeepCopy DebugGradientIdentity DebugIdentityV2 Print", forward_first),
-    row("RefIdentity", |_| general(|_, inputs| Ok(inputs.0))),
+    row("Identity RefIdentity IdentityN StopGradient PreventGradient PlaceholderWithDefault", forward),
+    row("Snapshot LoopCond GuaranteeConst DeepCopy DebugGradientIdentity DebugIdentityV2 Print", forward_first),
     row("NoOp ControlTrigger PrintV2", |_| general(|_, _| Ok(Vec::new()))),
     row("Assert", |_| many(|mut inputs| assert(&inputs.take(0)?, &inputs.rest()))),
     row("CheckNumerics CheckNumericsV2", |site| {

@@ -1,12 +1,18 @@
 //! TensorFlow's ops. Constants, placeholders and TensorFlow 1's control flow need no row: the planner knows them.
 
 mod elementwise;
+mod examples;
 mod flow;
 mod indexing;
 mod layout;
+mod lists;
 mod quantization;
 mod random;
 mod reductions;
+mod sequences;
+mod sparse;
+mod strings;
+mod tables;
 mod variables;
 
 use super::Families;
@@ -20,4 +26,10 @@ pub const FAMILIES: Families = &[
     ("Random numbers", random::ROWS),
     ("Quantisation", quantization::ROWS),
     ("Variables", variables::ROWS),
+    ("Tables", tables::ROWS),
+    ("Lists and tensor arrays", lists::ROWS),
+    ("Strings and hashing", strings::ROWS),
+    ("Sparse and ragged tensors", sparse::ROWS),
+    ("`tf.Example`", examples::ROWS),
+    ("Recurrent cells and CTC", sequences::ROWS),
 ];

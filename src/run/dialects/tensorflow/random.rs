@@ -12,7 +12,7 @@ use crate::tensor::DType;
 /// TensorFlow's numbers for the algorithms Philox and "choose for me", which on a processor is Philox.
 const PHILOX: [i64; 2] = [1, 3];
 /// How many blocks TensorFlow sets aside for each number that an op draws.
-const BLOCKS_FOR_EACH: u128 = 256;
+pub const BLOCKS_FOR_EACH: u128 = 256;
 
 /// Draws from a generator, given the op's inputs without its seeds, and the dtype of its output.
 type Draw = fn(Philox, &Inputs, DType) -> Result<Array>;
