@@ -88,14 +88,16 @@ fn group_by_layer<'a>(layers: &LayerOps<'a>, mut candidates: Vec<Candidate<'a>>)
     candidates.chunk_by(|a, b| layer(a) == layer(b)).map(group).collect()
 }
 
-/// Among layers that stand equally, what the author singled out comes first. After that, a policy comes before a
-/// value and a deep head before a shallow one. Without training, the file's order is that of whoever exported it.
+/// Among layers that stand equally, what the author singled out comes first. Then come what a metric measures, a
+/// policy before a value, and a deep head before a shallow one. Without training, the file's order is that of whoever
+/// exported it.
 fn prominence(flow: &Flow<'_>, group: &Group<'_>) -> impl Ord + use<> {
     let best = group.members[0];
     let is_plain = best.preference.is_uncollected && best.preference.is_unnamed;
+    let is_measured = group.members.iter().any(|member| member.evidence == Evidence::FeedsMetric);
     let (is_last, depth) = group.layer.map_or((false, 0), |layer| (layer.is_last, layer.depth));
     match flow.trains {
-        true => (false, is_plain, best.preference.form >= Form::Prediction, Reverse(depth), best.node.id()),
+        true => (is_plain, !is_measured, best.preference.form >= Form::Prediction, Reverse(depth), best.node.id()),
         false => (group.layer.is_none(), !is_last, is_plain, Reverse(0), best.node.id()),
     }
 }

@@ -6,6 +6,7 @@ use super::calls;
 use super::flow::{APPLIES_VARIABLE, FED, Flow, IN_LOOP, RANDOM, TRAINED};
 use super::kind::{Kind, is_block};
 use super::machinery::written_variable;
+use super::role::Role;
 use crate::model::{Model, Node, NodeId};
 use crate::ops::Trait;
 
@@ -56,20 +57,15 @@ pub fn uses<'a>(model: &Model, flow: &mut Flow<'a>, order: &[Node<'a>]) -> Vec<W
     let originals = originals(flow);
     let loops = flow.all(Kind::Enter).chain(flow.all(Kind::Call).filter(|call| call.is(Trait::Loop)));
     let looped: HashSet<_> = loops.flat_map(Node::sources).filter_map(|input| survey.made_from[input.id()]).collect();
+    let only_decayed = survey.only_decayed(flow);
     let describe = |&(node, weight): &(Node<'a>, Node<'a>)| {
         let original = originals.get(&weight.id()).copied();
         // A worker's copy of a shared network is trained, in that the shared one gets its gradients.
         let is_worker = original.is_some() && survey.differentiated.contains(&weight.id());
         let is_loop_step_outside = looped.contains(&weight.id()) && !flow.has(node, IN_LOOP) && !node.is(Trait::Loop);
-        let operand = node.sources().find(|input| survey.made_from[input.id()] == Some(weight.id())).unwrap_or(weight);
-        WeightUse {
-            node,
-            weight,
-            operand,
-            original,
-            is_trained: flow.has(weight, TRAINED) || is_worker,
-            is_loop_step_outside,
-        }
+        let is_trained = flow.has(weight, TRAINED) && !only_decayed.contains(&weight.id()) || is_worker;
+        let operand = survey.operand(node, weight);
+        WeightUse { node, weight, operand, original, is_trained, is_loop_step_outside }
     };
     let mut uses: Vec<_> = survey.layers(flow).iter().map(describe).collect();
     if !uses.iter().any(|used| used.is_trained) {
@@ -117,6 +113,32 @@ impl<'a> Survey<'a> {
         })
     }
 
+    fn operand(&self, node: Node<'a>, weight: Node<'a>) -> Node<'a> {
+        node.sources().find(|input| self.made_from[input.id()] == Some(weight.id())).unwrap_or(weight)
+    }
+
+    /// The variables that an optimizer changes only because weight decay covers every variable, used or not.
+    fn only_decayed(&self, flow: &Flow<'a>) -> HashSet<NodeId> {
+        let weights_of = |node: Node<'a>| self.made_from[node.input(0)?.node.id()];
+        let penalties = flow.all(Kind::Loss).chain(flow.all(Kind::Magnitude));
+        let mut decayed: HashSet<_> = penalties.filter_map(weights_of).collect();
+        if decayed.is_empty() || !flow.trains {
+            return HashSet::new();
+        }
+        // A sampled loss reaches its weights by looking rows up.
+        flow.all(Kind::Gather).filter_map(weights_of).for_each(|weight| _ = decayed.remove(&weight));
+        let data = flow.graph.nodes().filter(|&node| self.is_data[node.id()] && flow.is_differentiated(node));
+        let in_loss = flow.upstream(&data.collect::<Vec<_>>(), |_| true);
+        let mut seen = HashSet::new();
+        for &(node, weight) in self.products.iter().chain(&self.lesser_uses) {
+            let operand = self.operand(node, weight);
+            if in_loss[node.id()] || seen.insert(operand.id()) && passes_gradient_on(flow, operand) {
+                decayed.remove(&weight.id());
+            }
+        }
+        decayed
+    }
+
     /// The products, unless all that is learned lies in the lesser uses, as in a matrix factorisation.
     fn layers(&self, flow: &Flow<'a>) -> &[(Node<'a>, Node<'a>)] {
         let trains_lesser_uses = self.lesser_uses.iter().any(|found| flow.has(found.1, TRAINED));
@@ -126,6 +148,13 @@ impl<'a> Survey<'a> {
             false => &self.products,
         }
     }
+}
+
+/// Whether backpropagation multiplies by this weight.
+fn passes_gradient_on(flow: &Flow<'_>, weight: Node<'_>) -> bool {
+    let multiplies =
+        |user: Node<'_>| matches!(flow.kind(user), Kind::Product | Kind::Backward | Kind::Enter | Kind::Call);
+    weight.consumers().any(|user| flow.role(user) == Some(Role::Gradient) && multiplies(user))
 }
 
 /// For each variable that is assigned from a trained one, that one.
