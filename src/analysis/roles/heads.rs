@@ -62,7 +62,8 @@ struct Entry<'a> {
 
 pub fn rank<'a>(model: &Model, flow: &Flow<'a>, layers: &LayerOps<'a>, comparisons: &[Comparison<'a>]) -> Ranking {
     let mut groups = group_by_layer(layers, candidates::find(model, flow, layers));
-    let doubts = standing::decide(flow, layers, comparisons, &mut groups);
+    let mut doubts = standing::decide(flow, layers, comparisons, &mut groups);
+    doubts.extend((flow.trains && groups.is_empty()).then_some(Doubt::NoClearResult));
     groups.sort_by_key(|group| (group.standing, prominence(flow, group)));
     let mut heads = Vec::new();
     for Entry { tier, group, candidate, .. } in merge(flow, layers, &groups) {

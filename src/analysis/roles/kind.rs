@@ -1,7 +1,7 @@
 //! What an op says about the part that its node plays.
 
 use crate::model::{Graph, Node};
-use crate::ops::{Dialect, Op, Trait};
+use crate::ops::{Op, Trait};
 use crate::tensor::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,10 +138,6 @@ impl Kind {
         graph.nodes().map(kind).collect()
     }
 
-    pub fn of(name: &str) -> Self {
-        Self::of_entry(Dialect::TensorFlow.op(name), name)
-    }
-
     /// Whether any node of the graph is of this kind.
     pub fn is_in(self, graph: &Graph) -> bool {
         let mut traits = KINDS.iter().filter(|row| row.0 == self).flat_map(|row| row.1);
@@ -170,6 +166,7 @@ pub fn is_embedded_input(node: Node<'_>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ops::Dialect;
 
     #[test]
     fn versions_and_families_share_a_kind() {
@@ -183,7 +180,7 @@ mod tests {
             (&["ScatterNd", "StopGradient"], Kind::Other),
             (&["SomeoneElsesGrad"], Kind::Custom),
         ] {
-            ops.iter().for_each(|op| assert_eq!(Kind::of(op), kind, "{op}"));
+            ops.iter().for_each(|op| assert_eq!(Kind::of_entry(Dialect::TensorFlow.op(op), op), kind, "{op}"));
         }
     }
 }

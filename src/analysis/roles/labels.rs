@@ -26,7 +26,9 @@ struct Destinations {
 /// For each label, its first users. Those stand for it, since one node may give both features and labels.
 pub fn first_users<'a>(flow: &Flow<'a>, comparisons: &[Comparison<'a>]) -> Vec<Vec<Node<'a>>> {
     let mut feeds = Vec::new();
-    for feed in flow.unassigned(&[Kind::Feed, Kind::Batch], |feed| flow.has(feed, FED) && !is_setting(flow, feed)) {
+    let is_feature = |feed| flow.kind(feed) == Kind::Feed && flow.has(feed, FEATURE);
+    let may_be_label = |feed| flow.has(feed, FED) && !is_setting(flow, feed) && !is_feature(feed);
+    for feed in flow.unassigned(&[Kind::Feed, Kind::Batch], may_be_label) {
         let mut uses: Vec<_> = flow.value_uses(feed).collect();
         uses.sort_by_key(|used| used.port);
         let users = |of_port: &[Use<'a>]| of_port.iter().map(|used| used.consumer).collect::<Vec<_>>();
