@@ -2,6 +2,7 @@
 //! `kernels`.
 
 mod control;
+mod described;
 mod tensorflow;
 
 use std::sync::LazyLock;

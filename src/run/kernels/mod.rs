@@ -2,19 +2,27 @@
 //!
 //! A kernel checks the shapes that it is given, since a model may be damaged, and allocates through `memory`.
 
+pub mod activation;
 pub mod binary;
 pub mod broadcast;
+pub mod conv;
 pub mod convert;
 pub mod cross;
 pub mod ctc;
+pub mod depthwise;
+pub mod einsum;
 pub mod example;
 pub mod fingerprint;
 pub mod gather;
+pub mod gemm;
 pub mod generate;
 pub mod hashing;
 pub mod layout;
 pub mod list;
+pub mod matmul;
+pub mod norm;
 pub mod pattern;
+pub mod pool;
 pub mod quantize;
 pub mod ragged;
 pub mod random;
@@ -26,3 +34,4 @@ pub mod sparse;
 pub mod strings;
 pub mod table;
 pub mod unary;
+pub mod window;

@@ -6,6 +6,7 @@ mod flow;
 mod indexing;
 mod layout;
 mod lists;
+mod networks;
 mod quantization;
 mod random;
 mod reductions;
@@ -19,6 +20,7 @@ use super::Families;
 
 pub const FAMILIES: Families = &[
     ("Calls, control flow and checks", flow::ROWS),
+    ("Products, convolutions, pooling and normalisation", networks::ROWS),
     ("Element-wise maths", elementwise::ROWS),
     ("Shapes and layout", layout::ROWS),
     ("Slicing, gathering and scattering", indexing::ROWS),

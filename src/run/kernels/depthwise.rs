@@ -1,0 +1,62 @@
+//! The depthwise convolution, which has too little arithmetic for each value to gain from a matrix product.
+
+use rayon::prelude::*;
+
+use super::gemm::{self, Finish};
+use super::window::{Geometry, Run, places_per_task};
+
+/// The image, the filter and the result all have `channels` as their last axis.
+pub struct Depthwise<'a> {
+    pub geometry: &'a Geometry,
+    pub image: &'a [f32],
+    pub filter: &'a [f32],
+    pub channels: usize,
+    pub finish: Finish<'a>,
+}
+
+impl Depthwise<'_> {
+    pub fn compute(&self, out: &mut [f32]) {
+        let places = places_per_task(self.channels);
+        out.par_chunks_mut((places * self.channels).max(1))
+            .enumerate()
+            .for_each(|(task, out)| convolve_places(self, task * places, out));
+    }
+
+    /// Computes one pixel's channels from `start` on, `LANES` at a time, so that their sums stay in registers. Returns
+    /// the first channel that is left.
+    #[inline(always)]
+    fn sum_lanes<const LANES: usize>(&self, runs: &[Run], mut start: usize, out: &mut [f32]) -> usize {
+        while start + LANES <= self.channels {
+            let mut sums = [0.0; LANES];
+            if let Some(bias) = self.finish.bias {
+                sums.copy_from_slice(&bias[start..][..LANES]);
+            }
+            for run in runs {
+                for step in 0..run.length {
+                    let values = &self.image[(run.pixel + step) * self.channels + start..][..LANES];
+                    let weights = &self.filter[(run.tap + step) * self.channels + start..][..LANES];
+                    let mut lane = 0;
+                    while lane < LANES {
+                        sums[lane] += values[lane] * weights[lane];
+                        lane += 1;
+                    }
+                }
+            }
+            out[start..][..LANES].copy_from_slice(&sums);
+            start += LANES;
+        }
+        start
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+fn convolve_places<'a>(task: &Depthwise<'a>, first: usize, out: &mut [f32]) {
+    let mut runs = Vec::new();
+    for (place, pixel) in (first..).zip(out.chunks_exact_mut(task.channels)) {
+        task.geometry.runs(place, &mut runs);
+        let done = task.sum_lanes::<32>(&runs, 0, pixel);
+        let done = task.sum_lanes::<8>(&runs, done, pixel);
+        task.sum_lanes::<1>(&runs, done, pixel);
+    }
+    gemm::clamp(out, task.finish.bounds);
+}
