@@ -36,4 +36,5 @@ pub use norm::{Neighbours, Norm};
 pub use operands::{Dims, MAX_RANK, Operands};
 pub use pool::{GlobalPool, Pool};
 pub use product::{Dense, Dot, MatMul};
+pub use recurrent::{Cell, CellWeights, Directions, Gate, Recurrent};
 pub use window::{Image, Layout, Padding, Window};

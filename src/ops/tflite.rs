@@ -60,6 +60,7 @@ pub const ROWS: &[Row] = &[
     // Subgraphs.
     row("IF", &[Branch]),
     row("WHILE", &[Loop]),
+    row("CALL_ONCE READ_VARIABLE ASSIGN_VARIABLE HASHTABLE_IMPORT HASHTABLE_FIND HASHTABLE_SIZE", &[OrderedByFile]),
     // What tells one layer from the next.
     row("RANDOM_UNIFORM RANDOM_STANDARD_NORMAL", &[Random]),
     row("ZEROS_LIKE", &[IgnoresValues]),

@@ -176,6 +176,8 @@ pub enum Trait {
     Reduces,
     /// Combines the rows of its first input that have the same segment id.
     ReducesSegments,
+    /// Reads or writes state, in a format where only the order of the ops says which comes first.
+    OrderedByFile,
     /// A reduction that adds up, perhaps to divide by the count.
     Sums,
     /// A reduction that gives the mean.

@@ -5,4 +5,4 @@ pub mod keras;
 pub mod tensorflow;
 pub mod tflite;
 
-pub use description::Recurrent;
+pub use description::{Cell, CellWeights, Directions, Gate, Recurrent};

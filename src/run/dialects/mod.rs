@@ -4,6 +4,7 @@
 mod control;
 mod described;
 mod tensorflow;
+mod tflite;
 
 use std::sync::LazyLock;
 
@@ -14,6 +15,7 @@ use super::kernel::{Build, Inputs, Kernel, Row, Site, unsupported};
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::model::Node;
+use crate::operation::EmbeddedOp;
 use crate::ops::{Dialect, Trait};
 
 /// Each module's rows, under their title in `docs/ops.md`.
@@ -22,7 +24,7 @@ pub type Families = &'static [(&'static str, &'static [Row])];
 pub fn families(dialect: Dialect) -> Families {
     match dialect {
         Dialect::TensorFlow => tensorflow::FAMILIES,
-        Dialect::Tflite => &[],
+        Dialect::Tflite => tflite::FAMILIES,
         Dialect::Keras => &[],
         Dialect::Checkpoint => &[],
     }
@@ -51,6 +53,9 @@ pub fn build(site: &Site<'_>) -> Result<Kernel> {
     if let [(None, _)] = site.callees[..] {
         return control::call(site);
     }
+    if let Some(embedded) = EmbeddedOp::of_flex(node) {
+        return build_embedded(site, &embedded);
+    }
     let refusal = |what: &str| Err(Error::not_permitted(format!("it {what}, which tftui never lets a model do")));
     match find(node.graph().dialect(), node.op()) {
         _ if node.is(Trait::RunsPython) || node.carries_code() => refusal("runs Python"),
@@ -60,6 +65,11 @@ pub fn build(site: &Site<'_>) -> Result<Kernel> {
         None if node.is(Trait::ReadsFiles) => refusal("reads files that are not its own assets"),
         None => unsupported("the op"),
     }
+}
+
+/// The kernel of a TensorFlow op that stands in for a node of another dialect.
+pub fn build_embedded(site: &Site<'_>, embedded: &EmbeddedOp) -> Result<Kernel> {
+    build(&Site { analysis: site.analysis, node: embedded.node(), callees: Vec::new(), needed: site.needed.clone() })
 }
 
 /// Computes one node from the values of its inputs, for folding constants. The node may be in any graph, such as one

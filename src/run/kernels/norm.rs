@@ -95,7 +95,7 @@ fn inverse_deviation(variance: Array, epsilon: f64) -> Result<Array> {
     RSQRT.apply(map_reals(variance, |variance| variance + epsilon)?)
 }
 
-fn standardise(x: Array, axes: &[i64], epsilon: f64) -> Result<Array> {
+pub fn standardise(x: Array, axes: &[i64], epsilon: f64) -> Result<Array> {
     let centred = SUBTRACT.apply(x.clone(), reduce(x, Reduction::Mean, axes, true)?)?;
     let variance = reduce(SQUARE.apply(centred.clone())?, Reduction::Mean, axes, true)?;
     MULTIPLY.apply(centred, inverse_deviation(variance, epsilon)?)

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use hashbrown::{HashMap, HashSet};
 
-use crate::model::{CallId, Function, Instance, InstanceOutput, Model, Node, Output};
+use crate::model::{CallId, Function, Instance, InstanceOutput, Model, Node, NodeId, Output};
 use crate::ops::Trait;
 
 /// How a node's inputs and outputs relate to those of the functions that it runs.
@@ -79,6 +79,7 @@ pub struct Needs<'a> {
     /// The sources of control edges.
     pub awaited: HashSet<Instance>,
     pending: Vec<Want>,
+    has_ordered_state: bool,
 }
 
 impl<'a> Needs<'a> {
@@ -93,6 +94,7 @@ impl<'a> Needs<'a> {
             effects: HashSet::new(),
             awaited: HashSet::new(),
             pending: Vec::new(),
+            has_ordered_state: model.graphs().iter().any(|graph| graph.has(Trait::OrderedByFile)),
         }
     }
 
@@ -158,6 +160,9 @@ impl<'a> Needs<'a> {
         for source in node.edges().iter().filter(|edge| edge.is_control()).filter_map(|edge| edge.source()) {
             self.wait_for(Instance { call: instance.call, node: source });
         }
+        if is_ordered(node) {
+            self.want_earlier_effect(instance.call, instance.node.index());
+        }
         match wiring(self.model, instance) {
             Wiring::Call(_) => return,
             Wiring::Branch => self.want_input(instance, 0),
@@ -179,6 +184,18 @@ impl<'a> Needs<'a> {
             for &node in function_of(self.model, call).into_iter().flat_map(|function| &function.control_results) {
                 self.wait_for(Instance { call, node });
             }
+            self.want_earlier_effect(call, usize::MAX);
+        }
+    }
+
+    /// TFLite has no control edges: what an operator finds in a variable or a table is what those before it left there.
+    /// Steps keep the order of the file, so it is enough that each such operator needs the one before.
+    fn want_earlier_effect(&mut self, call: CallId, before: usize) {
+        if self.has_ordered_state {
+            let graph = self.model.graph(self.model.call_tree().call(call).graph);
+            let mut earlier = (0..before.min(graph.node_count())).rev().map(NodeId::new);
+            let last = earlier.find(|&id| is_ordered(graph.node(id)));
+            self.pending.extend(last.map(|node| Want::Effects(Instance { call, node })));
         }
     }
 
@@ -203,6 +220,10 @@ impl<'a> Needs<'a> {
         self.want_input(instance, position);
         self.want_result(body, position);
     }
+}
+
+fn is_ordered(node: Node<'_>) -> bool {
+    node.is_any(&[Trait::OrderedByFile, Trait::Branch, Trait::Loop])
 }
 
 /// A restore reads the checkpoint that the model was opened with, whatever path its first input would give.
