@@ -9,15 +9,8 @@ use std::path::{Path, PathBuf};
 const TIED: &[(&str, &str)] = &[
     // True recursion: the walk of a graph walks the functions that it calls.
     ("analysis::shapes::engine", "analysis::shapes::walk"),
-    ("model::assemble", "model::graph"),
-    ("model::consumers", "model::graph"),
-    ("model::graph", "model::node"),
-    ("model::graph", "model::order"),
     // Retyping a call retypes the body of its function.
     ("rewrite::freeze::functions", "rewrite::freeze::retype"),
-    ("tui::detail", "tui::values::section"),
-    ("tui::detail::overview", "tui::detail::signature"),
-    ("tui::outline::pin_rows", "tui::outline::rows"),
 ];
 
 /// A path from the root of the crate, such as `["model", "graph", "Edge"]`.

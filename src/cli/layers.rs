@@ -54,8 +54,9 @@ struct Row<'a> {
 
 pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let analysis = args.model.open()?;
+    let analysis = analysis.with_traced_call(None, &[])?;
     let (model, network) = (analysis.model(), analysis.layers());
-    if network.layers.iter().all(Layer::is_input) {
+    if network.layers.is_empty() {
         let cause = match model.main().listed_nodes().len() {
             0 => "it holds weights but no graph, so its layers are unknown",
             _ => "no output was found in it, so it has no layers to list",
@@ -74,7 +75,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
         out.json(&layers.iter().map(|layer| row(model, network, layer)).collect::<Vec<_>>())?;
     } else {
         print_table(out, network, &layers)?;
-        print_totals(out, &analysis)?;
+        print_totals(out, analysis)?;
     }
     let uncounted: Vec<_> =
         layers.iter().filter(|layer| layer.multiply_adds.uncounted > 0).map(|layer| &layer.name).collect();

@@ -1,13 +1,11 @@
 //! Building a graph from descriptions, for formats that state their edges and tensors outright.
 
-use std::sync::Arc;
-
 use prost::Message;
 
-use super::{Edge, Function, Graph, GraphId, NodeId, Settings, WeightId};
+use super::{Declared, DeclaredOutput, Edge, Function, Graph, GraphId, NodeId};
 use crate::ops::Dialect;
 use crate::proto::NodeDef;
-use crate::tensor::{DType, Quantization, Shape};
+use crate::tensor::{DType, Shape};
 
 #[derive(Clone, Default)]
 pub struct NodeSpec {
@@ -15,34 +13,6 @@ pub struct NodeSpec {
     pub def: NodeDef,
     pub edges: Vec<Edge>,
     pub declared: Declared,
-}
-
-/// What a TensorFlow node would leave to its op's signature.
-#[derive(Clone, Default)]
-pub struct Declared {
-    pub outputs: Vec<DeclaredOutput>,
-    /// What each edge is to the op, such as `filter`. May be shorter than the edges.
-    pub input_names: Vec<String>,
-    /// The positions, in rising order, of the optional inputs that the node leaves out. They have no edges.
-    pub omitted_inputs: Vec<usize>,
-    pub settings: Option<Box<Settings>>,
-    /// The stored value that this node stands for.
-    pub weight: Option<WeightId>,
-    /// The file holds a program for this node, which the model's own loader would run. tftui never does.
-    pub carries_code: bool,
-    /// The stock runtime of the format lacks the op.
-    pub is_custom: bool,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct DeclaredOutput {
-    /// As the model's runtime spells it. It may be empty, or shared with another tensor.
-    pub name: String,
-    pub dtype: Option<DType>,
-    pub shape: Shape,
-    /// The number by which the runtime knows the tensor, if it numbers them.
-    pub index: Option<usize>,
-    pub quantization: Option<Arc<Quantization>>,
 }
 
 impl NodeSpec {

@@ -1,5 +1,6 @@
 //! Edges in the forward direction, built on first use.
 
+use super::graph::Consumers;
 use super::{Graph, Node, NodeId};
 
 /// One place where a node is used.
@@ -10,12 +11,6 @@ pub struct Use<'a> {
     pub slot: usize,
     /// The output that is used, or `None` for a control input.
     pub port: Option<usize>,
-}
-
-/// The uses of node `n` are `uses[starts[n]..starts[n + 1]]`, each a consumer and a slot.
-pub(super) struct Consumers {
-    starts: Vec<u32>,
-    uses: Vec<(NodeId, u32)>,
 }
 
 impl Consumers {

@@ -8,9 +8,7 @@ use bytes::Bytes;
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
-use super::consumers::Consumers;
-use super::order::Order;
-use super::{Declared, GraphId, Id, Node, NodeId};
+use super::{Declared, GraphId, Id, NodeId};
 use crate::ops::{Dialect, Op, Trait};
 use crate::proto::OpDef;
 
@@ -38,6 +36,25 @@ pub struct Graph {
     hasher: DefaultHashBuilder,
     by_name: HashTable<NodeId>,
     duplicates: Vec<NodeId>,
+}
+
+/// A cheap view of one node.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    pub(super) graph: &'a Graph,
+    pub(super) id: NodeId,
+}
+
+/// The uses of node `n` are `uses[starts[n]..starts[n + 1]]`, each a consumer and a slot.
+pub(super) struct Consumers {
+    pub starts: Vec<u32>,
+    pub uses: Vec<(NodeId, u32)>,
+}
+
+pub(super) struct Order {
+    pub sorted: Vec<NodeId>,
+    /// Nodes with an input that closes a cycle other than a TensorFlow loop.
+    pub cyclic: Vec<NodeId>,
 }
 
 pub(super) struct Record {

@@ -3,6 +3,7 @@
 mod assemble;
 mod call_tree;
 mod consumers;
+mod declared;
 mod graph;
 pub mod ids;
 mod index;
@@ -23,15 +24,16 @@ use std::sync::OnceLock;
 use bytes::Bytes;
 use hashbrown::HashMap;
 
-pub use assemble::{Declared, DeclaredOutput, NodeSpec};
+pub use assemble::NodeSpec;
 pub use call_tree::{CallId, CallTree, Instance, InstanceOutput, ROOT};
 pub use consumers::Use;
-pub use graph::{Edge, Function, FunctionResult, Graph};
+pub use declared::{Declared, DeclaredOutput};
+pub use graph::{Edge, Function, FunctionResult, Graph, Node};
 pub use ids::{GraphId, Id, MAIN, NodeId, NodeRef, OutputRef, WeightId};
 pub use index::{IndexedGraphs, index_graph_def};
 pub use lookup::Reference;
 pub use nest::{Literal, Nest};
-pub use node::{Node, Output};
+pub use node::Output;
 pub use origin::{Format, Origin, Refusal, Stamp};
 
 pub use scopes::{ScopeId, ScopeKind, ScopeTree, Sorting, natural_order};

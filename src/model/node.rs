@@ -4,18 +4,12 @@ use bytes::Bytes;
 use prost::Message;
 
 use super::graph::{Record, wide};
-use super::{Declared, DeclaredOutput, Edge, Graph, NodeId, NodeRef, OutputRef, Settings, WeightId};
+use super::{Declared, DeclaredOutput, Edge, Graph, Node, NodeId, NodeRef, OutputRef, Settings, WeightId};
 use crate::error::Result;
 use crate::ops::{Family, Op, Trait};
 use crate::proto::numbers::{LIST_FUNC, NODE_ATTR, NODE_DEVICE, NODE_INPUT, VALUE_FUNC, VALUE_LIST, VALUE_TENSOR};
 use crate::proto::{Attr, AttrList, AttrValue, OpDef, wire};
 use crate::tensor::{DType, Quantization, Shape, Tensor};
-
-#[derive(Clone, Copy)]
-pub struct Node<'a> {
-    pub(super) graph: &'a Graph,
-    pub(super) id: NodeId,
-}
 
 /// A tensor in the graph. The port comes from the file, so the node may have no such output.
 #[derive(Clone, Copy)]
@@ -100,7 +94,8 @@ impl<'a> Node<'a> {
     /// Which of its function's arguments the node stands for, if it is one.
     pub fn argument_position(self) -> Option<usize> {
         let arguments = &self.graph.function.as_ref()?.arguments;
-        let in_order = self.id.index().checked_sub(self.graph.listed)?;
+        // A nested Keras model lists its inputs among its layers.
+        let in_order = self.id.index().checked_sub(self.graph.listed).or(self.is(Trait::Placeholder).then_some(0))?;
         match arguments.get(in_order) == Some(&self.id) {
             true => Some(in_order),
             false => arguments.iter().position(|&argument| argument == self.id),

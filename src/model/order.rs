@@ -1,13 +1,8 @@
 //! Walks over a whole graph. None recurses, since a chain can be a million nodes deep.
 
+use super::graph::Order;
 use super::{Graph, Node, NodeId};
 use crate::ops::Trait;
-
-pub(super) struct Order {
-    sorted: Vec<NodeId>,
-    /// Nodes with an input that closes a cycle other than a TensorFlow loop.
-    cyclic: Vec<NodeId>,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Visit {

@@ -130,7 +130,11 @@ impl<'a> Builder<'a> {
         let main = steps.iter().copied().rev().max_by_key(|&step| self.weight_of(step)).unwrap_or_default();
         let input = flow.inputs.get(main.index()).copied();
         let last = InstanceOutput { instance: flow.steps[steps[steps.len() - 1]].instance, port: 0 };
-        let computed = input.or(self.exits[id].first().copied()).unwrap_or(last);
+        // A loop also gives counters, and the scalars that order the reads of its arrays.
+        let is_scalar = |exit: &InstanceOutput| analysis.shapes().of_instance(*exit).dims() == Some(&[]);
+        let exits = self.exits[id].iter().copied();
+        let computed =
+            input.or_else(|| exits.clone().find(|exit| !is_scalar(exit))).or(exits.clone().next()).unwrap_or(last);
         let output = self.fetched.get(&id).copied().filter(|_| flow.depth == Depth::WholeModel && input.is_none());
         let all_steps = served.steps.iter().chain(steps).map(|&step| &flow.steps[step]);
         let nodes: Vec<_> = all_steps.flat_map(|step| step.instances()).collect();

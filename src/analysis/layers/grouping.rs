@@ -118,10 +118,14 @@ fn common_scope(flow: &Flow<'_>, paths: &Paths<'_>) -> PathId {
 
 fn count_anchors(flow: &Flow<'_>, idioms: &Idioms, paths: &Paths<'_>) -> Vec<Anchors> {
     let mut anchors = vec![Anchors::None; paths.scopes.len()];
+    let mut first_in_cell = HashMap::new();
     for step in flow.data_steps() {
         let (own, part) = (paths.of_step[step], flow.steps[step].part);
+        let cell = paths.scopes[own].cell.filter(|_| flow.depth == Depth::WholeModel);
         // The scopes that count the step are those within `limit`.
         let (anchor, limit) = match idioms.around(step) {
+            // A cell that is unrolled over a sequence is one layer, as it would be in a loop.
+            _ if cell.is_some() => (*first_in_cell.entry(cell).or_insert(step), TOP),
             Some(idiom) if idiom.kind == IdiomKind::Attention => (idiom.steps[0], TOP),
             Some(_) => continue,
             None if part.is_heavy() => (weight_behind(flow, step).unwrap_or(step), TOP),

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::flow::{Dependence, Flow, StepId};
+use super::flow::{Dependence, Depth, Flow, StepId, the_only};
 use super::idioms::{Idiom, IdiomKind, Idioms, is_softmax};
 use super::layer::Layer;
 use super::parts::Part;
 use super::records::Record;
+use super::scopes::cell_kind;
 use crate::analysis::Analysis;
 use crate::model::{InstanceOutput, Node};
 use crate::operation;
@@ -59,6 +60,9 @@ impl Kinds<'_> {
                 _ => self.add_step(step, &mut words),
             }
         }
+        if let Some(cell) = self.unrolled_cell(steps) {
+            return Described { kind: format!("{cell} cell"), part: Part::Product, is_abridged: true };
+        }
         let part = words.iter().map(|word| word.part).max().unwrap_or(Part::Routing);
         let mut words = telling(words, part);
         let heavy = steps.iter().filter(|&&step| self.flow.steps[step].part.is_heavy()).count();
@@ -75,6 +79,14 @@ impl Kinds<'_> {
             words.push(word("…", part));
         }
         Described { kind: joined(words.iter().map(|word| &*word.text)), part, is_abridged }
+    }
+
+    /// A cell that runs outside a loop, once or for each step of a sequence. Its gates would say less than its name.
+    fn unrolled_cell(&self, steps: &[StepId]) -> Option<&'static str> {
+        let heavy = steps.iter().map(|&step| &self.flow.steps[step]).filter(|step| step.part.is_heavy());
+        let cell = the_only(heavy.map(|step| cell_kind(step.node.name()).filter(|_| step.part == Part::Product)));
+        let is_whole = self.flow.depth == Depth::WholeModel && steps.len() > 1;
+        cell.flatten().filter(|_| is_whole)
     }
 
     fn add_step(&self, id: StepId, words: &mut Vec<Word>) {
@@ -153,7 +165,6 @@ impl Kinds<'_> {
         reached[1..].iter().any(|&step| self.flow.steps[step].node.is(wanted) && is_of_a_sum(step))
     }
 
-    /// A loop is known by the scope that TensorFlow's and Keras's own cells give their nodes.
     fn of_loop(&self, step: StepId) -> &'static str {
         let (step, model) = (&self.flow.steps[step], self.flow.model);
         let tree = model.call_tree();
@@ -163,9 +174,7 @@ impl Kinds<'_> {
             .map(|member| model.instance(member))
             .chain(bodies)
             .filter(|&node| Part::of(node) == Part::Product);
-        let cells = [("lstm_cell", "LSTM"), ("gru_cell", "GRU"), ("basic_rnn_cell", "RNN"), ("simple_rnn_cell", "RNN")];
-        let cell = |node: Node<'_>| cells.iter().find(|(scope, _)| node.name().contains(scope)).map(|&(_, kind)| kind);
-        super::flow::the_only(products.map(cell)).flatten().unwrap_or("Loop")
+        the_only(products.map(|product| cell_kind(product.name()))).flatten().unwrap_or("Loop")
     }
 
     fn of_idiom(&self, idiom: &Idiom) -> Vec<Word> {
@@ -274,7 +283,7 @@ fn nonlinearity(node: Node<'_>) -> Option<Nonlinearity> {
 
 /// Drops the words that go without saying beside the others, of which `most` is the most telling part.
 fn telling(words: Vec<Word>, most: Part) -> Vec<Word> {
-    let is_adjustment = |word: &Word| word.text == SCALE || word.text == BIAS;
+    let is_normalised = words.iter().any(|word| matches!(word.part, Part::Norm | Part::Dropout));
     let mut kept: Vec<Word> = Vec::new();
     for word in words {
         let is_implied = match most {
@@ -283,7 +292,9 @@ fn telling(words: Vec<Word>, most: Part) -> Vec<Word> {
             }
             Part::Lookup => word.part <= Part::Elementwise,
             _ if word.part == Part::Slicing => most.is_heavy(),
-            _ => word.part.serves() && word.part < most || is_adjustment(&word) && most > Part::Elementwise,
+            _ if word.text == SCALE => is_normalised,
+            _ if word.text == BIAS => is_normalised || most > Part::Norm,
+            _ => word.part.serves() && word.part < most,
         };
         let is_said =
             kept.iter().any(|earlier| earlier.text == word.text || earlier.text == SCALE && word.text == BIAS);

@@ -22,6 +22,8 @@ pub struct Scope<'a> {
     pub parent: PathId,
     pub label: &'a str,
     depth: u8,
+    /// The recurrent cell that it is or lies in.
+    pub cell: Option<PathId>,
 }
 
 pub struct Paths<'a> {
@@ -37,7 +39,7 @@ impl<'a> Paths<'a> {
     pub fn new(flow: &Flow<'a>) -> Self {
         let mut paths = Self {
             model: flow.model,
-            scopes: vec![Scope { parent: TOP, label: "", depth: 0 }],
+            scopes: vec![Scope { parent: TOP, label: "", depth: 0, cell: None }],
             of_step: vec![TOP; flow.steps.len()],
             children: HashMap::new(),
             of_call: HashMap::new(),
@@ -112,11 +114,18 @@ impl<'a> Paths<'a> {
             let parent = std::mem::replace(&mut path, fresh);
             path = *self.children.entry((parent, label)).or_insert(fresh);
             if path == fresh {
-                self.scopes.push(Scope { parent, label, depth });
+                let cell = self.scopes[parent].cell.or(cell_kind(label).map(|_| fresh));
+                self.scopes.push(Scope { parent, label, depth, cell });
             }
         }
         path
     }
+}
+
+/// TensorFlow's and Keras's own cells are known by the scope that they give their nodes.
+pub fn cell_kind(name: &str) -> Option<&'static str> {
+    let cells = [("lstm_cell", "LSTM"), ("gru_cell", "GRU"), ("basic_rnn_cell", "RNN"), ("simple_rnn_cell", "RNN")];
+    cells.iter().find(|(scope, _)| name.contains(scope)).map(|&(_, kind)| kind)
 }
 
 fn scope_of(name: &str) -> &str {

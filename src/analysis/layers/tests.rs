@@ -174,3 +174,24 @@ fn a_residual_block_is_found_without_names() {
     let ranges: Vec<_> = analysis.layers().blocks.iter().map(|block| block.layers.clone()).collect();
     assert_eq!(ranges, [0..1, 1..2, 2..5, 5..6]);
 }
+
+#[test]
+fn an_unrolled_cell_is_one_layer() {
+    let analysis = graph(
+        "x x; w w; rnn/lstm_cell/MatMul MatMul x w; rnn/lstm_cell/Tanh Tanh rnn/lstm_cell/MatMul
+         rnn/lstm_cell/add AddV2 x rnn/lstm_cell/Tanh; rnn/lstm_cell/MatMul_1 MatMul rnn/lstm_cell/add w",
+    );
+    assert_eq!(rows(analysis.layers()), ["x: Input", "rnn: LSTM cell <- x"]);
+}
+
+#[test]
+fn a_nested_model_is_wired_to_its_callers() {
+    for file in ["branching2.h5.gz", "branching3.keras.gz"] {
+        let analysis = testing::open(&format!("tests/fixtures/keras/{file}"));
+        let network = analysis.layers();
+        let unfed: Vec<_> =
+            network.layers.iter().filter(|layer| layer.inputs.is_empty()).map(|layer| &layer.name).collect();
+        assert_eq!(unfed, ["left", "right"], "{file}: {:#?}", rows(network));
+        assert!(network.layers.iter().any(|layer| layer.name.starts_with("tower@1/deep/")), "{file}");
+    }
+}
