@@ -182,3 +182,20 @@ fn no_module_and_a_part_of_it_import_each_other() {
     let lines: Vec<_> = mutual.map(|(one, other)| format!("{one} and {other}")).collect();
     assert!(lines.is_empty(), "these import each other:\n{}", lines.join("\n"));
 }
+
+/// Everything else asks the registry, so that teaching tftui an op takes no search through the code.
+#[test]
+fn only_the_tables_and_the_readers_tell_ops_by_name() {
+    let homes = ["ops", "operation", "format", "analysis/shapes/rules", "run/dialects"].map(|home| src().join(home));
+    let table = fs::read_to_string(src().join("../assets/ops.pbtxt")).unwrap();
+    let ops: BTreeSet<_> = table.lines().filter_map(|line| line.split('"').nth(1)).collect();
+    assert!(ops.contains("Conv2D"));
+    for file in rust_files(src()).iter().filter(|file| !homes.iter().any(|home| file.starts_with(home))) {
+        let text = fs::read_to_string(file).unwrap();
+        let is_test = file.strip_prefix(src()).unwrap().to_string_lossy().contains("tests");
+        for line in text.lines().take_while(|line| !is_test && !line.ends_with("mod tests {")) {
+            let names_op = line.split('"').skip(1).step_by(2).any(|text| ops.contains(text));
+            assert!(!(names_op && line.contains("op()")), "{}: {line}", file.display());
+        }
+    }
+}

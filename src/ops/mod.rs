@@ -45,6 +45,14 @@ impl Dialect {
         }
     }
 
+    /// Whether each node is a whole layer, rather than one of the ops that make it.
+    pub fn has_layers_as_nodes(self) -> bool {
+        match self {
+            Self::Keras => true,
+            Self::TensorFlow | Self::Tflite | Self::Checkpoint => false,
+        }
+    }
+
     /// Whether the file states each tensor's name and dtype. TensorFlow leaves them to the signature of the op.
     pub fn declares_tensors(self) -> bool {
         match self {

@@ -9,7 +9,7 @@ use super::frames::Frames;
 use super::parts::Part;
 use crate::model::ids::id_type;
 use crate::model::{CallId, Id, Instance, InstanceOutput, Model, Node, NodeId, Output};
-use crate::ops::{Dialect, Trait};
+use crate::ops::Trait;
 use crate::tensor::{DType, Number};
 
 id_type! {
@@ -372,10 +372,7 @@ impl<'a> Walk<'a> {
 
 /// `taken` is the most that any input depends on.
 fn dependence(node: Node<'_>, part: Part, taken: Dependence) -> Dependence {
-    let is_a_layer = match node.graph().dialect() {
-        Dialect::Keras => !node.is_implied(),
-        Dialect::TensorFlow | Dialect::Tflite | Dialect::Checkpoint => false,
-    };
+    let is_a_layer = node.graph().dialect().has_layers_as_nodes() && !node.is_implied();
     // A generator's first layer takes noise, and a table of positions is read at a range of numbers.
     let starts_data = || {
         matches!(part, Part::Product | Part::Lookup | Part::Loop)

@@ -15,7 +15,6 @@ use super::parts::Part;
 use super::records::Records;
 use super::scopes::{PathId, Paths, TOP};
 use crate::model::Id;
-use crate::ops::Dialect;
 
 pub struct Group {
     /// In execution order.
@@ -28,11 +27,7 @@ pub struct Group {
 pub fn group(flow: &Flow<'_>, idioms: &Idioms, paths: &Paths<'_>, records: &Records) -> Vec<Group> {
     let mut sets = Sets::new(flow.steps.len());
     let mut scopes = vec![None; flow.steps.len()];
-    let nodes_are_layers = match flow.model.dialect() {
-        Dialect::Keras | Dialect::Checkpoint => true,
-        Dialect::TensorFlow | Dialect::Tflite => false,
-    };
-    if !nodes_are_layers {
+    if !flow.model.dialect().has_layers_as_nodes() {
         scopes = layer_scopes(flow, idioms, paths, records);
         join_within_scopes(flow, idioms, &scopes, &mut sets);
         join_loose_steps(flow, idioms, &scopes, &mut sets);

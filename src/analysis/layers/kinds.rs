@@ -11,7 +11,7 @@ use super::scopes::cell_kind;
 use crate::analysis::Analysis;
 use crate::model::{InstanceOutput, Node};
 use crate::operation;
-use crate::ops::{Dialect, Family, Nonlinearity, Operator, Trait};
+use crate::ops::{Family, Nonlinearity, Operator, Trait};
 use crate::text::counted;
 
 /// A scope such as a detector's post-processing holds dozens of ops.
@@ -99,7 +99,7 @@ impl Kinds<'_> {
             return words.push(word(self.of_loop(id), Part::Loop));
         }
         let operation = self.analysis.operation(step.instance);
-        let adjustment = (!is_join && step.node.graph().dialect() != Dialect::Keras).then(|| self.adjustment(id));
+        let adjustment = (!is_join && !step.node.graph().dialect().has_layers_as_nodes()).then(|| self.adjustment(id));
         words.push(match (adjustment.flatten(), &operation) {
             (Some(adjustment), _) => adjustment,
             (None, Some(operation)) if !is_join && self.takes_weights(id) => {

@@ -78,14 +78,12 @@ impl Shapes {
     }
 
     /// What holds in one call. Inside a loop, that is what holds in all of its iterations.
-    #[allow(dead_code)]
     pub fn of_instance(&self, output: InstanceOutput) -> Shape {
         self.calls[output.instance.call].port(output.instance.node, output.port).shape()
     }
 
     /// As [`Shapes::multiply_adds`], in one call. A loop's has its body times its trip count, and a node of the body
     /// has those of one iteration. TensorFlow 1 has no node for a loop, so there each node's are multiplied.
-    #[allow(dead_code)]
     pub fn multiply_adds_of(&self, instance: Instance) -> Option<MultiplyAdds> {
         self.calls[instance.call].costs.get(&instance.node).copied()
     }
@@ -121,7 +119,6 @@ impl Shapes {
 
 impl Analysis {
     /// The description of a node, with the shapes that reach it in one call.
-    #[allow(dead_code)]
     pub fn operation(&self, instance: Instance) -> Option<Operation> {
         let (node, shapes) = (self.model().instance(instance), &self.shapes().calls[instance.call]);
         describe(node, &Context::new(node, node.inputs().map(|input| shapes.fact(input)).collect()))

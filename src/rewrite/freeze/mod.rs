@@ -150,9 +150,9 @@ fn put_in_values<'a>(
 
 fn require_fit(variable: Node<'_>, tensor: &Tensor) -> Result<()> {
     let dtype = variable.attr_dtype("dtype").unwrap_or(tensor.dtype);
-    let shape = match variable.op() {
-        "VarHandleOp" => variable.attr_shape("shape").unwrap_or(Shape::UNKNOWN),
-        _ => variable.output(0).stored_shape(),
+    let shape = match variable.is(Trait::Handle) {
+        true => variable.attr_shape("shape").unwrap_or(Shape::UNKNOWN),
+        false => variable.output(0).stored_shape(),
     };
     if dtype == tensor.dtype && tensor.shape().refines(&shape) {
         return Ok(());
