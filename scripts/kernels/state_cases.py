@@ -98,6 +98,11 @@ def generated() -> Any:
         return generator.uniform([3])
 
 
+def printed() -> Any:
+    with tf.control_dependencies([tf.print("x is", tf.constant([1, 2]))]):
+        return tf.constant(1.0) + 2
+
+
 def flow() -> Iterator[Case]:
     builds: list[tuple[Callable[..., Any], list[Any]]] = [
         (branch, [True, False]),
@@ -120,6 +125,7 @@ def flow() -> Iterator[Case]:
         yield from graph(f"variables_v{version}", variables)
     yield from graph("counted_in_function", counted_in_function)
     yield from graph("generator", generated)
+    yield from graph("PrintV2", printed)
     yield from op("EnsureShape", input=sample([2, 3]), shape=[None, 3])
     yield from op("CheckNumerics", tensor=sample([2]), message="m")
     yield from op("IdentityN", input=[sample([2]), sample([1], "string")])

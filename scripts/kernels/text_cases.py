@@ -30,6 +30,7 @@ def conversions() -> Iterator[Case]:
     records = ['1,"a,""b""",2.5', ",c,", "7,,NA"]
     yield from op("DecodeCSV", records=records, record_defaults=[[9], ["none"], [0.5]], na_value="NA")
     yield from op("DecodeCSV", records="1;2;3", record_defaults=[[0], [0.0]], field_delim=";", select_cols=[0, 2])
+    yield from op("ParseTensor", serialized=tf.make_tensor_proto(reals).SerializeToString(), out_type="float32")
     for pads in [True, False]:
         yield from op("EncodeBase64", input=TEXTS, pad=pads)
     yield from op("DecodeBase64", input=["YWI=", "YWI", "", "-_8"])

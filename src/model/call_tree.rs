@@ -4,6 +4,7 @@
 //! `MatMul` node in the file, and two instances of it here: one in the call for each image. They can differ in their
 //! shapes, in the layer that they belong to, and in the name that freezing gives them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::ids::id_type;
@@ -40,7 +41,7 @@ pub struct InstanceOutput {
 
 pub struct Call {
     pub graph: GraphId,
-    /// The node that makes the call. `None` for [`ROOT`].
+    /// The node that makes the call. `None` for [`ROOT`], and for the graph of another signature.
     pub caller: Option<Instance>,
     /// The caller's attribute that names the function, such as `body`.
     #[allow(dead_code)]
@@ -59,7 +60,11 @@ type CallSite = (NodeId, Option<String>, GraphId);
 
 impl CallTree {
     pub fn new(model: &Model) -> Self {
-        let mut calls = vec![Call { graph: MAIN, caller: None, attr: None, depth: 0, made: 0..0 }];
+        // Each signature of a TFLite model has a graph of its own.
+        let tensors = model.signatures.iter().flat_map(|signature| &signature.outputs);
+        let entered: BTreeSet<_> = tensors.filter_map(|tensor| Some(tensor.output?.node.graph)).chain([MAIN]).collect();
+        let root = |graph| Call { graph, caller: None, attr: None, depth: 0, made: 0..0 };
+        let mut calls: Vec<_> = entered.into_iter().map(root).collect();
         let mut sites: Vec<Option<Vec<CallSite>>> = vec![None; model.graphs().len()];
         let mut room = MAX_COPIED_NODES + model.functions().iter().map(Graph::node_count).sum::<usize>();
         let mut next = 0;

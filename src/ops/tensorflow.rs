@@ -22,6 +22,7 @@ pub const ROWS: &[Row] = &[
     row("PreventGradient", &[Forwards, Backward]),
     row("EnsureShape", &[Forwards]),
     row("CheckNumerics", &[Forwards, ChecksNumerics]),
+    row("PrintV2", &[Prints]),
     row("ReadVariableOp", &[Forwards, ReadsVariable, InspectsVariable]),
     row("NoOp", &[NoOp]),
     // What freezing asks.

@@ -33,6 +33,8 @@ pub enum Trait {
     Spliced,
     /// Fails on NaN or infinity, and otherwise passes its input on.
     ChecksNumerics,
+    /// Prints its first input, and gives nothing.
+    Prints,
 
     // What freezing asks.
     /// Gives its input back whatever its dtype, a variable's handle included.

@@ -10,7 +10,7 @@ use super::fact::{Content, Fact, Outputs};
 use super::graph_shapes::GraphShapes;
 use super::stated::Trust;
 use super::walk::walk;
-use crate::model::{Graph, GraphId, Model, Node, NodeId, NodeRef, OutputRef};
+use crate::model::{Graph, GraphId, MAIN, Model, Node, NodeId, NodeRef, OutputRef};
 use crate::operation::num::Symbol;
 use crate::ops::Dialect;
 use crate::tensor::Shape;
@@ -111,7 +111,7 @@ fn by_call(model: &Model, runs: &[Run], main: RunId, graphs: &[Arc<GraphShapes>]
             Some(caller) => {
                 found[caller.call].and_then(|run| runs[run].callees.get(&(caller.node, call.graph)).copied())
             }
-            None => Some(main),
+            None => (call.graph == MAIN).then_some(main),
         };
         found.push(run);
         shapes.push(run.map_or(&graphs[call.graph], |run| &runs[run].shapes).clone());

@@ -65,7 +65,10 @@ impl<'a> Plan<'a> {
             let mut needs = Needs::new(model, &request.feeds);
             needs.fetch(&request.fetches);
             let setup = setup::needs(analysis, &needs, &request.feeds);
-            setup.iter().chain([&needs]).map(|needs| planner.plan(needs, ROOT)).collect()
+            let roots = model.call_tree().calls().take_while(|(_, call)| call.caller.is_none());
+            let mut entries = Vec::from_iter(setup.map(|setup| planner.plan(&setup, ROOT)));
+            entries.extend(roots.map(|(root, _)| planner.plan(&needs, root)));
+            entries
         });
         Self { model, request, programs: planner.programs, entries, obstacles: planner.obstacles }
     }

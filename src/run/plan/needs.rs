@@ -226,7 +226,8 @@ fn is_ordered(node: Node<'_>) -> bool {
     node.is_any(&[Trait::OrderedByFile, Trait::Branch, Trait::Loop])
 }
 
-/// A restore reads the checkpoint that the model was opened with, whatever path its first input would give.
+/// A restore reads the checkpoint that the model was opened with, whatever path its first input would give. And
+/// nothing is printed.
 pub fn ignored_inputs(node: Node<'_>) -> usize {
-    usize::from(node.is(Trait::Restores))
+    usize::from(node.is_any(&[Trait::Restores, Trait::Prints]))
 }

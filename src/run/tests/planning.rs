@@ -134,3 +134,16 @@ fn a_table_reads_only_the_models_own_assets() {
     assert_eq!([size("../secret.txt"), size(path("secret.txt").to_str().unwrap())], [Err(ErrorKind::Missing); 2]);
     assert_eq!(size("link.txt"), Err(ErrorKind::NotPermitted));
 }
+
+#[test]
+fn every_signature_of_a_tflite_model_is_planned() {
+    let analysis = testing::open("tests/fixtures/tflite/signatures.tflite");
+    let model = analysis.model();
+    assert!(model.signatures.len() > 1);
+    for tensor in model.signatures.iter().map(|signature| signature.outputs[0].output.unwrap()) {
+        let (call, _) = model.call_tree().calls().find(|(_, call)| call.graph == tensor.node.graph).unwrap();
+        let fetch = InstanceOutput { instance: Instance { call, node: tensor.node.node }, port: tensor.port };
+        let plan = Plan::new(&analysis, Request::new(Vec::new(), vec![fetch]));
+        assert!(plan.obstacles().iter().any(|it| matches!(it, Obstacle::Unfed(input) if input.instance.call == call)));
+    }
+}

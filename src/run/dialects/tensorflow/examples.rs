@@ -4,12 +4,12 @@ use bytes::Bytes;
 
 use crate::error::{Error, Result};
 use crate::run::array::Array;
-use crate::run::kernel::{Inputs, Kernel, Row, Site, many, row};
+use crate::run::kernel::{Inputs, Kernel, Row, Site, many, one, row};
 use crate::run::kernels::example::{Batch, FEATURE_LISTS, FEATURES};
 use crate::run::kernels::ragged::Ragged;
 use crate::run::kernels::{layout, slicing};
 use crate::run::memory;
-use crate::tensor::{DType, Shape};
+use crate::tensor::{DType, Shape, Tensor};
 
 pub const ROWS: &[Row] = &[
     row("ParseExample", |site| {
@@ -32,6 +32,13 @@ pub const ROWS: &[Row] = &[
         many(move |inputs| schema.features(&inputs, [&sparse, &dense, &[]], 1))
     }),
     row("ParseSequenceExampleV2", sequences),
+    row("ParseTensor", |site| {
+        let dtype = site.dtype("out_type")?;
+        one(move |inputs| {
+            let array = Array::load(&Tensor::from_proto(inputs.get(0)?.string()?.clone())?.values()?)?;
+            array.require_dtype(dtype).map(|()| array)
+        })
+    }),
 ];
 
 /// The keys of the sparse, the dense and the ragged features.

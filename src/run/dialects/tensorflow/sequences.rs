@@ -4,9 +4,9 @@ use crate::error::Result;
 use crate::run::array::Array;
 use crate::run::kernel::{Inputs, Kernel, Row, Site, many, row};
 use crate::run::kernels::binary::{ADD, MULTIPLY, SUBTRACT};
+use crate::run::kernels::matmul::matmul;
 use crate::run::kernels::unary::{self, SIGMOID, TANH};
 use crate::run::kernels::{ctc, layout};
-use crate::run::memory;
 
 pub const ROWS: &[Row] = &[
     row("LSTMBlockCell", |site| {
@@ -33,19 +33,7 @@ pub const ROWS: &[Row] = &[
 
 /// `[x, state]` times the kernel, plus the bias.
 fn project(x: Array, state: Array, kernel: &Array, bias: &Array) -> Result<Array> {
-    ADD.apply(product(&layout::concat(vec![x, state], 1)?, kernel)?, bias.clone())
-}
-
-fn product(left: &Array, right: &Array) -> Result<Array> {
-    let ([rows, depth], [_, columns]) = (left.dims_of_rank()?, right.dims_of_rank()?);
-    right.require_dims(&[depth, columns])?;
-    let (factors, weights, mut sums) = (left.to::<f32>()?, right.to::<f32>()?, memory::zeros::<f32>(&[rows, columns])?);
-    for (sums, factors) in sums.chunks_mut(columns.max(1)).zip(factors.chunks(depth.max(1))) {
-        for (factor, weights) in factors.iter().zip(weights.chunks(columns)) {
-            sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += factor * weight);
-        }
-    }
-    Array::new(&[rows, columns], sums)?.cast(left.dtype())
+    ADD.apply(matmul(&layout::concat(vec![x, state], 1)?, kernel, [false; 2])?, bias.clone())
 }
 
 fn gates<const N: usize>(sums: &Array) -> Result<[Array; N]> {
