@@ -1,6 +1,6 @@
 """Measures tftui beside TensorFlow, and prints the tables of docs/performance.md.
 
-Usage: python benches/compare.py target/release/tftui FOLDER [peers] [explorer] [scaling]
+Usage: python benches/compare.py target/release/tftui FOLDER [peers] [explorer] [layers] [scaling]
 
 FOLDER comes from benches/make_workloads.py. Needs Linux and GNU time, and tensorflow for `peers`.
 """
@@ -104,6 +104,23 @@ def explorer(tftui: Path, folder: Path) -> None:
         print_row(f"`{file}.pb`", *map(shown, figures))
 
 
+def show_layers(command: Command, keys: str) -> float:
+    terminal = Terminal([str(word) for word in command])
+    terminal.type(keys)
+    elapsed = terminal.seconds_until("○".encode())
+    terminal.quit()
+    return elapsed
+
+
+def layers(tftui: Path, folder: Path) -> None:
+    """From the launch until the row of the input is drawn. A frozen graph opens on its nodes, and needs a key."""
+    print_row("Model", "Launch to layers on screen", heading=True)
+    opening_on_layers = ["resnet50", "resnet50.keras", "resnet50.tflite"]
+    for file in [*opening_on_layers, "nodes-100k.pb", "nodes-1m.pb", "chain-1m.pb"]:
+        keys = "" if file in opening_on_layers else "L"
+        print_row(f"`{file}`", shown(median(partial(show_layers, [tftui, folder / file], keys), RUNS)))
+
+
 def scaling(tftui: Path, folder: Path) -> None:
     small, large = folder / "nodes-100k.pb", folder / "nodes-1m.pb"
     name = json.loads(output([tftui, "io", small, "--json"]))["outputs"][0]["name"]
@@ -122,7 +139,7 @@ def scaling(tftui: Path, folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, explorer, scaling)}
+    parts = {part.__name__: part for part in (peers, explorer, layers, scaling)}
     for name in sys.argv[3:] or parts:
         parts[name](Path(sys.argv[1]).resolve(), Path(sys.argv[2]))
 

@@ -1,4 +1,4 @@
-"""Writes the models that benches/compare.py measures (2.5 GB). Files that are already there are kept.
+"""Writes the models that benches/compare.py measures (2.9 GB). Files that are already there are kept.
 
 Usage: python benches/make_workloads.py FOLDER    (needs tensorflow)
 """
@@ -77,6 +77,11 @@ def main() -> None:
         tf.train.Checkpoint(kernels=variables).write(str(folder / "checkpoint" / "weights-1gb"))
     if not (folder / "mobilenet").exists():
         keras.applications.MobileNetV2(weights=None).export(str(folder / "mobilenet"), verbose=False)
+    if not (folder / "resnet50").exists():
+        resnet = keras.applications.ResNet50(weights=None)
+        resnet.save(folder / "resnet50.keras")
+        resnet.export(str(folder / "resnet50"), verbose=False)
+        (folder / "resnet50.tflite").write_bytes(tf.lite.TFLiteConverter.from_keras_model(resnet).convert())
 
 
 if __name__ == "__main__":

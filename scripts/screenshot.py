@@ -3,7 +3,9 @@
 
     scripts/screenshot.py -o screen.png --size 80x24 --keys '/ conv Enter Tab' -- target/debug/tftui model.pb
 
-With no arguments it makes assets/screenshot.png, from the release build and the sample model.
+The README's picture is of the ResNet50 that benches/make_workloads.py writes:
+
+    scripts/screenshot.py --size 150x50 --keys '/ conv2_block1_2_conv Enter Left Left' -- tftui workloads/resnet50
 """
 
 import argparse
@@ -121,17 +123,15 @@ def render(screen: pyte.Screen, theme: list[str]) -> Image.Image:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("command", nargs="*", help="tftui and its arguments")
+    parser.add_argument("command", nargs="+", help="tftui and its arguments")
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "assets/screenshot.png")
     parser.add_argument("--size", default="120x34", help="columns x rows")
-    parser.add_argument("--keys", help=f"separated by spaces: text, Ctrl-X, or one of {', '.join(KEYS)}")
+    parser.add_argument("--keys", default="", help=f"separated by spaces: text, Ctrl-X, or one of {', '.join(KEYS)}")
     parser.add_argument("--quiet", type=float, default=0.7, help="seconds of no output after which a screen is done")
     parser.add_argument("--light", action="store_true", help="use a light theme")
     args = parser.parse_args()
-    command = args.command or [str(ROOT / "target/release/tftui"), str(ROOT / "assets/sample")]
-    keys = args.keys if args.keys is not None else "" if args.command else "/ conv2/Conv2D Enter"
     columns, rows = map(int, args.size.split("x"))
-    screen = capture(command, columns, rows, keys.split(), args.quiet)
+    screen = capture(args.command, columns, rows, args.keys.split(), args.quiet)
     render(screen, LIGHT if args.light else DARK).quantize(255).save(args.output, optimize=True)
 
 

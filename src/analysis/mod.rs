@@ -6,13 +6,14 @@ pub mod dataflow;
 pub mod diff;
 pub mod interface;
 pub mod inventory;
-#[allow(dead_code)]
 pub mod layers;
 pub mod overview;
 pub mod parameters;
 pub mod roles;
 pub mod scope;
+pub mod scope_order;
 pub mod search;
+pub mod serving;
 pub mod shapes;
 pub mod stored;
 pub mod structure;
@@ -27,6 +28,7 @@ use interface::Interface;
 use layers::Network;
 use parameters::Parameters;
 use roles::Roles;
+use serving::Serving;
 use shapes::{GivenShapes, Shapes};
 use traced::Traced;
 use variables::Variables;
@@ -36,6 +38,7 @@ use variables::Variables;
 pub struct Analysis {
     model: Model,
     given_shapes: GivenShapes,
+    serving: OnceLock<Option<Serving>>,
     roles: OnceLock<Roles>,
     variables: OnceLock<Variables>,
     traced: OnceLock<Traced>,
@@ -53,7 +56,6 @@ pub struct Ready<'a> {
     pub parameters: Option<&'a Parameters>,
     pub interface: Option<&'a Interface>,
     pub shapes: Option<&'a Shapes>,
-    #[allow(dead_code)]
     pub layers: Option<&'a Network>,
 }
 
@@ -62,6 +64,7 @@ impl Analysis {
         Self {
             model,
             given_shapes: GivenShapes::new(),
+            serving: OnceLock::new(),
             roles: OnceLock::new(),
             variables: OnceLock::new(),
             traced: OnceLock::new(),
@@ -74,6 +77,11 @@ impl Analysis {
 
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// The functions that are the model, unless the main graph is.
+    pub fn serving(&self) -> Option<&Serving> {
+        self.serving.get_or_init(|| Serving::of(&self.model)).as_ref()
     }
 
     pub fn roles(&self) -> &Roles {

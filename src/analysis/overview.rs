@@ -1,5 +1,6 @@
 //! The labelled facts that introduce a model.
 
+use super::Analysis;
 use super::parameters::Parameters;
 use super::traced::{self, TracedFunction};
 use crate::model::{Model, SignatureTensor};
@@ -65,4 +66,13 @@ fn describe_traced(function: &TracedFunction) -> String {
         if tensors.is_empty() { "nothing".to_owned() } else { first_few(described, tensors.len()) }
     };
     format!("{} takes {}, and gives {}", function.title(), side(&function.inputs), side(&function.outputs))
+}
+
+/// The model's ops, the most frequent first, with a few words on which nodes were counted.
+pub fn op_counts(analysis: &Analysis) -> (&'static str, Vec<(&str, usize)>) {
+    let model = analysis.model();
+    match analysis.serving() {
+        Some(serving) => ("in the serving function", serving.op_counts(model)),
+        None => (if model.functions().is_empty() { "" } else { "outside functions" }, model.main().op_counts()),
+    }
 }

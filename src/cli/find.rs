@@ -15,7 +15,7 @@ use crate::text::grouped;
 /// Search nodes by name, op or purpose as the explorer does, the best match first
 #[derive(clap::Args)]
 #[command(after_help = "\
-Words combine, and op:OP, dtype:TYPE, upstream:NODE and downstream:NODE filter.
+Words combine, and op:OP, dtype:TYPE, shape:SIZES, attr:NAME=VALUE, upstream:NODE and downstream:NODE filter.
 A word such as input, output, logits, prob, loss or label finds that tensor by any name.
 One slip in a word is forgiven. With no match, or only such near ones, the exit status is 1.
 

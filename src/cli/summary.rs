@@ -39,6 +39,7 @@ struct Summary<'a> {
     nodes: usize,
     functions: usize,
     ops: Object<&'a str, usize>,
+    serving_ops: Option<Object<&'a str, usize>>,
     parameters: u64,
     parameter_bytes: u64,
     function_names: Vec<&'a str>,
@@ -51,7 +52,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let (model, parameters) = (analysis.model(), analysis.parameters());
     structure::warnings(model).iter().skip(model.origin.warnings.len()).for_each(|warning| out::warning(warning));
     nan::in_parameters(&parameters.entries, SCANNED_BYTES, &Progress::default()).inspect(|text| out::warning(text));
-    let ops = model.main().op_counts();
+    let (counted_where, ops) = overview::op_counts(&analysis);
     let multiply_adds = analysis.shapes_if_quick().map(|_| analysis.inference_multiply_adds());
     let multiply_adds = multiply_adds.filter(|count| !count.is_zero());
     if args.json {
@@ -59,7 +60,8 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
             format: model.origin.format.key(),
             nodes: model.main().listed_nodes().len(),
             functions: model.functions().len(),
-            ops: Object(ops),
+            ops: Object(model.main().op_counts()),
+            serving_ops: analysis.serving().map(|_| Object(ops)),
             parameters: parameters.count,
             parameter_bytes: parameters.bytes,
             function_names: model.functions().iter().map(|function| function.name()).collect(),
@@ -83,7 +85,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     }
     interface.warnings.iter().for_each(|warning| out::warning(warning));
     if let Some(widest) = ops.first().map(|(_, count)| grouped(*count as u64).len()) {
-        out.heading(if model.functions().is_empty() { "Ops" } else { "Ops outside functions" })?;
+        out.heading(format!("Ops {counted_where}").trim_end())?;
         out.table(
             "  ",
             [PLAIN, OP],

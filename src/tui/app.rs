@@ -11,11 +11,14 @@ use super::action::Action;
 use super::chrome::{self, Status};
 use super::differences::Differences;
 use super::explorer::Explorer;
+use super::footer;
 use super::help::Help;
 use super::input::{Input, typed_text};
 use super::job::{Job, Workers};
 use super::keymap::{Context, binding_of};
+use super::layers::Charts;
 use super::look::Look;
+use super::palette::Palette;
 use super::printable::Printable;
 use super::state::{State, Subject};
 use super::totals::{self, Answer, Totals};
@@ -45,7 +48,7 @@ impl Loaded {
         let traced = outputs.map(|output| (output, trace(model, model.output(output)).key()));
         let signature_producers = traced.filter(|(output, producer)| output != producer).collect();
         Self {
-            tree: Arc::new(ScopeTree::new(model)),
+            tree: Arc::new(ScopeTree::with_body(model, analysis.serving().map(|serving| serving.body))),
             signature_producers,
             analysis: Arc::new(analysis),
             differences: None,
@@ -102,6 +105,7 @@ impl App {
         answers.start(&workers, move |job| totals::work_out(&asked.0, &asked.1, job));
         let (subject, marked, totals, warnings) = (Subject::Overview, Vec::new(), Totals::default(), Vec::new());
         let state = State {
+            charts: Charts::new(analysis.clone(), workers.clone()),
             analysis,
             tree,
             signature_producers,
@@ -115,6 +119,7 @@ impl App {
             picking,
             is_stale: false,
             look,
+            outline_width: Default::default(),
         };
         Self {
             explorer: Explorer::new(&state),
@@ -147,6 +152,7 @@ impl App {
                 self.state.warnings = warnings;
             }
         }
+        self.state.charts.poll();
         self.explorer.poll(&mut self.state);
         for index in (0..self.views.len()).rev() {
             let effects = self.views.get_mut(index).map(|view| view.poll(&self.state));
@@ -157,7 +163,7 @@ impl App {
 
     /// Whether answers are still to come that will change the screen.
     pub fn is_analysing(&self) -> bool {
-        self.answers.is_running()
+        self.answers.is_running() || self.state.charts.is_working()
     }
 
     /// Inputs wait behind a request, so call this until it gives `None`.
@@ -185,6 +191,7 @@ impl App {
         let again = |key: OutputRef| Some(OutputRef { node: self.state.namesake(&old.state, key.node)?, ..key });
         let selected = old.state.subject.output(old.state.model()).and_then(again);
         self.state.marked = old.state.marked.iter().copied().filter_map(again).collect();
+        self.explorer.resume_tab(&old.explorer, &self.state);
         selected.into_iter().for_each(|output| self.go(Subject::Node(output)));
         self.explorer.resume_searches(&old.explorer, &old.state, &self.state);
     }
@@ -211,8 +218,8 @@ impl App {
 
     pub fn draw(&mut self, screen: &mut Buffer) {
         self.was_drawn = true;
-        let [header, body, status, footer] = chrome::areas(screen.area);
         let lowest_shown = self.views.iter().rposition(|view| !view.is_overlay());
+        let [header, body, status, footer] = chrome::areas(screen.area, lowest_shown.is_none());
         if lowest_shown.is_none() {
             self.explorer.draw(body, screen, &self.state);
         }
@@ -220,7 +227,7 @@ impl App {
 
         chrome::header(header, screen, &self.state, self.is_analysing());
         let (typing, stack) = (self.text_input().is_some(), self.contexts());
-        self.footer = chrome::footer(footer, screen, &stack, typing, |action, usual| match self.views.last() {
+        self.footer = footer::draw(footer, screen, &stack, typing, |action, usual| match self.views.last() {
             Some(view) => view.hint(action, usual, &self.state),
             None => self.explorer.hint(action, usual, &self.state),
         });
@@ -301,6 +308,8 @@ impl App {
             Action::Reload => Request::Reload,
             Action::Help if self.context() == Context::Help => return vec![Effect::Close],
             Action::Help => return vec![Effect::open(Help::new(&self.contexts()))],
+            Action::Palette if self.context() == Context::Palette => return vec![Effect::Close],
+            Action::Palette => return vec![Effect::open(Palette::new(self.contexts()))],
             Action::Edit(edit) => return self.edit(|input| input.edit(edit)),
             action => return self.act(action),
         };
@@ -356,6 +365,7 @@ impl App {
                 Effect::Go(subject) => self.go(subject),
                 Effect::Copy { text, note } => self.copy(&text, note),
                 Effect::Say(tone, text) => self.say(tone, text),
+                Effect::Press(key) => self.held.push_front(Input::key(key)),
                 Effect::Quit => self.requests.push_back(Request::Quit),
                 Effect::Close | Effect::Wait => {}
             }

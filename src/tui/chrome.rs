@@ -1,21 +1,19 @@
-//! Where the panes go, and the lines around them: the header, the status line and the footer of keys.
+//! Where the panes go, and the lines around them: the header and the status line.
 
 use std::path::Path;
 use std::time::Duration;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
-use super::action::Action;
-use super::input::typed_text;
-use super::keymap::{Binding, Context, binding_of};
 use super::state::State;
 use super::theme;
 use super::view::Tone;
 use super::widgets::{Columns, put, row_area, span, wrap};
+use crate::analysis::shapes::MultiplyAdds;
 use crate::text::{byte_size, compactly_counted, counted, elide_middle, escape};
 
 /// Narrower than this, the panes are stacked.
@@ -24,7 +22,13 @@ const SIDE_BY_SIDE_WIDTH: u16 = 70;
 const STACKED_HEIGHT: u16 = 16;
 const WIDEST_TREE: u16 = 84;
 const LEAST_RESULTS_WIDTH: u16 = 60;
-const HINT_GAP: &str = "  ";
+/// The layers need a wide pane, so narrower than this their details go under them.
+const LAYERS_BESIDE_WIDTH: u16 = 130;
+const WIDEST_LAYERS: u16 = 136;
+const LEAST_DETAILS_WIDTH: u16 = 40;
+/// Narrower than this, the explorer's keys take two lines if the screen is high enough.
+const ONE_FOOTER_WIDTH: u16 = 170;
+const TWO_FOOTERS_HEIGHT: u16 = 20;
 /// A message that is too long for its line covers up to this many lines of the panes.
 const EXTRA_MESSAGE_LINES: u16 = 4;
 /// Of a name in a message.
@@ -43,9 +47,10 @@ pub enum Status {
 }
 
 /// The header, the body, the status line and the footer. On a tiny screen the body is the last to go.
-pub fn areas(screen: Rect) -> [Rect; 4] {
+pub fn areas(screen: Rect, has_many_keys: bool) -> [Rect; 4] {
     let line_from = |height| u16::from(screen.height >= height);
-    let (header, status, footer) = (line_from(8), line_from(10), line_from(4));
+    let second_footer = line_from(TWO_FOOTERS_HEIGHT) * u16::from(has_many_keys && screen.width < ONE_FOOTER_WIDTH);
+    let (header, status, footer) = (line_from(8), line_from(10), line_from(4) + second_footer);
     let mut y = screen.y;
     [header, screen.height - header - status - footer, status, footer].map(|height| {
         y += height;
@@ -59,24 +64,48 @@ pub enum Split {
     Even,
     /// Search results have whole names, where the tree has only their last parts.
     WideLeft,
+    /// On a narrow screen the details are a strip under the layers, which can be left out until it has the keys.
+    Layers {
+        needs_details: bool,
+    },
     OnlyFocused,
 }
 
 /// The tree and the details. One of them may get no room.
 pub fn panes(area: Rect, in_detail: bool, split: Split) -> (Rect, Rect) {
     let shows_both = split != Split::OnlyFocused;
-    if shows_both && area.width >= SIDE_BY_SIDE_WIDTH {
+    if let Split::Layers { needs_details } = split {
+        beside_layers(area, in_detail, needs_details)
+    } else if shows_both && area.width >= SIDE_BY_SIDE_WIDTH {
         let least = if split == Split::WideLeft { LEAST_RESULTS_WIDTH.min(area.width / 5 * 3) } else { 0 };
         let width = (area.width / 2).clamp(least, WIDEST_TREE);
-        (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })
+        side_by_side(area, width)
     } else if shows_both && area.height >= STACKED_HEIGHT {
-        let height = area.height.div_ceil(2);
-        (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
+        stacked(area, area.height.div_ceil(2))
     } else if in_detail {
         (Rect::ZERO, area)
     } else {
         (area, Rect::ZERO)
     }
+}
+
+fn beside_layers(area: Rect, in_detail: bool, needs_details: bool) -> (Rect, Rect) {
+    match area.height >= STACKED_HEIGHT {
+        _ if area.width >= LAYERS_BESIDE_WIDTH => {
+            side_by_side(area, (area.width - (area.width / 4).max(LEAST_DETAILS_WIDTH)).min(WIDEST_LAYERS))
+        }
+        true if in_detail => stacked(area, area.height / 3),
+        true if needs_details => stacked(area, area.height - area.height * 3 / 10),
+        _ => panes(area, in_detail, Split::OnlyFocused),
+    }
+}
+
+fn side_by_side(area: Rect, width: u16) -> (Rect, Rect) {
+    (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })
+}
+
+fn stacked(area: Rect, height: u16) -> (Rect, Rect) {
+    (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
 }
 
 /// The whole screen while a model is being read.
@@ -102,9 +131,11 @@ pub fn header(area: Rect, screen: &mut Buffer, state: &State, is_analysing: bool
         facts.push(span(format!("! {}", counted(state.warnings.len(), "warning")), theme::WARNING));
     }
     facts.push(span(model.origin.describe(), theme::PLAIN));
-    facts.push(match model.main().listed_nodes().len() {
-        0 if !model.weights.is_empty() => span(counted(model.weights.len(), "tensor"), theme::PLAIN),
-        nodes => span(counted(nodes, "node"), theme::PLAIN),
+    let chart = state.charts.ready().filter(|chart| chart.has_layers() && state.opens_on_layers());
+    facts.push(match (&chart, model.main().listed_nodes().len()) {
+        (Some(chart), _) => span(counted(chart.network().layers.len(), "layer"), theme::PLAIN),
+        (None, 0) if !model.weights.is_empty() => span(counted(model.weights.len(), "tensor"), theme::PLAIN),
+        (None, nodes) => span(counted(nodes, "node"), theme::PLAIN),
     });
     let parameters = state.ready().parameters.filter(|parameters| parameters.count > 0);
     facts.extend(parameters.map(|parameters| span(compactly_counted(parameters.count, "parameter"), theme::PLAIN)));
@@ -113,6 +144,7 @@ pub fn header(area: Rect, screen: &mut Buffer, state: &State, is_analysing: bool
     let room = width.saturating_sub(facts.iter().map(|fact| fact.width() + 2).sum()).max(width / 4);
     let path = model.origin.path.to_string_lossy();
     let mut line = Columns::new(width).text(path_end(&escape(&path), room), theme::STRONG);
+    facts.extend(chart.and_then(|chart| work(chart.network().multiply_adds)).map(|work| span(work, theme::PLAIN)));
     facts.extend(parameters.map(|parameters| span(byte_size(parameters.bytes), theme::FAINT)));
     for fact in facts {
         line = line.fact(0, vec![fact]);
@@ -121,59 +153,20 @@ pub fn header(area: Rect, screen: &mut Buffer, state: &State, is_analysing: bool
     put(area, screen, &line.last_fact(working.into_iter().collect()).line());
 }
 
+/// For one example.
+fn work(count: MultiplyAdds) -> Option<String> {
+    let amount = Some(count.for_one_example()).filter(|&amount| amount > 0)?;
+    Some(format!(
+        "{}{}",
+        if count.uncounted > 0 || count.in_loop { "≥" } else { "" },
+        compactly_counted(amount, "mult-add")
+    ))
+}
+
 /// The file and its folder, or as much of them as fits.
 fn path_end(path: &str, width: usize) -> String {
     let from = |folders| path.rmatch_indices(['/', '\\']).nth(folders).map_or(path, |(at, _)| &path[at + 1..]);
     elide_middle(if from(1).width() <= width { from(1) } else { from(0) }, width).into_owned()
-}
-
-/// `hint` gives the words for a key, or `None` if it does not apply now. Returns where each action is offered.
-pub fn footer(
-    area: Rect,
-    screen: &mut Buffer,
-    stack: &[Context],
-    typing: bool,
-    hint: impl Fn(Action, &str) -> Option<String>,
-) -> Vec<(Rect, Action)> {
-    let area = row_area(area);
-    let reaches = |binding: &Binding, key: &str| {
-        !(typing && typed_text(key).is_some())
-            && binding_of(stack, key).is_some_and(|found| found.context == binding.context)
-    };
-    let hinted = stack.iter().flat_map(|context| context.bindings()).filter(|binding| !binding.hint.is_empty());
-    let mut hints: Vec<_> = hinted
-        .filter_map(|binding| {
-            let key = *binding.keys.iter().find(|key| reaches(binding, key))?;
-            Some((binding, key, escape(&hint(binding.action, binding.hint)?).into_owned()))
-        })
-        .collect();
-
-    let excess = |hints: &[(&Binding, &str, String)]| {
-        let needed: usize = hints.iter().map(|(_, key, words)| key.width() + 1 + words.width() + HINT_GAP.len()).sum();
-        needed.saturating_sub(usize::from(area.width) + HINT_GAP.len())
-    };
-    let is_optional =
-        |binding: &Binding| binding.context != Context::Everywhere && binding.action != Action::CopyTensor;
-    while excess(&hints) > 0
-        && let Some(last) = hints.iter().rposition(|hint| is_optional(hint.0)).filter(|&last| last > 0)
-    {
-        hints.remove(last);
-    }
-    let excess = excess(&hints);
-    if let Some((_, _, longest)) = hints.iter_mut().max_by_key(|hint| hint.2.width()) {
-        *longest = elide_middle(longest, longest.width().saturating_sub(excess).max(12)).into_owned();
-    }
-    let spans = hints.iter().enumerate().flat_map(|(index, (_, key, words))| {
-        [Span::raw(if index > 0 { HINT_GAP } else { "" }), span(key, theme::KEY), Span::raw(format!(" {words}"))]
-    });
-    put(area, screen, &spans.collect());
-    let mut x = area.x;
-    let place = |(binding, key, words): &(&Binding, &str, String)| {
-        let entry = Rect { x, width: (key.width() + 1 + words.width()) as u16, ..area };
-        x = entry.right().saturating_add(HINT_GAP.len() as u16);
-        (entry, binding.action)
-    };
-    hints.iter().map(place).collect()
 }
 
 impl Status {

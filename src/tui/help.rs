@@ -12,7 +12,7 @@ use super::widgets::{List, popup, row_area, span, wrap};
 use super::{search, theme};
 
 const WIDTH: usize = 92;
-const KEYS_WIDTH: usize = 22;
+const KEYS_WIDTH: usize = 15;
 
 const NAMES: &[(&str, &str)] = &[
     ("node:0", "Output 0 of a node. For Session.run, get_tensor_by_name, tf2onnx and OpenVINO"),
@@ -73,7 +73,7 @@ impl View for Help {
     }
 
     fn draw(&mut self, area: Rect, screen: &mut Buffer, _: &State) {
-        let inside = popup(area, screen, "Keys", WIDTH, usize::MAX);
+        let inside = popup(area, screen, "Keys. Press : to find an action by its name", WIDTH, usize::MAX);
         let lines = self.lines(row_area(inside).width.into());
         self.line_count = lines.len();
         self.list.draw(inside, screen, lines.len(), false, |index, _| lines[index].clone());

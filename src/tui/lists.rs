@@ -41,7 +41,10 @@ pub fn copy(tensors: &[OutputRef], spelling: Spelling, state: &State) -> Effect 
         return Effect::say("There is no list to copy. m marks a tensor.");
     }
     let has_comma = names.iter().any(|name| name.contains(','));
-    let note = has_comma.then(|| "One name holds a comma itself, so a tool will split it.".to_owned());
+    let is_inner = tensors.iter().any(|&tensor| state.fetchable(tensor) != Some(tensor));
+    let comma = has_comma.then_some("One name holds a comma itself, so a tool will split it.");
+    let inner = is_inner.then_some("One is inside a function, so only tftui freeze takes its name.");
+    let note = comma.or(inner).map(str::to_owned);
     Effect::Copy { text: Printable::line(&names.join(",")), note }
 }
 

@@ -4,15 +4,17 @@ use hashbrown::HashSet;
 
 use super::state::{State, Subject};
 use super::view::Effect;
-use crate::model::{MAIN, OutputRef};
+use crate::model::{GraphId, MAIN, Model, OutputRef};
+use crate::ops::{Dialect, Trait};
 use crate::text::counted;
 
 pub fn toggle(subject: Subject, state: &mut State) -> Effect {
     let Some(output) = subject.output(state.model()) else {
         return Effect::say("Select a node to mark it.");
     };
-    let Some(output) = markable(output, state) else {
-        return Effect::say("Only a node of the main graph can be an output.");
+    let output = match markable(output, state) {
+        Ok(output) => output,
+        Err(refusal) => return Effect::say(refusal),
     };
     let known = state.marked.iter().position(|&marked| marked == output);
     match known {
@@ -25,7 +27,7 @@ pub fn toggle(subject: Subject, state: &mut State) -> Effect {
 
 /// Marks them all or, if they all are marked, unmarks them.
 pub fn toggle_all(tensors: &[OutputRef], state: &mut State) -> Effect {
-    let tensors: Vec<_> = tensors.iter().filter_map(|&tensor| markable(tensor, state)).collect();
+    let tensors: Vec<_> = tensors.iter().filter_map(|&tensor| markable(tensor, state).ok()).collect();
     let mut marked: HashSet<_> = state.marked.iter().copied().collect();
     if tensors.iter().all(|tensor| marked.contains(tensor)) {
         let unmarked: HashSet<_> = tensors.into_iter().collect();
@@ -40,8 +42,27 @@ pub fn clear(state: &mut State) -> Effect {
     Effect::say(format!("Cleared {}.", counted(std::mem::take(&mut state.marked).len(), "mark")))
 }
 
-fn markable(tensor: OutputRef, state: &State) -> Option<OutputRef> {
-    state.fetchable(tensor).filter(|tensor| tensor.node.graph == MAIN)
+/// Freezing inlines the calls, so it can end a graph inside a TensorFlow function, where nothing can be fetched.
+fn markable(tensor: OutputRef, state: &State) -> Result<OutputRef, &'static str> {
+    let model = state.model();
+    if let Some(fetched) = state.fetchable(tensor).filter(|tensor| tensor.node.graph == MAIN) {
+        return Ok(fetched);
+    }
+    match model.dialect() {
+        Dialect::TensorFlow if state.picking => Err("It is inside a function, so it cannot be fetched by name."),
+        Dialect::TensorFlow if is_inlined(tensor.node.graph, model) => Ok(tensor),
+        Dialect::TensorFlow => Err("Nothing in a loop, a branch or an uncalled function can be an output."),
+        Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => {
+            Err("Only a node of the main graph can be an output.")
+        }
+    }
+}
+
+/// Whether plain calls lead to a function from the main graph.
+fn is_inlined(function: GraphId, model: &Model) -> bool {
+    let tree = model.call_tree();
+    let is_plain = |call| tree.callers(call).all(|caller| model.instance(caller).is(Trait::Call));
+    tree.calls().any(|(id, call)| call.graph == function && is_plain(id))
 }
 
 fn summary(state: &State) -> String {
@@ -49,6 +70,7 @@ fn summary(state: &State) -> String {
     match state.marked.len() {
         0 => "Nothing is marked.".to_owned(),
         _ if state.picking => format!("Enter picks {count}."),
+        _ if state.marked.iter().any(|tensor| tensor.node.graph != MAIN) => format!("s freezes up to {count}."),
         _ => format!("{count} in place of the detected outputs."),
     }
 }

@@ -6,6 +6,7 @@
 //! - **A screen or a popup.** Implement [`view::View`] (`help.rs` is a small one). Add an `Action` that opens it to
 //!   `action.rs`, and to `keymap.rs` a `Context` and rows for that action and for its own keys: help, the footer and
 //!   the manual follow from those rows. In `Explorer::act`, answer the action with `Effect::open`.
+//! - **A column of the Layers tab.** Give it a width in `layers::table::share_out`, and a cell in `Table::line`.
 //! - **A part of the detail pane.** Write a [`page::Section`] and list it in `detail::sections`.
 //! - **Slow work.** Keep a [`job::Job`], start it with `state.workers`, and take its results in `View::poll` or
 //!   `Section::write`. Starting it again cancels the earlier run, so the newest wins.
@@ -31,6 +32,7 @@ mod differences;
 mod events;
 mod explorer;
 mod findings;
+mod footer;
 #[cfg(test)]
 mod harness;
 mod help;
@@ -39,6 +41,7 @@ mod history;
 mod input;
 mod job;
 mod keymap;
+mod layers;
 mod lists;
 mod look;
 mod main_path;
@@ -46,6 +49,7 @@ mod marks;
 mod names;
 mod outline;
 mod page;
+mod palette;
 mod printable;
 mod row_marks;
 mod save;

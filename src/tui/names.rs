@@ -3,6 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::action::Action;
+use super::layers::LayerRef;
 use super::state::{State, Subject};
 use super::view::{Effect, Tone};
 use crate::model::{MAIN, Output, OutputRef, ScopeKind};
@@ -53,7 +54,9 @@ pub fn copy(action: Action, subject: Subject, state: &State) -> Effect {
                 }
             },
         },
-        (_, Subject::Node(output)) => copy_node(action, model.output(output), state),
+        (_, Subject::Layer(LayerRef { output, .. }) | Subject::Node(output)) => {
+            copy_node(action, model.output(output), state)
+        }
     }
 }
 
@@ -78,7 +81,7 @@ fn copy_from_function(action: Action, name: &str, outside: Option<OutputRef>, st
         (Some(outside), true) => copy_node(action, outside, state),
         (Some(outside), false) => Effect::copy_with_note(name, format!("{CAUSE} Fetch {} instead.", outside.label())),
         (None, true) => Effect::Say(Tone::Warning, format!("{CAUSE} Pick an output of the call, or another tensor.")),
-        (None, false) => Effect::copy_with_note(name, format!("{CAUSE} Use an output of the call.")),
+        (None, false) => Effect::copy_with_note(name, format!("{CAUSE} m, then s, freezes a graph that ends there.")),
     }
 }
 
@@ -132,11 +135,11 @@ fn tensorflow_tip(subject: Subject, state: &State) -> String {
     match or_likeliest_output(subject, state) {
         Subject::Signature(_) => "Serving and model.signatures[...] want the signature's key (y).".to_owned(),
         Subject::Keyed(_) => "Serving and model.signatures want the key (K), Session.run the tensor (y).".to_owned(),
-        Subject::Node(output) => {
+        Subject::Node(output) | Subject::Layer(LayerRef { output, .. }) => {
             let (node, port) = (state.model().node(output.node), output.port);
             let name = elide_middle(node.name().rsplit('/').next().unwrap_or_default(), TIP_NAME_WIDTH);
             if node.graph().id() != MAIN {
-                "Inside a function: it cannot be fetched by name. Use an output of the call.".to_owned()
+                "Inside a function: it cannot be fetched by name. m, then s, freezes up to it.".to_owned()
             } else if node.ports().is_empty() {
                 format!("{name} has no output, so it has no :0. It is run by its node name.")
             } else if node.is_implied() {
@@ -157,11 +160,17 @@ fn declared_name_tip(subject: Subject, state: &State) -> String {
             "A signature is called by its keys (K), a tensor by its name (y).".to_owned()
         }
         _ if model.main().listed_nodes().len() == 0 && !model.weights.is_empty() => STORED_ONLY.to_owned(),
-        Subject::Node(output) if model.output(output).name().is_empty() => match model.output(output).index() {
-            Some(index) => format!("The tensor has no name in the file. The runtime knows it by its index, {index}."),
-            None => String::new(),
-        },
-        Subject::Node(_) => "y copies the tensor's name as the model's own runtime knows it.".to_owned(),
+        Subject::Node(output) | Subject::Layer(LayerRef { output, .. }) if model.output(output).name().is_empty() => {
+            match model.output(output).index() {
+                Some(index) => {
+                    format!("The tensor has no name in the file. The runtime knows it by its index, {index}.")
+                }
+                None => String::new(),
+            }
+        }
+        Subject::Node(_) | Subject::Layer(_) => {
+            "y copies the tensor's name as the model's own runtime knows it.".to_owned()
+        }
         Subject::Overview | Subject::Scope(_) => String::new(),
     }
 }

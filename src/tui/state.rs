@@ -1,11 +1,13 @@
 //! What every pane and view can read.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 
 use super::differences::Differences;
 use super::job::Workers;
+use super::layers::{Charts, LayerRef};
 use super::look::Look;
 use super::row_marks::RowMarks;
 use super::totals::Totals;
@@ -23,6 +25,8 @@ pub enum Subject {
     Scope(ScopeId),
     /// A node, and the port that is chosen. That is 0 for a node with no outputs.
     Node(OutputRef),
+    /// A layer, or a block of them.
+    Layer(LayerRef),
     /// An index into `Model::signatures`.
     Signature(usize),
     Keyed(KeyRef),
@@ -41,6 +45,7 @@ pub struct State {
     /// Every answer is worked out in the background from the start.
     pub analysis: Arc<Analysis>,
     pub tree: Arc<ScopeTree>,
+    pub charts: Charts,
     /// What really computes each output of a signature, where that is another node.
     pub signature_producers: HashMap<OutputRef, OutputRef>,
     pub workers: Workers,
@@ -59,6 +64,8 @@ pub struct State {
     pub is_stale: bool,
     /// What the terminal can show. Only a picture needs to know: everything else is adapted after it is drawn.
     pub look: Look,
+    /// How wide the rows of the left pane were last drawn, or 0 if they were not.
+    pub outline_width: Cell<usize>,
 }
 
 impl Subject {
@@ -75,6 +82,7 @@ impl Subject {
     pub fn output(self, model: &Model) -> Option<OutputRef> {
         match self {
             Self::Node(output) => Some(output),
+            Self::Layer(layer) => Some(layer.output),
             Self::Keyed(key) => key.tensor(model).output,
             Self::Overview | Self::Scope(_) | Self::Signature(_) => None,
         }
@@ -112,8 +120,21 @@ impl State {
         self.subject.output(self.model()).map(|output| self.model().output(output))
     }
 
+    /// For a layer, the node that does its main work.
     pub fn node(&self) -> Option<Node<'_>> {
-        self.output().map(|output| output.node)
+        match self.subject {
+            Subject::Layer(layer) => Some(self.model().node(layer.main)),
+            _ => self.output().map(|output| output.node),
+        }
+    }
+
+    /// Whether the layers say more than the scope tree does, and so are what the explorer opens on.
+    pub fn opens_on_layers(&self) -> bool {
+        match self.model().dialect() {
+            Dialect::TensorFlow => self.analysis.serving().is_some() && !self.model().signatures.is_empty(),
+            Dialect::Tflite | Dialect::Keras => self.model().main().listed_nodes().len() > 0,
+            Dialect::Checkpoint => false,
+        }
     }
 
     /// The selected scope, which may also be a node.

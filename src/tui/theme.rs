@@ -23,5 +23,17 @@ pub const MATCHED: Style = colored(Color::Red).add_modifier(Modifier::BOLD).add_
 pub const GOOD: Style = colored(Color::Green).add_modifier(Modifier::BOLD);
 pub const WARNING: Style = colored(Color::Yellow).add_modifier(Modifier::BOLD);
 pub const ERROR: Style = colored(Color::Red).add_modifier(Modifier::BOLD);
+/// By position. The trunk is plain, and the others differ so that the eye can follow one past a crossing.
+pub const LANES: [Style; 6] = [
+    PLAIN,
+    colored(Color::Cyan),
+    colored(Color::Magenta),
+    colored(Color::Green),
+    colored(Color::Yellow),
+    colored(Color::Blue),
+];
+pub const BUNDLE: Style = colored(Color::Red);
+pub const PARAMETERS: Style = colored(Color::Blue);
+pub const COMPUTE: Style = colored(Color::Magenta);
 /// Laid over a row or a cell that has the cursor.
 pub const SELECTED: Style = colored(Color::Reset).add_modifier(Modifier::REVERSED).remove_modifier(Modifier::DIM);

@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use hashbrown::HashMap;
+
 use super::job::Running;
 use crate::analysis::check::nan;
 use crate::analysis::roles::Role;
 use crate::analysis::shapes::MultiplyAdds;
-use crate::analysis::{Analysis, structure};
-use crate::model::{ScopeId, ScopeKind, ScopeTree, Sorting};
+use crate::analysis::{Analysis, scope_order, structure};
+use crate::model::{GraphId, Node, NodeRef, ScopeId, ScopeKind, ScopeTree, Sorting};
 
 /// Parameters up to this size are searched for NaN in full, once every other answer is there.
 const SCANNED_BYTES: u64 = 2 << 30;
@@ -27,6 +29,7 @@ pub struct Training {
     /// Their positions in each sorting, as ascending runs, so that any number of them is passed in one step.
     by_name: Vec<Range<usize>>,
     by_graph: Vec<Range<usize>>,
+    by_execution: Vec<Range<usize>>,
 }
 
 /// What the nodes of a subtree are for.
@@ -69,7 +72,12 @@ impl Training {
             }
             runs
         };
-        Self { by_name: runs(Sorting::Natural), by_graph: runs(Sorting::Graph), purposes }
+        Self {
+            by_name: runs(Sorting::Natural),
+            by_graph: runs(Sorting::Graph),
+            by_execution: runs(Sorting::Execution),
+            purposes,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -78,7 +86,11 @@ impl Training {
 
     /// The run that holds a position of the tree, if that entry is only for training.
     pub fn run_at(&self, sorting: Sorting, position: usize) -> Option<&Range<usize>> {
-        let runs = if sorting == Sorting::Natural { &self.by_name } else { &self.by_graph };
+        let runs = match sorting {
+            Sorting::Natural => &self.by_name,
+            Sorting::Graph => &self.by_graph,
+            Sorting::Execution => &self.by_execution,
+        };
         runs.get(runs.partition_point(|run| run.end <= position)).filter(|run| run.start <= position)
     }
 }
@@ -134,11 +146,22 @@ impl Totals {
     }
 }
 
+/// A function takes its weights as arguments, which lie in no scope. Each counts for the first node that reads it.
+fn captured_parameters(analysis: &Analysis, body: GraphId, mut counts: HashMap<NodeRef, u64>) -> Vec<(NodeRef, u64)> {
+    let arguments = analysis.model().graph(body).nodes().filter(|node| node.is_implied());
+    let credit = |argument: Node<'_>| {
+        let count = counts.remove(&analysis.holder_of(argument.output(0))?.key())?;
+        Some((argument.uses().next()?.consumer.key(), count))
+    };
+    arguments.filter_map(credit).collect()
+}
+
 /// Asks every question, those that the first screen needs first.
 pub fn work_out(analysis: &Analysis, tree: &ScopeTree, job: &Running<Answer>) -> Option<Answer> {
     let report = |answer| (!job.is_cancelled()).then(|| job.report(answer));
     let model = analysis.model();
 
+    scope_order::arrange(analysis, tree);
     report(Answer::Training(Training::of(analysis, tree)))?;
     analysis.interface();
     report(Answer::Ready)?;
@@ -149,9 +172,15 @@ pub fn work_out(analysis: &Analysis, tree: &ScopeTree, job: &Running<Answer>) ->
     analysis.variables();
     let entries = analysis.parameters().entries.iter();
     let counts = entries.filter_map(|entry| Some((entry.node?, entry.tensor.count())));
-    report(Answer::Parameters(tree.totals(counts, u64::saturating_add)))?;
+    report(Answer::Parameters(tree.totals(counts.clone(), u64::saturating_add)))?;
     analysis.trace_captures();
-    report(Answer::Ready)?;
+    report(match analysis.serving() {
+        Some(serving) => {
+            let captured = captured_parameters(analysis, serving.body, counts.clone().collect());
+            Answer::Parameters(tree.totals(counts.chain(captured), u64::saturating_add))
+        }
+        None => Answer::Ready,
+    })?;
 
     let multiply_adds = tree.totals(analysis.shapes().all_multiply_adds(), MultiplyAdds::plus);
     report(Answer::MultiplyAdds(multiply_adds, analysis.inference_multiply_adds()))?;

@@ -60,6 +60,8 @@ pub enum Effect {
     },
     /// Shows a line of text until the next key.
     Say(Tone, String),
+    /// Acts as if the key were pressed next.
+    Press(&'static str),
     Quit,
 
     /// The key needs an answer that background work has yet to give. It is pressed again when that work reports, and

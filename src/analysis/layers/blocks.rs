@@ -19,6 +19,8 @@ use crate::analysis::shapes::MultiplyAdds;
 const MAX_BRANCH_STEPS: usize = 256;
 /// The most rows that are looked for again and again. A transformer's decoder layer has about eight.
 const MAX_PERIOD: usize = 16;
+/// The underscores in a name that Keras makes up, such as `global_average_pooling2d`.
+const MOST_JOINTS_IN_A_KIND: usize = 2;
 /// Groups that would lie deeper are left out, so that code may recurse over the tree.
 const MAX_DEPTH: usize = 32;
 
@@ -78,10 +80,11 @@ pub fn find(layers: &[Layer]) -> Vec<Block> {
     let chains = chains(layers);
     let named = named_ranges(&chains, layers);
     let branching = branching_ranges(&chains, layers, &named);
-    let mut groups: Vec<_> = named.into_iter().map(|(range, name)| (range, Some(name))).collect();
-    groups.extend(branching.into_iter().map(|range| (range, None)));
+    let mut groups = named;
+    // Branches go by the name of their join, as Inception's go by `mixed3`.
+    groups.extend(branching.into_iter().map(|range| (range.clone(), chains[range.end - 1].name.clone())));
     // Outer groups first. Of equal ones the named stays.
-    groups.sort_by_key(|(range, name)| (range.start, std::cmp::Reverse(range.end), name.is_none()));
+    groups.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
     groups.dedup_by(|later, earlier| later.0 == earlier.0);
     nest(chains, groups, layers)
 }
@@ -92,7 +95,11 @@ fn chains(layers: &[Layer]) -> Vec<Block> {
     let continues = |position: usize| {
         let (before, layer) = (&layers[position - 1], &layers[position]);
         let is_only_way = layer.inputs == [LayerId::new(position - 1)] && users[position - 1] == 1;
-        let belongs = layer.part.follows() || before.part == Part::Padding;
+        // A normalisation may open the next block rather than end this one, as `pool2_bn` does before `pool2_conv`.
+        let next = layers.get(position + 1).map_or("", |next| &next.name);
+        let opens_next = group_name(&layer.name, next).len() > group_name(&before.name, &layer.name).len()
+            && before.inputs.len() > 1;
+        let belongs = layer.part.follows() && !opens_next || before.part == Part::Padding;
         is_only_way && belongs && !before.is_input() && !before.is_output
     };
     let mut chains: Vec<Vec<Block>> = Vec::new();
@@ -132,7 +139,10 @@ fn shared_start<'a>(one: &'a str, other: &str) -> &'a str {
     let end = (1..=same).rev().find(|&at| ends_word(one, at) && ends_word(other, at)).unwrap_or(0);
     let is_counter = |name: &str| name[end..].starts_with('_') && name[end + 1..].bytes().all(|b| b.is_ascii_digit());
     if is_counter(one) || is_counter(other) {
-        return one[..end].rsplit_once('/').map_or("", |(scope, _)| scope);
+        // What was counted is a part of something if several words come before it: `block_3_excite_conv_1`.
+        let (scope, words) = one[..end].rsplit_once('/').unwrap_or(("", &one[..end]));
+        let owner = one[..end].rsplit_once('_').filter(|_| words.matches('_').count() > MOST_JOINTS_IN_A_KIND);
+        return owner.map_or(scope, |(owner, _)| owner);
     }
     &one[..end]
 }
@@ -166,8 +176,20 @@ fn named_ranges(chains: &[Block], layers: &[Layer]) -> Vec<(Range<usize>, String
             open.push((start, shared));
         }
     }
-    ranges.retain(|(range, _)| *range != (first_computed..chains.len()));
+    let mut sorted: Vec<_> = if ranges.is_empty() { Vec::new() } else { (0..chains.len()).map(name).collect() };
+    sorted.sort_unstable();
+    ranges.retain(|(range, start)| {
+        *range != (first_computed..chains.len()) && !is_scattered(start, range.len(), &sorted)
+    });
     ranges
+}
+
+/// Whether more than `count` of the names go on from these words. A converter that names a fused layer after its
+/// activation leaves only pieces of each block under the block's name, and those would cut across its branches.
+fn is_scattered(start: &str, count: usize, sorted: &[&str]) -> bool {
+    let start = format!("{start}_");
+    let first = sorted.partition_point(|name| *name < start.as_str());
+    sorted.get(first + count).is_some_and(|name| name.starts_with(&start))
 }
 
 /// Ranges of chains that run from just after a fork to the join of its branches, and that nothing leaves early.
@@ -238,7 +260,7 @@ fn common_fork(branches: impl Iterator<Item = usize>, before: &[Option<usize>]) 
 }
 
 /// `groups` are ranges of `chains` that do not cross, the outer ones first.
-fn nest(chains: Vec<Block>, groups: Vec<(Range<usize>, Option<String>)>, layers: &[Layer]) -> Vec<Block> {
+fn nest(chains: Vec<Block>, groups: Vec<(Range<usize>, String)>, layers: &[Layer]) -> Vec<Block> {
     let mut groups = groups.into_iter().peekable();
     let (mut rows, mut open) = (Vec::new(), Vec::new());
     for (position, chain) in chains.into_iter().enumerate() {
@@ -250,7 +272,7 @@ fn nest(chains: Vec<Block>, groups: Vec<(Range<usize>, Option<String>)>, layers:
         rows.push(chain);
         while let Some((_, name, first)) = open.pop_if(|(end, ..)| *end == position + 1) {
             let children = fold_repeats(rows.split_off(first), layers);
-            rows.push(group(name, children, layers));
+            rows.push(group(Some(name), children, layers));
         }
     }
     fold_repeats(rows, layers)

@@ -309,12 +309,24 @@ pub fn joined<'a>(words: impl Iterator<Item = &'a str>) -> String {
     words.collect::<Vec<_>>().join(" · ")
 }
 
-/// For a folded group: how many layers, and how they end if that is a join.
+/// For a folded group, how many it has of the layers that say most: `10 Conv, 3 Add`.
 pub fn of_many(layers: &[Layer]) -> String {
-    let count = counted(layers.len(), "layer");
-    let last_own = layers.iter().rev().find(|layer| layer.inputs.len() > 1 || !layer.part.follows());
-    match last_own.filter(|layer| layer.inputs.len() > 1).and_then(|join| join.kind.split(' ').next()) {
-        Some(join) => format!("{count} → {join}"),
-        None => count,
+    const MOST_NAMED: usize = 3;
+    let mut counts: Vec<(&str, usize)> = Vec::new();
+    let telling = layers.iter().filter(|layer| layer.part.is_heavy() || layer.inputs.len() > 1);
+    for word in telling.filter_map(|layer| layer.kind.split(' ').next()) {
+        match counts.iter().position(|count| count.0 == word) {
+            Some(known) => counts[known].1 += 1,
+            None if counts.len() <= MOST_NAMED => counts.push((word, 1)),
+            None => {}
+        }
+    }
+    let named = counts.iter().take(MOST_NAMED);
+    let named: Vec<_> =
+        named.map(|&(word, count)| if count > 1 { format!("{count} {word}") } else { word.to_owned() }).collect();
+    match counts.len() {
+        0 => counted(layers.len(), "layer"),
+        ..=MOST_NAMED => named.join(", "),
+        _ => named.join(", ") + ", …",
     }
 }

@@ -26,8 +26,6 @@ mod scopes;
 mod tests;
 mod weights;
 
-#[allow(unused_imports)]
 pub use blocks::{Block, BlockKind};
 pub use build::Network;
-#[allow(unused_imports)]
 pub use layer::{Layer, LayerId};

@@ -1,13 +1,14 @@
 //! The nodes whose whole name the query spells.
 
 use super::filter::Filter;
-use super::hit::Hit;
+use super::hit::{Hit, Reason};
 use super::pasted;
 use super::query::{Query, without_output};
 use super::rank::Tier;
 use crate::analysis::Analysis;
 use crate::analysis::roles::Role;
-use crate::model::MAIN;
+use crate::model::{MAIN, Model, Output};
+use crate::ops::Dialect;
 
 /// An import prefix is a scope or two. Each one dropped costs a look-up in every graph.
 const MOST_PREFIX_SCOPES: usize = 8;
@@ -18,8 +19,21 @@ pub fn as_written(analysis: &Analysis, query: &Query, filter: &Filter) -> Vec<Hi
     let mut hits = if query.text.is_empty() { Vec::new() } else { look_up(analysis, &query.text) };
     hits.retain(|hit| filter.is_within_reach(hit.node));
     let others = query.names.iter().filter(|name| **name != query.text).flat_map(|name| look_up(analysis, name));
-    hits.extend(others.filter(|hit| filter.admits(analysis.model().node(hit.node))));
+    let indexed = query.index().map(|index| with_index(analysis.model(), index)).unwrap_or_default();
+    hits.extend(others.chain(indexed).filter(|hit| filter.admits(analysis.model().node(hit.node))));
     hits
+}
+
+/// TFLite's runtime knows a tensor by its index in a subgraph, and so do its error messages.
+fn with_index(model: &Model, index: usize) -> Vec<Hit> {
+    match model.dialect() {
+        Dialect::Tflite => {}
+        Dialect::TensorFlow | Dialect::Keras | Dialect::Checkpoint => return Vec::new(),
+    }
+    let nodes = model.graphs().iter().flat_map(|graph| graph.nodes());
+    let tensors = nodes.flat_map(|node| (0..node.ports().len()).map(move |port| node.output(port)));
+    let hit = |tensor: Output<'_>| Hit::of_tensor(tensor.key(), Reason::Index(index), Tier::Exact);
+    tensors.filter(|tensor| tensor.index() == Some(index)).map(hit).collect()
 }
 
 /// `import_graph_def` puts a prefix of the caller's choice before every name, which the file knows nothing of.
@@ -52,7 +66,10 @@ fn look_up(analysis: &Analysis, name: &str) -> Vec<Hit> {
     let mut hits: Vec<_> = found.map(|found| Hit::of_node(found.node.key(), found.port, Tier::Exact)).collect();
     // A name recurs in each trace of a function. The trace that a signature runs is the one that is meant.
     let outputs = &analysis.interface().outputs;
-    let serves = |hit: &Hit| outputs.iter().map_while(|end| end.producer).any(|at| at.node.graph == hit.node.graph);
+    let serves = |hit: &Hit| match analysis.serving() {
+        Some(serving) => serving.runs(hit.node.graph),
+        None => outputs.iter().map_while(|end| end.producer).any(|at| at.node.graph == hit.node.graph),
+    };
     hits.sort_by_cached_key(|hit| (hit.node.graph != MAIN, !serves(hit), analysis.roles().of(hit.node) != Role::Model));
     hits
 }

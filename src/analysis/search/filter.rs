@@ -1,7 +1,12 @@
-//! The parts of a query that only keep nodes out: `op:`, `dtype:`, `upstream:` and `downstream:`.
+//! The parts of a query that only keep nodes out: `op:`, `dtype:`, `shape:`, `attr:`, `upstream:` and `downstream:`.
 
+use rayon::prelude::*;
+
+use super::setting::Setting;
+use super::shape::ShapePattern;
+use crate::analysis::Analysis;
 use crate::error::Result;
-use crate::model::{GraphId, Model, Node, NodeRef};
+use crate::model::{Graph, GraphId, Node, NodeId, NodeRef};
 use crate::tensor::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +19,8 @@ pub enum Direction {
 pub struct Filters {
     ops: Vec<String>,
     dtypes: Vec<String>,
+    pub shapes: Vec<ShapePattern>,
+    settings: Vec<Setting>,
     pub reaches: Vec<(Direction, Anchor)>,
 }
 
@@ -28,6 +35,8 @@ pub struct Filter {
     /// For each graph, whether each of its ops is wanted.
     ops: Option<Vec<Vec<bool>>>,
     dtypes: Option<Vec<DType>>,
+    /// For each node of each graph, whether it has the shapes and the settings.
+    described: Option<Vec<Vec<bool>>>,
     reaches: Vec<(GraphId, Vec<bool>)>,
 }
 
@@ -35,9 +44,14 @@ impl Filters {
     /// Takes the word if it is a filter, and says whether it was.
     pub fn add(&mut self, word: &str) -> bool {
         match word.split_once(':') {
-            Some(("op" | "dtype" | "upstream" | "downstream", "")) => {}
+            Some(("op" | "dtype" | "shape" | "attr" | "upstream" | "downstream", "")) => {}
             Some(("op", list)) => self.ops.extend(choices(list)),
             Some(("dtype", list)) => self.dtypes.extend(choices(list)),
+            Some(("shape", sizes)) => match ShapePattern::parse(sizes) {
+                Some(pattern) => self.shapes.push(pattern),
+                None => return false,
+            },
+            Some(("attr", setting)) => self.settings.push(Setting::parse(setting)),
             Some(("upstream", name)) => self.reaches.push((Direction::Upstream, Anchor::Named(name.into()))),
             Some(("downstream", name)) => self.reaches.push((Direction::Downstream, Anchor::Named(name.into()))),
             _ => return false,
@@ -45,8 +59,8 @@ impl Filters {
         true
     }
 
-    pub fn resolve(&self, model: &Model) -> Result<Filter> {
-        let Self { ops, dtypes, reaches } = self;
+    pub fn resolve(&self, analysis: &Analysis) -> Result<Filter> {
+        let (Self { ops, dtypes, reaches, .. }, model) = (self, analysis.model());
         let ops = (!ops.is_empty()).then(|| {
             let wanted = wanted_among(ops, model.graphs().iter().flat_map(|graph| graph.op_names()).collect());
             model.graphs().iter().map(|graph| graph.op_names().map(|op| wanted.contains(&op)).collect()).collect()
@@ -73,7 +87,25 @@ impl Filters {
                 },
             ))
         });
-        Ok(Filter { ops, dtypes, reaches: reaches.collect::<Result<_>>()? })
+        Ok(Filter { ops, dtypes, described: self.described(analysis), reaches: reaches.collect::<Result<_>>()? })
+    }
+
+    fn described(&self, analysis: &Analysis) -> Option<Vec<Vec<bool>>> {
+        if self.shapes.is_empty() && self.settings.is_empty() {
+            return None;
+        }
+        // The threads below must not each wait for these, which may need the same threads.
+        if !self.shapes.is_empty() {
+            _ = (analysis.shapes(), analysis.variables());
+        }
+        let is_described = |node: Node<'_>| {
+            self.shapes.iter().all(|shape| shape.is_given_by(node, analysis))
+                && self.settings.iter().all(|setting| setting.is_set_in(node))
+        };
+        let of_graph = |graph: &Graph| {
+            (0..graph.node_count()).into_par_iter().map(|id| is_described(graph.node(NodeId::new(id)))).collect()
+        };
+        Some(analysis.model().graphs().iter().map(of_graph).collect())
     }
 }
 
@@ -96,11 +128,12 @@ fn wanted_among<'a>(choices: &[String], mut names: Vec<&'a str>) -> Vec<&'a str>
 
 impl Filter {
     pub fn admits_all(&self) -> bool {
-        self.ops.is_none() && self.dtypes.is_none() && self.reaches.is_empty()
+        self.ops.is_none() && self.dtypes.is_none() && self.described.is_none() && self.reaches.is_empty()
     }
 
     pub fn admits(&self, node: Node<'_>) -> bool {
         self.ops.as_ref().is_none_or(|ops| ops[node.graph().id()][node.op_index()])
+            && self.described.as_ref().is_none_or(|described| described[node.graph().id()][node.id()])
             && self.is_within_reach(node.key())
             && self.dtypes.as_ref().is_none_or(|dtypes| {
                 node.ports().iter().any(|port| port.dtype.is_some_and(|dtype| dtypes.contains(&dtype)))

@@ -22,6 +22,8 @@ pub struct Hit {
 pub enum Reason {
     Is(Purpose),
     TrainingInput,
+    /// The index by which TFLite knows it.
+    Index(usize),
     /// The output itself only passes this value on.
     ComputesOutput,
     Key {
@@ -61,6 +63,7 @@ impl Reason {
         match self {
             Self::Is(Purpose::Output) => "likely output".to_owned(),
             Self::Is(purpose) => purpose.noun().to_owned(),
+            Self::Index(index) => format!("index {index}"),
             Self::TrainingInput => "training input".to_owned(),
             Self::ComputesOutput => "computes an output".to_owned(),
             Self::Key { signature, key, .. } => format!("{signature} {} {key}", self.word()),
@@ -72,6 +75,7 @@ impl Reason {
         match self {
             Self::Is(Purpose::Probabilities) => "probs",
             Self::Is(purpose) => purpose.noun(),
+            Self::Index(_) => "index",
             Self::TrainingInput => "training",
             Self::ComputesOutput => "→ output",
             Self::Key { is_output: true, .. } => "output",

@@ -18,6 +18,8 @@ mod query;
 mod rank;
 mod scan;
 mod scopes;
+mod setting;
+mod shape;
 mod slip;
 #[cfg(test)]
 mod tests;
@@ -60,7 +62,13 @@ impl Searcher {
         limit: usize,
         cancel: &AtomicBool,
     ) -> Option<Result<Results>> {
-        let filter = match query.filters.resolve(analysis.model()) {
+        // `padding=SAME` may be an attribute, or a piece of code that holds a name.
+        if let Some(filtered) = query.with_settings()
+            && let found @ Ok(Results { total: 1.., .. }) = self.search(analysis, &filtered, limit, cancel)?
+        {
+            return Some(found);
+        }
+        let filter = match query.filters.resolve(analysis) {
             Ok(filter) => filter,
             Err(error) => return Some(Err(error)),
         };

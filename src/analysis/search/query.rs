@@ -3,6 +3,7 @@
 use super::filter::{Anchor, Direction, Filters};
 use super::matching::Matcher;
 use super::pasted;
+use super::shape::ShapePattern;
 use super::vocabulary::{self, Wish};
 use crate::model::{NodeRef, Reference};
 
@@ -26,8 +27,20 @@ pub(super) fn without_output(text: &str) -> Option<&str> {
 }
 
 impl Query {
-    /// Words combine. `op:A,B`, `dtype:T`, `upstream:NAME` and `downstream:NAME` filter.
+    /// Words combine. `op:A,B`, `dtype:T`, `shape:SIZES`, `attr:NAME=VALUE`, `upstream:NAME` and `downstream:NAME` filter.
     pub fn parse(text: &str) -> Self {
+        // A shape may have spaces in it. One in a pasted message is not what is looked for.
+        let shape = ShapePattern::find(text).map(|(at, shape)| ([&text[..at.start], &text[at.end..]].concat(), shape));
+        let Some((rest, shape)) = shape.filter(|(rest, _)| !pasted::is_message(&rest.replace('=', ""))) else {
+            return Self::of_words(text);
+        };
+        let mut query = Self::of_words(&rest);
+        query.filters.shapes.push(shape);
+        // With no words, the whole text may still be a name.
+        Self { text: if rest.trim().is_empty() { text.trim().to_owned() } else { query.text }, ..query }
+    }
+
+    fn of_words(text: &str) -> Self {
         let mut query = Self { text: text.trim().to_owned(), ..Self::default() };
         let mut typed = Vec::new();
         for word in text.split_whitespace().map(pasted::unquoted).filter(|word| !word.is_empty()) {
@@ -61,6 +74,27 @@ impl Query {
     /// The indices of the characters of `name` that the words match, ascending.
     pub fn highlights(&self, name: &str, op: &str, is_near: bool) -> Vec<usize> {
         if is_near { Matcher::forgiving(&self.words) } else { Matcher::strict(&self.words) }.highlights(name, op)
+    }
+
+    /// The same with each `NAME=VALUE` taken as an attribute, if it has any and is only a few words.
+    pub(super) fn with_settings(&self) -> Option<Self> {
+        let is_name =
+            |name: &str| !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+        let is_setting = |word: &str| word.split_once('=').is_some_and(|(name, _)| is_name(name));
+        let text = self.text.replace(", ", ",");
+        let (settings, words): (Vec<_>, Vec<_>) = text.split_whitespace().partition(|word| is_setting(word));
+        let words = words.join(" ");
+        if settings.is_empty() || pasted::is_message(&words) {
+            return None;
+        }
+        let mut query = Self { filters: self.filters.clone(), ..Self::of_words(&words) };
+        settings.iter().for_each(|setting| _ = query.filters.add(&format!("attr:{setting}")));
+        Some(query)
+    }
+
+    /// The `12` of `12`, `#12` or `index:12`.
+    pub(super) fn index(&self) -> Option<usize> {
+        ["#", "index:", "index ", "tensor ", ""].iter().find_map(|start| self.text.strip_prefix(start)?.parse().ok())
     }
 
     /// `softmax` for `softmax node`, if there is such a word to drop.

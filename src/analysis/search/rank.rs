@@ -32,6 +32,8 @@ pub enum Fit {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
     pub tier: Tier,
+    /// It is in a function that the signature does not run, most likely as a copy of a node that it does.
+    pub is_in_other_trace: bool,
     /// The query covers only a part of the name.
     pub is_partial: bool,
     pub standing: Standing,
@@ -49,6 +51,8 @@ pub enum Standing {
     InputOrOutput,
     #[default]
     Model,
+    /// An argument, a handle or a call around a model that lies in a function.
+    Plumbing,
     /// A gradient, a saver, or anything else that is not the model itself.
     Machinery,
 }

@@ -78,8 +78,13 @@ pub fn best(matches: &[Match], count: usize) -> Vec<Match> {
 
 /// Puts gradients, savers and the like behind the model's own nodes.
 pub fn add_standings(matches: &mut [Match], analysis: &Analysis) {
-    let roles = analysis.roles();
-    for found in matches.iter_mut().filter(|found| roles.of(found.node) != Role::Model) {
-        found.rank.standing = Standing::Machinery;
+    let (model, roles, serving) = (analysis.model(), analysis.roles(), analysis.serving());
+    for Match { rank, node } in matches {
+        rank.is_in_other_trace = serving.is_some_and(|serving| node.graph != MAIN && !serving.runs(node.graph));
+        if roles.of(*node) != Role::Model {
+            rank.standing = Standing::Machinery;
+        } else if serving.is_some_and(|serving| !serving.is_model(model, model.node(*node))) {
+            rank.standing = Standing::Plumbing;
+        }
     }
 }

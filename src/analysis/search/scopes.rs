@@ -23,7 +23,16 @@ pub fn around(best: &[Match], matcher: Matcher<'_>, model: &Model, tree: &ScopeT
             if adds_to_the_match && tree.scope(id).node().is_none() && rank.tier >= found.rank.tier {
                 let hit = Hit { scope: Some(id), ..Hit::of_node(found.node, None, rank.tier) };
                 // A node that is named as typed comes before a scope that is.
-                hits.push((Rank { is_scope: true, is_partial: true, standing: found.rank.standing, ..rank }, hit));
+                hits.push((
+                    Rank {
+                        is_scope: true,
+                        is_partial: true,
+                        standing: found.rank.standing,
+                        is_in_other_trace: found.rank.is_in_other_trace,
+                        ..rank
+                    },
+                    hit,
+                ));
             }
         }
     }

@@ -196,3 +196,49 @@ fn the_best_of_many_matches_are_found_and_all_are_counted() {
     assert_eq!((hits.len(), total), (100, 1500));
     assert!(hits.iter().all(|hit| analysis.model().node(hit.node).name().len() <= "all/n99".len()));
 }
+
+/// The function and the name of each result in one form of a small Keras network.
+fn found_in_network(form: &str, text: &str) -> Vec<(String, String)> {
+    let analysis = testing::open(&format!("tests/fixtures/layers/{form}"));
+    let results = Searcher::default().search(&analysis, &Query::parse(text), 500, &AtomicBool::new(false));
+    let nodes = results.unwrap().unwrap().hits.into_iter().map(|hit| analysis.model().node(hit.node));
+    nodes.map(|node| (node.graph().name().to_owned(), node.name().to_owned())).collect()
+}
+
+fn layers_found(text: &str) -> Vec<String> {
+    let mut names: Vec<_> = found_in_network("small.h5.gz", text).into_iter().map(|found| found.1).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn the_serving_function_comes_before_arguments_handles_and_other_traces() {
+    let hits = found_in_network("keras2", "stem_conv");
+    assert!(hits[0].0.contains("_wrapped_model") && hits[0].1 == "small/stem_conv/Conv2D", "{hits:#?}");
+    let last_served = hits.iter().rposition(|hit| hit.0.contains("_wrapped_model")).unwrap();
+    assert!(hits[..last_served].iter().all(|hit| !hit.0.contains("_layer_call_")), "{hits:#?}");
+}
+
+#[test]
+fn a_shape_is_found_however_it_is_written() {
+    for text in ["[?, 16, 4]", "(None, 16, 4)", "shape:16x4", "shape=(None, 16, 4)", "[-1,16,4]"] {
+        assert_eq!(layers_found(text), ["attend", "norm", "skip", "steps"], "{text}");
+    }
+    assert_eq!(layers_found("norm [16, 4]"), ["norm"]);
+    assert_eq!(layers_found("shape:3,3,2,4").len(), 1);
+}
+
+#[test]
+fn an_attribute_is_found_by_its_value() {
+    assert_eq!(layers_found("strides=2"), ["stem_conv"]);
+    assert_eq!(layers_found("kernel_size=(1, 1) block"), ["block1_mix", "block2_mix", "block3_mix"]);
+    assert_eq!(layers_found("attr:softmax"), ["classes"]);
+    assert_eq!(found_in_network("keras2", "strides=2 padding=same")[0].1, "small/stem_conv/Conv2D");
+}
+
+#[test]
+fn a_tflite_tensor_is_found_by_its_index() {
+    for text in ["0", "#0", "index:0"] {
+        assert!(found_in_network("small.tflite.gz", text)[0].1.contains("image"), "{text}");
+    }
+}

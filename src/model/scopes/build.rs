@@ -1,11 +1,12 @@
 //! Building the scope tree: a trie of the parts of each name, which is then laid out flat.
 
+use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
-use super::{NONE, Scope, ScopeKind, ScopeTree, natural_order};
+use super::{Listing, NONE, Scope, ScopeId, ScopeKind, ScopeTree, natural_order};
 use crate::model::{Graph, GraphId, MAIN, Model, Node, NodeId};
 
 /// A name is split into at most this many parts, so that walks up the tree stay short.
@@ -110,13 +111,21 @@ impl<'a> Trie<'a> {
 }
 
 impl ScopeTree {
+    #[cfg(test)]
     pub fn new(model: &Model) -> Self {
-        let (scopes, roots, homes) = Default::default();
-        let mut tree = Self { scopes, roots, homes, natural_ids: Vec::new(), natural_positions: Vec::new() };
-        tree.push_graph(model.main(), NONE);
-        if !model.functions().is_empty() {
+        Self::with_body(model, None)
+    }
+
+    /// `body` is a function that is the model itself, and so comes first rather than in the library.
+    pub fn with_body(model: &Model, body: Option<GraphId>) -> Self {
+        let (roots, homes) = (vec![0; model.graphs().len()], vec![Vec::new(); model.graphs().len()]);
+        let (scopes, natural, execution) = Default::default();
+        let mut tree = Self { scopes, roots, homes, natural, execution };
+        body.into_iter().chain([MAIN]).for_each(|graph| tree.push_graph(model.graph(graph), NONE));
+        let others = model.functions().iter().filter(|function| Some(function.id()) != body);
+        if others.clone().next().is_some() {
             let library = tree.push(ScopeKind::Library, MAIN, NONE);
-            model.functions().iter().for_each(|function| tree.push_graph(function, library));
+            others.for_each(|function| tree.push_graph(function, library));
         }
         for id in (0..tree.scopes.len()).rev() {
             let child = tree.scopes[id];
@@ -126,7 +135,8 @@ impl ScopeTree {
                 parent.implied += child.implied;
             }
         }
-        tree.sort_naturally(model);
+        let key = |id: ScopeId| (tree.scopes[id].listed == 0, tree.scopes[id].label(model));
+        tree.natural = tree.sorted(key, |a, b| a.0.cmp(&b.0).then_with(|| natural_order(a.1, b.1)));
         tree
     }
 
@@ -155,25 +165,27 @@ impl ScopeTree {
             }
             pending.extend(trie.children_last_first(last).map(|child| (child, id)));
         }
-        self.roots.push(root);
-        self.homes.push(homes);
+        (self.roots[graph.id()], self.homes[graph.id()]) = (root, homes);
     }
 
     /// Parents come before their children, so each knows its position by the time that it places them.
-    fn sort_naturally(&mut self, model: &Model) {
+    pub(super) fn sorted<Key>(
+        &self,
+        key: impl Fn(ScopeId) -> Key,
+        compare: impl Fn(&Key, &Key) -> Ordering,
+    ) -> Listing {
         let count = self.scopes.len();
         let (mut ids, mut positions): (Vec<u32>, Vec<u32>) = ((0..count as u32).collect(), (0..count as u32).collect());
         let mut children = Vec::new();
         for id in (0..count).filter(|&id| self.scopes[id].has_children()) {
-            let key = |scope: &Scope| (scope.listed == 0, scope.label(model));
-            children.extend(self.children(id).map(|child| (key(&self.scopes[child]), child)));
-            children.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then_with(|| natural_order(a.1, b.1)));
+            children.extend(self.children(id).map(|child| (key(child), child)));
+            children.sort_by(|(a, _), (b, _)| compare(a, b));
             let mut position = positions[id] + 1;
             for (_, child) in children.drain(..) {
                 (positions[child], ids[position as usize]) = (position, child as u32);
                 position += self.scopes[child].size;
             }
         }
-        (self.natural_ids, self.natural_positions) = (ids, positions);
+        Listing { ids, positions }
     }
 }

@@ -4,6 +4,7 @@ mod build;
 mod natural;
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 pub use natural::natural_order;
 
@@ -22,6 +23,8 @@ pub enum Sorting {
     Natural,
     /// By the first node of each in the file.
     Graph,
+    /// As [`ScopeTree::set_execution_order`] has it, and until then as in the file.
+    Execution,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,14 +54,22 @@ pub struct Scope {
     implied: u32,
 }
 
-/// The main graph comes first, then the library if there is one. Ids follow [`Sorting::Graph`].
+/// At the top are the function that is the model, if one is, the main graph, and the library of the other functions.
+/// Ids follow [`Sorting::Graph`].
 pub struct ScopeTree {
     scopes: Vec<Scope>,
     roots: Vec<u32>,
     /// For each node of each graph, its entry.
     homes: Vec<Vec<u32>>,
-    natural_ids: Vec<u32>,
-    natural_positions: Vec<u32>,
+    natural: Listing,
+    execution: OnceLock<Listing>,
+}
+
+/// The entries in pre-order with their children sorted some way, and where each is in that.
+#[derive(Default)]
+struct Listing {
+    ids: Vec<u32>,
+    positions: Vec<u32>,
 }
 
 impl Scope {
@@ -152,16 +163,23 @@ impl ScopeTree {
 
     /// The entry at a place in the pre-order listing.
     pub fn at(&self, sorting: Sorting, position: usize) -> ScopeId {
-        match sorting {
-            Sorting::Natural => self.natural_ids[position] as usize,
-            Sorting::Graph => position,
-        }
+        self.listing(sorting).map_or(position, |listing| listing.ids[position] as usize)
     }
 
     pub fn position(&self, sorting: Sorting, id: ScopeId) -> usize {
+        self.listing(sorting).map_or(id, |listing| listing.positions[id] as usize)
+    }
+
+    /// Only an analysis can tell what the model is and when each part of it runs. The first call decides.
+    pub fn set_execution_order<Key: Ord>(&self, key: impl Fn(ScopeId) -> Key) {
+        self.execution.get_or_init(|| self.sorted(key, Key::cmp));
+    }
+
+    fn listing(&self, sorting: Sorting) -> Option<&Listing> {
         match sorting {
-            Sorting::Natural => self.natural_positions[id] as usize,
-            Sorting::Graph => id,
+            Sorting::Natural => Some(&self.natural),
+            Sorting::Graph => None,
+            Sorting::Execution => self.execution.get(),
         }
     }
 

@@ -5,30 +5,34 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::walk::{Picture, Row};
-use crate::analysis::dataflow::{Link, Side, Unit};
-use crate::text::{compact, compactly_counted, counted, elide_middle, escape, grouped};
+use super::card::{Card, Drawn, NARROWEST};
+use super::walk::{Picture, Row, Walk};
+use crate::analysis::dataflow::{Side, Unit};
+use crate::text::{elide_middle, grouped};
+use crate::tui::layers::Chart;
 use crate::tui::state::State;
 use crate::tui::theme;
+use crate::tui::widgets::cut_short;
 
 const BOX_HEIGHT: i32 = 3;
 /// From a box's left border to where its edges meet it.
 const PORT: i32 = 2;
 const GAP: i32 = 1;
-const NARROWEST: i32 = 14;
-const WIDEST: i32 = 60;
+/// A name gives way to the mark for undrawn inputs down to this width.
+const SHORTEST_NAME: usize = 24;
 
 /// Which box of a picture: the side, the row and the link. `None` is the centre.
 pub type Slot = Option<(Side, usize, usize)>;
 
-/// What a box says.
-struct Card {
-    title: String,
-    name: String,
-    /// Written beside its edge.
-    edge: String,
-    is_scope: bool,
-    faint: bool,
+/// A row of boxes, and what it hangs from.
+struct Tier<'a> {
+    row: &'a Row,
+    side: Side,
+    number: usize,
+    /// The spine's previous box.
+    from: Unit,
+    /// Whether the spine goes on from it.
+    goes_on: bool,
 }
 
 /// Draws at signed positions within an area, and drops what falls outside.
@@ -36,6 +40,7 @@ struct Canvas<'a> {
     area: Rect,
     screen: &'a mut Buffer,
     state: &'a State,
+    chart: &'a Chart,
     /// The left border of the spine's boxes.
     spine: i32,
     cursor: Slot,
@@ -43,37 +48,31 @@ struct Canvas<'a> {
 }
 
 /// Returns where each box went.
-pub fn draw(
-    picture: &Picture,
-    cursor: Option<Side>,
-    area: Rect,
-    screen: &mut Buffer,
-    state: &State,
-) -> Vec<(Rect, Slot)> {
-    let cursor = cursor.and_then(|side| Some((side, 0, picture.rows(side).first()?.chosen)));
+pub fn draw(walk: &Walk, picture: &Picture, area: Rect, screen: &mut Buffer, state: &State) -> Vec<(Rect, Slot)> {
+    let cursor = walk.cursor.and_then(|side| Some((side, 0, picture.rows(side).first()?.chosen)));
     let spine = if area.width < 60 { 1 } else { i32::from(area.width) * 3 / 10 };
-    let mut canvas = Canvas { area, screen, state, spine, cursor, boxes: Vec::new() };
+    let mut canvas = Canvas { area, screen, state, chart: &walk.chart, spine, cursor, boxes: Vec::new() };
     let centre = centre_row(picture, cursor, area.height.into());
 
-    let card = canvas.card(picture.centre, None);
-    let width = card.width().min(canvas.width() - spine - 1);
+    let card = Card::new(picture.centre, None, Drawn::All, &walk.chart, state);
+    let width = (card.width() as i32).min(canvas.width() - spine - 1);
     canvas.draw_box(&card, None, (spine, centre), width, [!picture.above.is_empty(), !picture.below.is_empty()]);
     for (side, direction) in [(Side::Inputs, -1), (Side::Consumers, 1)] {
-        let (rows, mut y) = (picture.rows(side), centre);
-        for (index, row) in rows.iter().enumerate() {
+        let (rows, mut y, mut from) = (picture.rows(side), centre, picture.centre);
+        for (number, row) in rows.iter().enumerate() {
             y += direction * pitch(row);
             if (-2 * BOX_HEIGHT..i32::from(area.height) + BOX_HEIGHT).contains(&y) {
-                let undrawn = if cursor == Some((side, index, row.chosen)) { picture.undrawn } else { 0 };
-                canvas.draw_row(row, (side, index), y, index + 1 < rows.len(), undrawn);
+                canvas.draw_row(&Tier { row, side, number, from, goes_on: number + 1 < rows.len() }, y);
             }
+            from = row.on_spine().unit;
         }
     }
     canvas.boxes
 }
 
-/// A row's box, its labels and, if it has several boxes, the line that joins them.
+/// A row's box and, if it has several, the line that joins them.
 fn pitch(row: &Row) -> i32 {
-    BOX_HEIGHT + 1 + i32::from(row.links.len() > 1)
+    BOX_HEIGHT + i32::from(row.links.len() > 1)
 }
 
 /// The cursor goes in the middle, unless that would waste room at one end.
@@ -91,45 +90,19 @@ fn centre_row(picture: &Picture, cursor: Slot, height: i32) -> i32 {
     (room / 2 - offset).clamp(room - below, above)
 }
 
-impl Card {
-    fn width(&self) -> i32 {
-        let widest = (self.name.width() + 4).max(self.title.width() + 7).max(self.edge.width() + 4);
-        widest.clamp(NARROWEST as usize, WIDEST as usize) as i32
-    }
-}
-
 impl Canvas<'_> {
     fn width(&self) -> i32 {
         self.area.width.into()
     }
 
-    fn card(&self, unit: Unit, link: Option<&Link>) -> Card {
-        let (model, scope) = (self.state.model(), self.state.tree.scope(unit.scope));
-        let title = match (scope.node(), self.state.totals.parameters(unit.scope)) {
-            (Some(node), _) if !unit.folded => escape(model.node(node).op()).into_owned(),
-            (Some(node), _) => format!("{} +{}", escape(model.node(node).op()), scope.listed().saturating_sub(1)),
-            (None, 0) => counted(scope.listed(), "node"),
-            (None, parameters) => compactly_counted(parameters, "parameter"),
+    fn card(&self, tier: &Tier<'_>, index: usize) -> Card {
+        let drawn = match tier.side {
+            Side::Consumers => Drawn::Only(tier.from),
+            Side::Inputs if tier.goes_on && index == tier.row.chosen => Drawn::All,
+            Side::Inputs => Drawn::None,
         };
-        Card {
-            title,
-            name: format!("{}{}", escape(scope.path(model)), if unit.folded { "/" } else { "" }),
-            edge: link.map(|link| self.edge_label(link)).unwrap_or_default(),
-            is_scope: unit.folded,
-            faint: link.is_some_and(|link| link.only_for_training),
-        }
-    }
-
-    fn edge_label(&self, link: &Link) -> String {
-        let Some(tensor) = link.tensor else { return "control".into() };
-        let output = self.state.model().output(tensor);
-        let shape = self.state.value_shape(output);
-        let parts = [
-            (tensor.port > 0).then(|| format!(":{}", tensor.port)),
-            shape.dims().map(|_| shape.to_string()).or_else(|| Some(output.dtype()?.name().to_owned())),
-            (link.tensor_count > 1).then(|| format!("+{}", grouped(link.tensor_count as u64 - 1))),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        let link = &tier.row.links[index];
+        Card::new(link.unit, Some((link, tier.side)), drawn, self.chart, self.state)
     }
 
     fn text(&mut self, (x, y): (i32, i32), text: &str, style: Style) {
@@ -143,7 +116,7 @@ impl Canvas<'_> {
     fn draw_box(&mut self, card: &Card, slot: Slot, (x, y): (i32, i32), width: i32, ports: [bool; 2]) {
         let selected = slot == self.cursor;
         let inside = (width - 2).max(5) as usize;
-        let dimmed = |style| if card.faint && !selected { theme::FAINT } else { style };
+        let dimmed = |style| if card.is_faint && !selected { theme::FAINT } else { style };
         let (border, [top_left, top_right, low_left, low_right, across, upright, outlet]) = match selected {
             true => (theme::KEY, ["┏", "┓", "┗", "┛", "━", "┃", "┯"]),
             false => (dimmed(theme::PLAIN), ["╭", "╮", "╰", "╯", "─", "│", "┬"]),
@@ -152,16 +125,34 @@ impl Canvas<'_> {
         self.text((x, y), &format!("{top_left}{line}{top_right}"), border);
         self.text((x, y + 1), &format!("{upright}{:inside$}{upright}", ""), border);
         self.text((x, y + 2), &format!("{low_left}{line}{low_right}"), border);
-        for (_, row, glyph) in [(ports[0], y, "▼"), (ports[1], y + 2, outlet)].into_iter().filter(|port| port.0) {
+        let inlet = if card.is_control && matches!(slot, Some((Side::Consumers, ..))) { "▽" } else { "▼" };
+        for (_, row, glyph) in [(ports[0], y, inlet), (ports[1], y + 2, outlet)].into_iter().filter(|port| port.0) {
             self.text((x + PORT, row), glyph, border);
         }
-        let plain = |style| Style::reset().patch(style);
-        let title = format!(" {} ", elide_middle(&card.title, inside - 5));
-        self.text((x + PORT + 2, y), &title, plain(dimmed(if card.is_scope { theme::PLAIN } else { theme::OP })));
-        let name = elide_middle(&card.name, inside - 2);
-        let style = if card.is_scope { theme::SCOPE } else { theme::PLAIN };
+        let plain = |style| Style::reset().patch(dimmed(style));
+        self.text((x + PORT + 2, y), &format!(" {} ", cut_short(&card.title, inside - 5)), plain(theme::OP));
+        if !card.result.is_empty() {
+            let result =
+                if card.result.width() > inside - 5 { card.result.replace(", ", ",") } else { card.result.clone() };
+            self.text((x + PORT + 2, y + 2), &format!(" {} ", elide_middle(&result, inside - 5)), plain(theme::DTYPE));
+        }
+        if !card.parameters.is_empty() && card.result.width() + card.parameters.width() + 8 <= inside {
+            let start = x + (inside - card.parameters.width()) as i32 - 1;
+            self.text((start, y + 2), &format!(" {} ", card.parameters), plain(theme::FAINT));
+        }
+
+        let fits = |mark: &&String| card.name.width().min(SHORTEST_NAME) + mark.width() + 4 <= inside;
+        let mark = card.undrawn.iter().find(fits).or(card.undrawn.last()).map_or("", String::as_str);
+        let room = (inside - 2).saturating_sub(if mark.is_empty() { 0 } else { mark.width() + 1 });
+        let name = elide_middle(&card.name, room);
         let name = format!(" {name}{:1$}", "", inside - 1 - name.width());
-        self.text((x + 1, y + 1), &name, plain(if selected { theme::SELECTED } else { dimmed(style) }));
+        self.text(
+            (x + 1, y + 1),
+            &name,
+            if selected { Style::reset().patch(theme::SELECTED) } else { plain(theme::PLAIN) },
+        );
+        let start = x + inside.saturating_sub(mark.width()).max(1) as i32;
+        self.text((start, y + 1), mark, if selected { theme::PLAIN } else { plain(theme::ACCENT) });
 
         let top = y.max(0);
         let height = (y + BOX_HEIGHT - top).max(0) as u16;
@@ -170,16 +161,17 @@ impl Canvas<'_> {
     }
 
     /// The boxes that fit, from left to right, each with its link, its left border and its width.
-    fn place(&self, row: &Row) -> Vec<(usize, Card, i32, i32)> {
-        let card = |index: usize| self.card(row.links[index].unit, Some(&row.links[index]));
+    fn place(&self, tier: &Tier<'_>) -> Vec<(usize, Card, i32, i32)> {
+        let (row, card) = (tier.row, |index: usize| self.card(tier, index));
         let room = self.width() - self.spine - 1;
-        let share = if row.chosen + 1 < row.links.len() { (room / 2).max(NARROWEST).min(room) } else { room };
+        let share = if row.chosen + 1 < row.links.len() { (room / 2).max(NARROWEST as i32).min(room) } else { room };
         let chosen = card(row.chosen);
-        let width = chosen.width().min(share);
+        let width = (chosen.width() as i32).min(share);
         let (mut left, mut right) = (self.spine - GAP, self.spine + width + GAP);
         let mut placed = vec![(row.chosen, chosen, self.spine, width)];
-        let squeezed =
-            |card: &Card, room: i32| Some(card.width().min(share).min(room)).filter(|&fit| fit >= card.width().min(20));
+        let squeezed = |card: &Card, room: i32| {
+            Some((card.width() as i32).min(share).min(room)).filter(|&fit| fit >= card.width().min(18) as i32)
+        };
         for (index, card) in (0..row.chosen).rev().map(|index| (index, card(index))) {
             let Some(width) = squeezed(&card, left - 1) else { break };
             placed.insert(0, (index, card, left - width, width));
@@ -193,29 +185,13 @@ impl Canvas<'_> {
         placed
     }
 
-    fn draw_row(&mut self, row: &Row, (side, number): (Side, usize), y: i32, goes_on: bool, undrawn: usize) {
-        let placed = self.place(row);
-        let is_above = side == Side::Inputs;
-        let (label_y, bus_y) = if is_above { (y + BOX_HEIGHT, y + BOX_HEIGHT + 1) } else { (y - 1, y - 2) };
+    fn draw_row(&mut self, tier: &Tier<'_>, y: i32) {
+        let (row, placed, is_above) = (tier.row, self.place(tier), tier.side == Side::Inputs);
+        let bus_y = if is_above { y + BOX_HEIGHT } else { y - 1 };
         for (index, card, x, width) in &placed {
-            let outwards = goes_on && *index == row.chosen;
+            let outwards = tier.goes_on && *index == row.chosen;
             let ports = if is_above { [outwards, true] } else { [true, outwards] };
-            self.draw_box(card, Some((side, number, *index)), (*x, y), *width, ports);
-            let is_control = row.links[*index].tensor.is_none();
-            let [line, label] = [theme::PLAIN, theme::DTYPE].map(|style| if card.faint { theme::FAINT } else { style });
-            self.text((x + PORT, label_y), if is_control { "┆" } else { "│" }, line);
-            let room = if placed.len() > 1 { (width - PORT).max(1) as usize - 1 } else { usize::MAX };
-            self.text((x + PORT + 2, label_y), &elide_middle(&card.edge, room), label);
-            if undrawn > 0 && *index == row.chosen {
-                let note = format!(" +{} ", counted(undrawn, if is_above { "consumer" } else { "input" }));
-                let note = if note.width() as i32 + PORT + 3 > *width {
-                    format!(" +{} ", compact(undrawn as u64))
-                } else {
-                    note
-                };
-                // The top border has the title, so the note is always on the bottom one.
-                self.text((x + PORT + 2, y + BOX_HEIGHT - 1), &note, Style::reset().patch(theme::ACCENT));
-            }
+            self.draw_box(card, Some((tier.side, tier.number, *index)), (*x, y), *width, ports);
         }
         if row.links.len() > 1 {
             let before = placed.first().map_or(0, |first| first.0);
@@ -239,8 +215,14 @@ impl Canvas<'_> {
             self.text((x, y), glyphs[usize::from(x > first) + usize::from(x == last && x > first)], theme::PLAIN);
         }
         let label = |count: usize, room: i32, words: fn(String) -> String| {
-            let choices = [format!("{} more", grouped(count as u64)), grouped(count as u64), String::new()];
-            choices.into_iter().map(words).find(|label| label.width() as i32 <= room).unwrap_or_default()
+            let count = grouped(count as u64);
+            let choices = [
+                words(format!("{count} more")),
+                words(count.clone()),
+                words(count).replace(' ', ""),
+                words(String::new()),
+            ];
+            choices.into_iter().find(|label| label.width() as i32 <= room).unwrap_or_default()
         };
         if hidden[0] > 0 {
             self.text((0, y), &label(hidden[0], ports[0], |count| format!("‹ {count} ")), theme::ACCENT);

@@ -1,4 +1,4 @@
-//! Where the dataflow view stands, and the rows of boxes that follow from it.
+//! Where the box view stands, and the rows of boxes that follow from it.
 //!
 //! The picture has a spine: a centre, one of its inputs, one of that input's inputs and so on, and likewise downwards.
 //! Each row shows all the neighbours of the spine's previous box, so no two edges cross.
@@ -7,20 +7,18 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use crate::analysis::dataflow::{Dataflow, Detail, EVERY_NODE, Link, Side, Unit};
+use crate::analysis::dataflow::{Dataflow, Link, Side, Unit};
 use crate::model::NodeRef;
+use crate::tui::layers::Chart;
 
 /// More rows on each side than a terminal has room for.
-const ROWS: usize = 24;
-/// Fewer rows than this say too little about a model's architecture.
-const OVERVIEW_ROWS: usize = 4;
-const OVERVIEW_LEVELS: Detail = 4;
+const ROWS: usize = 32;
 
 #[derive(Clone)]
 pub struct Walk {
-    /// The centre is the unit that holds this node.
-    pub centre: NodeRef,
-    pub detail: Detail,
+    pub centre: Unit,
+    /// What the layers are those of.
+    pub chart: Arc<Chart>,
     pub with_training: bool,
     /// The cursor is on the spine: next to the centre on this side, or on the centre.
     pub cursor: Option<Side>,
@@ -29,7 +27,7 @@ pub struct Walk {
 }
 
 pub struct Row {
-    pub links: Arc<[Link]>,
+    pub links: Vec<Link>,
     /// The link on the spine.
     pub chosen: usize,
 }
@@ -39,8 +37,6 @@ pub struct Picture {
     /// Each from the centre outwards.
     pub above: Vec<Row>,
     pub below: Vec<Row>,
-    /// How many neighbours the cursor's box has on the centre's side, besides the centre.
-    pub undrawn: usize,
 }
 
 impl Row {
@@ -56,25 +52,41 @@ impl Picture {
 }
 
 impl Walk {
-    pub fn new(centre: NodeRef, detail: Detail) -> Self {
-        Self { centre, detail, with_training: true, cursor: None, taken: HashMap::new() }
+    pub fn new(centre: Unit, chart: Arc<Chart>) -> Self {
+        Self { centre, chart, with_training: true, cursor: None, taken: HashMap::new() }
     }
 
-    /// At the coarsest level that shows some layers before `last`.
-    pub fn overview(last: NodeRef, flow: &Dataflow) -> Self {
-        let mut walks = (1..=OVERVIEW_LEVELS).map(|detail| Self::new(last, detail));
-        walks.find(|walk| walk.picture(flow).above.len() >= OVERVIEW_ROWS).unwrap_or(Self::new(last, EVERY_NODE))
+    pub fn on_node(node: NodeRef, chart: Arc<Chart>) -> Self {
+        Self::new(Unit::Node(node), chart)
     }
 
-    /// Takes as long as the scopes in it are large.
+    /// On the node itself if it is in no layer.
+    pub fn on_layer_of(node: NodeRef, chart: Arc<Chart>) -> Self {
+        Self::new(chart.layer_of(node).map_or(Unit::Node(node), Unit::Layer), chart)
+    }
+
+    fn links(&self, unit: Unit, side: Side, flow: &Dataflow) -> Vec<Link> {
+        let layers = &self.chart.network().layers;
+        let link = |far, source| Link::to_layer(far, side, self.chart.result(source));
+        match (unit, side) {
+            (Unit::Node(node), _) => flow.links(node, side, self.with_training),
+            (Unit::Layer(near), Side::Inputs) => {
+                layers[near].inputs.iter().map(|&far| link(far, &layers[far])).collect()
+            }
+            (Unit::Layer(near), Side::Consumers) => {
+                self.chart.users(near).map(|far| link(far, &layers[near])).collect()
+            }
+        }
+    }
+
+    /// Takes as long as its boxes have neighbours.
     pub fn picture(&self, flow: &Dataflow) -> Picture {
-        let centre = flow.unit(self.centre, self.detail);
-        let links = |unit, side| flow.links(unit, side, self.detail, self.with_training);
+        let centre = self.centre;
         let mut spine = vec![centre];
         let mut rows = |side| {
             let (mut rows, mut unit) = (Vec::new(), centre);
             while rows.len() < ROWS {
-                let links = links(unit, side);
+                let links = self.links(unit, side, flow);
                 let taken = self.taken.get(&(unit, side));
                 let taken = taken.and_then(|taken| links.iter().position(|link| link.unit == *taken));
                 let Some(chosen) = taken.or_else(|| Link::main(&links)) else { break };
@@ -89,11 +101,7 @@ impl Walk {
             spine.truncate(1);
             rows
         };
-        let mut picture = Picture { centre, above: rows(Side::Inputs), below: rows(Side::Consumers), undrawn: 0 };
-        if let Some((side, link)) = self.cursor.zip(self.cursor_link(&picture)) {
-            picture.undrawn = links(link.unit, side.opposite()).len().saturating_sub(1);
-        }
-        picture
+        Picture { centre, above: rows(Side::Inputs), below: rows(Side::Consumers) }
     }
 
     /// The link that leads to the cursor, unless that is on the centre.
@@ -120,10 +128,6 @@ impl Walk {
         }
     }
 
-    pub fn zoom(&mut self, centre: NodeRef, detail: Detail) {
-        (self.centre, self.detail, self.cursor) = (centre, detail, None);
-    }
-
     /// Moves along the cursor's row. From the centre, which is alone in its row, it takes a row next to it.
     pub fn shift(&mut self, by: isize, picture: &Picture) {
         let moves = |side: &Side| {
@@ -142,7 +146,7 @@ impl Walk {
         let (rows, mut from) = (picture.rows(side), picture.centre);
         for link in rows[..row].iter().map(Row::on_spine) {
             self.take(from, side, link.unit);
-            (from, self.centre) = (link.unit, link.node);
+            (from, self.centre) = (link.unit, link.unit);
         }
         self.take(from, side, rows[row].links[index].unit);
         self.cursor = Some(side);
@@ -152,7 +156,7 @@ impl Walk {
     pub fn recentre(&mut self, picture: &Picture) {
         if let Some((side, link)) = self.cursor.zip(self.cursor_link(picture)) {
             self.take(picture.centre, side, link.unit);
-            self.centre = link.node;
+            self.centre = link.unit;
         }
         self.cursor = None;
     }

@@ -2,6 +2,7 @@
 
 pub mod attributes;
 mod differences;
+mod layer;
 mod node;
 mod overview;
 mod scope;
@@ -37,14 +38,28 @@ fn sections() -> Vec<Box<dyn Section>> {
         Box::new(node::inputs),
         Box::new(super::values::Previews::default()),
         Box::new(node::few_consumers),
+        Box::new(layer::of_node),
         Box::new(attributes::Attributes::default()),
         Box::new(scope::Contents::default()),
         Box::new(node::many_consumers),
     ]
 }
 
+/// The same for a layer or a block.
+fn layer_sections() -> Vec<Box<dyn Section>> {
+    vec![
+        Box::new(layer::kind),
+        Box::new(layer::sizes),
+        Box::new(layer::edges),
+        Box::new(super::values::Previews::default()),
+        Box::new(layer::contents),
+        Box::new(layer::Attributes::default()),
+    ]
+}
+
 pub struct Detail {
     sections: Vec<Box<dyn Section>>,
+    layer_sections: Vec<Box<dyn Section>>,
     page: Page,
     /// What the page is about.
     subject: Option<Subject>,
@@ -56,7 +71,15 @@ pub struct Detail {
 impl Default for Detail {
     fn default() -> Self {
         let (page, list) = Default::default();
-        Self { sections: sections(), page, subject: None, is_stale: true, width: USUAL_WIDTH, list }
+        Self {
+            sections: sections(),
+            layer_sections: layer_sections(),
+            page,
+            subject: None,
+            is_stale: true,
+            width: USUAL_WIDTH,
+            list,
+        }
     }
 }
 
@@ -116,7 +139,7 @@ impl Detail {
     }
 
     pub fn draw(&mut self, area: Rect, screen: &mut Buffer, state: &State, focused: bool) {
-        let inside = pane(area, screen, title(state), "", focused);
+        let inside = pane(area, screen, &title(state), "", focused);
         self.width = row_area(inside).width.into();
         self.refresh(state);
         self.list.draw(inside, screen, self.page.row_count(), focused, |index, _| self.page.get(index, state).line);
@@ -139,15 +162,18 @@ impl Detail {
         }
         if is_new || self.is_stale || self.page.width() != self.width {
             self.page = Page::new(self.width);
-            self.sections.iter_mut().for_each(|section| section.write(&mut self.page, state));
+            let is_layer = matches!(state.subject, Subject::Layer(_));
+            let sections = if is_layer { &mut self.layer_sections } else { &mut self.sections };
+            sections.iter_mut().for_each(|section| section.write(&mut self.page, state));
             (self.subject, self.is_stale) = (Some(state.subject), false);
         }
     }
 }
 
-fn title(state: &State) -> &str {
+fn title(state: &State) -> String {
     let model = state.model();
-    match state.subject {
+    let title = match state.subject {
+        Subject::Layer(layer) => return state.charts.name(layer),
         Subject::Overview => "Overview",
         Subject::Node(output) => model.node(output.node).name(),
         Subject::Signature(index) => &model.signatures[index].key,
@@ -157,5 +183,6 @@ fn title(state: &State) -> &str {
             scope if scope.kind == ScopeKind::Graph && scope.graph() == MAIN => "Main graph",
             scope => scope.path(model),
         },
-    }
+    };
+    title.to_owned()
 }

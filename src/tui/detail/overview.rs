@@ -1,18 +1,18 @@
 //! The page about the whole model.
 
 use ratatui::text::Span;
+use unicode_width::UnicodeWidthStr;
 
-use super::signature;
-use crate::analysis::overview::facts;
+use crate::analysis::overview::{facts, op_counts};
 use crate::text::grouped;
-use crate::tui::outline::{groups, main_signature};
-use crate::tui::page::{Item, Page, Row, shown_note};
+use crate::tui::outline::{NAME_INDENT, groups};
+use crate::tui::page::{Item, Page, Row};
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
 use crate::tui::widgets::{Columns, span};
 
-/// The tree lists them all.
-const SHOWN_ENDS: usize = 8;
+/// As many as the left pane shows unfolded.
+const SHOWN_ENDS: usize = 6;
 const WIDEST_BAR: usize = 24;
 
 pub fn write(page: &mut Page, state: &State) {
@@ -28,36 +28,33 @@ pub fn write(page: &mut Page, state: &State) {
         page.heading("Warnings", "");
         state.warnings.iter().for_each(|warning| page.wrapped(span("  ! ", theme::WARNING), warning, theme::OP));
     }
-    match main_signature(model) {
-        Some(index) => signature::tensors(page, index, SHOWN_ENDS, state),
-        None => ends(page, state),
-    }
+    cut_ends(page, state);
     page.heading("Model", "");
     let facts = facts(model, state.ready().parameters).into_iter().chain(state.totals.multiply_adds(None));
     page.fields(&facts.map(|(label, value)| (label, value, theme::PLAIN)).collect::<Vec<_>>());
     model.origin.notes.iter().for_each(|note| page.text(note, theme::FAINT));
-    let note = if model.functions().is_empty() { "" } else { "outside functions" };
-    op_counts(page, note, model.main().op_counts().into_iter().map(|(op, count)| (op.to_owned(), count)).collect());
+    let (note, ops) = op_counts(&state.analysis);
+    counts(page, "Ops", note, ops.into_iter().map(|(op, count)| (op.to_owned(), count)).collect());
 }
 
-/// The inputs and outputs in full, for which the tree may have no room.
-fn ends(page: &mut Page, state: &State) {
+/// The left pane lists the inputs and outputs, so only those whose names it has no room for are given here.
+fn cut_ends(page: &mut Page, state: &State) {
     let Some(interface) = state.ready().interface else { return };
+    let room = state.outline_width.get().saturating_sub(NAME_INDENT);
     for (title, ends) in groups(state.model(), interface) {
-        page.heading(title, &shown_note(ends.len(), SHOWN_ENDS));
-        for end in ends.iter().take(SHOWN_ENDS) {
-            page.items(vec![Item::tensor("", end.tensor, state)], state);
-            if !end.reason.is_empty() {
-                page.wrapped(Span::raw("    "), &end.reason, theme::FAINT);
-            }
+        let items = ends.iter().take(SHOWN_ENDS).map(|end| Item::tensor("", end.tensor, state));
+        let cut: Vec<_> = items.filter(|item| item.name.width() > room).collect();
+        if !cut.is_empty() {
+            page.heading(title, if room > 0 { "in full" } else { "" });
         }
+        cut.into_iter().for_each(|item| page.wrapped_link(Span::raw("  "), &item.name, theme::LINK, item.link));
     }
 }
 
-/// `counts` has the most frequent op first.
-pub fn op_counts(page: &mut Page, note: &str, counts: Vec<(String, usize)>) {
+/// `counts` has the most frequent first.
+pub fn counts(page: &mut Page, title: &str, note: &str, counts: Vec<(String, usize)>) {
     let Some(&(_, most)) = counts.first() else { return };
-    page.heading("Ops", note);
+    page.heading(title, note);
     let (width, digits) = (page.width(), grouped(most as u64).len());
     let bar_column = digits + 6 + counts.iter().map(|count| count.0.len()).max().unwrap_or(0).min(width / 2);
     let bar_width = width.saturating_sub(bar_column).min(WIDEST_BAR);

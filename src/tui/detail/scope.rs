@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::node::{count_note, edge_item, node_item};
-use super::overview::op_counts;
+use super::overview::counts;
 use crate::analysis::scope::{ScopeFacts, scope_facts};
-use crate::model::{Function, GraphId, NodeRef, OutputRef, ScopeId, ScopeKind};
+use crate::model::{Function, GraphId, MAIN, NodeRef, OutputRef, ScopeId, ScopeKind};
 use crate::text::grouped;
 use crate::tui::job::Job;
 use crate::tui::page::{Item, Page, Section};
@@ -48,7 +48,7 @@ impl Section for Contents {
                 Item { facts: vec![span(format!("in {place}"), theme::FAINT)], ..node_item(caller) }
             });
         }
-        op_counts(page, "", ops);
+        counts(page, "Ops", "", ops);
     }
 }
 
@@ -69,7 +69,7 @@ impl Contents {
 
 fn totals(page: &mut Page, id: ScopeId, state: &State) {
     let (scope, model) = (state.tree.scope(id), state.model());
-    let is_function = scope.kind == ScopeKind::Graph && scope.parent().is_some();
+    let is_function = scope.kind == ScopeKind::Graph && scope.graph() != MAIN;
     page.heading(
         if is_function {
             "Function"
@@ -83,13 +83,13 @@ fn totals(page: &mut Page, id: ScopeId, state: &State) {
     if scope.node().is_none() && scope.path(model).len() > page.width() {
         page.text(scope.path(model), theme::PLAIN);
     }
-    let counts = [
-        ("Functions", if scope.kind == ScopeKind::Library { model.functions().len() as u64 } else { 0 }),
+    let sizes = [
+        ("Functions", if scope.kind == ScopeKind::Library { state.tree.children(id).count() as u64 } else { 0 }),
         ("Nodes", scope.listed() as u64),
         ("Tensors", if scope.listed() == 0 { scope.implied() as u64 } else { 0 }),
         ("Parameters", state.totals.parameters(id)),
     ];
-    let mut fields: Vec<_> = counts
+    let mut fields: Vec<_> = sizes
         .into_iter()
         .filter(|count| count.1 > 0)
         .map(|(label, count)| (label, grouped(count), theme::PLAIN))

@@ -14,25 +14,17 @@ const SHOWN_KEYS: usize = 500;
 
 pub fn write(page: &mut Page, state: &State) {
     match state.subject {
-        Subject::Signature(index) => tensors(page, index, SHOWN_KEYS, state),
+        Subject::Signature(index) => tensors(page, index, state),
         Subject::Keyed(key) => keyed(page, key, state),
         _ => {}
     }
 }
 
-/// At most `shown` inputs, and as many outputs.
-pub fn tensors(page: &mut Page, signature: usize, shown: usize, state: &State) {
+fn tensors(page: &mut Page, signature: usize, state: &State) {
     for (title, is_output) in [("Inputs", false), ("Outputs", true)] {
         let keys = KeyRef::all(state.model(), signature, is_output);
-        let note = match shown_note(keys.len(), shown) {
-            _ if keys.len() == 0 => "none".to_owned(),
-            note if note.is_empty() && state.subject == Subject::Overview => {
-                state.model().signatures[signature].key.clone()
-            }
-            note => note,
-        };
-        page.heading(title, &note);
-        keys.take(shown).for_each(|key| entry(page, key, state));
+        page.heading(title, &if keys.len() == 0 { "none".to_owned() } else { shown_note(keys.len(), SHOWN_KEYS) });
+        keys.take(SHOWN_KEYS).for_each(|key| entry(page, key, state));
     }
 }
 

@@ -5,6 +5,7 @@ use crate::model::MAIN;
 use crate::ops::Dialect;
 use crate::text::counted;
 use crate::tui::action::Action;
+use crate::tui::outline::Tab;
 use crate::tui::search::Search;
 use crate::tui::state::{State, Subject};
 use crate::tui::{names, values};
@@ -24,14 +25,24 @@ impl Explorer {
             (Action::Accept, _) => {
                 self.accept(state).map(|accept| accept.0.to_owned()).filter(|words| !words.is_empty())
             }
-            (Action::SwitchPane, _) if self.focus == Focus::Detail => Some("tree".to_owned()),
+            (Action::SwitchPane, _) if self.focus == Focus::Detail => Some("back".to_owned()),
+            (Action::SwitchTab, _) if self.outline.tab() == Tab::Layers => Some("nodes".to_owned()),
+            (Action::Cancel, _) if self.outline.opened_from().is_some() && self.focus == Focus::Tree => {
+                Some("step out".to_owned())
+            }
             (Action::ToggleTraining, _) if self.outline.hides_training() => Some("show training".to_owned()),
             _ => self.applies(action, state).then(|| usual.to_owned()),
         }
     }
 
     pub fn tip(&self, state: &State) -> String {
-        self.search.as_ref().map_or_else(|| names::tip(self.target(state), state), Search::tip)
+        match (&self.search, self.outline.sheet().zip(self.outline.layer())) {
+            (Some(search), _) => search.tip(),
+            (None, Some((sheet, layer))) if sheet.takes_from_bundle(layer.entry) => {
+                "Some of its inputs come through the bundle ║. The details name them all.".to_owned()
+            }
+            (None, _) => names::tip(self.target(state), state),
+        }
     }
 
     fn hint_in_search(&self, search: &Search, action: Action, usual: &str, state: &State) -> Option<String> {
@@ -49,16 +60,20 @@ impl Explorer {
     fn applies(&self, action: Action, state: &State) -> bool {
         let (model, target) = (state.model(), self.target(state));
         match action {
-            Action::Mark => target.output(model).is_some_and(|output| output.node.graph == MAIN),
+            Action::Mark => target
+                .output(model)
+                .is_some_and(|output| output.node.graph == MAIN || self.applies(Action::Surgery, state)),
             Action::CopyTensorList => !state.marked.is_empty(),
             Action::ZoomPane => self.is_zoomed,
             Action::MainInput => state.node().is_some_and(|node| node.input(0).is_some()),
             Action::MainConsumer => state.node().is_some_and(|node| node.uses().len() > 0),
             Action::ViewValues => values::can_view(target, state),
-            Action::Dataflow => has_graph(state),
+            Action::Dataflow | Action::SwitchTab => has_graph(state),
             Action::ListWeights => state.ready().parameters.is_some_and(|parameters| parameters.count > 0),
             Action::CopyKey => matches!(target, Subject::Keyed(_)),
             Action::NextPort => matches!(self.selected, Subject::Node(at) if model.node(at.node).ports().len() > 1),
+            Action::ToggleSorting => self.outline.tab() == Tab::Layers,
+            Action::ToggleTraining if self.outline.tab() == Tab::Layers => false,
             Action::ToggleTraining => state.totals.training().is_some_and(|training| !training.is_empty()),
             Action::NextResult => self.last_search.as_ref().is_some_and(Search::has_several),
             Action::Surgery => match model.dialect() {

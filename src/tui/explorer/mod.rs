@@ -2,6 +2,7 @@
 
 mod copying;
 mod hints;
+mod layers;
 mod searching;
 
 use ratatui::buffer::Buffer;
@@ -15,7 +16,8 @@ use super::detail::{Detail, attributes};
 use super::findings::Findings;
 use super::history::History;
 use super::keymap::Context;
-use super::outline::{Outline, Row};
+use super::layers::{LayerRef, WHOLE};
+use super::outline::{Outline, Row, Tab};
 use super::search::Search;
 use super::state::{State, Subject};
 use super::surgery::Surgery;
@@ -34,6 +36,7 @@ enum Focus {
 
 /// Somewhere to come back to.
 struct Place {
+    tab: Tab,
     row: Row,
     subject: Subject,
     focus: Focus,
@@ -56,6 +59,10 @@ pub struct Explorer {
     /// Only the pane that has the keys is shown.
     is_zoomed: bool,
     history: History<Place>,
+    /// What the last switch of tabs selected, and where it came from.
+    crossing: Option<(Subject, Place)>,
+    /// The selection was made before the layers were known, and has yet to be shown among them.
+    is_awaiting_layers: bool,
     detail_area: Rect,
     findings: Findings,
 }
@@ -73,6 +80,8 @@ impl Explorer {
             selected: Subject::Overview,
             focus: Focus::Tree,
             history: History::new(),
+            crossing: None,
+            is_awaiting_layers: false,
             detail_area: Rect::ZERO,
             findings: Findings::default(),
         }
@@ -97,6 +106,10 @@ impl Explorer {
 
     pub fn poll(&mut self, state: &mut State) {
         self.outline.poll(state);
+        if self.is_awaiting_layers && state.charts.ready().is_some() {
+            self.is_awaiting_layers = false;
+            self.reveal(self.selected, state);
+        }
         self.detail.invalidate();
         self.search.iter_mut().chain(&mut self.last_search).for_each(Search::poll);
         self.publish(state);
@@ -115,7 +128,8 @@ impl Explorer {
             Action::ZoomPane => self.zoom(!self.is_zoomed),
             Action::Cancel if self.is_zoomed => self.zoom(false),
             Action::Dataflow if !has_graph(state) => Some(Effect::say("There is no graph to draw.")),
-            Action::Dataflow => Some(Effect::open(DataflowView::new(self.target(state), state))),
+            Action::Dataflow => Some(DataflowView::open(self.target(state), state)),
+            Action::SwitchTab => self.switch_tab(state),
             Action::NextResult | Action::PreviousResult => self.step_result(action == Action::NextResult, state),
             Action::ViewValues => Some(values::view(self.target(state), state)),
             Action::ListWeights => Some(Effect::open(values::Table::new(state))),
@@ -139,12 +153,24 @@ impl Explorer {
     pub fn go(&mut self, subject: Subject, state: &mut State) {
         self.close_search();
         let here = self.place();
-        self.outline.reveal(subject, state);
-        if (here.row, here.subject) != (self.outline.cursor(), subject) {
+        self.reveal(subject, state);
+        if (here.row, here.subject) != (self.outline.cursor(), self.selected) {
             self.history.leave(here);
         }
-        self.selected = subject;
         self.publish(state);
+    }
+
+    /// Shows the tab that the explorer of the model before it was read again showed.
+    pub fn resume_tab(&mut self, old: &Self, state: &State) {
+        self.outline.show(old.outline.tab(), WHOLE, state);
+    }
+
+    fn reveal(&mut self, subject: Subject, state: &State) {
+        self.selected = subject;
+        self.is_awaiting_layers = self.outline.tab() == Tab::Layers && self.outline.sheet().is_none();
+        if !self.is_awaiting_layers && !self.reveal_in_layers(subject, state) {
+            self.outline.reveal(subject, state);
+        }
     }
 
     pub fn click(&mut self, at: Position, state: &mut State) -> Vec<Effect> {
@@ -157,6 +183,10 @@ impl Explorer {
         } else if let Some(search) = &mut self.search {
             if search.click(at) {
                 return self.act(Action::Accept, state);
+            }
+        } else if let Some(tab) = self.outline.tab_at(at) {
+            if tab != self.outline.tab() {
+                return self.act(Action::SwitchTab, state);
             }
         } else {
             self.focus = Focus::Tree;
@@ -180,13 +210,21 @@ impl Explorer {
         let split = match self.search {
             _ if self.is_zoomed => Split::OnlyFocused,
             Some(_) => Split::WideLeft,
-            None => Split::Even,
+            None if self.outline.tab() == Tab::Nodes => Split::Even,
+            None => {
+                let is_amiss = !state.warnings.is_empty() || state.model().origin.partial.is_some();
+                Split::Layers { needs_details: state.subject != Subject::Overview || is_amiss }
+            }
         };
         let (left, right) = chrome::panes(area, in_detail, split);
         match &mut self.search {
             Some(search) => search.draw(left, screen, &self.earlier_queries, state),
             None if left.is_empty() => {}
             None => self.outline.draw(left, screen, state, !in_detail),
+        }
+        let width = if left.is_empty() || self.search.is_some() { 0 } else { self.outline.width() };
+        if state.outline_width.replace(width) != width {
+            self.detail.invalidate();
         }
         self.detail_area = right;
         if !right.is_empty() {
@@ -215,29 +253,36 @@ impl Explorer {
 
     fn place(&self) -> Place {
         let (row, scroll) = (self.outline.cursor(), self.detail.position());
-        Place { row, subject: self.selected, focus: self.focus, scroll }
+        Place { tab: self.outline.tab(), row, subject: self.selected, focus: self.focus, scroll }
     }
 
     fn retrace(&mut self, backwards: bool, state: &mut State) -> Option<Effect> {
-        let Some(Place { row, subject, focus, scroll }) = self.history.step(backwards, self.place()) else {
+        let Some(place) = self.history.step(backwards, self.place()) else {
             return Some(Effect::say(format!(
                 "There is nowhere to go {}.",
                 if backwards { "back to" } else { "forward to" }
             )));
         };
 
+        self.return_to(place, state);
+        None
+    }
+
+    fn return_to(&mut self, Place { tab, row, subject, focus, scroll }: Place, state: &mut State) {
+        if !matches!(row, Row::Layer(..)) {
+            self.outline.show(tab, WHOLE, state);
+        }
         self.outline.select(row, state);
         (self.selected, self.focus) = (subject, focus);
         self.publish(state);
         self.detail.restore(scroll, state);
-        None
     }
 
     fn move_in_tree<T>(&mut self, state: &State, change: impl FnOnce(&mut Outline, &State) -> T) -> T {
         let before = self.outline.cursor();
         let result = change(&mut self.outline, state);
         if self.outline.cursor() != before {
-            self.selected = self.outline.subject(state);
+            (self.selected, self.is_awaiting_layers) = (self.outline.subject(state), false);
         }
         result
     }
@@ -246,8 +291,16 @@ impl Explorer {
         match action {
             Action::Accept => match self.accept(state)?.1 {
                 Accepted::Go(subject) => self.go(subject, state),
+                Accepted::Open => return self.open_layer(state),
                 Accepted::Act(action) => return self.act(action, state).pop(),
             },
+            Action::Right if self.can_open_layer() => return self.open_layer(state),
+            Action::Cancel | Action::Left
+                if self.outline.opened_from().is_some()
+                    && (action == Action::Cancel || self.outline.is_outermost(state)) =>
+            {
+                self.go(Subject::Layer(self.outline.opened_from()?), state);
+            }
             // Backing out of a function leads to where it was stepped into.
             Action::Cancel if self.is_in_function(state) && self.history.can_go(true) => {
                 return self.retrace(true, state);
@@ -280,8 +333,13 @@ impl Explorer {
                 Some(producer) => ("producer", Accepted::Go(Subject::Node(producer))),
                 None => ("go to", Accepted::Go(Subject::Node(output))),
             },
-            (_, Some(callee)) => ("step in", Accepted::Go(Subject::Scope(state.tree.root(callee.id())))),
-            _ if self.outline.can_fold(state) => ("fold", Accepted::Act(Action::Fold)),
+            _ if self.can_open_layer() => ("step in", Accepted::Open),
+            (_, Some(callee)) if self.outline.tab() == Tab::Nodes => {
+                ("step in", Accepted::Go(Subject::Scope(state.tree.root(callee.id()))))
+            }
+            _ if self.outline.can_fold(state) => {
+                (if self.outline.is_open() { "fold" } else { "unfold" }, Accepted::Act(Action::Fold))
+            }
             _ => ("", Accepted::Act(Action::SwitchPane)),
         })
     }
@@ -314,6 +372,9 @@ impl Explorer {
 
     /// Follows the data one step, towards the inputs or towards the outputs.
     fn step_along_path(&mut self, upstream: bool, state: &mut State) -> Option<Effect> {
+        if let Subject::Layer(layer) = self.selected {
+            return self.step_between_layers(layer, upstream, state);
+        }
         let Some(tensor) = state.output() else { return Some(Effect::say("Select a node to walk the graph from it.")) };
         let (next, uses) = match upstream {
             true => (main_path::input(tensor.node), 0),
@@ -328,7 +389,9 @@ impl Explorer {
     }
 
     fn step_port(&mut self, forwards: bool, state: &mut State) -> Option<Effect> {
-        let Subject::Node(OutputRef { node, port }) = self.selected else {
+        let (Subject::Node(OutputRef { node, port })
+        | Subject::Layer(LayerRef { output: OutputRef { node, port }, .. })) = self.selected
+        else {
             return Some(Effect::say("Select a node to choose among its outputs."));
         };
         let count = state.model().node(node).ports().len();
@@ -338,7 +401,7 @@ impl Explorer {
         self.selected = Subject::Node(OutputRef { node, port: (port + if forwards { 1 } else { count - 1 }) % count });
         // A pinned row stands for one tensor, and a link in the details would be copied instead.
         if self.outline.is_on_pin() {
-            self.outline.reveal(self.selected, state);
+            self.reveal(self.selected, state);
         }
         self.focus = Focus::Tree;
         None
@@ -351,6 +414,7 @@ impl Explorer {
         let Some(id) = self.outline.next_row_mark(forwards, state) else {
             return Some(Effect::say("Nothing differs."));
         };
+        self.outline.show(Tab::Nodes, WHOLE, state);
         self.go(Subject::of_scope(id, &state.tree), state);
         None
     }
@@ -362,5 +426,6 @@ fn has_graph(state: &State) -> bool {
 
 enum Accepted {
     Go(Subject),
+    Open,
     Act(Action),
 }

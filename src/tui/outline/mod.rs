@@ -1,54 +1,92 @@
-//! The tree pane. Its rows are the pins and then the scope tree, both in pre-order, so the row after a folded one is
-//! found by adding its size. No list of visible rows is kept, and no step costs more than a screenful.
+//! The left pane. Its rows are the pins, and then the scope tree or the layers, whichever tab is shown.
+//!
+//! The pins and the tree are in pre-order, so the row after a folded one is found by adding its size. No list of their
+//! visible rows is kept, and no step costs more than a screenful.
 
 mod pin_rows;
 mod pins;
 mod rows;
+mod tabs;
 mod walk;
 
+use hashbrown::HashMap;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+pub use pin_rows::NAME_INDENT;
 use pins::Pins;
-pub use pins::{Group, groups, main_signature};
+pub use pins::{Group, groups};
+pub use tabs::Tab;
 
 use super::action::Action;
+use super::layers::{ChartId, EntryId, Sheet, WHOLE};
 use super::state::{State, Subject};
 use super::view::Effect;
-use super::widgets::{highlight, pane, put, row_area, scrollbar, scrollbar_share};
+use super::widgets::{highlight, put, row_area, scrollbar, scrollbar_share};
 use crate::model::{GraphId, MAIN, ScopeId, ScopeTree, Sorting};
 
 /// Rows kept in sight above and below the cursor.
 const MARGIN: usize = 2;
 /// Scopes start unfolded, level by level, for as long as the graph takes no more rows than this.
 const FIRST_ROWS: usize = 24;
+/// That of the graph that holds the model.
+const FIRST_ROOT: ScopeId = 0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Row {
     Pin(usize),
     Scope(ScopeId),
+    /// The titles of the columns of the layers.
+    Titles,
+    Layer(ChartId, EntryId),
 }
 
 pub struct Outline {
     pins: Pins,
     has_interface: bool,
+    tab: Tab,
+    /// Which one the Layers tab shows, and how each that it has shown is folded.
+    chart: ChartId,
+    sheets: HashMap<ChartId, Sheet>,
+    /// The screen for which the layers were first folded.
+    fitted_to: Option<Rect>,
+    has_been_used: bool,
     is_unfolded: Vec<bool>,
     sorting: Sorting,
+    /// Whether the tree's execution order has been worked out.
+    is_arranged: bool,
     hides_training: bool,
     cursor: Row,
     top: Row,
     /// Where the rows were last drawn.
     area: Rect,
+    tab_titles: Vec<(Rect, Tab)>,
 }
 
 impl Outline {
     pub fn new(state: &State) -> Self {
-        let is_unfolded = unfolded_at_first(&state.tree);
-        // Where a format states its ends, it lists its nodes in the order that they run.
-        let sorting = if state.model().ends.is_some() { Sorting::Graph } else { Sorting::Natural };
-        let (pins, first) = (Pins::new(state), Row::Pin(0));
-        let (has_interface, hides_training) = (false, false);
-        Self { pins, has_interface, is_unfolded, sorting, hides_training, cursor: first, top: first, area: Rect::ZERO }
+        let mut outline = Self {
+            pins: Pins::new(state),
+            has_interface: false,
+            tab: Tab::Nodes,
+            chart: WHOLE,
+            sheets: HashMap::new(),
+            fitted_to: None,
+            has_been_used: false,
+            is_unfolded: unfolded_at_first(&state.tree),
+            sorting: Sorting::Graph,
+            is_arranged: false,
+            hides_training: false,
+            cursor: Row::Pin(0),
+            top: Row::Pin(0),
+            area: Rect::ZERO,
+            tab_titles: Vec::new(),
+        };
+        // Differences are marked on the nodes.
+        if state.opens_on_layers() && state.row_marks.is_none() {
+            outline.show(Tab::Layers, WHOLE, state);
+        }
+        outline
     }
 
     pub fn poll(&mut self, state: &State) {
@@ -56,10 +94,17 @@ impl Outline {
             self.pins.add_interface(state.model(), interface);
             self.has_interface = true;
         }
+        if !self.is_arranged && state.totals.training().is_some() {
+            self.is_arranged = true;
+            self.rearrange(state, |outline| outline.sorting = Sorting::Execution);
+        }
+        if let Some(whole) = state.charts.ready().filter(|_| self.tab == Tab::Layers && self.sheet().is_none()) {
+            self.show(if whole.has_layers() { Tab::Layers } else { Tab::Nodes }, WHOLE, state);
+        }
     }
 
     pub fn is_complete(&self) -> bool {
-        self.has_interface
+        self.has_interface && self.is_arranged && (self.tab == Tab::Nodes || self.sheet().is_some())
     }
 
     pub fn hides_training(&self) -> bool {
@@ -84,6 +129,8 @@ impl Outline {
         match self.cursor {
             Row::Pin(index) => self.pins.0[index].subject(),
             Row::Scope(id) => Subject::of_scope(id, &state.tree),
+            Row::Titles => Subject::Overview,
+            Row::Layer(_, entry) => self.layer_subject(entry),
         }
     }
 
@@ -97,10 +144,20 @@ impl Outline {
         self.size(self.cursor, state) > 1
     }
 
+    pub fn is_open(&self) -> bool {
+        self.is_unfolded(self.cursor)
+    }
+
+    /// Whether there is nothing left to fold and no parent to go to.
+    pub fn is_outermost(&self, state: &State) -> bool {
+        !self.is_open() && self.parent(self.cursor, state).is_none()
+    }
+
     /// Moves to the row of `subject`. A node is shown among the scopes, even if it is pinned too.
     pub fn reveal(&mut self, subject: Subject, state: &State) {
         let row = match subject {
             Subject::Node(output) => Row::Scope(state.tree.home(output.node)),
+            Subject::Layer(layer) => Row::Layer(layer.chart, layer.entry),
             Subject::Scope(id) => {
                 self.is_unfolded[id] = true;
                 Row::Scope(id)
@@ -112,7 +169,18 @@ impl Outline {
 
     /// Moves to `row`, unfolding what hides it, and centres it unless it is in sight.
     pub fn select(&mut self, row: Row, state: &State) {
-        self.hides_training &= self.hidden_run(self.position(row, state), state).is_none();
+        match row {
+            Row::Pin(_) => {}
+            Row::Scope(_) => {
+                self.show(Tab::Nodes, WHOLE, state);
+                self.hides_training &= self.hidden_run(self.position(row, state), state).is_none();
+            }
+            Row::Titles => self.show(Tab::Layers, self.chart, state),
+            Row::Layer(chart, entry) => {
+                self.show(Tab::Layers, chart, state);
+                self.sheet_mut().into_iter().for_each(|sheet| sheet.reveal(entry));
+            }
+        }
         let mut ancestor = self.parent(row, state);
         while let Some(row) = ancestor {
             self.set_unfolded(row, true);
@@ -126,16 +194,15 @@ impl Outline {
 
     /// The nearest entry after or before the cursor that has a row mark, going round at the ends.
     pub fn next_row_mark(&self, forwards: bool, state: &State) -> Option<ScopeId> {
-        let (marks, count, here) = (state.row_marks.as_ref()?, self.count(state), self.position(self.cursor, state));
-        let mut positions = (1..=count).map(|step| (here + if forwards { step } else { count - step }) % count);
-        positions.find_map(|position| match self.at(position, state) {
-            Row::Scope(id) if marks.has_own(id) => Some(id),
-            _ => None,
-        })
+        let (marks, count) = (state.row_marks.as_ref()?, state.tree.count());
+        let here = if let Row::Scope(id) = self.cursor { state.tree.position(self.sorting, id) } else { 0 };
+        let positions = (1..=count).map(|step| (here + if forwards { step } else { count - step }) % count);
+        positions.map(|position| state.tree.at(self.sorting, position)).find(|&id| marks.has_own(id))
     }
 
     pub fn act(&mut self, action: Action, state: &State) -> Option<Effect> {
         let (cursor, page) = (self.cursor, self.height() as isize);
+        self.has_been_used = true;
         match action {
             Action::Up => self.cursor = self.step(cursor, -1, state),
             Action::Down => self.cursor = self.below(cursor, state),
@@ -153,7 +220,15 @@ impl Outline {
             Action::Left if self.is_unfolded(cursor) && self.can_fold(state) => self.set_unfolded(cursor, false),
             Action::Left => self.cursor = self.parent(cursor, state).unwrap_or(cursor),
             Action::Fold => self.set_unfolded(cursor, !self.is_unfolded(cursor)),
+            Action::UnfoldAll | Action::FoldAll if self.tab == Tab::Layers => {
+                let under = self
+                    .layer()
+                    .map(|layer| layer.entry)
+                    .filter(|_| action == Action::UnfoldAll && self.can_fold(state));
+                self.sheet_mut().into_iter().for_each(|sheet| sheet.set_all_open(under, action == Action::UnfoldAll));
+            }
             Action::UnfoldAll => match cursor {
+                Row::Titles | Row::Layer(..) => {}
                 Row::Scope(id) => self.is_unfolded[state.tree.subtree(id)].fill(true),
                 Row::Pin(index) => {
                     (index..index + self.size(cursor, state)).for_each(|pin| self.set_unfolded(Row::Pin(pin), true))
@@ -161,7 +236,11 @@ impl Outline {
             },
             Action::FoldAll => {
                 self.is_unfolded.fill(false);
-                self.is_unfolded[state.tree.root(MAIN)] = true;
+                self.is_unfolded[FIRST_ROOT] = true;
+            }
+            Action::ToggleSorting if self.tab == Tab::Layers => return Some(self.toggle_layer_order(state)),
+            Action::ToggleTraining if self.tab == Tab::Layers => {
+                return Some(Effect::say("The layers leave out what is only for training. L shows the nodes."));
             }
             Action::ToggleSorting => return Some(self.toggle_sorting(state)),
             Action::ToggleTraining => return Some(self.toggle_training(state)),
@@ -179,7 +258,11 @@ impl Outline {
         }
         let row = self.area.contains(at).then(|| self.window(state).nth((at.y - self.area.y).into())).flatten();
         if let Some(row) = row.map(|row| self.owner(row)) {
-            let on_arrow = usize::from(at.x - self.area.x) <= self.indent(row, state) + 2;
+            let arrow_end = match (row, self.table(state)) {
+                (Row::Layer(_, entry), Some(table)) => table.arrow_end(entry),
+                _ => self.indent(row, state) + 2,
+            };
+            let on_arrow = usize::from(at.x - self.area.x) <= arrow_end;
             if on_arrow || row == self.cursor {
                 self.set_unfolded(row, !self.is_unfolded(row));
             }
@@ -200,27 +283,40 @@ impl Outline {
     }
 
     pub fn draw(&mut self, area: Rect, screen: &mut Buffer, state: &State, focused: bool) {
-        let notes = [(self.sorting == Sorting::Graph, "graph order"), (self.hides_training, "training hidden")];
-        let legend = state.row_marks.as_ref().map(|marks| marks.legend.as_str());
-        let note: Vec<_> = legend.into_iter().chain(notes.iter().filter(|note| note.0).map(|note| note.1)).collect();
-        // The row of the function that the cursor is in has often scrolled away.
-        let title =
-            self.graph(state).filter(|&graph| graph != MAIN).map_or("Nodes", |graph| state.model().graph(graph).name());
-        self.area = pane(area, screen, title, &note.join(", "), focused);
+        self.area = self.frame(area, screen, state, focused);
+        self.fit_sheet(screen.area, state);
         self.follow_cursor(state);
-        let shown: Vec<Row> = self.window(state).collect();
-        let names: Vec<_> = shown.iter().map(|&row| self.name(row, state)).collect();
+        self.draw_notes(screen, state);
+        let (shown, table): (Vec<Row>, _) = (self.window(state).collect(), self.table(state));
+        let names: Vec<_> = shown.iter().map(|&row| self.name(row, table.as_ref(), state)).collect();
         let names: Vec<_> = names.iter().map(String::as_str).collect();
         for (&row, place) in shown.iter().zip(self.area.rows()) {
-            put(row_area(place), screen, &self.line(row, &names, state));
+            put(row_area(place), screen, &self.line(row, &names, table.as_ref(), state));
             if self.owner(row) == self.cursor {
                 highlight(place, screen, focused);
             }
+        }
+        if let Some(table) = table.filter(|_| matches!(self.top, Row::Layer(..))) {
+            self.draw_column_titles(&table, screen);
         }
         // Folded rows are not counted, so the bar tells only roughly where the window is.
         let (above, last) = (self.position(self.top, state), shown.last().copied().unwrap_or(self.top));
         let below = self.after(last, state).map_or(0, |next| self.count(state) - self.position(next, state));
         scrollbar(self.area, screen, above, shown.len(), above + shown.len() + below);
+    }
+
+    fn notes_on_nodes(&self, state: &State) -> Vec<String> {
+        let sorting = match self.sorting {
+            Sorting::Natural => Some("by name"),
+            Sorting::Graph => self.is_arranged.then_some("file order"),
+            Sorting::Execution => None,
+        };
+        let legend = state.row_marks.as_ref().map(|marks| marks.legend.as_str());
+        [legend, sorting, self.hides_training.then_some("training hidden")]
+            .into_iter()
+            .flatten()
+            .map(str::to_owned)
+            .collect()
     }
 
     /// The next row that the cursor can be on.
@@ -231,8 +327,10 @@ impl Outline {
 
     fn toggle_sorting(&mut self, state: &State) -> Effect {
         let (sorting, message) = match self.sorting {
-            Sorting::Natural => (Sorting::Graph, "In graph order, as the file lists the nodes."),
-            Sorting::Graph => (Sorting::Natural, "Sorted by name."),
+            _ if !self.is_arranged => return Effect::Wait,
+            Sorting::Execution => (Sorting::Natural, "Sorted by name."),
+            Sorting::Natural => (Sorting::Graph, "As the file lists the nodes."),
+            Sorting::Graph => (Sorting::Execution, "The model first, in execution order."),
         };
         self.rearrange(state, |outline| outline.sorting = sorting);
         Effect::say(message)
@@ -282,7 +380,7 @@ impl Outline {
 
 fn unfolded_at_first(tree: &ScopeTree) -> Vec<bool> {
     let mut is_unfolded = vec![false; tree.count()];
-    let (mut level, mut rows) = (vec![tree.root(MAIN)], 0);
+    let (mut level, mut rows) = (vec![FIRST_ROOT], 0);
     while !level.is_empty() {
         let children: Vec<_> = level.iter().flat_map(|&id| tree.children(id)).take(FIRST_ROWS + 1).collect();
         // The root, or a scope that holds the whole graph, would otherwise be all that there is to see.
@@ -292,6 +390,12 @@ fn unfolded_at_first(tree: &ScopeTree) -> Vec<bool> {
         level.iter().for_each(|&id| is_unfolded[id] = true);
         rows += children.len();
         level = children.into_iter().filter(|&id| tree.scope(id).node().is_none()).collect();
+    }
+    // A serving function's many arguments would keep the one scope that holds the model folded.
+    let holds_most = |&id: &ScopeId| tree.scope(id).listed() * 2 > tree.scope(FIRST_ROOT).listed();
+    if tree.scope(FIRST_ROOT).graph() != MAIN {
+        std::iter::successors(Some(FIRST_ROOT), |&id| tree.children(id).find(holds_most))
+            .for_each(|id| is_unfolded[id] = true);
     }
     is_unfolded
 }

@@ -1,5 +1,7 @@
 //! The rows above the scopes, which answer the usual question: a small tree in pre-order of its own.
 
+use hashbrown::HashSet;
+
 use crate::analysis::interface::{End, Interface, outputs_title};
 use crate::model::{Model, OutputRef};
 use crate::text::grouped;
@@ -9,6 +11,7 @@ use crate::tui::state::{KeyRef, State, Subject};
 const SHOWN: usize = 5;
 /// A longer list answers no question, and building it would hold up a key.
 const LISTED: usize = 5000;
+const CANDIDATES: &str = "Other candidates";
 
 pub enum Kind {
     Heading(&'static str),
@@ -17,8 +20,10 @@ pub enum Kind {
     Signature(usize),
     Key(KeyRef),
     End(End),
-    /// These two go on with the row above, which has no room for them. The cursor passes over them.
+    /// These go on with the row above, where it has no room for them. The cursor passes over them.
     TensorOf(KeyRef),
+    TypeOfKey(KeyRef),
+    TypeOfEnd(OutputRef),
     Producer(OutputRef),
 }
 
@@ -42,7 +47,7 @@ pub struct Group {
 
 impl Pin {
     pub fn is_continuation(&self) -> bool {
-        matches!(self.kind, Kind::TensorOf(_) | Kind::Producer(_))
+        matches!(self.kind, Kind::TensorOf(_) | Kind::TypeOfKey(_) | Kind::TypeOfEnd(_) | Kind::Producer(_))
     }
 
     pub fn subject(&self) -> Subject {
@@ -50,7 +55,7 @@ impl Pin {
             Kind::Signature(index) => Subject::Signature(*index),
             Kind::Key(key) => Subject::Keyed(*key),
             Kind::End(end) => Subject::Node(end.tensor),
-            Kind::Heading(_) | Kind::More(_) | Kind::TensorOf(_) | Kind::Producer(_) => Subject::Overview,
+            _ => Subject::Overview,
         }
     }
 }
@@ -60,18 +65,19 @@ impl Pins {
         let (mut pins, model) = (Self(Vec::new()), state.model());
         pins.add(None, Kind::Heading("Overview"), false);
         let Some(first) = main_signature(model) else { return pins };
-        let group = pins.add(None, Kind::Heading("Signatures"), true);
+        let group = (model.signatures.len() > 1).then(|| pins.add(None, Kind::Heading("Signatures"), true));
         let mut order: Vec<usize> = (0..model.signatures.len()).collect();
         order.sort_by_key(|&index| index != first);
         pins.add_few(group, order.into_iter(), |pins, parent, index| {
-            let signature = pins.add(Some(parent), Kind::Signature(index), index == first);
+            let signature = pins.add(parent, Kind::Signature(index), index == first);
             for is_output in [false, true] {
-                pins.add_few(signature, KeyRef::all(model, index, is_output), |pins, parent, key| {
+                pins.add_few(Some(signature), KeyRef::all(model, index, is_output), |pins, parent, key| {
                     let tensor = key.tensor(model);
-                    pins.add(Some(parent), Kind::Key(key), false);
+                    pins.add(parent, Kind::Key(key), false);
                     if !tensor.name.is_empty() {
-                        pins.add(Some(parent), Kind::TensorOf(key), false);
+                        pins.add(parent, Kind::TensorOf(key), false);
                     }
+                    pins.add(parent, Kind::TypeOfKey(key), false);
                     pins.add_producer(parent, tensor.output.filter(|_| is_output).and_then(|at| state.producer(at)));
                 });
             }
@@ -80,14 +86,28 @@ impl Pins {
     }
 
     pub fn add_interface(&mut self, model: &Model, interface: &Interface) {
-        for (title, ends) in groups(model, interface) {
-            // Signatures say the same with more authority, and only training needs the last group.
+        let sides = (0..model.signatures.len()).flat_map(|index| [(index, false), (index, true)]);
+        let stated: HashSet<_> = sides.flat_map(|(index, is_output)| keyed_tensors(model, index, is_output)).collect();
+        let is_new = |ends: &[End]| ends.iter().any(|end| !stated.contains(&end.tensor) || end.switch.is_some());
+        for (title, ends) in groups(model, interface).filter(|group| is_new(group.1)) {
+            // Signatures say most of it with more authority, and only training needs the last group.
             let is_unfolded = model.signatures.is_empty() && !std::ptr::eq(ends, &interface.training_inputs[..]);
             let group = self.add(None, Kind::Heading(title), is_unfolded);
-            self.add_few(group, ends.iter(), |pins, parent, end| {
-                pins.add(Some(parent), Kind::End(end.clone()), false);
+            self.add_few(Some(group), ends.iter(), |pins, parent, end| {
+                pins.add(parent, Kind::End(end.clone()), false);
+                if end.switch.is_none() {
+                    pins.add(parent, Kind::TypeOfEnd(end.tensor), false);
+                }
                 pins.add_producer(parent, end.producer);
             });
+        }
+    }
+
+    /// The layers lead to the likely outputs only, and need the room. A group that holds `cursor` stays open.
+    pub fn fold_candidates(&mut self, cursor: Option<usize>) {
+        for (index, pin) in self.0.iter_mut().enumerate().filter(|pin| matches!(pin.1.kind, Kind::Heading(CANDIDATES)))
+        {
+            pin.is_unfolded &= cursor.is_some_and(|cursor| (index..index + pin.size).contains(&cursor));
         }
     }
 
@@ -102,18 +122,18 @@ impl Pins {
                 pins.filter_map(|pin| if let Kind::End(end) = &pin.kind { Some(end.tensor) } else { None }).collect()
             }
         };
-        (!tensors.is_empty()).then(|| Group { tensors, is_on_heading: self.0[index].parent.is_none() })
+        (!tensors.is_empty()).then(|| Group { tensors, is_on_heading: matches!(self.0[index].kind, Kind::Heading(_)) })
     }
 
-    fn add_producer(&mut self, parent: usize, producer: Option<OutputRef>) {
-        producer.into_iter().for_each(|producer| _ = self.add(Some(parent), Kind::Producer(producer), false));
+    fn add_producer(&mut self, parent: Option<usize>, producer: Option<OutputRef>) {
+        producer.into_iter().for_each(|producer| _ = self.add(parent, Kind::Producer(producer), false));
     }
 
     fn add_few<T>(
         &mut self,
-        mut parent: usize,
+        mut parent: Option<usize>,
         items: impl ExactSizeIterator<Item = T>,
-        mut add: impl FnMut(&mut Self, usize, T),
+        mut add: impl FnMut(&mut Self, Option<usize>, T),
     ) {
         let count = items.len();
         for (index, item) in items.take(SHOWN + LISTED).enumerate() {
@@ -121,7 +141,7 @@ impl Pins {
                 let listed =
                     if count - SHOWN > LISTED { format!("{} of ", grouped(LISTED as u64)) } else { String::new() };
                 let more = format!("{listed}{} more", grouped((count - SHOWN) as u64));
-                parent = self.add(Some(parent), Kind::More(more), false);
+                parent = Some(self.add(parent, Kind::More(more), false));
             }
             add(self, parent, item);
         }
@@ -144,7 +164,7 @@ fn keyed_tensors(model: &Model, signature: usize, is_output: bool) -> Vec<Output
 }
 
 /// The index of the signature whose outputs are the detected ones. If none has any, that of the first.
-pub fn main_signature(model: &Model) -> Option<usize> {
+fn main_signature(model: &Model) -> Option<usize> {
     let main = model.main_signature().or(model.signatures.first())?;
     model.signatures.iter().position(|signature| std::ptr::eq(signature, main))
 }
@@ -155,7 +175,7 @@ pub fn groups<'a>(model: &Model, interface: &'a Interface) -> impl Iterator<Item
     let all = [
         ("Inputs", &interface.inputs[..]),
         (outputs_title(model), main),
-        (if model.signatures.is_empty() { "Other candidates" } else { "Other outputs" }, others),
+        (if model.signatures.is_empty() { CANDIDATES } else { "Other outputs" }, others),
         ("Training inputs", &interface.training_inputs[..]),
     ];
     all.into_iter().filter(|group| !group.1.is_empty())

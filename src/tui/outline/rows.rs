@@ -5,18 +5,24 @@ use ratatui::text::{Line, Span};
 use super::{Outline, Row, pin_rows};
 use crate::model::{MAIN, Node, OBJECT_KEY_SUFFIX, OutputRef, ScopeId, ScopeKind};
 use crate::tensor::DType;
-use crate::text::{compact, counted, grouped};
+use crate::text::{compact, counted, escape, grouped};
+use crate::tui::layers::Table;
 use crate::tui::names::fitted_function;
 use crate::tui::state::State;
 use crate::tui::theme;
-use crate::tui::widgets::{Columns, mark, row_area, span, tensor_types};
+use crate::tui::widgets::{Columns, cut_short, mark, row_area, shortened_among, span, spans_width, tensor_types};
 
-/// From this width on, a row has room for a third column.
-const WIDE: usize = 60;
+/// From this width on, every node's row has its shape as well as its op, and from the next its dtype if there is room.
+const WIDE: usize = 54;
+const WIDER: usize = 70;
+/// A name gives way to the facts of its row down to this width.
+const SHORTEST_NAME: usize = 10;
 
 impl Outline {
-    pub(super) fn name(&self, row: Row, state: &State) -> String {
+    pub(super) fn name(&self, row: Row, table: Option<&Table<'_>>, state: &State) -> String {
         match row {
+            Row::Titles => String::new(),
+            Row::Layer(_, entry) => table.map(|table| table.label(entry).to_owned()).unwrap_or_default(),
             Row::Pin(index) => pin_rows::name(&self.pins.0[index], state),
             Row::Scope(id) => {
                 let (scope, label) = (state.tree.scope(id), state.tree.scope(id).label(state.model()));
@@ -32,7 +38,7 @@ impl Outline {
     }
 
     /// `others` are the names in sight.
-    pub(super) fn line(&self, row: Row, others: &[&str], state: &State) -> Line<'static> {
+    pub(super) fn line(&self, row: Row, others: &[&str], table: Option<&Table<'_>>, state: &State) -> Line<'static> {
         let arrow = match (self.size(row, state) > 1, self.is_unfolded(row)) {
             (false, _) => "  ",
             (true, false) => "▸ ",
@@ -42,6 +48,10 @@ impl Outline {
         match row {
             Row::Pin(index) => pin_rows::line(start, &self.pins.0[index], self.column(), others, state),
             Row::Scope(id) => self.scope_line(start, id, others, state),
+            Row::Titles => {
+                table.map_or_else(|| start.text("Finding the layers…", theme::FAINT).line(), Table::title_line)
+            }
+            Row::Layer(_, entry) => table.map(|table| table.line(entry, others, &state.marked)).unwrap_or_default(),
         }
     }
 
@@ -50,11 +60,12 @@ impl Outline {
         let depth = match row {
             Row::Pin(index) => self.pins.0[index].depth,
             Row::Scope(id) => state.tree.scope(id).depth(),
+            Row::Titles | Row::Layer(..) => 0,
         };
         (depth * 2).min(depth + self.width() / 8).min(self.width() / 2)
     }
 
-    fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         row_area(self.area).width.into()
     }
 
@@ -73,50 +84,36 @@ impl Outline {
         let start = start.spans(sign.map(|sign| span(format!("{} ", sign.glyph), sign.style)));
         let start = start.spans(mark(state.marked.iter().any(is_marked)));
         let before_name = start.span_count();
-        let label = scope.label(model);
-        let named = match (scope.kind, self.name(Row::Scope(id), state).as_str()) {
-            (ScopeKind::Library, _) => start.name("Functions", theme::HEADING),
-            (ScopeKind::Graph, _) if scope.graph() == MAIN => start.name(main_title(state), theme::HEADING),
-            (ScopeKind::Graph, name) => {
-                let name = fitted_function(name, start.room());
-                start.text(name, theme::SCOPE)
-            }
-            (_, name) if scope.node().is_none() => start.name_among(name, others, theme::SCOPE),
-            (_, "") => start.name("\"\"", theme::FAINT),
-            (_, name) => start.name_among(name, others, if scope.has_children() { theme::SCOPE } else { theme::PLAIN }),
-        };
         let role = state.totals.training_role(id).filter(|_| scope.parent().is_some());
         let role_label = role.map(|role| vec![span(role.label(), theme::PLAIN)]);
-        let mut line = match scope.node() {
-            Some(node) => self.node_facts(named, model.node(node), label, role_label, state),
-            None => {
-                let totals = role_label.unwrap_or_else(|| self.scope_totals(id, state));
-                let contents = vec![span(self.contents(id, state), theme::FAINT)];
-                // Of the two, the count of nodes says less.
-                if named.has_room_for(&[&contents[..], &[Span::raw("  ")], &totals[..]].concat()) || totals.is_empty() {
-                    let width: usize = contents.iter().chain(&totals).map(Span::width).sum();
-                    named.fact(self.column().min(self.width().saturating_sub(width + 2)), contents).last_fact(totals)
-                } else {
-                    named.last_fact(totals)
-                }
+        let [first, last] = match scope.node() {
+            Some(node) => self.node_facts(model.node(node), role_label, state),
+            None => self.scope_facts(id, role_label, state),
+        };
+        let needed = [&first, &last].map(|fact| if fact.is_empty() { 0 } else { spans_width(fact) + 2 });
+        let room = start.room().saturating_sub(needed[0] + needed[1]).max(SHORTEST_NAME.min(start.room()));
+        let name = self.name(Row::Scope(id), None, state);
+        let named = match scope.kind {
+            ScopeKind::Library => start.name("Functions", theme::HEADING),
+            ScopeKind::Graph if scope.graph() == MAIN => start.name(main_title(state), theme::HEADING),
+            ScopeKind::Graph if scope.parent().is_none() => start.name("Serving function", theme::HEADING),
+            ScopeKind::Graph => start.text(fitted_function(&name, room), theme::SCOPE),
+            ScopeKind::Name if name.is_empty() => start.name("\"\"", theme::FAINT),
+            ScopeKind::Name => {
+                let style = if scope.has_children() { theme::SCOPE } else { theme::PLAIN };
+                start.spans([Span::styled(shortened_among(&name, room, others), style)])
             }
-        }
-        .line();
+        };
+        let column = self.column().min((self.width() + 2).saturating_sub(needed[0] + needed[1]));
+        let mut line = named.fact(column, first).last_fact(last).line();
         if role.is_some() {
             line.spans[before_name..].iter_mut().for_each(|span| span.style = theme::FAINT);
         }
         line
     }
 
-    /// The op, and the type of the chosen output or else of the first.
-    fn node_facts(
-        &self,
-        named: Columns,
-        node: Node<'_>,
-        label: &str,
-        role: Option<Vec<Span<'static>>>,
-        state: &State,
-    ) -> Columns {
+    /// The op, and in a wide pane the type of the chosen output or else of the first. Every row has the same columns.
+    fn node_facts(&self, node: Node<'_>, role: Option<Vec<Span<'static>>>, state: &State) -> [Vec<Span<'static>>; 2] {
         let output = state.output().filter(|output| output.node.key() == node.key()).unwrap_or(node.output(0));
         // A handle is a scalar whatever it holds, so a variable's row has the type of its value.
         let variable = state.ready().variables.and_then(|variables| variables.get(node.key()));
@@ -124,51 +121,60 @@ impl Outline {
             (Some(DType::Resource), Some(variable)) => (variable.dtype, variable.shape.clone()),
             (dtype, _) => (dtype, state.value_shape(output)),
         };
+        let [full, spaced, tight] = tensor_types(dtype, &shape);
         // A stored tensor has no op to speak of.
         if node.is_implied() && node.weight().is_some() {
-            return named.typed(self.column(), dtype, &shape);
+            return if self.width() >= WIDE { [full, Vec::new()] } else { [Vec::new(), tight] };
         }
-        let mut choices = tensor_types(dtype.filter(|_| self.width() >= WIDE), &shape).to_vec();
-        choices.extend(role);
-        let with_op = named.clone().fact(self.column(), vec![span(node.op(), theme::OP)]);
-        match (with_op.fitting(&choices), named.fitting(&choices)) {
-            (Some(fact), _) => with_op.last_fact(fact),
-            // Where only one fits, the op says more than the shape, unless the name has said it or it is a variable.
-            (None, Some(fact)) if variable.is_some() || is_named_for_op(node, label) => named.last_fact(fact),
-            (None, _) => with_op,
+        let op = vec![Span::styled(cut_short(&escape(node.op()), self.width() * 2 / 5), theme::OP)];
+        let typed = match self.width() {
+            ..WIDE => return [Vec::new(), op],
+            WIDE..WIDER => {
+                if spans_width(&spaced) * 3 > self.width() {
+                    tight
+                } else {
+                    spaced
+                }
+            }
+            _ => full,
+        };
+        [op, if typed.is_empty() { role.unwrap_or_default() } else { typed }]
+    }
+
+    /// Its number of nodes, and its parameters or its role. A narrow pane has only the one that says more.
+    fn scope_facts(&self, id: ScopeId, role: Option<Vec<Span<'static>>>, state: &State) -> [Vec<Span<'static>>; 2] {
+        let totals = role.unwrap_or_else(|| self.scope_totals(id, state));
+        let contents = vec![span(self.contents(id, state), theme::FAINT)];
+        match self.width() {
+            WIDE.. => [contents, totals],
+            _ => [Vec::new(), if totals.is_empty() { contents } else { totals }],
         }
     }
 
     fn contents(&self, id: ScopeId, state: &State) -> String {
         let scope = state.tree.scope(id);
         let count = match (scope.kind, scope.listed()) {
-            (ScopeKind::Library, _) => return format!("{:>3}", grouped(state.model().functions().len() as u64)),
+            (ScopeKind::Library, _) => return format!("{:>3}", grouped(state.tree.children(id).count() as u64)),
             (_, 0) if scope.implied() > 0 => counted(scope.implied(), "tensor"),
             (_, listed) => counted(listed, "node"),
         };
         let digits = count.find(' ').unwrap_or(0);
-        " ".repeat(3usize.saturating_sub(digits)) + &count
+        " ".repeat(if self.width() >= WIDE { 3usize.saturating_sub(digits) } else { 0 }) + &count
     }
 
     fn scope_totals(&self, id: ScopeId, state: &State) -> Vec<Span<'static>> {
         match state.totals.parameters(id) {
             0 => Vec::new(),
-            count if self.width() >= WIDE => vec![Span::raw(compact(count)), span(" params", theme::FAINT)],
-            count => vec![Span::raw(compact(count))],
+            count => vec![Span::raw(compact(count)), span(if count == 1 { " param" } else { " params" }, theme::FAINT)],
         }
     }
 }
 
 fn main_title(state: &State) -> &'static str {
     let main = state.model().main();
-    if main.listed_nodes().len() == 0 && main.node_count() > 0 { "Tensors" } else { "Graph" }
-}
-
-fn is_named_for_op(node: Node<'_>, label: &str) -> bool {
-    let stem = label
-        .rsplit('/')
-        .next()
-        .unwrap_or(label)
-        .trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '_');
-    node.op().get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem))
+    match state.analysis.serving() {
+        Some(_) => "Main graph",
+        None if main.listed_nodes().len() == 0 && main.node_count() > 0 => "Tensors",
+        None => "Graph",
+    }
 }

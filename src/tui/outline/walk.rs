@@ -2,32 +2,44 @@
 
 use std::ops::Range;
 
-use super::{Outline, Row};
+use super::{Outline, Row, Tab, pin_rows};
 
 use crate::tui::state::State;
 
 impl Outline {
     pub(super) fn count(&self, state: &State) -> usize {
-        self.pins.0.len() + state.tree.count()
+        let own = match self.tab {
+            Tab::Nodes => state.tree.count(),
+            Tab::Layers => 1 + self.sheet().map_or(0, |sheet| sheet.rows().len()),
+        };
+        self.pins.0.len() + own
     }
 
-    /// Among all rows, visible or not.
+    /// Among all pins and scopes, visible or not. Of the layers, only the visible rows are counted.
     pub(super) fn position(&self, row: Row, state: &State) -> usize {
         match row {
             Row::Pin(index) => index,
             Row::Scope(id) => self.pins.0.len() + state.tree.position(self.sorting, id),
+            Row::Titles => self.pins.0.len(),
+            Row::Layer(_, entry) => self.pins.0.len() + self.sheet().map_or(0, |sheet| 1 + sheet.row_of(entry)),
         }
     }
 
     pub(super) fn at(&self, position: usize, state: &State) -> Row {
-        let among_scopes = position.checked_sub(self.pins.0.len());
-        among_scopes.map_or(Row::Pin(position), |position| Row::Scope(state.tree.at(self.sorting, position)))
+        match (position.checked_sub(self.pins.0.len()), self.sheet()) {
+            (None, _) => Row::Pin(position),
+            (Some(position), _) if self.tab == Tab::Nodes => Row::Scope(state.tree.at(self.sorting, position)),
+            (Some(position @ 1..), Some(sheet)) => Row::Layer(self.chart, sheet.rows()[position - 1]),
+            (Some(_), _) => Row::Titles,
+        }
     }
 
     pub(super) fn parent(&self, row: Row, state: &State) -> Option<Row> {
         match row {
             Row::Pin(index) => self.pins.0[index].parent.map(Row::Pin),
             Row::Scope(id) => state.tree.scope(id).parent().map(Row::Scope),
+            Row::Titles => None,
+            Row::Layer(chart, entry) => Some(Row::Layer(chart, self.sheet()?.parent(entry)?)),
         }
     }
 
@@ -35,6 +47,8 @@ impl Outline {
         match row {
             Row::Pin(index) => self.pins.0[index].size,
             Row::Scope(id) => state.tree.scope(id).size(),
+            Row::Titles => 1,
+            Row::Layer(_, entry) => self.sheet().map_or(1, |sheet| sheet.chart.subtree(entry).len()),
         }
     }
 
@@ -42,6 +56,8 @@ impl Outline {
         match row {
             Row::Pin(index) => self.pins.0[index].is_unfolded,
             Row::Scope(id) => self.is_unfolded[id],
+            Row::Titles => false,
+            Row::Layer(_, entry) => self.sheet().is_some_and(|sheet| sheet.is_open(entry)),
         }
     }
 
@@ -49,13 +65,22 @@ impl Outline {
         match row {
             Row::Pin(index) => self.pins.0[index].is_unfolded = is_unfolded,
             Row::Scope(id) => self.is_unfolded[id] = is_unfolded,
+            Row::Titles => {}
+            Row::Layer(_, entry) => self.sheet_mut().into_iter().for_each(|sheet| sheet.set_open(entry, is_unfolded)),
         }
     }
 
     /// The run of hidden rows that holds a position. Whatever lies under a hidden row is hidden too.
     pub(super) fn hidden_run(&self, position: usize, state: &State) -> Option<Range<usize>> {
-        let (training, pins) = (state.totals.training().filter(|_| self.hides_training)?, self.pins.0.len());
-        training.run_at(self.sorting, position.checked_sub(pins)?).map(|run| run.start + pins..run.end + pins)
+        let pins = self.pins.0.len();
+        if position < pins {
+            let is_shown =
+                |&index: &usize| pin_rows::is_needed(&self.pins.0[index], self.tab == Tab::Layers, self.width(), state);
+            let end = (position..pins).find(is_shown).unwrap_or(pins);
+            return (end > position).then(|| (0..position).rfind(is_shown).map_or(0, |shown| shown + 1)..end);
+        }
+        let training = state.totals.training().filter(|_| self.hides_training && self.tab == Tab::Nodes)?;
+        training.run_at(self.sorting, position - pins).map(|run| run.start + pins..run.end + pins)
     }
 
     /// The row that a continuation goes on from, and any other row itself.
@@ -79,7 +104,8 @@ impl Outline {
 
     /// The visible row after a visible one.
     pub(super) fn after(&self, row: Row, state: &State) -> Option<Row> {
-        let position = self.position(row, state) + if self.is_unfolded(row) { 1 } else { self.size(row, state) };
+        let is_single = self.is_unfolded(row) || matches!(row, Row::Layer(..));
+        let position = self.position(row, state) + if is_single { 1 } else { self.size(row, state) };
         let position = self.hidden_run(position, state).map_or(position, |run| run.end);
         (position < self.count(state)).then(|| self.at(position, state))
     }

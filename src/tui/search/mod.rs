@@ -32,6 +32,9 @@ pub const EXAMPLES: &[(&str, &str)] = &[
     ("softmax", "A name or an op"),
     ("op:Conv2D", "Only nodes of an op"),
     ("dtype:int64", "Only with such an output"),
+    ("[?, 7, 7, 512]", "Only with such a shape"),
+    ("strides=2", "Only with such an attribute"),
+    ("#12", "A TFLite tensor's index"),
     ("upstream:NAME", "Only what NAME depends on"),
     ("downstream:NAME", "Only what depends on NAME"),
 ];
@@ -161,7 +164,7 @@ impl Search {
     pub fn tip(&self) -> String {
         match self.hits().get(self.list.cursor) {
             Some(hit) if hit.is_near => "A near match: it differs from what you typed by one slip.",
-            _ => "Words combine. Filters: op:Conv2D  dtype:int64  upstream:NAME  downstream:NAME",
+            _ => "Filters: op:Conv2D  dtype:int64  [?, 10]  strides=2  upstream:X  downstream:X",
         }
         .to_owned()
     }

@@ -5,12 +5,11 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use crate::analysis::search::{Hit, Query};
-use crate::model::MAIN;
 use crate::text::{counted, elide_middle, escape};
 use crate::tui::names::fitted_function;
 use crate::tui::state::State;
 use crate::tui::theme;
-use crate::tui::widgets::{Columns, mark, neighbourhood, shortened, span, tensor_type};
+use crate::tui::widgets::{Columns, mark, neighbourhood, shortened, span, spans_width, tensor_type};
 
 /// From this width on, a result has room for its type, and for its reason in full.
 const WIDE: usize = 70;
@@ -26,7 +25,8 @@ pub fn line(hits: &[Hit], row: usize, query: &Query, width: usize, state: &State
         Some(scope) => (counted(scope.listed() + scope.implied(), "node"), theme::SCOPE, theme::FAINT),
         None => (escape(node.op()).into_owned(), theme::PLAIN, theme::OP),
     };
-    let is_marked = hit.scope.is_none() && state.fetchable(hit.tensor()).is_some_and(|at| state.marked.contains(&at));
+    let is_marked =
+        hit.scope.is_none() && state.marked.contains(&state.fetchable(hit.tensor()).unwrap_or(hit.tensor()));
     let start = Columns::new(width).spans(mark(is_marked));
     let name = escape(&name_of(hit, state)).into_owned();
 
@@ -74,7 +74,7 @@ fn remark(hit: &Hit, room: usize, width: usize, state: &State) -> Vec<Span<'stat
         Some(reason) if reason.describe().width() <= room => Some(span(reason.describe(), theme::DTYPE)),
         Some(reason) => Some(span(reason.word(), theme::DTYPE)),
         // The same name recurs in many functions, which only the end of the function's name tells apart.
-        None if hit.node.graph != MAIN => {
+        None if state.tree.scope(state.tree.root(hit.node.graph)).parent().is_some() => {
             let function = state.model().graph(hit.node.graph).name();
             Some(span(format!("in {}", fitted_function(function, room.saturating_sub(3).max(width / 7))), theme::FAINT))
         }
@@ -82,10 +82,6 @@ fn remark(hit: &Hit, room: usize, width: usize, state: &State) -> Vec<Span<'stat
     };
     let space = (near.is_some() && words.is_some()).then(|| Span::raw(" "));
     [near, space, words].into_iter().flatten().collect()
-}
-
-fn spans_width(spans: &[Span<'_>]) -> usize {
-    spans.iter().map(Span::width).sum()
 }
 
 fn picked_out(shown: &[(char, Option<usize>)], matched: &[usize], style: Style) -> Vec<Span<'static>> {

@@ -20,6 +20,8 @@ const MODELS: &[fn() -> Analysis] = &[
     saved_model,
     odd_graph,
     || testing::open("assets/sample"),
+    || testing::open("tests/fixtures/layers/keras2"),
+    || testing::open("tests/fixtures/layers/small.h5.gz"),
     || testing::open("tests/fixtures/checkpoints/keras3-training/model.index"),
 ];
 
@@ -114,9 +116,11 @@ proptest! {
         (0..8).for_each(|_| explorer.app.input(Input::key("Esc")));
         explorer.resume().resize(160, 12);
         prop_assert_eq!(explorer.app.context(), Context::Tree, "keys are stuck on\n{}", explorer.screen());
-        let row = cursor_text(&mut explorer);
+        let (row, is_among_layers) = (cursor_text(&mut explorer), explorer.screen().contains("[Layers]"));
         let name = explorer.app.state.node().map_or("", |node| node.name().trim_end_matches(OBJECT_KEY_SUFFIX));
         let end = name.rsplit(|letter: char| !letter.is_ascii_alphanumeric()).next().unwrap_or_default();
+        // A layer has a name of its own.
+        let end = if is_among_layers { "" } else { end };
         prop_assert!(!row.is_empty() && row.contains(end), "{name} is selected, but the cursor is on {row}");
     }
 }

@@ -18,10 +18,10 @@ fn brackets_step_through_removed_changed_and_added_nodes() {
     let new = format!("node {{ name: 'b' op: 'Elu' }} node {{ name: 'c/fresh' op: 'Tanh' input: 'b' }} {same}");
     let mut explorer = comparing(analysis(&old), analysis(&new));
     explorer.shows("Nodes: 1 added, 1 removed").shows("- a").shows("~ b");
-    explorer.keys("]").shows("Only in A");
     explorer.keys("]").shows("A  Relu").shows("B  Elu");
+    explorer.keys("]").shows("Only in A");
     explorer.keys("]").shows("Only in B").shows("c/fresh");
-    explorer.keys("]").shows("Only in A").keys("[").shows("Only in B");
+    explorer.keys("]").shows("A  Relu").keys("[").shows("Only in B");
 }
 
 #[test]

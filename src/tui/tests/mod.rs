@@ -4,6 +4,7 @@ mod any_keys;
 mod copying;
 mod differences;
 mod findings;
+mod layers;
 mod moving;
 mod reading;
 mod screens;

@@ -24,7 +24,7 @@ fn links_are_followed_and_retraced() {
 #[test]
 fn enter_on_a_signature_output_goes_to_its_producer() {
     let mut explorer = Harness::new(saved_model());
-    assert_eq!(selected(explorer.keys("Down Down Down Down")), "PartitionedCall");
+    assert_eq!(selected(explorer.keys("L Down Down Down")), "PartitionedCall");
     assert_eq!(selected(explorer.keys("Enter")), "dense/Tanh");
     assert_eq!(explorer.keys("Esc K").copied(), Some("scores"));
 }
@@ -42,6 +42,7 @@ fn enter_on_a_frozen_identity_goes_to_its_producer() {
 #[test]
 fn a_call_steps_into_its_function() {
     Harness::new(saved_model())
+        .keys("L")
         .go_to("PartitionedCall")
         .keys("Enter")
         .shows("╭ body ")
@@ -54,15 +55,27 @@ fn hiding_training_moves_the_cursor_off_what_goes() {
     let mut explorer = training();
     explorer.resize(80, 40).go_to("train/update").keys("t").lacks("gradients/").lacks("update");
     assert_eq!(selected(&mut explorer), "probs");
-    assert_eq!(selected(explorer.keys("Down")), "x");
+    assert_eq!(selected(explorer.keys("Down")), "probs");
     explorer.go_to("gradients/MatMul").shows("ReluGrad").lacks("training hidden");
 }
 
 #[test]
-fn names_sort_by_number_or_as_in_the_file() {
+fn the_model_comes_first_in_execution_order_until_another_order_is_chosen() {
     let mut explorer = training();
-    assert_eq!(selected(explorer.go_to("layer_2/Relu").keys("Left Left Down Down")), "layer_10/MatMul");
-    assert_eq!(selected(explorer.keys("o Up")), "layer_10/W");
+    explorer.resize(80, 50);
+    let mut is_listed = |keys: &str, names: &[&str]| {
+        let screen = explorer.keys(keys).screen();
+        let tree = &screen[screen.find("▾ Graph").unwrap()..];
+        let rows: Vec<_> = tree.lines().skip(1).filter_map(|line| line.split('│').nth(1)).collect();
+        let is_named = |row: &str, name: &str| row.trim_start_matches([' ', '▸', '▾']).split(' ').next() == Some(name);
+        assert!(
+            names.iter().map(|name| rows.iter().position(|row| is_named(row, name)).expect(name)).is_sorted(),
+            "{screen}"
+        );
+    };
+    is_listed("", &["x", "layer_2/", "MatMul", "Relu", "W", "layer_10/", "probs", "labels", "gradients/"]);
+    is_listed("o", &["gradients/", "labels", "layer_2/", "layer_10/", "probs", "x"]);
+    is_listed("o", &["x", "labels", "layer_2/", "W", "MatMul", "probs"]);
 }
 
 #[test]
@@ -103,7 +116,7 @@ fn long_lists_scroll_to_their_ends() {
 
 #[test]
 fn the_wheel_moves_three_steps_in_a_view_whose_steps_are_jobs() {
-    let mut explorer = training();
-    explorer.go_to("probs").keys("d").input(Input::Wheel(Position::new(5, 5), -3));
-    assert_eq!(explorer.keys("Y").copied(), Some("layer_2/MatMul"));
+    let mut explorer = Harness::new(testing::open("tests/fixtures/layers/small.h5.gz"));
+    explorer.go_to("classes").keys("d").input(Input::Wheel(Position::new(5, 5), -3));
+    assert_eq!(explorer.keys("Y").copied(), Some("skip"));
 }

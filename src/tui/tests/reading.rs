@@ -79,7 +79,7 @@ fn a_tensor_of_strings_is_searched() {
 fn the_footer_and_the_scroll_bars_take_clicks() {
     let mut explorer = sample();
     assert_eq!(explorer.click_on("y copy").copied(), Some("probabilities:0"));
-    explorer.lacks("Assign").input(Input::Click(Position::new(79, 20))).lacks("Model");
-    explorer.shows("Overview").input(Input::Click(Position::new(39, 20))).lacks("Overview");
+    explorer.lacks("Assign").input(Input::Click(Position::new(79, 19))).lacks("Model");
+    explorer.shows("Overview").input(Input::Click(Position::new(39, 19))).lacks("Overview");
     assert_eq!(explorer.click_on("q quit").requests.last(), Some(&Request::Quit));
 }

@@ -98,7 +98,7 @@ fn help_opens_over_the_panes_and_closes() {
 fn the_signature_on_the_first_screen_is_the_one_that_is_copied() {
     let other = "signature_def { key: 'echo' value { outputs { key: 'same' value { name: 'serving_default_x:0' } } } }";
     let mut explorer = Harness::new(saved_model_with("predict", other));
-    explorer.shows("Outputs  predict").shows("out scores").lacks("out same").shows("y copy PartitionedCall:0");
+    explorer.shows("▾ predict").shows("out scores").lacks("out same").shows("y copy PartitionedCall:0");
 }
 
 #[test]

@@ -26,8 +26,7 @@ use stored::{NodeValues, Stored};
 use viewer::{StringView, Viewer};
 
 fn stored_at(subject: Subject, most: usize, state: &State) -> Option<Vec<Stored>> {
-    let Some(output) = subject.output(state.model()) else { return Some(Vec::new()) };
-    NodeValues::at(state.model().node(output.node), most, state).map(NodeValues::into_list)
+    NodeValues::of(subject, most, state).map(NodeValues::into_list)
 }
 
 /// Whether [`view`] has something to show.
@@ -39,6 +38,9 @@ pub fn can_view(subject: Subject, state: &State) -> bool {
 pub fn view(subject: Subject, state: &State) -> Effect {
     match stored_at(subject, usize::MAX, state) {
         None => Effect::Wait,
+        Some(list) if list.is_empty() && matches!(subject, Subject::Layer(_)) => {
+            Effect::say("It has no weights. w lists those of the model.")
+        }
         Some(list) if list.is_empty() => {
             Effect::say("Select a constant, a variable or a node that uses one to see its values. w lists the weights.")
         }

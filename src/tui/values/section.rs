@@ -11,8 +11,8 @@ use crate::tui::page::{Item, Page, Section};
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
 
-/// Enough for a batch normalisation. A saver or a call takes every weight of the model, and previews none.
-const MOST_PREVIEWED: usize = 5;
+/// Enough for a convolution with its batch normalisation. A saver or a call takes every weight of the model, and previews none.
+const MOST_PREVIEWED: usize = 6;
 /// So few values say more than their statistics would.
 const MOST_SHOWN_WHOLE: u64 = 8;
 const PREVIEW_LINES: usize = 2;
@@ -21,8 +21,8 @@ const INDENT: usize = 2;
 
 #[derive(Default)]
 pub struct Previews {
-    /// Set once the node's values have been looked for.
-    node: Option<NodeRef>,
+    /// Set once its values have been looked for.
+    subject: Option<Subject>,
     is_own: bool,
     too_many: bool,
     previews: Vec<(Stored, Reading)>,
@@ -30,7 +30,7 @@ pub struct Previews {
 
 impl Section for Previews {
     fn write(&mut self, page: &mut Page, state: &State) {
-        if self.node != state.node().map(|node| node.key()) {
+        if self.subject != Some(state.subject) {
             self.start(state);
         }
         if self.too_many {
@@ -44,7 +44,7 @@ impl Section for Previews {
                 0 => page.heading(if self.is_own { "Values" } else { "Weights" }, ""),
                 _ => page.line([]),
             }
-            introduce(page, stored, self.node, state);
+            introduce(page, stored, state.node().map(|node| node.key()), state);
             preview(page, stored, reading, height);
         }
     }
@@ -53,12 +53,8 @@ impl Section for Previews {
 impl Previews {
     fn start(&mut self, state: &State) {
         *self = Self::default();
-        let Some((node, found)) =
-            state.node().and_then(|node| Some((node, NodeValues::at(node, MOST_PREVIEWED + 1, state)?)))
-        else {
-            return;
-        };
-        (self.node, self.is_own) = (Some(node.key()), matches!(found, NodeValues::Own(_)));
+        let Some(found) = NodeValues::of(state.subject, MOST_PREVIEWED + 1, state) else { return };
+        (self.subject, self.is_own) = (Some(state.subject), matches!(found, NodeValues::Own(_)));
         let list = found.into_list();
         self.too_many = list.len() > MOST_PREVIEWED;
         let read = |stored: Stored| {

@@ -7,8 +7,11 @@ use crate::analysis::variables::StoredValue;
 use crate::error::Result;
 use crate::model::{Node, NodeRef, WeightSource};
 use crate::tensor::Tensor;
-use crate::tui::state::State;
+use crate::tui::state::{State, Subject};
 use crate::tui::theme;
+
+/// Nobody steps through more, and finding them would hold up a key. The table lists them all.
+const MOST_IN_BLOCK: usize = 2000;
 
 /// A stored tensor, or the reason why none is stored, with the words to introduce it.
 #[derive(Clone)]
@@ -81,6 +84,20 @@ impl NodeValues {
             Some(value) => Self::Own(Stored::of_value(value, state)),
             None => Self::Used(used().collect()),
         })
+    }
+
+    /// As [`NodeValues::at`], for a node or for the weights of a layer or a block.
+    pub fn of(subject: Subject, most: usize, state: &State) -> Option<Self> {
+        let model = state.model();
+        let Subject::Layer(at) = subject else {
+            return subject
+                .output(model)
+                .map_or(Some(Self::Used(Vec::new())), |at| Self::at(model.node(at.node), most, state));
+        };
+        let chart = state.charts.get(at.chart);
+        let holders = chart.layers(at.entry).iter().flat_map(|layer| &layer.weights).take(most.min(MOST_IN_BLOCK));
+        let values = holders.filter_map(|&holder| state.analysis.value_of(model.node(holder)));
+        Some(Self::Used(values.map(|value| Stored::of_value(value, state)).collect()))
     }
 
     pub fn into_list(self) -> Vec<Stored> {

@@ -22,6 +22,10 @@ pub fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
     Span::styled(escape(text.as_ref()).into_owned(), style)
 }
 
+pub fn spans_width(spans: &[Span<'_>]) -> usize {
+    spans.iter().map(Span::width).sum()
+}
+
 /// Draws on the first row of `area`, ending with `…` if the line is too long.
 pub fn put(area: Rect, screen: &mut Buffer, line: &Line<'_>) {
     let area = area.intersection(screen.area);
@@ -31,6 +35,20 @@ pub fn put(area: Rect, screen: &mut Buffer, line: &Line<'_>) {
             screen[(area.right() - 1, area.y)].set_symbol("…");
         }
     }
+}
+
+/// Escaped text whose start says the most, without as much of its end as does not fit.
+pub fn cut_short(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    let mut used = 1;
+    let fits = |letter: &char| {
+        used += letter.width().unwrap_or(1);
+        used <= width
+    };
+    let start: String = text.chars().take_while(fits).collect();
+    start.trim_end_matches([' ', '·']).to_owned() + if width > 0 { "…" } else { "" }
 }
 
 /// The sign before a marked tensor.

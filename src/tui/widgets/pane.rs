@@ -27,7 +27,9 @@ pub fn pane(area: Rect, screen: &mut Buffer, title: &str, note: &str, focused: b
         let width = note.width() as u16;
         put(Rect { x: top.right() - width, width, ..top }, screen, &Line::from(note.style(unframed(theme::FAINT))));
     }
-    put(top, screen, &Line::from(span(title, unframed(theme::STRONG))));
+    if title.width() > 2 {
+        put(top, screen, &Line::from(span(title, unframed(theme::STRONG))));
+    }
     area.inner(Margin::new(1, 1))
 }
 
