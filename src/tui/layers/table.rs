@@ -21,7 +21,7 @@ const ARROW_WIDTH: usize = 2;
 /// `25.6 M`, and a space or a `≥` before it.
 const NUMBER_WIDTH: usize = 7;
 const WIDEST_SHAPE: usize = 28;
-/// From this width on, each level is indented by two columns rather than one.
+/// From this width on, each level is indented by two columns rather than one, and shapes may have their spaces.
 const ROOMY: usize = 100;
 const TITLES: [&str; 2] = ["params", "mult-adds"];
 const BAR_STYLES: [Style; 2] = [theme::PARAMETERS, theme::COMPUTE];
@@ -54,12 +54,13 @@ pub struct Table<'a> {
     sheet: &'a Sheet,
     widths: Widths,
     width: usize,
+    has_tight_shapes: bool,
     is_unicode: bool,
 }
 
 impl<'a> Table<'a> {
     pub fn new(sheet: &'a Sheet, width: usize, is_unicode: bool) -> Self {
-        let mut table = Self { sheet, widths: Widths::default(), width, is_unicode };
+        let mut table = Self { sheet, widths: Widths::default(), width, has_tight_shapes: false, is_unicode };
         let (mut wanted, mut tight_shape) = (Widths::default(), 0);
         for &id in sheet.rows().iter().step_by(sheet.rows().len() / SAMPLED + 1) {
             let shape = shape_text(&sheet.chart.last(id).shape);
@@ -68,10 +69,12 @@ impl<'a> Table<'a> {
             wanted.shape = wanted.shape.max(shape.len().min(WIDEST_SHAPE));
             tight_shape = tight_shape.max(shape.replace(' ', "").len().min(WIDEST_SHAPE));
         }
+        wanted.shape = if width < ROOMY { tight_shape } else { wanted.shape };
         let network = sheet.chart.network();
         wanted.numbers =
             [network.parameters > 0, !network.multiply_adds.is_zero()].map(|has| usize::from(has) * NUMBER_WIDTH);
         table.widths = share_out(width.saturating_sub(table.name_column()), wanted, tight_shape);
+        table.has_tight_shapes = width < ROOMY || table.widths.shape < wanted.shape;
         table
     }
 
@@ -156,7 +159,7 @@ impl<'a> Table<'a> {
 
     fn shape(&self, id: EntryId) -> String {
         let spaced = shape_text(&self.sheet.chart.last(id).shape);
-        let is_tight = self.width < ROOMY || spaced.len() > self.widths.shape;
+        let is_tight = self.has_tight_shapes || spaced.len() > self.widths.shape;
         elide_middle(&if is_tight { spaced.replace(' ', "") } else { spaced }, self.widths.shape).into_owned()
     }
 
@@ -194,13 +197,27 @@ impl<'a> Table<'a> {
         // The name of a span, `first…last`, would be unreadable with its middle cut out again, unless `last` is a count.
         let label = self.label(id);
         let name = match label.rsplit_once('…') {
-            Some((_, last)) if last.starts_with(char::is_alphabetic) => {
-                cut_short(&escape(label), start.room()).replace("……", "…")
-            }
+            Some((_, last)) if last.starts_with(char::is_alphabetic) => self.span_name(id, start.room()),
             _ => shortened_among(label, start.room(), others),
         };
         let padding = " ".repeat(start.room().saturating_sub(name.width()));
         start.spans([Span::styled(name, style), Span::raw(padding)]).line().spans
+    }
+
+    /// Cut short, the turns of a repeat would all look alike, so they are numbered instead.
+    fn span_name(&self, id: EntryId, room: usize) -> String {
+        let (chart, label) = (&self.sheet.chart, escape(self.label(id)));
+        let repeat = chart
+            .parent(id)
+            .map(|outer| chart.block(outer))
+            .filter(|outer| matches!(outer.kind, BlockKind::Repeat { .. }));
+        match repeat.filter(|_| label.width() > room) {
+            Some(repeat) => {
+                let turn = repeat.children.partition_point(|turn| turn.layers.start <= chart.block(id).layers.start);
+                cut_short(&format!("{turn} of {}", repeat.children.len()), room)
+            }
+            None => cut_short(&label, room).replace("……", "…"),
+        }
     }
 
     fn bar(&self, amount: u64, greatest: u64) -> String {

@@ -95,9 +95,9 @@ impl NodeValues {
                 .map_or(Some(Self::Used(Vec::new())), |at| Self::at(model.node(at.node), most, state));
         };
         let chart = state.charts.get(at.chart);
-        let holders = chart.layers(at.entry).iter().flat_map(|layer| &layer.weights).take(most.min(MOST_IN_BLOCK));
-        let values = holders.filter_map(|&holder| state.analysis.value_of(model.node(holder)));
-        Some(Self::Used(values.map(|value| Stored::of_value(value, state)).collect()))
+        let most = most.min(MOST_IN_BLOCK);
+        let values = chart.layers(at.entry).iter().flat_map(|layer| largest_first(&layer.weights, most, state));
+        Some(Self::Used(values.take(most).collect()))
     }
 
     pub fn into_list(self) -> Vec<Stored> {
@@ -106,4 +106,12 @@ impl NodeValues {
             Self::Used(weights) => weights,
         }
     }
+}
+
+/// A layer's kernel says more than its bias, whichever the graph reads first.
+fn largest_first(holders: &[NodeRef], most: usize, state: &State) -> Vec<Stored> {
+    let values = holders.iter().filter_map(|&holder| state.analysis.value_of(state.model().node(holder)));
+    let mut stored: Vec<_> = values.take(most).map(|value| Stored::of_value(value, state)).collect();
+    stored.sort_by_key(|stored| std::cmp::Reverse(stored.tensor.as_ref().map_or(0, Tensor::count)));
+    stored
 }
