@@ -17,10 +17,15 @@ use crate::model::{Format, Model, NodeId, Origin};
 use crate::progress::Progress;
 use crate::proto::schema;
 use crate::rewrite::{self, Operation, Rename, Request};
-use crate::tensor::{Tensor, Values};
+use crate::run::compare::{Ran, Report};
+use crate::run::inputs::{self, Content, Expected, Reading, Settings, Source};
+use crate::run::trace::{Keep, Trace};
+use crate::run::{Job, Limits, Options, memory};
+use crate::tensor::{DType, Quantization, Shape, Tensor, Values};
 
 /// A small file may rightly describe a huge tensor, which would only slow the fuzzer down.
 const SMALL: u64 = 1 << 16;
+const RUN_LIMITS: Limits = Limits { memory: 4 << 20, iterations: 100 };
 
 /// Binary GraphDefs, meta graphs and SavedModels, gzip, and everything that is no model at all.
 pub fn graph(data: &[u8]) {
@@ -55,6 +60,47 @@ pub fn keras(data: &[u8]) {
 
 pub fn events(data: &[u8]) {
     open_if(data, |kind| kind == Kind::Events);
+}
+
+/// What `run --input` reads: `.npy`, `.npz`, JSON, CSV, images and WAV, and the same bytes as a typed expression.
+pub fn inputs(data: &[u8]) {
+    let bytes = Bytes::copy_from_slice(data);
+    let file = |name: &str| Source::File(crate::source::in_memory(Path::new(name), bytes.clone()), bytes.clone(), None);
+    let mut sources = vec![file("input"), file("input.csv"), file("input.json")];
+    sources.extend(inputs::parse_expression(&String::from_utf8_lossy(data)));
+    let of =
+        |dtype, sizes: &[i64]| Expected { names: vec!["x".into()], ..Expected::new(dtype, Shape::new(sizes.to_vec())) };
+    let quantization = Some(Quantization { scales: vec![0.5], zero_points: vec![3], axis: 0 });
+    let expected = [
+        Expected::new(DType::Float32, Shape::UNKNOWN),
+        Expected { quantization, ..of(DType::Int8, &[1, 3, 4, 4]) },
+        Expected { content: Content::Examples, ..of(DType::String, &[-1]) },
+        of(DType::Int16, &[-1, 16]),
+        of(DType::Complex64, &[-1]),
+    ];
+    memory::limited(RUN_LIMITS.memory, || {
+        for (source, expected) in sources.iter().flat_map(|source| expected.iter().map(move |each| (source, each))) {
+            if let Ok(Reading { array, .. }) = source.read(expected, &Settings::default()) {
+                assert!(array.dtype() == expected.dtype && expected.allows(array.dims()), "{array} is no {expected}");
+            }
+        }
+    });
+}
+
+/// A model of any format, run on samples as far as it goes, and then compared with itself.
+pub fn run(data: &[u8]) {
+    let Some(analysis) = read(data).map(Analysis::new) else { return };
+    let Ok(mut job) = Job::new(&analysis, None, &[]) else { return };
+    if memory::limited(RUN_LIMITS.memory, || job.complete(&Settings::default())).is_err() {
+        return;
+    }
+    let (plan, mut trace) = (job.plan(RUN_LIMITS), Trace::default());
+    let mut recorder = trace.recorder(job.model(), Keep { histograms: true, value_bytes: SMALL });
+    let options = Options { limits: RUN_LIMITS, keep_going: true, progress: None, observer: Some(&mut recorder) };
+    black_box(plan.run(&job.arrays(), options).ok());
+    if let [Ok(first), Ok(second)] = [(); 2].map(|()| Ran::new(&job, &plan, RUN_LIMITS, &Progress::default())) {
+        black_box(Report::new(&[first, second]).ok().map(|report| report.first_jump().is_some()));
+    }
 }
 
 /// Searches, names, slices and the values of options.

@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use clap::builder::styling::Style;
 use serde::Serialize;
 
+use super::diff_run::{self, Compared, Rows};
+use super::feeding::FeedArgs;
 use super::json::List;
 use super::model_args::ModelArgs;
 use super::out::{self, BAD, DIM, OP, PLAIN, STRONG, TYPE, WARN};
 use super::progress::with_progress;
 use super::{Out, Status};
+use crate::analysis::Analysis;
 use crate::analysis::diff::{Change, Comparison, Diff, Field, Outcome, Stored, WeightChange};
 use crate::error::{Error, Result};
 use crate::model::{MAIN, Model, NodeRef};
@@ -23,13 +26,15 @@ const SHOWN_WIDTH: usize = 200;
 
 /// Compare two models: nodes added, removed and changed, and weights with their largest difference
 ///
-/// A and B may be of different kinds, such as a checkpoint and its frozen graph. The exit status is 1 if they differ.
+/// A and B may be of different kinds, such as a checkpoint and its frozen graph. The exit status is 1 if they differ,
+/// and with --run if their outputs do.
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(mut_group("FeedArgs", |group| group.requires("run")), after_help = "\
 Examples:
   tftui diff old.pb new.pb
   tftui diff model.ckpt-100 model.ckpt-200
   tftui diff model.ckpt-200 frozen.pb --weights     Was this graph frozen from that checkpoint?
+  tftui diff export/ int8.tflite --run              Which layer did quantising break?
   tftui old.pb --diff new.pb                        The same in the explorer")]
 pub struct Args {
     /// The model to compare from
@@ -41,6 +46,12 @@ pub struct Args {
     /// Compare only the weights
     #[arg(long)]
     weights: bool,
+    /// Run both on the same input, and compare their outputs and their layers' results
+    #[arg(long)]
+    run: bool,
+    /// The largest absolute difference at which outputs agree [default: 0.0001 times the output's largest value]
+    #[arg(long, value_name = "X", requires = "run", value_parser = parse_tolerance)]
+    tolerance: Option<f64>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -56,22 +67,61 @@ pub struct Args {
     /// Go on with what can be read of a file that is cut short or damaged
     #[arg(long, help_heading = "Opening")]
     partial: bool,
+    #[command(flatten)]
+    feed: FeedArgs,
+}
+
+fn parse_tolerance(typed: &str) -> Result<f64, &'static str> {
+    typed.parse().ok().filter(|tolerance: &f64| *tolerance >= 0.0).ok_or("expected a number that is not negative")
 }
 
 pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let mut old = ModelArgs::of(args.old);
     (old.tags, old.checkpoint, old.partial) = (args.tags, args.checkpoint, args.partial);
-    compare(&old, &old.sibling(args.new, args.checkpoint_b), args.weights, args.json, out)
+    let new = old.sibling(args.new, args.checkpoint_b);
+    if !args.run {
+        return compare(&old, &new, args.weights, args.json, out);
+    }
+    let [old, new] = open_both(&old, &new)?;
+    let jobs = diff_run::prepare([old, new], &args.feed)?;
+    let compared = Compared::run(&jobs, &args.feed, args.tolerance)?;
+    let diff = compare_stored(old, new, args.weights)?;
+    if args.json {
+        write_json(out, &diff, [old.model(), new.model()], Some(compared.rows()))?;
+    } else {
+        out.line(DIM, &diff.tally())?;
+        compared.write_text(out)?;
+    }
+    Ok(if compared.agrees() { Status::Fine } else { Status::Finding })
 }
 
-pub fn compare(old: &ModelArgs, new: &ModelArgs, only_weights: bool, json: bool, out: &mut Out) -> Result<Status> {
+fn open_both(old: &ModelArgs, new: &ModelArgs) -> Result<[&'static Analysis; 2]> {
     if is_stdin(old.path()) && is_stdin(new.path()) {
         return Err(Error::new("standard input cannot be both models").advise("Give the path of one of them."));
     }
-    let (old, new) = (old.open()?, new.open()?);
+    Ok([old.open()?, new.open()?])
+}
+
+fn compare_stored(old: &Analysis, new: &Analysis, only_weights: bool) -> Result<Diff> {
     let comparison = if only_weights { Comparison::of_weights(old, new) } else { Comparison::new(old, new) };
-    let total = comparison.total_values();
-    let diff = with_progress("Comparing the weights", total, |progress| comparison.run(progress))?;
+    with_progress("Comparing the weights", comparison.total_values(), |progress| comparison.run(progress))
+}
+
+fn write_json(out: &mut Out, diff: &Diff, [old, new]: [&Model; 2], run: Option<Rows<'_>>) -> Result<()> {
+    out.json(&Report {
+        added: List(diff.added.iter().map(node_row(new))),
+        removed: List(diff.removed.iter().map(node_row(old))),
+        changed: List(diff.changed.iter().map(ChangeRow::of)),
+        weights: diff.weights.iter().map(WeightRow::of).collect(),
+        not_compared: diff.not_compared.iter().map(WeightRow::of).collect(),
+        equal_weights: diff.equal_weights,
+        run,
+    })
+}
+
+pub fn compare(old: &ModelArgs, new: &ModelArgs, only_weights: bool, json: bool, out: &mut Out) -> Result<Status> {
+    let [old, new] = open_both(old, new)?;
+    let diff = compare_stored(old, new, only_weights)?;
     let (old, new) = (old.model(), new.model());
     let compared_nothing = diff.is_empty() && diff.equal_weights == 0 && diff.not_compared.is_empty();
     if only_weights && compared_nothing && (needs_values(old) || needs_values(new)) {
@@ -79,14 +129,7 @@ pub fn compare(old: &ModelArgs, new: &ModelArgs, only_weights: bool, json: bool,
             .advise("Leave out --weights to compare their nodes."));
     }
     if json {
-        out.json(&Report {
-            added: List(diff.added.iter().map(node_row(new))),
-            removed: List(diff.removed.iter().map(node_row(old))),
-            changed: List(diff.changed.iter().map(ChangeRow::of)),
-            weights: diff.weights.iter().map(WeightRow::of).collect(),
-            not_compared: diff.not_compared.iter().map(WeightRow::of).collect(),
-            equal_weights: diff.equal_weights,
-        })?;
+        write_json(out, &diff, [old, new], None)?;
     } else {
         write_text(out, &diff, old, new)?;
     }
@@ -120,6 +163,8 @@ struct Report<'a, Nodes, Changes> {
     weights: Vec<WeightRow<'a>>,
     not_compared: Vec<WeightRow<'a>>,
     equal_weights: usize,
+    #[serde(flatten)]
+    run: Option<Rows<'a>>,
 }
 
 #[derive(Serialize)]
@@ -169,6 +214,8 @@ struct WeightRow<'a> {
     a: Option<SideRow<'a>>,
     b: Option<SideRow<'a>>,
     paired_by_shape: bool,
+    /// The positions are those in A.
+    rearranged: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a str>,
 }
@@ -194,6 +241,7 @@ impl<'a> WeightRow<'a> {
             a: side(&change.old, 0),
             b: side(&change.new, 1),
             paired_by_shape: change.by_shape,
+            rearranged: change.is_rearranged,
             error,
         }
     }

@@ -10,6 +10,10 @@
 //! | `dialects` | For each op, a row that decodes its attributes and calls a function of `kernels` |
 //! | `plan` | Which nodes the fetches need, in which order, and when each tensor is freed |
 //! | `execute` | Runs a plan |
+//! | `real`, `inputs` | Quantised values in real units, and values for inputs from files, literals and samples |
+//! | `job` | The outputs that a user means, the inputs that they need, and the values of those |
+//! | `trace`, `classes` | What is shown of a run |
+//! | `compare` | Two models run on the same input |
 
 pub mod memory;
 
@@ -26,10 +30,22 @@ mod plan;
 
 mod execute;
 
+pub mod real;
+
+pub mod inputs;
+
+mod job;
+
+pub mod classes;
+pub mod trace;
+
+pub mod compare;
+
 #[cfg(test)]
 mod tests;
 
 pub use array::Array;
 pub use dialects::evaluate;
 pub use execute::{Computed, Limits, Observer, Options, Outcome};
+pub use job::{Input, Job, Port, output_of};
 pub use plan::{Obstacle, Plan, Request, in_main};

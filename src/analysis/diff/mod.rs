@@ -4,6 +4,7 @@ mod distance;
 mod nodes;
 mod pairing;
 mod stored;
+mod transposed;
 mod weights;
 
 pub use nodes::{Change, Field};

@@ -3,16 +3,21 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::pairing::{Matching, Pairing, has_graph};
+use super::transposed::{self, Weight};
 use crate::analysis::Analysis;
 use crate::analysis::attrs::SHOWN_ELEMENTS;
 use crate::analysis::parameters::{fingerprint, holds_weights};
 use crate::error::{Error, Hint};
 use crate::format::checkpoint::{OBJECT_GRAPH_KEY, Objects};
 use crate::model::{Graph, Id, MAIN, Model, Node, NodeRef, WeightId, WeightKind, WeightSource};
+use crate::ops::Dialect;
 use crate::tensor::Tensor;
 
 /// Up to this size, comparing two nodes' bytes is the quickest way to find them equal.
 pub(super) const SMALL_NODE_BYTES: usize = 4096;
+
+/// Among more pairs of weights of one size than this, none is tried in another order of axes.
+const MAX_TRIED_PAIRS: usize = 1 << 14;
 
 /// The kinds of name by which an old and a new tensor are paired, the surest first.
 const NAME_PAIRS: [(Naming, Naming); 6] = [
@@ -58,12 +63,20 @@ pub(super) struct Pair {
     pub new: Option<Stored>,
     /// No name links the two: each is the only one left of its shape.
     pub by_shape: bool,
+    /// The new one with its axes in the order of the old, if a converter has moved them.
+    pub rearranged: Option<Tensor>,
 }
 
 impl Pair {
+    /// The values of its `new` side, in the shape of the old.
+    pub fn comparable<'a>(&'a self, new: &'a Stored) -> &'a Tensor {
+        self.rearranged.as_ref().unwrap_or(&new.tensor)
+    }
+
     pub fn count(&self) -> u64 {
         let sides = self.old.as_ref().zip(self.new.as_ref());
-        sides.filter(|(old, new)| old.tensor.dims == new.tensor.dims).map_or(0, |(old, _)| old.tensor.count())
+        let sides = sides.filter(|(old, new)| old.tensor.dims == new.tensor.dims || self.rearranged.is_some());
+        sides.map_or(0, |(old, _)| old.tensor.count())
     }
 }
 
@@ -98,7 +111,15 @@ pub(super) fn pair(old: &Analysis, new: &Analysis, pairing: &Pairing, variables:
     }
     // Keras names the same weights differently in each of its kinds of file.
     let names_differ = !alike || source(old) == Some(WeightSource::Keras);
-    let by_shape = if names_differ { join_unnamed(&mut matching, &ours, &theirs) } else { HashSet::new() };
+    let (mut rearranged, mut by_shape) = (HashMap::new(), HashSet::new());
+    if names_differ {
+        let content = |side: &Stored| side.is_parameter.then(|| fingerprint(&side.tensor));
+        matching.join_by(|at| content(&ours[at]), |at| content(&theirs[at]));
+        if [old, new].iter().any(|side| is_converted(side.model())) {
+            rearranged = join_transposed(&mut matching, &ours, &theirs);
+        }
+        by_shape = join_by_shape(&mut matching, &ours, &theirs);
+    }
 
     let is_missed = |side: &Stored| side.is_parameter || (alike && side.weight.is_some());
     let mut theirs: Vec<_> = theirs.into_iter().map(Some).collect();
@@ -107,19 +128,51 @@ pub(super) fn pair(old: &Analysis, new: &Analysis, pairing: &Pairing, variables:
         let other = matching.new_of(at).and_then(|other| theirs[other].take());
         let is_trivial = |other: &Stored| needs_no_measuring([old.model(), new.model()], [&side, other]);
         if other.as_ref().map_or(is_missed(&side), |other| !is_trivial(other)) {
-            pairs.push(Pair { old: Some(side), new: other, by_shape: by_shape.contains(&at) });
+            pairs.push(Pair {
+                old: Some(side),
+                new: other,
+                by_shape: by_shape.contains(&at),
+                rearranged: rearranged.remove(&at),
+            });
         }
     }
     let added = theirs.into_iter().flatten().filter(is_missed);
-    pairs.extend(added.map(|side| Pair { old: None, new: Some(side), by_shape: false }));
+    pairs.extend(added.map(|side| Pair { old: None, new: Some(side), by_shape: false, rearranged: None }));
     pairs
 }
 
-/// Pairs the parameters that are left by their values, and then those that are the only ones of their shape. Returns
-/// the latter.
-fn join_unnamed(matching: &mut Matching, ours: &[Stored], theirs: &[Stored]) -> HashSet<usize> {
-    let content = |side: &Stored| side.is_parameter.then(|| fingerprint(&side.tensor));
-    matching.join_by(|at| content(&ours[at]), |at| content(&theirs[at]));
+fn is_converted(model: &Model) -> bool {
+    match model.dialect() {
+        Dialect::Tflite => true,
+        Dialect::TensorFlow | Dialect::Keras | Dialect::Checkpoint => false,
+    }
+}
+
+/// Pairs the parameters that are left by their values in any order of axes, the closest first. Returns the new one in
+/// the old one's shape, for each old one whose axes have moved.
+fn join_transposed(matching: &mut Matching, ours: &[Stored], theirs: &[Stored]) -> HashMap<usize, Tensor> {
+    let count = |side: &Stored| side.is_parameter.then(|| side.tensor.count());
+    let mut rearranged = HashMap::new();
+    let groups = matching.free_by(|at| count(&ours[at]), |at| count(&theirs[at]));
+    for [old, new] in groups.into_iter().filter(|[old, new]| (1..=MAX_TRIED_PAIRS).contains(&(old.len() * new.len()))) {
+        let new: Vec<_> = new.into_iter().filter_map(|at| Some((at, Weight::of(&theirs[at].tensor)?))).collect();
+        let mut candidates = Vec::new();
+        for (one, weight) in old.into_iter().filter_map(|at| Some((at, Weight::of(&ours[at].tensor)?))) {
+            candidates.extend(new.iter().filter_map(|other| Some((weight.likeness(&other.1)?, one, other))));
+        }
+        candidates.sort_by(|one, other| one.0.0.total_cmp(&other.0.0));
+        for ((_, axes), one, (other, weight)) in candidates {
+            let dims = &ours[one].tensor.dims;
+            if matching.join(one, *other) && (axes.len() > 1 || *dims != theirs[*other].tensor.dims) {
+                rearranged.insert(one, transposed::restored(weight, axes, dims));
+            }
+        }
+    }
+    rearranged
+}
+
+/// Pairs the parameters that are the only ones left of their shape, and returns the old ones.
+fn join_by_shape(matching: &mut Matching, ours: &[Stored], theirs: &[Stored]) -> HashSet<usize> {
     let shape = |side: &Stored| side.is_parameter.then(|| (side.tensor.dtype, side.tensor.dims.clone()));
     let mut by_shape = HashSet::new();
     for group in matching.free_by(|at| shape(&ours[at]), |at| shape(&theirs[at])) {

@@ -17,6 +17,8 @@ pub struct WeightChange {
     pub function: Option<String>,
     /// No name links the two: each was the only one left of its shape.
     pub by_shape: bool,
+    /// The new one has its axes in another order. Positions are those in the old one.
+    pub is_rearranged: bool,
     pub outcome: Outcome,
 }
 
@@ -48,15 +50,19 @@ fn change(old: &Model, new: &Model, pair: Pair, progress: &Progress) -> Option<B
     let outcome = match (&pair.old, &pair.new) {
         (None, _) => Outcome::Added,
         (_, None) => Outcome::Removed,
-        (Some(ours), Some(theirs)) if ours.tensor.dims != theirs.tensor.dims => Outcome::Reshaped,
+        (Some(ours), Some(theirs)) if ours.tensor.dims != theirs.tensor.dims && pair.rearranged.is_none() => {
+            Outcome::Reshaped
+        }
         (Some(ours), Some(theirs))
             if ours.weight.is_some() && ours.weight == theirs.weight && share_checkpoint(old, new) =>
         {
             return progress.advance(pair.count()).ok().and(None);
         }
-        (Some(ours), Some(theirs)) => match distance::between(&ours.tensor, &theirs.tensor, progress) {
+        (Some(ours), Some(theirs)) => match distance::between(&ours.tensor, pair.comparable(theirs), progress) {
             Ok(distance) if distance.differing == 0 && ours.tensor.dtype == theirs.tensor.dtype => return None,
-            Ok(distance) => Outcome::Values { distance, largest: largest(&ours.tensor, &theirs.tensor, distance) },
+            Ok(distance) => {
+                Outcome::Values { distance, largest: largest(&ours.tensor, pair.comparable(theirs), distance) }
+            }
             Err(_) if ours.constant_bytes(old).is_some_and(|bytes| Some(bytes) == theirs.constant_bytes(new)) => {
                 return None;
             }
@@ -66,7 +72,15 @@ fn change(old: &Model, new: &Model, pair: Pair, progress: &Progress) -> Option<B
     let (model, side) = if pair.old.is_some() { (old, &pair.old) } else { (new, &pair.new) };
     let node = side.as_ref().and_then(|side| side.node).filter(|node| node.graph != MAIN);
     let function = node.map(|node| model.graph(node.graph).name().to_owned());
-    Some(Box::new(WeightChange { old: pair.old, new: pair.new, function, by_shape: pair.by_shape, outcome }))
+    let is_rearranged = pair.rearranged.is_some();
+    Some(Box::new(WeightChange {
+        old: pair.old,
+        new: pair.new,
+        function,
+        by_shape: pair.by_shape,
+        is_rearranged,
+        outcome,
+    }))
 }
 
 fn share_checkpoint(old: &Model, new: &Model) -> bool {
@@ -134,7 +148,12 @@ impl WeightChange {
             Outcome::Added | Outcome::Removed | Outcome::Reshaped => {}
         }
         if let Some(new) = self.new.as_ref().filter(|new| new.name != self.name()) {
-            facts.push((if self.by_shape { "paired by shape with" } else { "paired with" }, new.name.clone()));
+            let label = match (self.by_shape, self.is_rearranged) {
+                (true, _) => "paired by shape with",
+                (_, true) => "transposed as",
+                _ => "paired with",
+            };
+            facts.push((label, new.name.clone()));
         }
         facts
     }

@@ -27,6 +27,12 @@ impl Values {
 }
 
 impl Histogram {
+    /// With a sixteenth of the bins, if it has the most, for keeping many.
+    pub fn coarse(self) -> Self {
+        let joined = if self.counts.len() == MAX_BINS { 16 } else { 1 };
+        Self { counts: self.counts.chunks(joined).map(|bins| bins.iter().sum()).collect(), ..self }
+    }
+
     /// The mean count of the bins under each of at most `most` bars. Sums would ripple, as bars differ by a bin.
     pub fn bars(&self, most: usize) -> Vec<f64> {
         let (bins, bars) = (self.counts.len(), most.min(self.counts.len()));

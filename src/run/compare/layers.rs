@@ -1,0 +1,110 @@
+//! Which layer of the second model stands for each of the first.
+//!
+//! A converter renames layers, reorders branches and fuses neighbours, so three rules are tried in turn:
+//!
+//! 1. The same name, kind and shape.
+//! 2. The same shape and nearly the same values, the closest first. This needs no names, and of a convolution and the
+//!    activation after it, it picks the one that a fused layer really ends with.
+//! 3. The same shape and kind, just after two layers that are paired. This finds a layer that is badly broken, and
+//!    those after it, whose values are no longer alike.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use hashbrown::HashMap;
+
+use super::gap::Sketch;
+use crate::analysis::layers::Layer;
+use crate::model::Id;
+
+/// Values that are further apart than this say nothing.
+const MOST_UNLIKE: f64 = 0.05;
+/// Among the layers of one shape, a counterpart is sought this far from the same place, which keeps the cost linear.
+const WINDOW: usize = 48;
+/// How many layers are looked at after a pair.
+const MAX_FOLLOWERS: usize = 32;
+
+/// One model's layers, with a sketch of each that has a value.
+pub struct Side<'a> {
+    pub layers: &'a [Layer],
+    pub sketches: Vec<Option<Sketch>>,
+}
+
+/// For each layer of each side, the position of its counterpart.
+pub struct Partners(pub [Vec<Option<usize>>; 2]);
+
+impl Partners {
+    pub fn find(sides: &[Side<'_>; 2], known: impl IntoIterator<Item = [usize; 2]>) -> Self {
+        let mut partners = Self(sides.each_ref().map(|side| vec![None; side.layers.len()]));
+        known.into_iter().for_each(|pair| partners.join(sides, pair));
+        partners.by_name(sides);
+        partners.by_values(sides);
+        partners.by_place(sides);
+        partners
+    }
+
+    fn can_join(&self, sides: &[Side<'_>; 2], pair: [usize; 2]) -> bool {
+        let dims = [0, 1].map(|side| sides[side].sketches[pair[side]].as_ref().map(|sketch| &sketch.dims));
+        dims[0].is_some() && dims[0] == dims[1] && self.0[0][pair[0]].is_none() && self.0[1][pair[1]].is_none()
+    }
+
+    fn join(&mut self, sides: &[Side<'_>; 2], pair: [usize; 2]) {
+        if self.can_join(sides, pair) {
+            (self.0[0][pair[0]], self.0[1][pair[1]]) = (Some(pair[1]), Some(pair[0]));
+        }
+    }
+
+    fn by_name(&mut self, sides: &[Side<'_>; 2]) {
+        let ours: HashMap<_, _> = sides[0].layers.iter().map(|layer| (&layer.name, &layer.kind)).zip(0..).collect();
+        for (other, layer) in sides[1].layers.iter().enumerate() {
+            ours.get(&(&layer.name, &layer.kind)).into_iter().for_each(|&one| self.join(sides, [one, other]));
+        }
+    }
+
+    fn by_values(&mut self, sides: &[Side<'_>; 2]) {
+        let mut groups = BTreeMap::<&[usize], [Vec<(usize, &Sketch)>; 2]>::new();
+        for (which, side) in sides.iter().enumerate() {
+            for (at, sketch) in side.sketches.iter().enumerate().filter(|(at, _)| self.0[which][*at].is_none()) {
+                if let Some(sketch) = sketch.as_ref().filter(|sketch| !sketch.is_constant()) {
+                    groups.entry(&sketch.dims).or_default()[which].push((at, sketch));
+                }
+            }
+        }
+        let mut candidates = Vec::new();
+        for [ours, theirs] in groups.values() {
+            for (rank, &(other, sketch)) in theirs.iter().enumerate() {
+                let near = ours.iter().skip((rank * ours.len() / theirs.len()).saturating_sub(WINDOW)).take(2 * WINDOW);
+                let measured = near.map(|&(one, ours)| (ours.unlikeness(sketch), [one, other]));
+                candidates.extend(measured.filter(|candidate| candidate.0 < MOST_UNLIKE));
+            }
+        }
+        candidates.sort_by(|one, other| one.0.total_cmp(&other.0));
+        candidates.into_iter().for_each(|(_, pair)| self.join(sides, pair));
+    }
+
+    fn by_place(&mut self, sides: &[Side<'_>; 2]) {
+        let mut followers = vec![Vec::new(); sides[0].layers.len()];
+        for (at, layer) in sides[0].layers.iter().enumerate() {
+            layer.inputs.iter().for_each(|input| followers[input.index()].push(at));
+        }
+        // For each of their layers, our counterpart of the nearest paired layer at or before it.
+        let mut anchors: Vec<Option<usize>> = Vec::new();
+        for (other, layer) in sides[1].layers.iter().enumerate() {
+            let anchor = layer.inputs.iter().filter_map(|input| *anchors.get(input.index())?).max();
+            let mut pending = VecDeque::from_iter(anchor.into_iter().flat_map(|anchor| &followers[anchor]).copied());
+            for _ in 0..MAX_FOLLOWERS {
+                let Some(one) = pending.pop_front().filter(|_| self.0[1][other].is_none()) else { break };
+                if last_word(&sides[0].layers[one]) == last_word(layer) {
+                    self.join(sides, [one, other]);
+                }
+                pending.extend(followers[one].iter().filter(|_| self.0[0][one].is_none()));
+            }
+            anchors.push(self.0[1][other].or(anchor));
+        }
+    }
+}
+
+/// What a layer ends with: `ReLU` for `Conv 3×3 · BN · ReLU`, and `Conv` for `Conv 3×3`. A converter folds batch
+/// normalisation into the weights before it.
+fn last_word(layer: &Layer) -> &str {
+    layer.kind.rsplit(" · ").find(|part| *part != "BN").and_then(|part| part.split(' ').next()).unwrap_or_default()
+}
