@@ -164,7 +164,7 @@ fn question(model: Model) {
 fn search(analysis: &Analysis, typed: &str) {
     let query = Query::parse(typed);
     black_box(Searcher::default().search(analysis, &query, 10, &AtomicBool::new(false)));
-    black_box(query.highlights("a/MatMul"));
+    black_box([false, true].map(|is_near| query.highlights("a/MatMul", "", is_near)));
 }
 
 fn read_values(tensor: &Tensor) {

@@ -45,10 +45,8 @@ fn an_op_that_cannot_run_is_named_and_the_rest_can_still_be_computed() {
     assert!(["Cholesky", "MatrixSquareRoot", "--keep-going"].iter().all(|word| said.contains(word)), "{said}");
     let partial = finding(&["run", &model, "--keep-going", "--input", "ones"]);
     assert_eq!([&partial["trace"][1]["name"], &partial["trace"][1]["stats"]["max"]], [&value!("neg:0"), &value!(-1.0)]);
-    assert_eq!(
-        json(&["run", &model, "--input", "cholesky=[[4]]", "--outputs", "cholesky"])["outputs"][0]["values"],
-        value!([4.0])
-    );
+    let past = json(&["run", &model, "--input", "cholesky=ones", "--outputs", "cholesky"]);
+    assert_eq!(past["outputs"][0]["stats"]["mean"], 1.0);
 }
 
 #[test]
