@@ -146,6 +146,13 @@ def fixed_table(keys: Any, values: Any, default: Any) -> Any:
     return table.lookup(tf.constant(keys[::-1].reshape(2, 2))), table.size()
 
 
+def table_made_in_function() -> Any:
+    handle = tf.function(lambda: tf.raw_ops.HashTableV2(key_dtype=tf.string, value_dtype=tf.int32, shared_name="t"))()
+    fill = tf.raw_ops.LookupTableImportV2(table_handle=handle, keys=["a", "b"], values=[1, 2])
+    v1.add_to_collection(v1.GraphKeys.TABLE_INITIALIZERS, fill)
+    return tf.raw_ops.LookupTableFindV2(table_handle=handle, keys=["b", "c"], default_value=-1)
+
+
 def mutable_table(make: Callable[[], Any]) -> Any:
     table = make()
     with tf.control_dependencies(
@@ -160,6 +167,7 @@ def tables() -> Iterator[Case]:
     words, numbers = np.array([b"a", b"", b"bc", b"d"], object), np.array([5, -1, 2**40, 7])
     yield from graph("HashTable words", partial(fixed_table, words, numbers[:3], -1))
     yield from graph("HashTable numbers", partial(fixed_table, numbers, words[:3], "?"))
+    yield from graph("table_made_in_function", table_made_in_function)
     kinds = tf.lookup.experimental
     yield from graph(
         "MutableHashTable", partial(mutable_table, partial(kinds.MutableHashTable, tf.int64, tf.float32, [9.0, 8.0]))

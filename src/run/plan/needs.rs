@@ -78,6 +78,9 @@ pub struct Needs<'a> {
     pub effects: HashSet<Instance>,
     /// The sources of control edges.
     pub awaited: HashSet<Instance>,
+    /// The calls whose inputs are all needed.
+    entered: HashSet<Instance>,
+    feeds_only_outside: bool,
     pending: Vec<Want>,
     has_ordered_state: bool,
 }
@@ -93,6 +96,8 @@ impl<'a> Needs<'a> {
             results: HashSet::new(),
             effects: HashSet::new(),
             awaited: HashSet::new(),
+            entered: HashSet::new(),
+            feeds_only_outside: feeds.iter().all(|feed| model.call_tree().call(feed.instance.call).caller.is_none()),
             pending: Vec::new(),
             has_ordered_state: model.graphs().iter().any(|graph| graph.has(Trait::OrderedByFile)),
         }
@@ -147,7 +152,16 @@ impl<'a> Needs<'a> {
                 Wiring::Opaque => {}
             }
         }
-        match wiring(self.model, instance) {
+        let wiring = wiring(self.model, instance);
+        // As in a session, a call of the main graph takes all its inputs. A feed inside a function lifts that.
+        if matches!(wiring, Wiring::Call(_))
+            && caller.is_none()
+            && self.feeds_only_outside
+            && self.entered.insert(instance)
+        {
+            (0..self.model.instance(instance).inputs().count()).for_each(|index| self.want_input(instance, index));
+        }
+        match wiring {
             Wiring::Call(_) | Wiring::Branch => tree.made_by(instance).for_each(|call| self.want_result(call, port)),
             Wiring::Loop { body, .. } => self.want_loop_variable(instance, body, port),
             Wiring::Opaque => {}
@@ -166,7 +180,12 @@ impl<'a> Needs<'a> {
         match wiring(self.model, instance) {
             Wiring::Call(_) => return,
             Wiring::Branch => self.want_input(instance, 0),
-            Wiring::Loop { condition, .. } => self.want_result(condition, 0),
+            Wiring::Loop { condition, body } => {
+                self.want_result(condition, 0);
+                // A converter has dropped what only gradients read, and a trace should list all that the file declares.
+                let declared = if node.graph().dialect().declares_tensors() { node.ports().len() } else { 0 };
+                (0..declared).for_each(|position| self.want_loop_variable(instance, body, position));
+            }
             Wiring::Opaque => {
                 (ignored_inputs(node)..node.inputs().count()).for_each(|index| self.want_input(instance, index));
                 for call in tree.made_by(instance) {

@@ -5,7 +5,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::needs::{Needs, Wiring, input_of, wiring};
+use super::needs::{Needs, Wiring, input_of, result_of, wiring};
 use crate::analysis::Analysis;
 use crate::model::{Instance, InstanceOutput, Model, Node};
 use crate::ops::Trait;
@@ -63,17 +63,19 @@ fn setters(analysis: &Analysis) -> HashMap<String, Vec<Instance>> {
     unstated
 }
 
-/// The table or variable whose handle is a node's first input.
+/// The table or variable whose handle is a node's first input. A function may make it, as well as be given it.
 fn owner_of(model: &Model, user: Instance) -> Option<Node<'_>> {
-    let mut instance = input_of(model, user, 0)?.instance;
+    let mut tensor = input_of(model, user, 0)?;
     for _ in 0..MAX_HOPS {
-        let node = model.instance(instance);
-        instance = match model.call_tree().call(instance.call).caller.zip(node.argument_position()) {
-            Some((caller, position)) => {
-                input_of(model, caller, position + usize::from(wiring(model, caller) == Wiring::Branch))?.instance
+        let (InstanceOutput { instance, port }, node) = (tensor, model.instance(tensor.instance));
+        let passed = model.call_tree().call(instance.call).caller.zip(node.argument_position());
+        tensor = match (passed, wiring(model, instance)) {
+            (Some((caller, position)), _) => {
+                input_of(model, caller, position + usize::from(wiring(model, caller) == Wiring::Branch))?
             }
-            None if node.is(Trait::Forwards) => input_of(model, instance, 0)?.instance,
-            None => return Some(node),
+            (None, Wiring::Call(call)) => result_of(model, call, port)?,
+            (None, _) if node.is(Trait::Forwards) => input_of(model, instance, 0)?,
+            (None, _) => return Some(node),
         };
     }
     None
