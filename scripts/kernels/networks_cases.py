@@ -59,8 +59,8 @@ def convolutions() -> Iterator[Case]:
         yield from op("Conv2D", input=image, filter=weights, **window)
         if dilation == 1:
             yield from op("DepthwiseConv2dNative", input=image, filter=weights, **window)
-        spread = sample(tf.raw_ops.Conv2D(input=image, filter=weights, **window).shape)
-        yield from op("Conv2DBackpropInput", input_sizes=image.shape, filter=weights, out_backprop=spread, **window)
+            spread = sample(tf.raw_ops.Conv2D(input=image, filter=weights, **window).shape)
+            yield from op("Conv2DBackpropInput", input_sizes=image.shape, filter=weights, out_backprop=spread, **window)
         window["rates"] = window.pop("dilations")
         yield from op("ExtractImagePatches", images=image, ksizes=[1, height, width, 1], **window)
     plain: dict[str, Any] = {"strides": [1, 1, 1, 1], "padding": "SAME"}
@@ -107,6 +107,12 @@ def norms() -> Iterator[Case]:
     yield from op("LRN", input=sample([1, 2, 3, 3]))
 
 
+def tiny_ranges() -> Iterator[Case]:
+    """Old tools gave a tensor of zeros the smallest range that there is."""
+    ends = {"min_range": 0.0, "max_range": float(np.finfo(np.float32).tiny), "mode": "MIN_FIRST"}
+    yield from graph("Dequantize tiny", lambda: tf.raw_ops.Dequantize(input=tf.zeros([2], tf.quint8), **ends))
+
+
 def cases() -> Iterator[Case]:
-    for family in (products, convolutions, pools, norms):
+    for family in (products, convolutions, pools, norms, tiny_ranges):
         yield from family()

@@ -58,8 +58,8 @@ pub const ROWS: &[Row] = &[
     row("CONCATENATION", &[]).family(F::Concat),
     row("DENSIFY", &[Repacks]),
     // Subgraphs.
-    row("IF", &[Branch]),
-    row("WHILE", &[Loop]),
+    row("IF", &[GivesAllOutputs, Branch]),
+    row("WHILE", &[GivesAllOutputs, Loop]),
     row("CALL_ONCE READ_VARIABLE ASSIGN_VARIABLE HASHTABLE_IMPORT HASHTABLE_FIND HASHTABLE_SIZE", &[OrderedByFile]),
     // What tells one layer from the next.
     row("RANDOM_UNIFORM RANDOM_STANDARD_NORMAL", &[Random]),

@@ -180,6 +180,8 @@ pub enum Trait {
     ReducesSegments,
     /// Reads or writes state, in a format where only the order of the ops says which comes first.
     OrderedByFile,
+    /// Its runtime computes every output, used or not, so a trace is expected to have them all.
+    GivesAllOutputs,
     /// A reduction that adds up, perhaps to divide by the count.
     Sums,
     /// A reduction that gives the mean.

@@ -14,6 +14,9 @@ use crate::model::{Instance, InstanceOutput};
 use crate::progress::Progress;
 use crate::text::grouped;
 
+/// As much as a main thread has.
+const STACK_BYTES: usize = 8 << 20;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// Bytes of tensors at any one time. Weights and feeds do not count.
@@ -39,7 +42,7 @@ pub struct Options<'a> {
 }
 
 /// Sees each node as it has run: a node in a loop once for each turn, and a node in a dead branch never.
-pub trait Observer {
+pub trait Observer: Send {
     /// An error ends the run. Cloning an array keeps it alive, but copies nothing.
     fn observe(&mut self, computed: &Computed<'_>) -> Result<()>;
 
@@ -73,6 +76,16 @@ pub struct Outcome {
 impl Plan<'_> {
     /// `feeds` are in the order of the request's. Every run starts from the stored state of variables and tables.
     pub fn run(&self, feeds: &[Array], options: Options<'_>) -> Result<Outcome> {
+        // On a thread of the pool the run takes a share of each kernel's work. Outside, it would sleep and be woken for
+        // each. The pool is its own, so that a long run holds up nothing else.
+        let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+        pool.map_err(|error| Error::internal(format!("no thread could be started: {error}")))?.install(|| {
+            memory::prepare_heap();
+            self.run_here(feeds, options)
+        })
+    }
+
+    fn run_here(&self, feeds: &[Array], options: Options<'_>) -> Result<Outcome> {
         if !options.keep_going {
             self.require_runnable()?;
         }

@@ -37,6 +37,24 @@ pub fn limited<T>(limit: u64, work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Asks the allocator to keep what this thread frees, and the system for huge pages. Otherwise each large tensor is
+/// mapped afresh, and the page faults take as long as a small network's arithmetic.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub fn prepare_heap() {
+    const HEAP: usize = 30 << 20;
+    // SAFETY: both calls are advice, which changes no contents, and the range lies within `block`.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
+        let mut block = Vec::<u8>::with_capacity(HEAP);
+        let skipped = block.as_ptr().align_offset(2 << 20).min(HEAP);
+        libc::madvise(block.as_mut_ptr().add(skipped).cast(), HEAP - skipped, libc::MADV_HUGEPAGE);
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn prepare_heap() {}
+
 /// Fails unless `count` more items of `size` bytes fit within the limit.
 pub fn require_room(count: usize, size: usize) -> Result<()> {
     let state = |meter: &Option<Arc<Meter>>| meter.as_ref().map(|meter| (meter.limit, meter.used.load(Relaxed)));

@@ -79,7 +79,7 @@ pub fn convolve(image: &Array, filter: &Filter, window: &Window, finish: Finish<
     let weights = if is_transposed { filter.array.clone() } else { filter.arranged(true)? };
     let (pixels, weights) = (image.to::<f32>()?, weights.to::<f32>()?);
     let matrix = Matrix { is_transposed, ..Matrix::new(&weights, geometry.area() * channels, filter.outputs) };
-    let patches = |first: usize, out: &mut [f32]| geometry.patches(&pixels, channels, first, out);
+    let patches = |first: usize, out: &mut [f32]| geometry.patches(&pixels, channels, 0.0, first, out);
     let rows = if geometry.is_pointwise() { Rows::Stored(&pixels) } else { Rows::Made(&patches) };
     let dims = geometry.output_dims(filter.outputs);
     let mut out = memory::zeros(&dims)?;
@@ -135,15 +135,14 @@ pub fn transposed(image: &Array, filter: &Filter, window: &Window, space: &[usiz
     let (weights, width) = (filter.arranged(false)?, geometry.area() * channels);
     let (pixels, weights) = (image.to::<f32>()?, weights.to::<f32>()?);
     let matrix = Matrix { is_transposed: true, ..Matrix::new(&weights, filter.depth, width) };
-    let (places, mut runs) = (SPREAD_ELEMENTS.div_ceil(width.max(1)), Vec::new());
-    for (index, part) in pixels.chunks((places * filter.depth).max(1)).enumerate() {
+    let (places, mut walk) = (SPREAD_ELEMENTS.div_ceil(width.max(1)), geometry.walk(0, channels));
+    for part in pixels.chunks((places * filter.depth).max(1)) {
         let mut spread = memory::zeros(&[part.len() / filter.depth, width])?;
         gemm::multiply_rows(Rows::Stored(part), matrix, Finish::default(), &mut spread)?;
-        for (place, patch) in (index * places..).zip(spread.chunks_exact(width.max(1))) {
-            geometry.runs(place, &mut runs);
-            for run in &runs {
-                let sums = &mut out[run.pixel * channels..][..run.length * channels];
-                sums.iter_mut().zip(&patch[run.tap * channels..]).for_each(|(sum, value)| *sum += value);
+        for patch in spread.chunks_exact(width.max(1)) {
+            for tap in walk.next_place() {
+                let sums = &mut out[tap.image..][..channels];
+                sums.iter_mut().zip(&patch[tap.filter..]).for_each(|(sum, value)| *sum += value);
             }
         }
     }
@@ -155,7 +154,7 @@ pub fn patches(image: &Array, sizes: &[usize], window: &Window) -> Result<Array>
     let (geometry, channels) = (Geometry::new(image.dims(), sizes, window)?, channels_of(image)?);
     let dims = geometry.output_dims(memory::count(&[geometry.area(), channels])?);
     let mut out = memory::zeros(&dims)?;
-    geometry.patches(&image.to()?, channels, 0, &mut out);
+    geometry.patches(&image.to()?, channels, 0.0, 0, &mut out);
     Array::new(&dims, out)
 }
 

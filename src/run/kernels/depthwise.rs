@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::gemm::{self, Finish};
-use super::window::{Geometry, Run, places_per_task};
+use super::window::{Geometry, Tap, places_per_task};
 
 /// The image, the filter and the result all have `channels` as their last axis.
 pub struct Depthwise<'a> {
@@ -25,21 +25,19 @@ impl Depthwise<'_> {
     /// Computes one pixel's channels from `start` on, `LANES` at a time, so that their sums stay in registers. Returns
     /// the first channel that is left.
     #[inline(always)]
-    fn sum_lanes<const LANES: usize>(&self, runs: &[Run], mut start: usize, out: &mut [f32]) -> usize {
-        while start + LANES <= self.channels {
+    fn sum_lanes<const LANES: usize>(&self, taps: &[Tap], mut start: usize, out: &mut [f32]) -> usize {
+        while start + LANES <= out.len() {
             let mut sums = [0.0; LANES];
             if let Some(bias) = self.finish.bias {
                 sums.copy_from_slice(&bias[start..][..LANES]);
             }
-            for run in runs {
-                for step in 0..run.length {
-                    let values = &self.image[(run.pixel + step) * self.channels + start..][..LANES];
-                    let weights = &self.filter[(run.tap + step) * self.channels + start..][..LANES];
-                    let mut lane = 0;
-                    while lane < LANES {
-                        sums[lane] += values[lane] * weights[lane];
-                        lane += 1;
-                    }
+            for tap in taps {
+                let (values, weights) =
+                    (&self.image[tap.image + start..][..LANES], &self.filter[tap.filter + start..][..LANES]);
+                let mut lane = 0;
+                while lane < LANES {
+                    sums[lane] += values[lane] * weights[lane];
+                    lane += 1;
                 }
             }
             out[start..][..LANES].copy_from_slice(&sums);
@@ -51,12 +49,13 @@ impl Depthwise<'_> {
 
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn convolve_places<'a>(task: &Depthwise<'a>, first: usize, out: &mut [f32]) {
-    let mut runs = Vec::new();
-    for (place, pixel) in (first..).zip(out.chunks_exact_mut(task.channels)) {
-        task.geometry.runs(place, &mut runs);
-        let done = task.sum_lanes::<32>(&runs, 0, pixel);
-        let done = task.sum_lanes::<8>(&runs, done, pixel);
-        task.sum_lanes::<1>(&runs, done, pixel);
+    let mut walk = task.geometry.walk(first, task.channels);
+    for pixel in out.chunks_exact_mut(task.channels) {
+        let taps = walk.next_place();
+        let done = task.sum_lanes::<64>(taps, 0, pixel);
+        let done = task.sum_lanes::<32>(taps, done, pixel);
+        let done = task.sum_lanes::<8>(taps, done, pixel);
+        task.sum_lanes::<1>(taps, done, pixel);
     }
     gemm::clamp(out, task.finish.bounds);
 }

@@ -40,9 +40,13 @@ impl Levels {
     }
 
     pub fn quantize(self, reals: &Array) -> Result<Array> {
-        let mut levels = memory::with_room(reals.dims())?;
-        levels.extend(reals.to::<f32>()?.iter().map(|&real| self.nearest(real) as i32));
-        Array::new(reals.dims(), levels)?.cast(self.dtype)
+        if self.dtype.width() != Some(1) {
+            let levels = reals.to::<f32>()?.iter().map(|&real| self.nearest(real)).collect();
+            return Array::new(reals.dims(), levels)?.cast(self.dtype);
+        }
+        let mut levels = Array::zeros(self.dtype, reals.dims())?;
+        round_to_bytes(self, &reals.to()?, bytes_of(&mut levels)?);
+        Ok(levels)
     }
 
     /// The distance of each level from zero.
@@ -55,6 +59,16 @@ impl Levels {
         let [least, greatest] = self.range_within(bounds);
         distances.iter_mut().for_each(|level| *level = level.saturating_add(self.zero).max(least).min(greatest));
         Array::new(dims, distances)?.cast(self.dtype)
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn round_to_bytes(levels: Levels, reals: &[f32], out: &mut [u8]) {
+    /// A whole number that is added to this ends up in the low bits of the sum. Unlike a cast, that is vectorised.
+    const LOW_BITS: f32 = (3 << 22) as f32;
+    let ([least, greatest], zero) = (levels.range().map(|level| level as f32), levels.zero as f32);
+    for (out, real) in out.iter_mut().zip(reals) {
+        *out = (((real / levels.scale).round() + zero).max(least).min(greatest) + LOW_BITS).to_bits() as u8;
     }
 }
 
@@ -80,18 +94,27 @@ impl Multiplier {
         Self::new(f64::from(from) / f64::from(to))
     }
 
+    pub fn apply(self, value: i64) -> i64 {
+        self.apply_narrow(value as i32).into()
+    }
+
     /// It rounds twice, as LiteRT does: the product's high half, and then the shift.
     #[inline(always)]
-    pub fn apply(self, value: i64) -> i64 {
-        let raised = (value as i32).wrapping_shl(self.exponent.max(0) as u32);
+    pub fn apply_narrow(self, value: i32) -> i32 {
+        let raised = value.wrapping_shl(self.exponent.max(0) as u32);
         let high = (i64::from(raised) * i64::from(self.mantissa) + (1 << 30)) >> 31;
-        shift_rounding(high, (-self.exponent).max(0))
+        shift_rounding(high as i32, (-self.exponent).max(0) as u32)
     }
 
     /// For the 48-bit sums of int16, which leave room for only half of the mantissa.
     pub fn apply_wide(self, value: i64) -> i64 {
-        let (short, shift) = (((i64::from(self.mantissa) + (1 << 15)) >> 16).min(0x7fff), (15 - self.exponent).max(1));
-        value.saturating_mul(short).saturating_add(1 << (shift - 1)) >> shift
+        let shift = (15 - self.exponent).max(1);
+        value.saturating_mul(self.short_mantissa()).saturating_add(1 << (shift - 1)) >> shift
+    }
+
+    /// Over 2¹⁵.
+    pub fn short_mantissa(self) -> i64 {
+        ((i64::from(self.mantissa) + (1 << 15)) >> 16).min(i16::MAX.into())
     }
 
     /// The same factor divided by a count, with no loss from rounding the quotient first.
@@ -104,16 +127,33 @@ impl Multiplier {
 
 /// Divides by a power of two. Halves go away from zero.
 #[inline(always)]
-pub fn shift_rounding(value: i64, bits: i32) -> i64 {
-    (value + (((1 << bits) - i64::from(value < 0)) >> 1)) >> bits
+pub fn shift_rounding(value: i32, bits: u32) -> i32 {
+    let nearly_half = (1u32.wrapping_shl(bits) - u32::from(value < 0)) >> 1;
+    value.wrapping_add(nearly_half as i32).wrapping_shr(bits)
+}
+
+/// For an 8-bit dtype, the bits to flip to get a uint8. Flipping the top bit of an int8 adds 128.
+pub fn sign_flip(dtype: DType) -> Option<u8> {
+    match dtype {
+        DType::Int8 => Some(128),
+        DType::Uint8 => Some(0),
+        _ => None,
+    }
+}
+
+/// The elements of an array of int8 or uint8.
+pub fn bytes_of(levels: &mut Array) -> Result<&mut [u8]> {
+    if levels.dtype() == DType::Int8 {
+        levels.slice_mut::<i8>().map(bytemuck::cast_slice_mut)
+    } else {
+        levels.slice_mut()
+    }
 }
 
 /// Levels less their zero, as `f32`.
 pub fn centred(levels: &Array, zero: i64) -> Result<Array> {
     let mut out = memory::zeros::<f32>(levels.dims())?;
-    if let DType::Int8 | DType::Uint8 = levels.dtype() {
-        // Flipping the top bit of an int8 adds 128.
-        let flip = if levels.dtype() == DType::Int8 { 128 } else { 0 };
+    if let Some(flip) = sign_flip(levels.dtype()) {
         out.par_chunks_mut(TASK_ELEMENTS)
             .zip(levels.bytes().par_chunks(TASK_ELEMENTS))
             .for_each(|(out, bytes)| centre_bytes(bytes, flip, zero as f32 + f32::from(flip), out));

@@ -13,7 +13,7 @@ use crate::run::memory;
 /// A tile's operand and result together have about this many elements, so that they stay in one core's cache.
 const TILE_ELEMENTS: usize = 1 << 16;
 /// With fewer rows, reading the right operand again for each tile would cost more than the arithmetic.
-const MIN_TILE_ROWS: usize = 60;
+const MIN_TILE_ROWS: usize = 48;
 /// Up to this many rows are one tile, whose columns the cores share.
 const MAX_UNTILED_ROWS: usize = 256;
 
@@ -57,7 +57,7 @@ impl<'a> Matrix<'a> {
     }
 }
 
-fn fault(cause: impl std::fmt::Display) -> Error {
+pub fn fault(cause: impl std::fmt::Display) -> Error {
     Error::internal(format!("a matrix product failed: {cause}"))
 }
 
@@ -90,17 +90,25 @@ pub fn multiply_rows(left: Rows<'_>, right: Matrix<'_>, finish: Finish<'_>, out:
         multiply_tile(Matrix::new(values, count, depth), right, finish, out)
     };
     let (rows, right) = (out.len() / width, right.view()?);
-    let tile_rows = (TILE_ELEMENTS / (depth + width)).min(rows / 4).max(MIN_TILE_ROWS) / MIN_TILE_ROWS * MIN_TILE_ROWS;
+    let each = tile_rows(rows, depth, width);
     if let Rows::Made(_) = left {
-        memory::require_room(rows.min(MAX_UNTILED_ROWS).saturating_mul(depth), size_of::<f32>())?;
+        memory::require_room(each.saturating_mul(depth), size_of::<f32>())?;
     }
-    if rows <= MAX_UNTILED_ROWS {
+    if each >= rows {
         return tile(0, GemmInputB::Unpacked(right), out, &mut Vec::new());
     }
     let packed = EXECUTOR.with(|executor| executor.prepack_b(right));
-    out.par_chunks_mut(tile_rows * width).enumerate().try_for_each_init(Vec::new, |made, (index, out)| {
-        tile(index * tile_rows, GemmInputB::Packed(&packed), out, made)
-    })
+    out.par_chunks_mut(each * width)
+        .enumerate()
+        .try_for_each_init(Vec::new, |made, (index, out)| tile(index * each, GemmInputB::Packed(&packed), out, made))
+}
+
+/// How many rows of a product make a tile.
+pub fn tile_rows(rows: usize, depth: usize, width: usize) -> usize {
+    match rows {
+        ..=MAX_UNTILED_ROWS => rows.max(1),
+        _ => (TILE_ELEMENTS / (depth + width)).min(rows / 8).max(MIN_TILE_ROWS) / MIN_TILE_ROWS * MIN_TILE_ROWS,
+    }
 }
 
 fn multiply_tile(left: Matrix<'_>, right: GemmInputB<'_, f32>, finish: Finish<'_>, out: &mut [f32]) -> Result<()> {

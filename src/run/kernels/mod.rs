@@ -5,6 +5,7 @@
 pub mod activation;
 pub mod binary;
 pub mod broadcast;
+pub mod byte_layers;
 pub mod conv;
 pub mod convert;
 pub mod cross;
@@ -30,6 +31,7 @@ pub mod quantize;
 pub mod ragged;
 pub mod random;
 pub mod reduce;
+pub mod rescale;
 pub mod segment;
 pub mod slicing;
 pub mod sort;

@@ -32,19 +32,19 @@ pub fn pool(pool: &Pool, image: Array) -> Result<Array> {
 
 #[multiversion::multiversion(targets("x86_64+avx2"))]
 fn pool_places(geometry: &Geometry, reducer: Reducer, image: &[f32], channels: usize, first: usize, out: &mut [f32]) {
-    let mut runs = Vec::new();
-    for (place, out) in (first..).zip(out.chunks_exact_mut(channels)) {
-        geometry.runs(place, &mut runs);
+    let mut walk = geometry.walk(first, channels);
+    for out in out.chunks_exact_mut(channels) {
+        let taps = walk.next_place();
         out.fill(if reducer == Reducer::Max { f32::NEG_INFINITY } else { 0.0 });
-        for pixel in runs.iter().flat_map(|run| run.pixel..run.pixel + run.length) {
-            let pairs = out.iter_mut().zip(&image[pixel * channels..][..channels]);
+        for tap in taps {
+            let pairs = out.iter_mut().zip(&image[tap.image..][..channels]);
             match reducer {
                 Reducer::Max => pairs.for_each(|(most, &x)| *most = if x > *most || x.is_nan() { x } else { *most }),
                 Reducer::Average => pairs.for_each(|(sum, x)| *sum += x),
                 Reducer::L2 => pairs.for_each(|(sum, x)| *sum += x * x),
             }
         }
-        let count = runs.iter().map(|run| run.length).sum::<usize>() as f32;
+        let count = taps.len() as f32;
         match reducer {
             Reducer::Max => {}
             Reducer::Average => out.iter_mut().for_each(|sum| *sum /= count),

@@ -59,6 +59,8 @@ pub fn dequantize(array: Array, ranges: &Ranges<'_>, mode: Mode, is_narrow: bool
         let (first, scale, offset) = match mode {
             Mode::MinCombined => (least, step, low),
             Mode::MinFirst if low == high => (least, step, low),
+            // TensorFlow flushes so small a step to zero, and then divides by it.
+            Mode::MinFirst if step.is_subnormal() => (least, step, f32::NAN),
             Mode::MinFirst => (least, step, (low / step).round() * step),
             Mode::Scaled if least == 0.0 => (0.0, high / greatest, 0.0),
             Mode::Scaled => (0.0, (low / (least + f32::from(is_narrow))).max(high / greatest), 0.0),

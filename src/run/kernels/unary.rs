@@ -1,6 +1,7 @@
 //! Element-wise functions of one array.
 
 use num_traits::Float;
+use rayon::prelude::*;
 
 use super::broadcast::{compute_dtype, unsupported_dtype};
 use crate::error::Result;
@@ -133,7 +134,7 @@ impl Unary {
         let (dtype, wide) = (array.dtype(), compute_dtype(array.dtype())?);
         let (mut array, lacking) = (array.cast(wide)?, || unsupported_dtype(dtype));
         match wide {
-            DType::Float32 => self.single.ok_or_else(lacking)?(array.slice_mut()?),
+            DType::Float32 => in_parts(self.single.ok_or_else(lacking)?, array.slice_mut()?),
             DType::Float64 => self.double.ok_or_else(lacking)?(array.slice_mut()?),
             DType::Int64 => self.signed.ok_or_else(lacking)?(array.slice_mut()?),
             DType::Uint64 => self.unsigned.ok_or_else(lacking)?(array.slice_mut()?),
@@ -141,6 +142,12 @@ impl Unary {
         }
         array.cast(dtype)
     }
+}
+
+/// The cores share a large array.
+fn in_parts(function: fn(&mut [f32]), values: &mut [f32]) {
+    const PART: usize = 1 << 15;
+    if values.len() > PART { values.par_chunks_mut(PART).for_each(function) } else { function(values) }
 }
 
 /// For a function of floats that has parameters. It is computed in double precision.

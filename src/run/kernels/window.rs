@@ -29,14 +29,20 @@ pub struct Geometry {
     rank: usize,
 }
 
-/// Neighbouring elements of a window that lie on neighbouring pixels.
+/// An element of a window: where its channels start in the batch of images, and in a filter or a patch.
 #[derive(Clone, Copy)]
-pub struct Run {
-    /// The index of the first within the window.
-    pub tap: usize,
-    /// The index of its pixel within the whole batch.
-    pub pixel: usize,
-    pub length: usize,
+pub struct Tap {
+    pub image: usize,
+    pub filter: usize,
+}
+
+pub struct Walk<'a> {
+    geometry: &'a Geometry,
+    channels: usize,
+    place: usize,
+    /// For this many more places the window only moves along its row, clear of the edges.
+    repeats: usize,
+    taps: Vec<Tap>,
 }
 
 impl Axis {
@@ -115,41 +121,65 @@ impl Geometry {
         self.axes.iter().all(|axis| (axis.size, axis.stride, axis.before, axis.output) == (1, 1, 0, axis.input))
     }
 
-    /// Sets `runs` to the parts of the window that lie on the image, at a place that counts through the whole batch.
-    #[inline]
-    pub fn runs(&self, place: usize, runs: &mut Vec<Run>) {
-        let [planes, rows, columns] = &self.axes;
-        let (rest, x) = (place / columns.output, place % columns.output);
-        let (rest, y) = (rest / rows.output, rest % rows.output);
-        let (image, z) = (rest / planes.output, rest % planes.output);
-        let across = columns.taps(x);
-        let length = if columns.dilation == 1 { across.len() } else { 1 };
-        runs.clear();
-        for deep in planes.taps(z) {
-            for down in rows.taps(y) {
-                let line = (image * planes.input + planes.position(z, deep)) * rows.input + rows.position(y, down);
-                let mut along = across.start;
-                while along < across.end {
-                    let tap = (deep * rows.size + down) * columns.size + along;
-                    runs.push(Run { tap, pixel: line * columns.input + columns.position(x, along), length });
-                    along += length;
+    /// Goes through the places of the whole batch from `first` on, for an image with this many channels.
+    pub fn walk(&self, first: usize, channels: usize) -> Walk<'_> {
+        Walk { geometry: self, channels, place: first, repeats: 0, taps: Vec::new() }
+    }
+
+    /// Copies what the window covers at each place from `first` on into a row of `out`.
+    pub fn patches<T: Copy>(&self, image: &[T], channels: usize, padding: T, first: usize, out: &mut [T]) {
+        let (area, mut walk, is_dense) = (self.area(), self.walk(first, channels), self.axes[AXES - 1].dilation == 1);
+        for patch in out.chunks_exact_mut((area * channels).max(1)) {
+            let taps = walk.next_place();
+            if taps.len() == area && is_dense {
+                let across = self.axes[AXES - 1].size;
+                for (line, tap) in patch.chunks_exact_mut(across * channels).zip(taps.iter().step_by(across)) {
+                    line.copy_from_slice(&image[tap.image..][..across * channels]);
                 }
+                continue;
+            }
+            patch.fill(padding);
+            for tap in taps {
+                patch[tap.filter..][..channels].copy_from_slice(&image[tap.image..][..channels]);
             }
         }
     }
+}
 
-    /// Copies what the window covers at each place from `first` on into a row of `out`, with zeros for padding.
-    pub fn patches(&self, image: &[f32], channels: usize, first: usize, out: &mut [f32]) {
-        let (area, mut runs) = (self.area(), Vec::new());
-        for (place, patch) in (first..).zip(out.chunks_exact_mut((area * channels).max(1))) {
-            self.runs(place, &mut runs);
-            if runs.len() * runs.first().map_or(0, |run| run.length) < area {
-                patch.fill(0.0);
+impl Walk<'_> {
+    /// The elements of the window that lie on the image at the next place.
+    #[inline]
+    pub fn next_place(&mut self) -> &[Tap] {
+        if self.repeats == 0 {
+            self.find_taps();
+        } else {
+            let step = self.geometry.axes[AXES - 1].stride * self.channels;
+            self.taps.iter_mut().for_each(|tap| tap.image += step);
+            self.repeats -= 1;
+        }
+        self.place += 1;
+        &self.taps
+    }
+
+    fn find_taps(&mut self) {
+        let ([planes, rows, columns], channels) = (&self.geometry.axes, self.channels);
+        let (rest, x) = (self.place / columns.output, self.place % columns.output);
+        let (rest, y) = (rest / rows.output, rest % rows.output);
+        let (image, z) = (rest / planes.output, rest % planes.output);
+        let across = columns.taps(x);
+        self.taps.clear();
+        for deep in planes.taps(z) {
+            for down in rows.taps(y) {
+                let line = (image * planes.input + planes.position(z, deep)) * rows.input + rows.position(y, down);
+                self.taps.extend(across.clone().map(|along| Tap {
+                    image: (line * columns.input + columns.position(x, along)) * channels,
+                    filter: ((deep * rows.size + down) * columns.size + along) * channels,
+                }));
             }
-            for run in &runs {
-                let count = run.length * channels;
-                patch[run.tap * channels..][..count].copy_from_slice(&image[run.pixel * channels..][..count]);
-            }
+        }
+        if across.len() == columns.size {
+            let room = columns.input - 1 - columns.position(x, columns.size - 1);
+            self.repeats = (room / columns.stride).min(columns.output - 1 - x);
         }
     }
 }

@@ -174,6 +174,9 @@ impl<'a> Needs<'a> {
         for source in node.edges().iter().filter(|edge| edge.is_control()).filter_map(|edge| edge.source()) {
             self.wait_for(Instance { call: instance.call, node: source });
         }
+        if node.is(Trait::GivesAllOutputs) {
+            self.pending.extend((0..node.ports().len()).map(|port| Want::Tensor(InstanceOutput { instance, port })));
+        }
         if is_ordered(node) {
             self.want_earlier_effect(instance.call, instance.node.index());
         }

@@ -11,7 +11,7 @@ use crate::run::kernel::{Kernel, Row, Site, one, row, unsupported};
 use crate::run::kernels::activation;
 use crate::run::kernels::binary::{self, Binary};
 use crate::run::kernels::fixed_point::dequantize;
-use crate::run::kernels::integer_maths::{Pair, requantize};
+use crate::run::kernels::integer_maths::{Curve, Pair, hard_swish, requantize};
 use crate::run::kernels::unary::{self, Unary};
 use crate::tensor::{DType, Number};
 
@@ -24,7 +24,14 @@ pub const ROWS: &[Row] = &[
         let dtype = site.output_dtype(0)?;
         one(move |mut inputs| inputs.take(0)?.cast(dtype))
     }),
-    row("RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 LEAKY_RELU ELU GELU TANH LOGISTIC HARD_SWISH", activate),
+    row("RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 LEAKY_RELU ELU TANH LOGISTIC", activate),
+    row("HARD_SWISH", |site| match ends(site)? {
+        Some(ends) if ends[0].dtype.width() == Some(1) => {
+            tabulated(site, one(move |inputs| hard_swish(inputs.get(0)?, ends))?)
+        }
+        _ => activate(site),
+    }),
+    row("GELU", |site| interpolated(site, if site.is_set("approximate") { unary::GELU_TANH } else { unary::GELU })),
     row("SOFTMAX LOG_SOFTMAX", |site| in_reals(site, described::kernel(describe(site)?)?)),
     row("PRELU", |site| exactly(site, binary::PRELU, Pair::prelu)),
     row("ADD", |site| exactly(site, binary::ADD, |pair, operands| pair.add(operands, 1))),
@@ -55,9 +62,9 @@ pub const ROWS: &[Row] = &[
     row("SIGN", |site| of_one(site, unary::SIGN)),
     row("SQUARE", |site| of_one(site, unary::SQUARE)),
     row("SQRT", |site| of_one(site, unary::SQRT)),
-    row("RSQRT", |site| of_one(site, unary::RSQRT)),
-    row("EXP", |site| of_one(site, unary::EXP)),
-    row("LOG", |site| of_one(site, unary::LOG)),
+    row("RSQRT", |site| interpolated(site, unary::RSQRT)),
+    row("EXP", |site| interpolated(site, unary::EXP)),
+    row("LOG", |site| interpolated(site, unary::LOG)),
     row("SIN", |site| of_one(site, unary::SIN)),
     row("COS", |site| of_one(site, unary::COS)),
     row("FLOOR", |site| of_one(site, unary::FLOOR)),
@@ -74,6 +81,15 @@ pub const ROWS: &[Row] = &[
 
 fn of_one(site: &Site<'_>, function: Unary) -> Result<Kernel> {
     tabulated(site, in_reals(site, one(move |mut inputs| function.apply(inputs.take(0)?))?)?)
+}
+
+/// One whose int16 kernel is a curve.
+fn interpolated(site: &Site<'_>, function: Unary) -> Result<Kernel> {
+    let Some(ends) = ends(site)?.filter(|ends| ends.iter().all(|end| end.dtype == DType::Int16)) else {
+        return of_one(site, function);
+    };
+    let curve = Curve::new(ends, &|reals| function.apply(reals))?;
+    one(move |mut inputs| curve.apply(inputs.take(0)?))
 }
 
 fn of_two(site: &Site<'_>, function: Binary) -> Result<Kernel> {

@@ -114,6 +114,10 @@ impl Product {
     }
 }
 
+fn product_shifted(first: i64, second: i64, bits: i32) -> i64 {
+    shift_rounding((first * second) as i32, bits as u32).into()
+}
+
 fn sigmoid(x: f64) -> f64 {
     1.0 / (1.0 + (-x).exp())
 }
@@ -143,9 +147,9 @@ impl Lstm {
         let factor = Multiplier::new(f64::from(1.0 / (ONE * ONE) as f32 / self.output.scale));
         let mut hidden = Vec::new();
         for (at, level) in memory.slice_mut::<i16>()?.iter_mut().enumerate() {
-            let kept = shift_rounding(forget[at] * i64::from(*level), FRACTION_BITS);
+            let kept = product_shifted(forget[at], (*level).into(), FRACTION_BITS);
             let sum =
-                saturated(kept + shift_rounding(admitted[at] * candidate[at], shift)).clamp(-self.clip, self.clip);
+                saturated(kept + product_shifted(admitted[at], candidate[at], shift)).clamp(-self.clip, self.clip);
             *level = sum as i16;
             hidden.push(factor.apply(shown[at] * fraction(f64::tanh, sum, self.memory.scale)));
         }

@@ -8,8 +8,11 @@ use crate::ops::ConvKind;
 use crate::run::array::Array;
 use crate::run::dialects::described::{self, describe};
 use crate::run::kernel::{Inputs, Kernel, Row, Site, one, row, unsupported};
-use crate::run::kernels::fixed_point::{Levels, Multiplier, centred, dequantize, round_to_own_range};
-use crate::run::kernels::integer_layers::{Rescaling, Rounding, exact_sums, largest_row_sum};
+use crate::run::kernels::byte_layers::{ByteLayer, Bytes, has_exact_products};
+use crate::run::kernels::fixed_point::{Levels, centred, dequantize, round_to_own_range};
+use crate::run::kernels::integer_layers::exact_sums;
+use crate::run::kernels::rescale::{Rescaling, Rounding};
+use crate::run::kernels::window::Geometry;
 use crate::run::kernels::{gemm, pool};
 use crate::tensor::{DType, Number, Quantization};
 
@@ -51,27 +54,53 @@ fn on_integers(
     if from.dtype.width() > Some(2) || weights.zero_points.iter().any(|&other| other != zero) {
         return unsupported("its kind of quantisation");
     }
-    let product = |scale: f32| match from.dtype {
-        DType::Uint8 => f64::from(from.scale * scale),
-        _ => f64::from(from.scale) * f64::from(scale),
-    };
-    let multipliers = weights.scales.iter().map(|&it| Multiplier::new(product(it) / f64::from(to.scale))).collect();
+    let factor = |&scale: &f32| f64::from(from.scale) * f64::from(scale) / f64::from(to.scale);
     let bias_dtype = operation.bias.and_then(|position| site.node.input(position)?.dtype());
-    let is_wide = from.dtype == DType::Int16 && bias_dtype != Some(DType::Int32);
-    let apply = if is_wide { Rounding::Wide } else { Rounding::Twice };
-    let rescaling = Rescaling { multipliers, output: to, bounds: fused_bounds(site)?, apply };
+    let rounding = match operation.kind {
+        Kind::Dense(_) => Rounding::Once,
+        _ if from.dtype == DType::Int16 && bias_dtype != Some(DType::Int32) => Rounding::Wide,
+        _ => Rounding::Twice,
+    };
+    let factors: Vec<_> = weights.scales.iter().map(factor).collect();
+    let rescaling = Rescaling::new(&factors, rounding, to, fused_bounds(site)?);
     one(move |mut inputs| {
         let (levels, weights) = (inputs.take(input)?, inputs.take(WEIGHTS)?);
+        let bias = operation.bias.and_then(|position| inputs.take(position).ok());
+        let bytes = Bytes::of(&levels, from.zero).zip(Bytes::of(&weights, zero)).filter(|_| rescaling.is_narrow());
+        if let Some((input, filter)) = bytes {
+            let layer = ByteLayer { input, weights: filter, rescaling: &rescaling, bias: bias.as_ref() };
+            if let Some(output) = on_bytes(&operation.kind, &layer, levels.dims(), weights.dims())? {
+                return Ok(output);
+            }
+        }
         inputs.0[WEIGHTS] = Some(centred(&weights, zero)?);
         let linear = |digits: Array| {
             let mut operands = Inputs(inputs.0.clone());
             operands.0[input] = Some(digits);
             described::unfused(&operation.kind, &mut operands)
         };
-        let gain = gain(&operation.kind, &weights, zero)?;
-        let sums = exact_sums(centred(&levels, from.zero)?, bits(from.dtype), gain, &linear)?;
-        rescaling.apply(&sums, operation.bias.and_then(|position| inputs.optional(position)))
+        let gain = gain(&operation.kind, &weights)?;
+        rescaling.apply(&exact_sums(centred(&levels, from.zero)?, bits(from.dtype), gain, &linear)?, bias.as_ref())
     })
+}
+
+/// `None` for what has no kernel for bytes, and for shapes that do not fit, which the general kernel explains.
+fn on_bytes(kind: &Kind, layer: &ByteLayer<'_>, input: &[usize], weights: &[usize]) -> Result<Option<Array>> {
+    match (kind, input, weights) {
+        (Kind::Conv(conv), &[_, _, _, channels], &[outputs, height, width, depth]) if channels == depth => {
+            let geometry = || Geometry::new(input, &[height, width], &conv.window);
+            match conv.kind {
+                ConvKind::Depthwise if outputs == 1 => layer.depthwise(&geometry()?, channels).map(Some),
+                ConvKind::Plain if has_exact_products() => layer.convolve(&geometry()?, outputs).map(Some),
+                _ => Ok(None),
+            }
+        }
+        (Kind::Dense(dense), [rows @ .., depth], &[units, same]) if *depth == same && has_exact_products() => {
+            let rows = if dense.flattens { vec![rows.iter().product()] } else { rows.to_vec() };
+            layer.dense(&[&rows[..], &[units]].concat()).map(Some)
+        }
+        _ => Ok(None),
+    }
 }
 
 /// The distance of a level from zero has at most this many bits.
@@ -80,15 +109,12 @@ fn bits(dtype: DType) -> u32 {
 }
 
 /// A bound on the sum of the magnitudes of the weights behind one result.
-fn gain(kind: &Kind, weights: &Array, zero: i64) -> Result<u64> {
+fn gain(kind: &Kind, weights: &Array) -> Result<u64> {
     let (first, [rows, last]) = (weights.dims().first().copied().unwrap_or(1), weights.last_dims()?.1);
     let terms = match kind {
         Kind::MatMul(product) if product.transposes[1] => last,
         Kind::MatMul(_) => rows,
         Kind::Conv(conv) if conv.kind == ConvKind::Depthwise || weights.rank() > 4 => weights.count() / last.max(1),
-        _ if (weights.dtype(), zero) == (DType::Int8, 0) => {
-            return Ok(largest_row_sum(weights.slice()?, weights.count() / first.max(1)));
-        }
         _ => weights.count() / first.max(1),
     };
     Ok((terms as u64).saturating_mul(1 << bits(weights.dtype())))

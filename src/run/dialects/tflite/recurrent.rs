@@ -35,7 +35,8 @@ fn recurrent(site: &Site<'_>) -> Result<Kernel> {
     let scales: Vec<_> = site.node.inputs().map(|input| quantization(input?).cloned()).collect();
     let has_dynamic_range = scales.iter().any(Option::is_some);
     let rounds_asymmetrically = has_dynamic_range.then(|| site.is_set("asymmetric_quantize_inputs"));
-    let name = format!("states {:?}", site.node.key());
+    let state = layer.initial_state.first().and_then(|&position| site.node.input(position));
+    let name = format!("states {:?}", state.map(|state| state.key()));
     general(move |run, operands| {
         let mut inputs = operands.into_inputs()?;
         let first = layer.initial_state.iter().map(|&position| inputs.take(position)).collect::<Result<Vec<_>>>()?;
