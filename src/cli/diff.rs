@@ -85,7 +85,9 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let [old, new] = open_both(&old, &new)?;
     let jobs = diff_run::prepare([old, new], &args.feed)?;
     let compared = Compared::run(&jobs, &args.feed, args.tolerance)?;
-    let diff = compare_stored(old, new, args.weights)?;
+    // Between formats every node differs, which the text need not count.
+    let are_nodes_unrelated = old.model().dialect() != new.model().dialect();
+    let diff = compare_stored(old, new, args.weights || are_nodes_unrelated && !args.json)?;
     if args.json {
         write_json(out, &diff, [old.model(), new.model()], Some(compared.rows()))?;
     } else {

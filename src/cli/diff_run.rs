@@ -175,7 +175,9 @@ impl<'a> Compared<'a> {
         if let Some(pair) = self.report.first_jump() {
             let Sides { a, b } = self.layer_row(pair).names;
             let place = if a == b { a.to_owned() } else { format!("{a} (in B: {b})") };
-            let (before, after) = (decibels(pair.sqnr_db_before), decibels(pair.gap.sqnr_db));
+            let before =
+                if pair.sqnr_db_before.is_finite() { decibels(pair.sqnr_db_before) } else { "no error".into() };
+            let after = decibels(pair.gap.sqnr_db);
             out.line(STRONG, &format!("The error first jumps at {place}, from {before} to {after}"))?;
         } else if !self.agrees() && self.report.layers.iter().any(|pair| pair.gap.max_abs > 0.0) {
             out.line(PLAIN, "The error does not jump at any one layer")?;

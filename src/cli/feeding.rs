@@ -84,9 +84,10 @@ fn parse(source: &str) -> Result<Source> {
     if source.is_empty() { Err(Error::new("nothing follows the =")) } else { Source::parse(source) }
 }
 
+/// Where a signature has two keys for one tensor, both may be given, and the later value is used.
 pub fn require_distinct(sources: &[(Input, Source)]) -> Result<()> {
     let mut seen = hashbrown::HashSet::new();
-    match sources.iter().find(|(input, _)| !seen.insert(input.port.tensor)) {
+    match sources.iter().find(|(input, _)| !seen.insert((input.port.tensor, &input.port.key))) {
         Some((input, _)) => Err(Error::new(format!("input {} is given twice", input.port.label()))),
         None => Ok(()),
     }

@@ -71,6 +71,31 @@ fn samples_are_never_mixed_with_real_data() {
 }
 
 #[test]
+fn a_quantised_model_is_compared_in_real_units() {
+    let [float, int8] = ["float", "int8"].map(|name| format!("tests/fixtures/tflite/{name}.tflite"));
+    let answer = json(&["diff", &float, &int8, "--run", "--tolerance", "0.05"]);
+    let convolution = answer["activations"].as_array().expect("a list").iter().find(|pair| pair["a"] == "Relu6");
+    // ReLU6 gives 0 to 6 in 255 steps, so a stored integer would be off by tens.
+    assert!((0.001..0.2).contains(&convolution.expect("a pair")["max_abs"].as_f64().expect("a number")), "{answer}");
+}
+
+#[test]
+fn a_weight_that_the_converter_transposed_is_paired() {
+    let (scratch, converted) = (Scratch::default(), "tests/fixtures/tflite/float.tflite");
+    let stored = json(&["tensor", converted, "matmul1"]);
+    let at = |index: usize| stored["values"][index % 3 * 16 + index / 3].as_f64().expect("a number");
+    let kernel: Vec<_> = (0..48).map(|index| at(index) + if index == 7 { 0.01 } else { 0.0 }).collect();
+    let nodes = format!(
+        "node {{ name: 'w' op: 'Const' attr {{ key: 'value' value {{ tensor {{ dtype: DT_FLOAT float_val: {kernel:?} \
+         tensor_shape {{ dim {{ size: 16 }} dim {{ size: 3 }} }} }} }} }} }} node {{ name: 'y' op: 'MatMul' input: ['x', 'w'] }}"
+    );
+    let original = scratch.file("m.pbtxt", placeholder("x", "FLOAT", &[-1, 16]) + &nodes);
+    let weight = &finding(&["diff", &original, converted, "--weights"])["weights"][0];
+    let found = value!([weight["b"]["name"], weight["rearranged"], weight["differing"], weight["at"]]);
+    assert_eq!(found, value!(["matmul1", true, 1, [2, 1]]));
+}
+
+#[test]
 fn two_models_differ_from_the_layer_that_was_changed() {
     let scratch = Scratch::default();
     let old = chain(&scratch, "old.pbtxt", &["Softmax", "Tanh"]);

@@ -11,7 +11,7 @@ use crate::tensor::{Element, Storage, Tensor, Values, View};
 
 const MAX_RANK: usize = 5;
 const SAMPLED: u64 = 48;
-/// The power of the difference, as a share of that of the values. Four bits a weight stay within it.
+/// The power of the difference, as a share of the values' variance. Four bits a weight stay within it.
 const MOST_UNLIKE: f64 = 0.02;
 
 /// A weight's real values, and its sizes without those of 1.
@@ -30,24 +30,28 @@ impl Weight {
         (values.dtype().is_real() && values.count() > 1 && dims.len() <= MAX_RANK).then_some(Self { values, dims })
     }
 
-    /// How far `new` is from this in the best order of its axes, if that is near.
+    /// How far `new`, which has as many elements, is from this in the best order of its axes, if that is near.
     pub fn likeness(&self, new: &Self) -> Option<(f64, Axes)> {
         // A depthwise filter only has its last two axes joined.
-        let unmoved = (self.values.count() == new.values.count()).then(|| vec![(self.values.count(), 1)]);
-        let measured =
-            unmoved.into_iter().chain(orders(&self.dims, &new.dims)).map(|axes| (self.unlikeness(new, &axes), axes));
+        let unmoved = Some(vec![(self.values.count(), 1)]);
+        // The kernel of an einsum becomes a matrix, which is then transposed.
+        let as_matrix =
+            if let [rows, columns] = new.dims[..] { Some(vec![(columns, 1), (rows, columns)]) } else { None };
+        let choices = unmoved.into_iter().chain(as_matrix).chain(orders(&self.dims, &new.dims));
+        let measured = choices.map(|axes| (self.unlikeness(new, &axes), axes));
         measured.filter(|found| found.0 < MOST_UNLIKE).min_by(|one, other| one.0.total_cmp(&other.0))
     }
 
     fn unlikeness(&self, new: &Self, axes: &Axes) -> f64 {
-        let (count, mut signal, mut noise) = (self.values.count(), 0.0, 0.0);
+        let (count, mut sum, mut signal, mut noise) = (self.values.count(), 0.0, 0.0, 0.0);
         // A large prime stride visits all axes, where an even one would keep to a few places.
         for index in (0..count.min(SAMPLED)).map(|nth| nth * 2_147_483_647 % count) {
             let [ours, theirs] =
                 [self.values.get(index), new.values.get(moved(index, axes))].map(|it| it.real().unwrap_or(f64::NAN));
-            (signal, noise) = (signal + ours * ours, noise + (ours - theirs) * (ours - theirs));
+            (sum, signal, noise) = (sum + ours, signal + ours * ours, noise + (ours - theirs) * (ours - theirs));
         }
-        noise / signal
+        // Against the spread, since all of a normalisation's scales are near 1.
+        noise / (signal - sum * sum / count.min(SAMPLED) as f64).max(0.0)
     }
 }
 

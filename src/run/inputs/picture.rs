@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 use crate::run::array::Array;
 use crate::run::kernels::layout::{tile, transpose};
 use crate::run::memory;
-use crate::run::real::integer_range;
-use crate::tensor::{DType, Number};
+use crate::run::real::{in_real_units, integer_range};
+use crate::tensor::{DType, Number, brief};
 use crate::text::byte_size;
 
 /// The most that a decoded or a resized image may take.
@@ -172,6 +172,11 @@ pub fn read(bytes: &[u8], format: ImageFormat, expected: &Expected, settings: Pi
             if expected.dtype.width() == Some(1) { integer_range(expected.dtype) } else { (0.0, 255.0) };
         values.iter_mut().for_each(|value| *value = value.round() + least as f32);
         range_text = format!("{least} to {most}");
+        if let Some(quantization) = &expected.quantization {
+            let ends = in_real_units(&Array::vector(vec![least as i32, most as i32])?, Some(quantization))?;
+            let ends: Vec<_> = ends.to::<f64>()?.iter().map(|&end| brief(end)).collect();
+            range_text += &format!(", which stand for {}", ends.join(" to "));
+        }
     }
     let pixels = Array::new(&[height, width, frame.channels], values)?;
     let pixels = if is_integer && range == PixelRange::Bytes { pixels.cast(DType::Int32)? } else { pixels };

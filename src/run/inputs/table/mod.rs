@@ -29,9 +29,10 @@ pub fn read(text: &str, expected: &Expected) -> Result<Reading> {
         columns.remove(0);
         notes.push("the first column has no name, so it is left out as an index".to_owned());
     }
+    let names: Vec<_> = header.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column))).collect();
+    let named = if names.is_empty() { String::new() } else { format!(" ({})", first_few(&names, names.len())) };
+    notes.extend((names.len() > 1).then(|| format!("the columns are taken in the file's order{named}")));
     let Some(dims) = dims_for(rows.len(), columns.len(), expected) else {
-        let names: Vec<_> = header.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column))).collect();
-        let named = if names.is_empty() { String::new() } else { format!(" ({})", first_few(&names, names.len())) };
         let (height, width) = (counted(rows.len(), "row"), counted(columns.len(), "column"));
         return Err(expected.refusal(format_args!("{height} of {width}{named}")));
     };
