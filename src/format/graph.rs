@@ -49,11 +49,15 @@ pub fn read(container: Container, bytes: Bytes, origin: Origin, tags: Option<&[S
         ))
         .advise("TensorFlow cannot load it either. Export it with its weights in a checkpoint."));
     }
-    measure::graph(container, &bytes, &Budget::of(&origin))?;
+    let budget = Budget::of(&origin);
     match container {
-        Container::GraphDef => Ok(of_graph_def(bytes, Vec::new(), origin)),
-        Container::MetaGraph => of_meta_graphs(vec![bytes], origin, tags),
+        Container::GraphDef => Ok(of_indexed(measure::index(&bytes, &budget)?, origin)),
+        Container::MetaGraph => {
+            measure::graph(container, &bytes, &budget)?;
+            of_meta_graphs(vec![bytes], origin, tags)
+        }
         Container::SavedModel => {
+            measure::graph(container, &bytes, &budget)?;
             let mut origin = origin;
             let meta_graphs = parts(&bytes, SAVED_META_GRAPH, &mut origin);
             of_meta_graphs(meta_graphs, origin, tags)
@@ -61,8 +65,11 @@ pub fn read(container: Container, bytes: Bytes, origin: Origin, tags: Option<&[S
     }
 }
 
-fn of_graph_def(graph_def: Bytes, custom_ops: Vec<OpDef>, mut origin: Origin) -> Model {
-    let IndexedGraphs { graphs, partial } = index_graph_def(&graph_def, custom_ops);
+fn of_graph_def(graph_def: Bytes, custom_ops: Vec<OpDef>, origin: Origin) -> Model {
+    of_indexed(index_graph_def(&graph_def, custom_ops), origin)
+}
+
+fn of_indexed(IndexedGraphs { graphs, partial }: IndexedGraphs, mut origin: Origin) -> Model {
     origin.partial = partial.map(Error::damaged).or(origin.partial);
     Model::new(origin, graphs)
 }

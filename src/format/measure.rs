@@ -5,11 +5,16 @@
 //! so they are counted only in a message that is long enough to overdraw the budget with them. That spares most files a
 //! second walk through every node.
 
+use std::cell::Cell;
+
+use bytes::Bytes;
+
 use super::budget::{Budget, EDGE_BYTES, NODE_BYTES};
 use super::detect::Container;
 use crate::error::Result;
 use crate::limits::MAX_TEXT_DEPTH;
-use crate::proto::numbers::{FUNCTION_NODE, FUNCTION_SIGNATURE, LIBRARY_FUNCTION, NODE_INPUT};
+use crate::model::{IndexedGraphs, index_admitted};
+use crate::proto::numbers::{FUNCTION_NODE, FUNCTION_SIGNATURE, GRAPH_NODE, LIBRARY_FUNCTION, NODE_INPUT};
 use crate::proto::schema::{self, Kind, MessageType};
 use crate::proto::wire::{self, Value};
 
@@ -19,9 +24,24 @@ const FUNCTION_BYTES: usize = 1024;
 /// A name and an op of one letter each. A shorter node lacks one, which costs a warning as well.
 const SHORTEST_NODE: usize = 6;
 const SHORTEST_FIELD: usize = 2;
+/// Nodes are paid for this many bytes at a time, since each payment is an atomic operation.
+const MOST_OWED: usize = 1 << 16;
 
 pub fn graph(container: Container, message: &[u8], budget: &Budget) -> Result<()> {
-    Meter { budget, counts_small_items: could_overdraw(message, budget) }.container(container.schema(), message)
+    let meter = Meter::new(message, budget);
+    meter.container(container.schema(), message)?;
+    meter.settle()
+}
+
+/// Indexes a GraphDef, and pays for each field just before it is read. Measuring first would take a walk of its own,
+/// which waits for memory at every node.
+pub fn index(graph_def: &Bytes, budget: &Budget) -> Result<IndexedGraphs> {
+    let meter = Meter::new(graph_def, budget);
+    let indexed = index_admitted(graph_def, Vec::new(), |number, payload| match number {
+        GRAPH_NODE => meter.node(payload).is_ok(),
+        _ => meter.field(&schema::GRAPH_DEF, number, payload).is_ok(),
+    });
+    meter.settle().map(|()| indexed)
 }
 
 /// Parsed JSON takes many times its own size. Punctuation inside strings is counted too, which errs on the safe side.
@@ -41,28 +61,39 @@ fn could_overdraw(message: &[u8], budget: &Budget) -> bool {
 struct Meter<'a> {
     budget: &'a Budget,
     counts_small_items: bool,
+    owed: Cell<usize>,
 }
 
-impl Meter<'_> {
+impl<'a> Meter<'a> {
+    fn new(message: &[u8], budget: &'a Budget) -> Self {
+        Self { budget, counts_small_items: could_overdraw(message, budget), owed: Cell::new(0) }
+    }
+
+    fn settle(&self) -> Result<()> {
+        self.budget.spend(self.owed.take())
+    }
+
     fn container(&self, of_type: &MessageType, message: &[u8]) -> Result<()> {
         for (number, value) in wire::values_so_far(message) {
             let Value::Bytes(payload) = value else { continue };
-            match message_type(of_type, number) {
-                Some(inner) if std::ptr::eq(inner, &schema::NODE_DEF) => self.node(payload)?,
-                Some(inner) if std::ptr::eq(inner, &schema::FUNCTION_DEF_LIBRARY) => {
-                    self.budget.spend(ENTRY_BYTES)?;
-                    wire::repeated(payload, LIBRARY_FUNCTION).try_for_each(|function| self.function(function))?;
-                }
-                Some(inner)
-                    if std::ptr::eq(inner, &schema::META_GRAPH_DEF) || std::ptr::eq(inner, &schema::GRAPH_DEF) =>
-                {
-                    self.budget.spend(ENTRY_BYTES)?;
-                    self.container(inner, payload)?;
-                }
-                inner => self.entry(inner, payload)?,
-            }
+            self.field(of_type, number, payload)?;
         }
         Ok(())
+    }
+
+    fn field(&self, of_type: &MessageType, number: u32, payload: &[u8]) -> Result<()> {
+        match message_type(of_type, number) {
+            Some(inner) if std::ptr::eq(inner, &schema::NODE_DEF) => self.node(payload),
+            Some(inner) if std::ptr::eq(inner, &schema::FUNCTION_DEF_LIBRARY) => {
+                self.budget.spend(ENTRY_BYTES)?;
+                wire::repeated(payload, LIBRARY_FUNCTION).try_for_each(|function| self.function(function))
+            }
+            Some(inner) if std::ptr::eq(inner, &schema::META_GRAPH_DEF) || std::ptr::eq(inner, &schema::GRAPH_DEF) => {
+                self.budget.spend(ENTRY_BYTES)?;
+                self.container(inner, payload)
+            }
+            inner => self.entry(inner, payload),
+        }
     }
 
     fn function(&self, function: &[u8]) -> Result<()> {
@@ -89,7 +120,8 @@ impl Meter<'_> {
             true => wire::repeated(node, NODE_INPUT).count(),
         };
         let own = if node.len() < SHORTEST_NODE { ENTRY_BYTES } else { NODE_BYTES };
-        self.budget.spend(items.saturating_mul(EDGE_BYTES).saturating_add(own))
+        self.owed.set(items.saturating_mul(EDGE_BYTES).saturating_add(own + self.owed.get()));
+        if self.owed.get() > MOST_OWED { self.settle() } else { Ok(()) }
     }
 
     fn entry(&self, of_type: Option<&MessageType>, entry: &[u8]) -> Result<()> {

@@ -49,12 +49,10 @@ impl Graph {
     pub(super) fn push_specs(&mut self, specs: Vec<NodeSpec>, listed: bool) -> Vec<u8> {
         let mut buffer = Vec::new();
         for NodeSpec { def, edges, declared } in specs {
-            let (id, start, first_edge) =
-                (NodeId::new(self.records.len()), buffer.len() as u32, self.edges.len() as u32);
+            let (id, start) = (NodeId::new(self.records.len()), buffer.len() as u32);
             buffer.extend(def.encode_to_vec());
-            self.push(&def.name, &def.op, start..buffer.len() as u32, listed);
+            self.push(&def.name, &def.op, start..buffer.len() as u32, edges.len() as u32, listed);
             self.edges.extend(edges);
-            self.records[id].edges = first_edge..self.edges.len() as u32;
             for (port, output) in declared.outputs.iter().enumerate().filter(|(_, output)| !output.name.is_empty()) {
                 self.declared_names.entry_ref(&output.name).or_insert((id, port));
             }

@@ -210,8 +210,8 @@ impl Graph {
         self.function.as_ref()
     }
 
-    /// Adds a node with no edges yet. All listed nodes come before the first implied one.
-    pub(super) fn push(&mut self, name: &str, op: &str, bytes: Range<u32>, listed: bool) {
+    /// Adds a node, whose edges are to follow those of the one before. All listed nodes come before the first implied one.
+    pub(super) fn push(&mut self, name: &str, op: &str, bytes: Range<u32>, edge_count: u32, listed: bool) {
         let op = self.op_ids.get(op).copied().unwrap_or_else(|| {
             self.op_ids.insert(op.to_owned(), self.ops.len() as u32);
             self.ops.push(InternedOp { name: op.to_owned(), entry: self.dialect.op(op), def: None, listed_count: 0 });
@@ -221,7 +221,9 @@ impl Graph {
         self.listed += usize::from(listed);
         let start = self.names.len() as u32;
         self.names.push_str(name);
-        self.records.push(Record { bytes, name: start..self.names.len() as u32, edges: 0..0, op });
+        let first_edge = self.records.last().map_or(0, |last| last.edges.end);
+        let edges = first_edge..first_edge + edge_count;
+        self.records.push(Record { bytes, name: start..self.names.len() as u32, edges, op });
     }
 
     /// Makes the names findable, once every node is there, and returns their hashes.

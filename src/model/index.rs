@@ -35,12 +35,22 @@ type OpDefs = HashMap<String, Arc<OpDef>>;
 
 /// Indexes a GraphDef of less than 4 GiB. `custom_ops` describes ops that stock TensorFlow may lack.
 pub fn index_graph_def(encoded: &Bytes, custom_ops: Vec<OpDef>) -> IndexedGraphs {
+    index_admitted(encoded, custom_ops, |_, _| true)
+}
+
+/// The same, up to the first field that `admit` refuses, given its number and its payload.
+pub fn index_admitted(
+    encoded: &Bytes,
+    custom_ops: Vec<OpDef>,
+    mut admit: impl FnMut(u32, &[u8]) -> bool,
+) -> IndexedGraphs {
     let mut main = Graph::named(Dialect::TensorFlow, MAIN, "");
     main.listed_bytes = encoded.clone();
     let (mut libraries, mut damaged) = (Vec::new(), false);
     let mut walk = wire::fields(encoded);
     for field in walk.by_ref() {
         match (field.number, field.bytes()) {
+            (number, Some(payload)) if !admit(number, payload) => damaged = true,
             (GRAPH_NODE, Some(node)) => damaged = main.push_encoded(node).is_none(),
             (GRAPH_LIBRARY, Some(library)) => libraries.push(library),
             (GRAPH_VERSIONS, Some(versions)) => {
@@ -55,7 +65,9 @@ pub fn index_graph_def(encoded: &Bytes, custom_ops: Vec<OpDef>) -> IndexedGraphs
     }
     let cut = matches!(walk.fault(), Some(Fault::Cut { .. }));
     damaged |= walk.fault() == Some(Fault::Malformed);
-    if let Some(Fault::Cut { number: GRAPH_LIBRARY, present }) = walk.fault() {
+    if let Some(Fault::Cut { number: GRAPH_LIBRARY, present }) = walk.fault()
+        && admit(GRAPH_LIBRARY, present)
+    {
         libraries.push(present);
     }
 
@@ -137,18 +149,19 @@ fn string_map(message: &[u8], number: u32) -> BTreeMap<&[u8], &[u8]> {
 impl Graph {
     /// `node` must lie within `listed_bytes`. Fails if it is not a NodeDef.
     fn push_encoded(&mut self, node: &[u8]) -> Option<()> {
-        let (mut name, mut op) = (&[][..], &[][..]);
+        let (mut name, mut op, mut inputs) = (&[][..], &[][..], 0);
         let mut walk = wire::fields(node);
         for field in walk.by_ref() {
             match field.number {
                 NODE_NAME => name = field.bytes()?,
                 NODE_OP => op = field.bytes()?,
+                NODE_INPUT => inputs += u32::from(field.bytes().is_some()),
                 _ => {}
             }
         }
         let (name, op) = (wire::text(name)?, wire::text(op)?);
         let start = (node.as_ptr().addr() - self.listed_bytes.as_ptr().addr()) as u32;
-        walk.fault().is_none().then(|| self.push(name, op, start..start + node.len() as u32, true))
+        walk.fault().is_none().then(|| self.push(name, op, start..start + node.len() as u32, inputs, true))
     }
 
     fn connect(&mut self, op_defs: &OpDefs) {
@@ -161,18 +174,13 @@ impl Graph {
             true => (0..self.listed).step_by(BATCH).map(batch).collect(),
             false => (0..self.listed).into_par_iter().step_by(BATCH).map(batch).collect(),
         };
-        let mut end = 0;
-        for (record, count) in self.records.iter_mut().zip(batches.iter().flat_map(|batch| &batch.1)) {
-            record.edges = end..end + count;
-            end += count;
-        }
-        self.edges = batches.into_iter().flat_map(|batch| batch.0).collect();
+        self.edges = batches.concat();
         self.connect_results();
     }
 
-    /// The edges of some listed nodes, and how many each has.
-    fn resolve_all(&self, nodes: Range<usize>, hashes: &[u64]) -> (Vec<Edge>, Vec<u32>) {
-        let (mut edges, mut counts) = (Vec::new(), Vec::with_capacity(nodes.len()));
+    /// The edges of some listed nodes.
+    fn resolve_all(&self, nodes: Range<usize>, hashes: &[u64]) -> Vec<Edge> {
+        let mut edges = Vec::with_capacity(self.records[nodes.clone()].iter().map(|record| record.edges.len()).sum());
         // Most inputs lie just before their consumer, and this small table stays in the cache, unlike the whole one.
         let mut recent = vec![NodeId::new(u32::MAX as usize); nodes.len().next_power_of_two()];
         let mask = recent.len() - 1;
@@ -183,15 +191,15 @@ impl Graph {
                 let is_near = hashes.get(near.index()) == Some(&hash) && self.node(near).name() == name;
                 if is_near { Some(near) } else { self.find_hashed(name, hash) }
             };
-            let before = edges.len();
-            edges.extend(wire::repeated(self.node(id).encoded(), NODE_INPUT).map(|input| self.resolve(input, find)));
-            counts.push((edges.len() - before) as u32);
+            // Stopping at the last input leaves the attributes after it unread.
+            let inputs = wire::repeated(self.node(id).encoded(), NODE_INPUT).take(self.records[id].edges.len());
+            edges.extend(inputs.map(|input| self.resolve(input, find)));
             // Of nodes that share a name, only the whole table knows the first.
             if self.duplicates().is_empty() {
                 recent[hashes[id] as usize & mask] = id;
             }
         }
-        (edges, counts)
+        edges
     }
 
     fn connect_results(&mut self) {

@@ -30,7 +30,7 @@ pub use consumers::Use;
 pub use declared::{Declared, DeclaredOutput};
 pub use graph::{Edge, Function, FunctionResult, Graph, Node};
 pub use ids::{GraphId, Id, MAIN, NodeId, NodeRef, OutputRef, WeightId};
-pub use index::{IndexedGraphs, index_graph_def};
+pub use index::{IndexedGraphs, index_admitted, index_graph_def};
 pub use lookup::Reference;
 pub use nest::{Literal, Nest};
 pub use node::Output;

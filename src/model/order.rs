@@ -17,9 +17,11 @@ impl Order {
         let mut visits = vec![Visit::New; graph.node_count()];
         let (mut sorted, mut cyclic, mut path) = (Vec::with_capacity(visits.len()), Vec::new(), Vec::new());
         for root in graph.nodes() {
-            if visits[root.id] == Visit::New {
-                path.push((root.id, 0));
+            if visits[root.id] != Visit::New {
+                continue;
             }
+            let is_ready = root.sources().all(|source| visits[source.id] == Visit::Done);
+            path.push((root.id, if is_ready { root.edges().len() } else { 0 }));
             while let Some((id, slot)) = path.pop() {
                 let Some(edge) = graph.node(id).edges().get(slot) else {
                     visits[id] = Visit::Done;

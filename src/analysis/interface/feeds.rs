@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hashbrown::HashSet;
 
 use super::end::End;
-use crate::analysis::roles::{Kind, ModeInput, Role, Roles, has_chosen_name, is_embedded_input};
+use crate::analysis::roles::{Kind, Kinds, ModeInput, Role, Roles, has_chosen_name, is_embedded_input};
 use crate::model::{MAIN, Model, Node, Output, OutputRef, Signature};
 use crate::ops::Trait;
 use crate::tensor::DType;
@@ -19,32 +19,40 @@ pub fn inputs_for(
     outputs: impl Iterator<Item = OutputRef> + Clone,
     signature: Option<&Signature>,
 ) -> Vec<End> {
-    let (graph, kinds) = (model.main(), Kind::of_nodes(model.main()));
+    let (graph, kinds) = (model.main(), Kinds::new(model.main()));
     let outputs = outputs.filter(|output| output.node.graph == MAIN);
     let mut inputs = signature.map(|signature| of_signature(model, signature)).unwrap_or_default();
     let stated: HashSet<_> = inputs.iter().map(|end| end.tensor.node.node).collect();
 
-    let batches = graph.nodes().filter(|node| kinds[node.id()] == Kind::Batch).map(Node::id);
-    let piped = graph.reachable(batches, |node| node.consumers().filter(|user| kinds[user.id()] != Kind::Product));
-    let is_end = |node: Node<'_>| match kinds[node.id()] {
+    let searched = if kinds.contains(Kind::Batch) { graph.node_count() } else { 0 };
+    let batches = graph.nodes().take(searched).filter(|&node| kinds.of(node) == Kind::Batch).map(Node::id);
+    let piped = graph.reachable(batches, |node| node.consumers().filter(|user| kinds.of(*user) != Kind::Product));
+    let is_end = |node: Node<'_>| match kinds.of(node) {
         // One with a default may stand in the middle of a model, unless that default is the pipeline's.
         Kind::Feed => piped[node.id()] || stated.contains(&node.id()),
         kind => kind == Kind::Batch || !stated.is_empty() && stated.contains(&node.id()),
     };
     let starts = outputs.clone().map(|output| output.node.node);
-    let needed = graph.reachable(starts, |node| (!is_end(node)).then(|| node.sources()).into_iter().flatten());
+    let (has_feeds, mut sources) = (kinds.contains(Kind::Feed), Vec::new());
+    let needed = graph.reachable(starts, |node| {
+        let kind = kinds.of(node);
+        if matches!(kind, Kind::Feed | Kind::Batch) || kind == Kind::Constant && !has_feeds {
+            sources.push(node.id());
+        }
+        node.sources().take(if is_end(node) { 0 } else { usize::MAX })
+    });
+    sources.sort_unstable();
 
     let fetched: BTreeSet<_> = outputs.map(|output| (output.node.node, output.port)).collect();
-    let has_feeds = kinds.contains(&Kind::Feed);
-    for node in graph.nodes().filter(|node| needed[node.id()] && !stated.contains(&node.id())) {
-        match kinds[node.id()] {
+    for node in sources.into_iter().filter(|id| !stated.contains(id)).map(|id| graph.node(id)) {
+        match kinds.of(node) {
             Kind::Feed => inputs.push(of_placeholder(model, node, piped[node.id()])),
             Kind::Batch => {
                 let used = node.uses().filter(|used| needed[used.consumer.id()]).filter_map(|used| used.port);
                 let fetched = fetched.range((node.id(), 0)..=(node.id(), usize::MAX)).map(|&(_, port)| port);
                 inputs.extend(distinct(used.chain(fetched)).map(|port| of_batch(node.output(port))));
             }
-            Kind::Constant if !has_feeds && is_embedded_input(node) => {
+            Kind::Constant if is_embedded_input(node) => {
                 inputs.push(End::new(node.output(0).key(), "holds a sample file; feed your own in its place", true));
             }
             _ => {}
@@ -56,14 +64,14 @@ pub fn inputs_for(
 
 /// Whatever else can be fed. In a graph that does no training, those that are part of the model go to `inputs`.
 pub fn others(model: &Model, roles: &Roles, inputs: &mut Vec<End>) -> Vec<End> {
-    let (graph, kinds) = (model.main(), Kind::of_nodes(model.main()));
+    let (graph, kinds) = (model.main(), Kinds::new(model.main()));
     let mut listed: HashSet<_> = inputs.iter().map(|end| end.tensor).collect();
     listed.extend(model.signatures.iter().flat_map(|signature| of_signature(model, signature)).map(|end| end.tensor));
     let is_training = |node: Node<'_>| matches!(roles.of(node.key()), Role::Gradient | Role::Optimizer | Role::Loss);
     let (has_signatures, trains) = (!model.signatures.is_empty(), graph.nodes().any(is_training));
     let mut others = Vec::new();
-    for node in graph.listed_nodes() {
-        match (kinds[node.id()], roles.of(node.key())) {
+    for node in graph.listed_nodes().filter(|&node| matches!(kinds.of(node), Kind::Feed | Kind::Batch)) {
+        match (kinds.of(node), roles.of(node.key())) {
             (Kind::Feed, Role::Saver | Role::Initializer) => {}
             (Kind::Feed, Role::Model) if has_signatures && !trains => {}
             (Kind::Feed, _) if listed.contains(&node.output(0).key()) => {}

@@ -1,6 +1,6 @@
 //! The working state while one graph is classified, and the walks that every step uses.
 
-use super::kind::Kind;
+use super::kind::{Kind, Kinds};
 use super::role::Role;
 use crate::model::{Graph, Node, NodeId, Output, Use};
 
@@ -63,9 +63,13 @@ pub struct Flow<'a> {
 
 impl<'a> Flow<'a> {
     pub fn new(graph: &'a Graph) -> Self {
-        let kinds = Kind::of_nodes(graph);
+        let (by_op, mut kinds) = (Kinds::new(graph), Vec::with_capacity(graph.node_count()));
         let mut by_kind = vec![Vec::new(); Kind::Other as usize + 1];
-        graph.nodes().for_each(|node| by_kind[kinds[node.id()] as usize].push(node.id()));
+        for node in graph.nodes() {
+            let kind = by_op.of(node);
+            kinds.push(kind);
+            by_kind[kind as usize].push(node.id());
+        }
         Self { graph, trains: false, marks: vec![0; kinds.len()], roles: vec![None; kinds.len()], kinds, by_kind }
     }
 

@@ -46,8 +46,7 @@ const LOSS_WORDS: &[&str] = &["loss", "cost", "entropy", "xent", "objective", "e
 
 /// Whether one of the node's scopes is `scope`, perhaps with a number: `save_1/Assign` is in `save`.
 pub fn in_scope(node: Node<'_>, scope: &str) -> bool {
-    let scopes = node.name().rsplit_once('/').map_or("", |parts| parts.0);
-    scopes.contains(scope) && scopes.split('/').any(|part| unnumbered(part) == scope)
+    node.name().contains(scope) && node.name().rsplit('/').skip(1).any(|part| unnumbered(part) == scope)
 }
 
 /// Whether a person chose the last part of the name, which is otherwise the op's, as in `strided_slice_1`.

@@ -126,18 +126,29 @@ const KINDS: &[(Kind, &[Trait])] = &[
     (Kind::NextIteration, &[Trait::NextIteration]),
 ];
 
-impl Kind {
-    /// The kind of each node.
-    pub fn of_nodes(graph: &Graph) -> Vec<Self> {
-        let mut by_op = vec![None; graph.op_names().len()];
-        let kind = |node: Node<'_>| match node.is_implied() {
-            true if node.output(0).dtype() == Some(DType::Resource) => Self::Variable,
-            true => Self::Feed,
-            false => *by_op[node.op_index()].get_or_insert_with(|| Self::of_entry(node.entry(), node.op())),
-        };
-        graph.nodes().map(kind).collect()
+/// The kinds of one graph's nodes, worked out once for each op.
+pub struct Kinds(Vec<Kind>);
+
+impl Kinds {
+    pub fn new(graph: &Graph) -> Self {
+        Self(graph.op_names().map(|op| Kind::of_entry(graph.dialect().op(op), op)).collect())
     }
 
+    pub fn of(&self, node: Node<'_>) -> Kind {
+        match node.is_implied() {
+            true if node.output(0).dtype() == Some(DType::Resource) => Kind::Variable,
+            true => Kind::Feed,
+            false => self.0[node.op_index()],
+        }
+    }
+
+    /// Whether any op is of this kind.
+    pub fn contains(&self, kind: Kind) -> bool {
+        self.0.contains(&kind)
+    }
+}
+
+impl Kind {
     /// Whether any node of the graph is of this kind.
     pub fn is_in(self, graph: &Graph) -> bool {
         let mut traits = KINDS.iter().filter(|row| row.0 == self).flat_map(|row| row.1);

@@ -12,7 +12,8 @@ const MAX_NESTING: usize = 16;
 
 /// Returns the node with which each differentiation starts.
 pub fn claim<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {
-    let savers = [flow.unassigned(&[Kind::Saver], |_| true), ends_in_scope(flow, "save")].concat();
+    let ends: Vec<_> = flow.graph.listed_nodes().filter(|node| node.uses().len() == 0).collect();
+    let savers = [flow.unassigned(&[Kind::Saver], |_| true), in_scope(flow, &ends, "save")].concat();
     flow.claim(savers, Role::Saver, |_, _, _| true);
     flow.claim(flow.unassigned(&[Kind::Summary], |_| true), Role::Summary, |_, _, used| used.port.is_some());
     flow.claim(flow.unassigned(&[Kind::Pipeline], |_| true), Role::InputPipeline, |_, _, _| false);
@@ -28,7 +29,7 @@ pub fn claim<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {
         written_variable(flow, update).into_iter().for_each(|variable| flow.mark(variable, TRAINED));
     }
     flow.claim(updates, Role::Optimizer, |_, _, _| true);
-    flow.claim(ends_in_scope(flow, "gradients"), Role::Gradient, |_, _, _| false);
+    flow.claim(in_scope(flow, &ends, "gradients"), Role::Gradient, |_, _, _| false);
     flow.trains = flow.contains(Kind::Variable)
         && flow.roles.iter().any(|role| matches!(role, Some(Role::Gradient | Role::Optimizer)));
     seeds
@@ -41,9 +42,8 @@ pub fn written_variable<'a>(flow: &Flow<'a>, write: Node<'a>) -> Option<Node<'a>
 }
 
 /// Loose ends that the structure does not explain, but whose scope does.
-fn ends_in_scope<'a>(flow: &Flow<'a>, scope: &str) -> Vec<Node<'a>> {
-    let is_loose = |node: &Node<'_>| flow.is_unassigned(*node) && node.uses().len() == 0;
-    flow.graph.listed_nodes().filter(is_loose).filter(|&node| hints::in_scope(node, scope)).collect()
+fn in_scope<'a>(flow: &Flow<'a>, ends: &[Node<'a>], scope: &str) -> Vec<Node<'a>> {
+    ends.iter().copied().filter(|&node| flow.is_unassigned(node) && hints::in_scope(node, scope)).collect()
 }
 
 fn claim_gradients<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {

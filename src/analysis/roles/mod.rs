@@ -32,7 +32,7 @@ mod weights;
 pub use candidates::Evidence;
 pub use heads::Head;
 pub use hints::has_chosen_name;
-pub(super) use kind::{Kind, is_embedded_input};
+pub(super) use kind::{Kind, Kinds, is_embedded_input};
 pub use mode_inputs::{ModeInput, Setting};
 pub use role::Role;
 pub use standing::{Doubt, Standing};
