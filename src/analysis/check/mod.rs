@@ -9,6 +9,7 @@ pub mod nan;
 mod nodes;
 mod portability;
 mod reach;
+mod shapes;
 pub mod tables;
 mod values;
 mod variables;
@@ -46,7 +47,10 @@ impl<'a> Check<'a> {
         match model.dialect() {
             Dialect::TensorFlow => {
                 graphs::check_for_import(model, &mut findings);
-                nodes::check(model, &mut findings);
+                // Each of these two decodes every node's attributes.
+                let (_, conflicts) =
+                    rayon::join(|| nodes::check(model, &mut findings), || shapes::check(self.analysis));
+                findings.extend(conflicts);
                 assets::check(model, &mut findings);
                 tables::check(model, &mut findings);
                 access::check(self.analysis, &mut findings);

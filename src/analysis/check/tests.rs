@@ -85,7 +85,8 @@ fn what_is_not_finite_is_an_error_in_a_weight_but_not_in_a_mask_or_a_bound() {
         constant("overflowed", 2, "float_val: [0.5, -inf]"),
         constant("mask", 2, "float_val: [0, -inf]"),
         constant("bound", 1, "float_val: inf"),
-        constant("filled", 4, "float_val: nan") + "node { name: 'y' op: 'MatMul' input: ['kernel', 'filled'] $T }",
+        constant("filled", 4, "float_val: nan"),
+        "node { name: 'x' op: 'Placeholder' $DTYPE } node { name: 'y' op: 'BiasAdd' input: ['x', 'filled'] $T }".into(),
         constant("short", 2, "tensor_content: 'abc'"),
         "node { name: 'empty' op: 'Const' $DTYPE attr { key: 'value' value { tensor {} } } }".to_owned(),
     ];
@@ -276,4 +277,25 @@ fn an_asset_must_be_in_the_folder_whichever_way_it_is_listed() {
         std::fs::write(folder.path().join("assets/vocab.txt"), "a").unwrap();
         assert_eq!(findings(), [""; 0]);
     }
+}
+
+#[test]
+fn a_conflict_of_shapes_is_an_error_only_if_the_import_sees_it() {
+    let feed = |name: &str, sizes: &[i64]| {
+        let dims: String = sizes.iter().map(|size| format!("dim {{ size: {size} }}")).collect();
+        format!(
+            "node {{ name: '{name}' op: 'Placeholder' $DTYPE attr {{ key: 'shape' value {{ shape {{ {dims} }} }} }} }}"
+        )
+    };
+    let feeds = [feed("x", &[1, 8]), feed("w", &[7, 8]), feed("image", &[1, 8, 8, 4]), feed("filter", &[3, 3, 4, 6])];
+    let with = |nodes: &str| found(&floats(&(feeds.concat() + nodes)));
+    assert_eq!(with("node { name: 'y' op: 'MatMul' $T input: ['x', 'w'] }"), ["error shape y"]);
+    let two_strides = "node { name: 'y' op: 'Conv2D' $T input: ['image', 'filter']
+        attr { key: 'strides' value { list { i: [1, 1] } } } attr { key: 'padding' value { s: 'SAME' } } }";
+    assert_eq!(with(two_strides), ["error shape y"]);
+    let through_a_call =
+        "node { name: 'call' op: 'f' input: 'x' } node { name: 'y' op: 'MatMul' $T input: ['call', 'w'] }
+        library { function { ret { key: 'b' value: 'a' }
+          signature { name: 'f' input_arg { name: 'a' type: DT_FLOAT } output_arg { name: 'b' type: DT_FLOAT } } } }";
+    assert_eq!(with(through_a_call), ["warning shape y"]);
 }

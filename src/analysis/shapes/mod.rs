@@ -11,6 +11,7 @@ mod fact;
 mod frames;
 mod given;
 mod graph_shapes;
+mod import;
 mod rules;
 mod stated;
 #[cfg(test)]
@@ -22,6 +23,7 @@ use std::sync::Arc;
 pub use cost::MultiplyAdds;
 pub use engine::GivenShapes;
 pub use given::InputShape;
+pub use import::conflicts as import_conflicts;
 
 use super::Analysis;
 use crate::model::{Graph, GraphId, Instance, InstanceOutput, MAIN, Model, NodeRef, OutputRef};
@@ -29,7 +31,7 @@ use crate::operation::{Operation, describe};
 use crate::ops::Dialect;
 use crate::tensor::Shape;
 use crate::text::counted;
-use conflict::Conflict;
+pub use conflict::Conflict;
 use engine::Inferred;
 use fact::Fact;
 use graph_shapes::GraphShapes;
@@ -98,6 +100,11 @@ impl Shapes {
         self.graphs.iter().enumerate().flat_map(|(graph, shapes)| {
             shapes.costs.iter().map(move |(&node, &cost)| (NodeRef { graph: GraphId::new(graph), node }, cost))
         })
+    }
+
+    /// The earliest first.
+    pub fn conflicts(&self) -> &[Conflict] {
+        &self.conflicts
     }
 
     pub fn conflict_at(&self, node: NodeRef) -> Option<&str> {

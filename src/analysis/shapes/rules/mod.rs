@@ -7,6 +7,7 @@ mod control;
 mod described;
 mod elementwise;
 mod generators;
+mod imported;
 mod joining;
 pub mod keras;
 mod keras_functions;
@@ -29,6 +30,7 @@ mod windows;
 
 pub use context::Context;
 pub use generators::{constant, small_values};
+pub use imported::ImportRule;
 pub use pattern::apply as apply_pattern;
 pub use rule::Rule;
 pub use tensorflow::by_signature;
