@@ -1,14 +1,17 @@
-//! Stored numbers that training does not produce: recurrent state, accumulators, and what a loop starts from.
+//! Stored numbers that training does not produce: recurrent state, accumulators, masks, and what a loop starts
+//! from.
 
 use crate::analysis::variables::{Variable, source};
 use crate::model::{Model, Node, Output, Use};
-use crate::ops::Trait;
+use crate::ops::{Family, Operator, Trait};
 use crate::tensor::{Storage, Tensor};
 
 /// A variable's writes are among its first few consumers.
 const MAX_USES: usize = 32;
 /// How many elements must be zero for a constant to pass as a block of zeros.
 const SAMPLED_ELEMENTS: usize = 256;
+/// Fewer learned numbers may have just two values by chance.
+const SMALLEST_MASK: u64 = 9;
 
 /// Whether a variable is working memory: it is declared untrainable, starts blank, and is filled as the graph runs.
 ///
@@ -71,4 +74,50 @@ fn is_loop_variable(model: &Model, Use { consumer, slot, .. }: Use<'_>) -> bool 
         body.follow(body.function()?.results.get(slot)?.edge)
     };
     returned().and_then(source).is_some_and(|node| node.argument_position().is_none() && node.weight().is_none())
+}
+
+/// Whether a constant is a matrix of just two values that is only added to or multiplied with another, as a causal
+/// attention mask is.
+pub fn is_mask(constant: Node<'_>, tensor: &Tensor) -> bool {
+    let masks = |used: Use<'_>| {
+        matches!(used.consumer.family(), Some(Family::Arithmetic(_))) || used.consumer.is(Trait::Selects)
+    };
+    let is_matrix = tensor.count() >= SMALLEST_MASK && tensor.dims.iter().filter(|&&size| size > 1).count() > 1;
+    is_matrix && is_only_used(constant, masks) && count_values(tensor) == 2
+}
+
+/// Whether a constant is one number that a converter has spread over a shape, as for `0 - x` or `where(mask, x, 0)`.
+pub fn is_filler(constant: Node<'_>, tensor: &Tensor) -> bool {
+    let fills = |Use { consumer, slot, .. }: Use<'_>| match consumer.family() {
+        Some(Family::Arithmetic(Operator::Subtract)) => slot == 0,
+        Some(Family::Arithmetic(Operator::Maximum | Operator::Minimum)) => true,
+        _ => consumer.is(Trait::Selects),
+    };
+    is_only_used(constant, fills) && count_values(tensor) == 1
+}
+
+/// It looks past a change of dtype, such as a float16 model has after each constant.
+fn is_only_used(constant: Node<'_>, accepts: fn(Use<'_>) -> bool) -> bool {
+    let is_accepted = |used: Use<'_>| match used.consumer.is(Trait::Requantizes) {
+        true => used.consumer.uses().take(MAX_USES).all(accepts),
+        false => accepts(used),
+    };
+    constant.uses().len() > 0 && constant.uses().take(MAX_USES).all(is_accepted)
+}
+
+/// How many different values a sample of the elements has, up to three.
+fn count_values(tensor: &Tensor) -> usize {
+    let Ok(values) = tensor.values() else { return 0 };
+    // An odd step seldom stays in one column.
+    let step = (values.count() as usize / SAMPLED_ELEMENTS) | 1;
+    let mut seen = Vec::new();
+    for value in (0..values.count()).step_by(step).map(|index| values.get(index).real()) {
+        if !seen.contains(&value) {
+            seen.push(value);
+        }
+        if seen.len() > 2 {
+            break;
+        }
+    }
+    seen.len()
 }

@@ -52,7 +52,7 @@ fn entries(analysis: &Analysis, all: bool) -> Vec<Entry> {
             let mut constants = constants::entries(model, all);
             let has_learned_variables = weights.iter().any(|entry| entry.kind == WeightKind::Parameter);
             demote(&mut constants, |entry| is_fixed_beside_variables(analysis, entry, has_learned_variables));
-            demote(&mut constants, |entry| is_initial_state(model, entry));
+            demote(&mut constants, |entry| is_initial_state_or_mask(model, entry));
             constants
         }
         Dialect::Tflite => {
@@ -77,16 +77,20 @@ fn demote(entries: &mut [Entry], is_bookkeeping: impl Fn(&Entry) -> bool) {
 fn demote_idle(model: &Model, weights: &mut [Entry]) {
     let mut is_used = vec![false; weights.len()];
     for (node, id) in model.graphs().iter().flat_map(Graph::nodes).filter_map(|node| Some((node, node.weight()?))) {
-        is_used[id] |=
-            !constants::is_unused(model, node) && !buffers::is_initial_state(model, node, &weights[id].tensor);
+        let tensor = &weights[id].tensor;
+        is_used[id] |= !constants::is_unused(model, node)
+            && !buffers::is_initial_state(model, node, tensor)
+            && !buffers::is_mask(node, tensor)
+            && !buffers::is_filler(node, tensor);
     }
     for (entry, _) in weights.iter_mut().zip(is_used).filter(|(_, is_used)| !is_used) {
         entry.kind = WeightKind::Bookkeeping;
     }
 }
 
-fn is_initial_state(model: &Model, entry: &Entry) -> bool {
-    entry.node.is_some_and(|node| buffers::is_initial_state(model, model.node(node), &entry.tensor))
+fn is_initial_state_or_mask(model: &Model, entry: &Entry) -> bool {
+    let Some(node) = entry.node.map(|node| model.node(node)) else { return false };
+    buffers::is_initial_state(model, node, &entry.tensor) || buffers::is_mask(node, &entry.tensor)
 }
 
 /// Where variables hold the weights, most constants serve a loss, or are a mean image, a mask or a table of

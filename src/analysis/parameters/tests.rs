@@ -145,3 +145,23 @@ fn the_scales_of_a_blockwise_tensor_do_not_count() {
     let model = open("tests/fixtures/quantized/blocks.tflite");
     assert_eq!(model.parameters().entries.iter().map(|entry| &*entry.name).collect::<Vec<_>>(), ["blocks"]);
 }
+
+#[test]
+fn masks_and_fillers_are_told_from_what_is_learned() {
+    let graph = |op: &str, values: &str| {
+        format!(
+            "node {{ name: 'c' op: 'Const' attr {{ key: 'value' value {{ tensor {{ dtype: DT_FLOAT
+               tensor_shape {{ dim {{ size: 3 }} dim {{ size: 3 }} }} float_val: [{values}] }} }} }} }}
+             node {{ name: 'x' op: 'Placeholder' }} node {{ name: 'y' op: '{op}' input: ['c', 'x'] }}"
+        )
+    };
+    let causal = "0, -1e9, -1e9, 0, 0, -1e9, 0, 0, 0";
+    assert_eq!(names(&graph("AddV2", causal)), [""; 0]);
+    assert_eq!(names(&graph("MatMul", causal)), ["c"]);
+    assert_eq!(names(&graph("AddV2", "1, 2, 3, 4, 5, 6, 7, 8, 9")), ["c"]);
+    for (op, values, expected) in [("Sub", "0", true), ("AddV2", "0", false), ("Sub", "0, 1", false)] {
+        let model = analysis(&graph(op, values));
+        let node = model.model().main().find("c").unwrap();
+        assert_eq!(super::buffers::is_filler(node, &node.constant().unwrap().unwrap()), expected, "{op} {values}");
+    }
+}
