@@ -15,6 +15,10 @@ use crate::text::escape;
 const MOST_ROUNDS: usize = 4;
 /// How far a word is followed on each side of a character that has to be shown.
 const WORD_REACH: usize = 8;
+/// Wanted characters in more runs than this are scattered.
+const FEW_RUNS: usize = 2;
+/// A shorter run means nothing without its word.
+const READABLE_RUN: usize = 3;
 
 /// Each character to show, with its index in `name`, or `None` for an ellipsis. `name` is escaped already, `wanted` are
 /// indices of characters to keep in sight, and `neighbours` are the other names in the list.
@@ -27,7 +31,7 @@ pub fn shortened(name: &str, width: usize, wanted: &[usize], neighbours: &[&str]
     }
     let letters: Vec<char> = name.chars().collect();
     let neighbours: Vec<_> = neighbours.iter().map(|other| escape(other)).filter(|other| other != name).collect();
-    let mut telling = Vec::new();
+    let (wanted, mut telling) = (&readable(&letters, width, wanted), Vec::new());
     let mut cut = Cut::new(&letters, width, wanted, &telling);
     for _ in 0..MOST_ROUNDS {
         let pattern: String = cut.visible().map(|shown| shown.0).collect();
@@ -36,6 +40,30 @@ pub fn shortened(name: &str, width: usize, wanted: &[usize], neighbours: &[&str]
         cut = Cut::new(&letters, width, wanted, &telling);
     }
     cut.visible().collect()
+}
+
+/// Scattered letters would each take a piece and an ellipsis, as in `l…a…b…e`. So they are kept with their words, from
+/// the last one back, for as long as these take no more than two thirds of the room.
+fn readable(letters: &[char], width: usize, wanted: &[usize]) -> Vec<usize> {
+    let runs: Vec<_> = wanted.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[run.len() - 1] + 1).collect();
+    if runs.len() <= FEW_RUNS || runs.iter().all(|run| run.len() >= READABLE_RUN) {
+        return wanted.to_vec();
+    }
+    let in_word = |at: &usize| letters.get(*at).is_some_and(|letter| letter.is_alphanumeric());
+    let (mut kept, mut room) = (Vec::<usize>::new(), width * 2 / 3);
+    for run in runs.into_iter().rev() {
+        let start = (0..run.start).rev().take(WORD_REACH).take_while(in_word).last().unwrap_or(run.start);
+        let end = run.end + (run.end..).take(WORD_REACH).take_while(in_word).count();
+        let fresh = start..end.min(kept.last().copied().unwrap_or(end));
+        let cost = if fresh.is_empty() { 0 } else { fresh.len() + 1 };
+        if cost > room && !kept.is_empty() {
+            break;
+        }
+        room = room.saturating_sub(cost);
+        kept.extend(fresh.rev());
+    }
+    kept.reverse();
+    kept
 }
 
 /// As [`shortened`], as plain text, for a name that is not yet escaped.
@@ -138,6 +166,17 @@ mod tests {
             shown.sort();
             shown.dedup();
             assert_eq!(shown.len(), names.len(), "{width}: {shown:#?}");
+        }
+    }
+
+    #[test]
+    fn scattered_letters_are_shown_in_whole_words() {
+        let name = "loss/gradients/batch/embedding_lookup_grad/strided_slice";
+        for width in 24..50 {
+            let shown: String = shortened(name, width, &[0, 7, 15, 21, 31], &[]).iter().map(|shown| shown.0).collect();
+            let pieces: Vec<_> = shown.split('…').collect();
+            assert!(shown.width() <= width && shown.contains("lookup"), "{shown}");
+            assert!(pieces[1..].iter().all(|piece| piece.len() >= READABLE_RUN), "{shown}");
         }
     }
 
