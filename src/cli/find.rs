@@ -87,6 +87,8 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     out.finish()?;
     if rows.is_empty() {
         out::note(&format!("nothing matches {text}. {}", results.advice.join(" ")));
+    } else if !results.advice.is_empty() {
+        out::note(&format!("only near matches for {text}. {}", results.advice.join(" ")));
     } else if !args.json && results.total > rows.len() {
         out::note(&format!("{} of {} matches; --limit 0 prints all", rows.len(), grouped(results.total as u64)));
     }

@@ -10,6 +10,7 @@ use super::matching::{Matcher, OpMatch};
 use super::query::Query;
 use super::rank::{Rank, Tier};
 use super::scan::{self, Match};
+use super::vocabulary::{Purpose, Wish, is_filler};
 use super::{advice, ends, exact, scopes, slip};
 use crate::analysis::Analysis;
 use crate::model::{Model, Node, OutputRef, ScopeTree};
@@ -32,6 +33,8 @@ pub struct Candidates<'a> {
     found: Vec<(Rank, Hit)>,
     /// How many more match than were taken as candidates.
     left_out: usize,
+    /// What the query plainly asks for, if the model has no such thing and no name holds the word.
+    lacking: Option<Purpose>,
 }
 
 impl<'a> Candidates<'a> {
@@ -42,18 +45,34 @@ impl<'a> Candidates<'a> {
         tree: Option<&'a ScopeTree>,
         limit: usize,
     ) -> Self {
-        Self { analysis, query, filter, ends: ends::all(analysis), tree, limit, found: Vec::new(), left_out: 0 }
+        Self {
+            analysis,
+            query,
+            filter,
+            ends: ends::all(analysis),
+            tree,
+            limit,
+            found: Vec::new(),
+            left_out: 0,
+            lacking: None,
+        }
     }
 
     /// `matches` need no slip forgiven, and `wished` is what the query's word for a purpose stands for. The steps that
     /// guess at what was meant come last, since they depend on what the others found.
-    pub fn gather(&mut self, matches: &[Match], wished: Vec<OutputRef>, cancel: &AtomicBool) -> Option<()> {
+    pub fn gather(&mut self, matches: &[Match], wished: Vec<(OutputRef, Reason)>, cancel: &AtomicBool) -> Option<()> {
         self.add_exact(exact::as_written(self.analysis, self.query, &self.filter));
         let is_exact = !self.found.is_empty();
         self.add_matches(matches, Matcher::strict(&self.query.words));
         let holders = self.count_holders();
+        let unmet = self.query.wish.as_ref().filter(|wish| wish.is_plain() && wished.is_empty() && holders == 0);
+        self.lacking = unmet.map(|wish| wish.purpose);
+        // `loss` is no abbreviation, so the names that have its letters have them by chance.
+        if self.lacking.is_some() {
+            (self.found, self.left_out) = (Vec::new(), 0);
+        }
         if !is_exact && self.may_have_slipped(holders) {
-            self.add_near_matches(matches, holders, cancel)?;
+            self.add_near_matches(if self.lacking.is_some() { &[] } else { matches }, holders, cancel)?;
         }
         self.add_wished(wished, holders);
         if !is_exact {
@@ -147,20 +166,29 @@ impl<'a> Candidates<'a> {
         !scan::best(scattered, FEW).iter().any(is_meant)
     }
 
-    /// A slip of a word for a purpose is taken as one only if no name holds it: `less` is not `loss`.
-    fn add_wished(&mut self, mut tensors: Vec<OutputRef>, holders: usize) {
-        let Some(wish) = self.query.wish.as_ref().filter(|wish| !wish.has_slip || holders == 0) else { return };
+    /// Whether the query is better taken as a name. `less` is no slip of `loss` if a name holds it, and neither
+    /// `final_result` nor `input image` needs explaining if it is there as typed.
+    fn is_name(&self, wish: &Wish, holders: usize) -> bool {
+        match (wish.is_phrase, self.query.words.len()) {
+            (true, 2..) => self.found.iter().any(|(rank, _)| rank.tier == Tier::Interface),
+            (is_phrase, _) => holders > 0 && (is_phrase || wish.has_slip),
+        }
+    }
+
+    fn add_wished(&mut self, mut tensors: Vec<(OutputRef, Reason)>, holders: usize) {
+        let Some(wish) = self.query.wish.as_ref().filter(|wish| !self.is_name(wish, holders)) else { return };
         let model = self.analysis.model();
-        tensors.retain(|tensor| self.filter.admits(model.node(tensor.node)));
+        tensors.retain(|(tensor, _)| self.filter.admits(model.node(tensor.node)));
         // `pred` prefers the output that is named so. The plain words keep the order of likelihood.
-        if !["outputs", "inputs"].iter().any(|plain| plain.starts_with(&wish.word)) {
-            let matcher = Matcher::strict(&self.query.words);
-            let rank = |tensor: &OutputRef| matcher.rank(model.node(tensor.node).name(), OpMatch::default());
-            tensors.sort_by_cached_key(|tensor| rank(tensor).is_none_or(|rank| rank.tier != Tier::Name));
+        let is_plain = |word: &str| ["outputs", "inputs"].iter().any(|plain| plain.starts_with(word));
+        for word in self.query.words.iter().filter(|word| !is_plain(word) && !is_filler(word)) {
+            let matcher = Matcher::strict(std::slice::from_ref(word));
+            let rank = |tensor: OutputRef| matcher.rank(model.node(tensor.node).name(), OpMatch::default());
+            tensors.sort_by_cached_key(|(tensor, _)| rank(*tensor).is_none_or(|rank| rank.tier != Tier::Name));
         }
         // No true match ever follows a near one.
         let is_near = wish.has_slip && self.found.iter().all(|(_, hit)| hit.is_near);
-        let hit = |tensor| Hit { is_near, ..Hit::of_tensor(tensor, Reason::Is(wish.purpose), Tier::Purpose) };
+        let hit = |(tensor, reason)| Hit { is_near, ..Hit::of_tensor(tensor, reason, Tier::Purpose) };
         self.found.extend(tensors.into_iter().map(|tensor| (Rank::first_of(Tier::Purpose), hit(tensor))));
     }
 
@@ -199,7 +227,10 @@ impl<'a> Candidates<'a> {
             _ => hit,
         };
         let hits: Vec<_> = self.found.into_iter().take(self.limit).map(|found| explained(found.1)).collect();
-        let advice = if hits.is_empty() { advice::for_no_match(model, self.query) } else { Vec::new() };
+        let advice = match hits.is_empty() {
+            true => advice::for_no_match(model, self.query),
+            false => self.lacking.filter(|_| hits[0].is_near).map(advice::for_lack_of).into_iter().collect(),
+        };
         Results { hits, total, advice }
     }
 

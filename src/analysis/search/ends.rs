@@ -1,5 +1,7 @@
 //! The inputs and outputs among the matches, found by name, by op or by the key that a signature gives them.
 
+use hashbrown::HashMap;
+
 use super::hit::{Hit, Reason};
 use super::matching::Matcher;
 use super::rank::Rank;
@@ -17,14 +19,36 @@ pub fn all(analysis: &Analysis) -> Vec<(OutputRef, Reason)> {
     let each = |ends: &[End], reason: Reason| -> Vec<_> {
         ends.iter().take(MOST_ENDS).map(|end| (end.tensor, reason.clone())).collect()
     };
-    let producers = interface.outputs.iter().take(MOST_ENDS).filter_map(|end| end.producer);
+    let outputs: Vec<_> = outputs(analysis).take(MOST_ENDS).collect();
+    let results = interface.outputs.iter().zip(&outputs).filter(|(_, (_, reason))| *reason != Reason::Candidate);
+    let producers = results.filter_map(|(end, _)| Some((end.producer?, Reason::ComputesOutput))).collect();
     [
-        each(&interface.outputs, Reason::Is(Purpose::Output)),
+        outputs,
         each(&interface.inputs, Reason::Is(Purpose::Input)),
-        producers.map(|producer| (producer, Reason::ComputesOutput)).collect(),
+        producers,
         each(&interface.training_inputs, Reason::TrainingInput),
     ]
     .concat()
+}
+
+/// The main outputs, and then those of other signatures or the other candidates.
+pub fn outputs(analysis: &Analysis) -> impl Iterator<Item = (OutputRef, Reason)> {
+    let mut keys = HashMap::new();
+    for signature in &analysis.model().signatures {
+        for whole in &signature.outputs {
+            for tensor in whole.parts().filter_map(|part| part.output) {
+                keys.entry(tensor).or_insert((&signature.key, &whole.key));
+            }
+        }
+    }
+    analysis.interface().outputs.iter().map(move |end| {
+        let reason = match keys.get(&end.tensor) {
+            _ if end.is_main => Reason::Is(Purpose::Output),
+            Some(&(signature, key)) => Reason::Key { signature: signature.clone(), key: key.clone(), is_output: true },
+            None => Reason::Candidate,
+        };
+        (end.tensor, reason)
+    })
 }
 
 pub fn matching(model: &Model, ends: &[(OutputRef, Reason)], matcher: Matcher<'_>) -> Vec<(Rank, Hit)> {

@@ -21,6 +21,8 @@ pub struct Hit {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
     Is(Purpose),
+    /// It may be a result, but is not among the likely outputs.
+    Candidate,
     TrainingInput,
     /// The index by which TFLite knows it.
     Index(usize),
@@ -39,7 +41,7 @@ pub struct Results {
     pub hits: Vec<Hit>,
     /// How many match, those past the limit included.
     pub total: usize,
-    /// With no hits, sentences on why that is and on what to try.
+    /// With no hits, or only near ones for a purpose that the model lacks, sentences on why and on what to try.
     pub advice: Vec<String>,
 }
 
@@ -64,6 +66,7 @@ impl Reason {
             Self::Is(Purpose::Output) => "likely output".to_owned(),
             Self::Is(purpose) => purpose.noun().to_owned(),
             Self::Index(index) => format!("index {index}"),
+            Self::Candidate => "other candidate".to_owned(),
             Self::TrainingInput => "training input".to_owned(),
             Self::ComputesOutput => "computes an output".to_owned(),
             Self::Key { signature, key, .. } => format!("{signature} {} {key}", self.word()),
@@ -76,6 +79,7 @@ impl Reason {
             Self::Is(Purpose::Probabilities) => "probs",
             Self::Is(purpose) => purpose.noun(),
             Self::Index(_) => "index",
+            Self::Candidate => "candidate",
             Self::TrainingInput => "training",
             Self::ComputesOutput => "→ output",
             Self::Key { is_output: true, .. } => "output",

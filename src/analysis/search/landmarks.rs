@@ -2,6 +2,8 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::ends;
+use super::hit::Reason;
 use super::vocabulary::Purpose;
 use crate::analysis::Analysis;
 use crate::analysis::interface::End;
@@ -18,10 +20,10 @@ const MAX_FINISHING_OPS: usize = 6;
 const MOST_LOSSES: usize = 4;
 
 /// The likeliest first.
-pub fn tensors_for(purpose: Purpose, analysis: &Analysis) -> Vec<OutputRef> {
+pub fn tensors_for(purpose: Purpose, analysis: &Analysis) -> Vec<(OutputRef, Reason)> {
     let interface = analysis.interface();
-    let mut tensors: Vec<_> = match purpose {
-        Purpose::Output => interface.outputs.iter().map(|end| end.tensor).collect(),
+    let tensors: Vec<_> = match purpose {
+        Purpose::Output => return ends::outputs(analysis).collect(),
         Purpose::Input => interface.inputs.iter().map(|end| end.tensor).collect(),
         Purpose::Probabilities => probabilities(analysis),
         Purpose::Logits => logits(analysis),
@@ -31,8 +33,7 @@ pub fn tensors_for(purpose: Purpose, analysis: &Analysis) -> Vec<OutputRef> {
         }
     };
     let mut seen = HashSet::new();
-    tensors.retain(|&tensor| seen.insert(tensor));
-    tensors
+    tensors.into_iter().filter(|&tensor| seen.insert(tensor)).map(|tensor| (tensor, Reason::Is(purpose))).collect()
 }
 
 /// The node that turns an output's scores into probabilities.

@@ -7,7 +7,7 @@ use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 
 use super::rank::{Fit, Rank, Tier};
-use super::slip::{self, starts_word};
+use super::slip::{self, Sieve, starts_word};
 use crate::model::OBJECT_KEY_SUFFIX;
 
 /// The scorer's cost is the product of the two lengths, so longer names go without.
@@ -35,6 +35,12 @@ pub struct OpMatch {
     with_slip: u16,
 }
 
+impl OpMatch {
+    pub fn has_any_word(self) -> bool {
+        self.holds | self.with_slip != 0
+    }
+}
+
 /// How one word was found.
 struct WordMatch {
     tier: Tier,
@@ -50,6 +56,12 @@ impl<'a> Matcher<'a> {
 
     pub fn forgiving(words: &'a [String]) -> Self {
         Self { words, forgives_slips: true }
+    }
+
+    /// A name that it does not pass can match only with the help of its op.
+    pub fn sieve(self) -> Option<Sieve<'a>> {
+        let longest = self.words.iter().max_by_key(|word| word.len()).filter(|_| self.forgives_slips)?;
+        Sieve::new(longest.as_bytes())
     }
 
     /// `conv2d` matches TFLite's `CONV_2D` too.

@@ -46,7 +46,7 @@ pub struct Searcher {
     /// With a tree, its scopes are results too.
     tree: Option<Arc<ScopeTree>>,
     last: Option<(Query, Arc<Vec<Match>>)>,
-    landmarks: Vec<(Purpose, Vec<OutputRef>)>,
+    landmarks: Vec<(Purpose, Vec<(OutputRef, Reason)>)>,
 }
 
 impl Searcher {
@@ -102,7 +102,7 @@ impl Searcher {
         Some(self.last.insert((query.clone(), Arc::new(matches))).1.clone())
     }
 
-    fn landmarks(&mut self, purpose: Purpose, analysis: &Analysis) -> Vec<OutputRef> {
+    fn landmarks(&mut self, purpose: Purpose, analysis: &Analysis) -> Vec<(OutputRef, Reason)> {
         if let Some((_, known)) = self.landmarks.iter().find(|known| known.0 == purpose) {
             return known.clone();
         }

@@ -59,7 +59,7 @@ impl Query {
         query.port = if let [word] = typed[..] { Reference::parse(word).port } else { None };
         query.words = typed.into_iter().map(plain_word).filter(|word| !word.is_empty()).collect();
         query.wish = Wish::of(&query.words).filter(|_| query.port.is_none());
-        if query.wish.is_some() && query.words.len() > 1 {
+        if query.wish.as_ref().is_some_and(|wish| !wish.is_phrase) && query.words.len() > 1 {
             query.words = query.wish.iter().map(|wish| wish.word.clone()).collect();
         }
         query

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::filter::Filter;
 use super::matching::{Matcher, OpMatch};
 use super::rank::{Rank, Standing};
+use super::slip::Sieve;
 use crate::analysis::Analysis;
 use crate::analysis::roles::Role;
 use crate::model::{GraphId, MAIN, Model, Node, NodeId, NodeRef};
@@ -32,8 +33,12 @@ pub fn matches(
     let graphs = model.graphs().iter();
     let ops: Vec<Vec<OpMatch>> =
         graphs.map(|graph| graph.op_names().map(|op| matcher.match_op(op)).collect()).collect();
-    let test = |node: Node<'_>| {
-        let rank = matcher.rank(node.name(), ops[node.graph().id()][node.op_index()])?;
+    let test = |node: Node<'_>, sieve: Option<&mut Sieve<'_>>| {
+        let op = ops[node.graph().id()][node.op_index()];
+        if !op.has_any_word() && sieve.is_some_and(|sieve| !sieve.passes(node.name())) {
+            return None;
+        }
+        let rank = matcher.rank(node.name(), op)?;
         filter.admits(node).then(|| Match { rank, node: node.key() })
     };
     let batches: Vec<_> = match earlier {
@@ -45,7 +50,9 @@ pub fn matches(
             Some(earlier) => model.node(earlier[index].node),
             None => model.graph(*graph).node(NodeId::new(index)),
         };
-        (!cancel.load(Ordering::Relaxed)).then(|| span.clone().map(node).filter_map(test).collect::<Vec<_>>())
+        let mut sieve = matcher.sieve();
+        let found = span.clone().filter_map(|index| test(node(index), sieve.as_mut()));
+        (!cancel.load(Ordering::Relaxed)).then(|| found.collect::<Vec<_>>())
     };
     let found: Option<Vec<_>> = match batches.iter().map(|batch| batch.1.len()).sum::<usize>() > 2 * BATCH {
         true => batches.par_iter().map(run).collect(),

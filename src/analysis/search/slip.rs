@@ -8,18 +8,43 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use memchr::memmem::Finder;
+
 /// A shorter word is one slip away from too many others.
 pub const SHORTEST_WORD: usize = 4;
 /// From this length on, a word is distinctive enough to be looked for inside other words.
 pub const DISTINCTIVE_WORD: usize = 6;
+
+/// Quickly rules out the names that have neither half of a word, which nearly all do.
+pub struct Sieve<'a> {
+    halves: [Finder<'a>; 2],
+    lowered: Vec<u8>,
+}
+
+impl<'a> Sieve<'a> {
+    /// `None` for a word that is too short to have a slip.
+    pub fn new(word: &'a [u8]) -> Option<Self> {
+        (word.len() >= SHORTEST_WORD).then(|| Self { halves: halves(word).map(Finder::new), lowered: Vec::new() })
+    }
+
+    pub fn passes(&mut self, name: &str) -> bool {
+        self.lowered.clear();
+        self.lowered.extend(name.as_bytes().iter().map(u8::to_ascii_lowercase));
+        self.halves.iter().any(|half| half.find(&self.lowered).is_some())
+    }
+}
+
+fn halves(word: &[u8]) -> [&[u8]; 2] {
+    [&word[..word.len() / 2], &word[word.len() / 2 + 1..]]
+}
 
 /// The last stretch of `text` that is `word` but for one slip. `word` is in lower case.
 pub fn find(text: &[u8], word: &[u8]) -> Option<Range<usize>> {
     if word.len() < SHORTEST_WORD {
         return None;
     }
-    let middle = word.len() / 2;
-    let (head, tail) = (&word[..middle], &word[middle + 1..]);
+    let [head, tail] = halves(word);
+    let middle = head.len();
     let before_tail = |at: usize| (middle..middle + 3).filter_map(move |distance| at.checked_sub(distance));
     let starts = places(text, head).chain(places(text, tail).flat_map(before_tail));
     let allowed = starts.filter(|&at| word.len() >= DISTINCTIVE_WORD || starts_word(text, at));
@@ -75,6 +100,8 @@ mod tests {
         for word in ["sofmtax", "osftmax", "softmxa", "sofftmax", "softmaxx", "sotfmax", "qoftmax", "softmaq", "sftmax"]
         {
             assert_eq!(found("head/Softmax/x", word), Some("Softmax"), "{word}");
+            let mut sieve = Sieve::new(word.as_bytes()).unwrap();
+            assert!(sieve.passes("head/Softmax/x") && !sieve.passes("head/Relu"), "{word}");
         }
     }
 

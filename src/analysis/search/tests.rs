@@ -106,7 +106,8 @@ fn a_word_for_a_purpose_finds_the_tensor_by_any_name() {
     let expected = [
         ("out,OUTPUT,output node,pred,result,prob,softmax", "preds/d"),
         ("ouput,sofmtax", "~preds/d"),
-        ("inp,input tensor name,placeholder", "a"),
+        ("final output,output probabilities,predicted class", "preds/d"),
+        ("inp,input tensor name,placeholder,input image", "a"),
         ("logits,logi", "net/c"),
         ("loss,cost", "f"),
         ("label,targets", "b"),
@@ -115,6 +116,27 @@ fn a_word_for_a_purpose_finds_the_tensor_by_any_name() {
     ];
     for (texts, name) in expected {
         texts.split(',').for_each(|text| assert_eq!(best(&analysis, text), name, "{text}"));
+    }
+}
+
+#[test]
+fn only_the_main_outputs_are_called_likely() {
+    let analysis = testing::analysis(TRAINING);
+    for (text, expected) in [("out", &["likely output", "other candidate"][..]), ("net/c", &["other candidate"])] {
+        let hits = results(&analysis, text).hits;
+        let reasons: Vec<_> = hits.iter().filter_map(|hit| hit.reason.as_ref()).map(Reason::describe).collect();
+        assert_eq!(reasons, expected, "{text}");
+    }
+}
+
+#[test]
+fn a_purpose_that_the_model_lacks_is_said_to_be_missing() {
+    let nodes = ["long/blocks/sums", "Prod"].map(|name| format!("node {{ name: '{name}' op: 'NoOp' }}"));
+    let analysis = testing::analysis(&nodes.concat());
+    for (text, noun, near) in [("loss", "loss", 0), ("prob", "probabilities", 1)] {
+        let Results { hits, advice, .. } = results(&analysis, text);
+        assert!(hits.len() == near && hits.iter().all(|hit| hit.is_near), "{text}");
+        assert_eq!(advice[0], format!("This model has nothing that is known as its {noun}."));
     }
 }
 

@@ -29,6 +29,32 @@ const WORDS: &[(Purpose, &[&str])] = &[
 const FILLERS: &[&str] =
     &["nodes", "tensors", "names", "ops", "layers", "arrays", "operations", "the", "of", "model", "main", "ground"];
 
+/// Words for what a tensor holds, which leave the purpose to another word: `input image`, `predicted class`.
+const CONTENTS: &[&str] = &[
+    "images",
+    "img",
+    "pictures",
+    "pixels",
+    "audio",
+    "sound",
+    "texts",
+    "tokens",
+    "words",
+    "features",
+    "data",
+    "batch",
+    "placeholders",
+    "classes",
+    "scores",
+    "values",
+    "vectors",
+    "last",
+    "first",
+    "total",
+    "network",
+    "graph",
+];
+
 /// Fewer letters start too many names.
 const SHORTEST_START: usize = 3;
 /// A shorter start of a word, with a slip, is as likely another word: `relu` is not `resu`.
@@ -41,6 +67,8 @@ pub struct Wish {
     /// The word that says so, as typed.
     pub word: String,
     pub has_slip: bool,
+    /// Other words say more than fillers do: `final output`, `input image`.
+    pub is_phrase: bool,
 }
 
 impl Purpose {
@@ -54,19 +82,42 @@ impl Purpose {
             Self::Labels => "labels",
         }
     }
+
+    /// What two words mean together, if they agree. `output labels` are predicted, and `input labels` are fed.
+    fn with(self, other: Self) -> Option<Self> {
+        match (self, other) {
+            _ if self == other => Some(self),
+            (Self::Output, Self::Labels) | (Self::Labels, Self::Output) => Some(Self::Output),
+            (Self::Input, Self::Labels) | (Self::Labels, Self::Input) => Some(Self::Labels),
+            (Self::Input, _) | (_, Self::Input) => None,
+            (Self::Output, narrower) | (narrower, Self::Output) => Some(narrower),
+            _ => None,
+        }
+    }
 }
 
 impl Wish {
-    /// `words` are in lower case. One must be in the vocabulary, and the others fillers.
+    /// `words` are in lower case. At least one must be in the vocabulary, and the others fillers or contents.
     pub fn of(words: &[String]) -> Option<Self> {
         let parts = words.iter().flat_map(|word| word.split(['_', '-'])).filter(|part| !part.is_empty());
-        let mut telling = parts.filter(|part| !is_filler(part));
-        let word = without_glued_filler(telling.next()?);
-        // The last word may be a filler that is still being typed.
-        let is_begun_filler = |part: &str| words.len() > 1 && FILLERS.iter().any(|filler| starts(filler, part));
-        if !telling.all(is_begun_filler) {
-            return None;
+        let (mut wish, mut is_phrase) = (None::<Self>, false);
+        for part in parts.filter(|part| !is_filler(part)) {
+            // The last word may be one that is still being typed.
+            let may_be_begun = wish.is_some() && words.len() > 1;
+            let is_among = |known: &[&str]| known.iter().any(|known| may_be_begun && starts(known, part));
+            let is_content = CONTENTS.iter().any(|known| is_singular_or_plural(known, part));
+            match Self::of_word(part) {
+                _ if is_among(FILLERS) => {}
+                _ if is_content || is_among(CONTENTS) => is_phrase = true,
+                next if wish.is_none() => wish = Some(next?),
+                next => (wish, is_phrase) = (Some(wish?.with(next?)?), true),
+            }
         }
+        Some(Self { is_phrase, ..wish? })
+    }
+
+    fn of_word(typed: &str) -> Option<Self> {
+        let word = without_glued_filler(typed);
         let meaning = |fits: fn(&str, &str) -> bool| {
             WORDS.iter().find(|(_, known)| known.iter().any(|known| fits(known, word))).map(|row| row.0)
         };
@@ -74,12 +125,27 @@ impl Wish {
             Some(purpose) => (purpose, false),
             None => (meaning(is_slipped_start)?, true),
         };
-        Some(Self { purpose, word: word.to_owned(), has_slip })
+        Some(Self { purpose, word: word.to_owned(), has_slip, is_phrase: false })
+    }
+
+    fn with(self, next: Self) -> Option<Self> {
+        Some(Self { purpose: self.purpose.with(next.purpose)?, has_slip: self.has_slip || next.has_slip, ..self })
+    }
+
+    /// Whether it can hardly mean anything else, as a slip or only three letters can.
+    pub fn is_plain(&self) -> bool {
+        !self.has_slip && self.word.len() > SHORTEST_START
     }
 }
 
+fn is_singular_or_plural(plural: &str, typed: &str) -> bool {
+    plural
+        .strip_prefix(typed)
+        .is_some_and(|ending| ending.is_empty() || ending == if typed.ends_with('s') { "es" } else { "s" })
+}
+
 pub fn is_filler(word: &str) -> bool {
-    FILLERS.iter().any(|filler| *filler == word || filler.strip_suffix('s') == Some(word))
+    FILLERS.iter().any(|filler| is_singular_or_plural(filler, word))
 }
 
 /// `output` for `outputnode`.
@@ -129,6 +195,21 @@ mod tests {
         }
         assert_eq!(wish("in"), Some((Purpose::Input, false)));
         assert_eq!(wish("ground truth"), Some((Purpose::Labels, false)));
+    }
+
+    #[test]
+    fn the_most_telling_word_of_a_phrase_counts() {
+        let expected = [
+            ("final output,predicted class,predicted labels,output scor", Purpose::Output),
+            ("input image,image input,input_data", Purpose::Input),
+            ("output probabilities,class probs,name of the output prob", Purpose::Probabilities),
+            ("total loss,final loss", Purpose::Loss),
+            ("input labels", Purpose::Labels),
+        ];
+        for (texts, purpose) in expected {
+            texts.split(',').for_each(|text| assert_eq!(wish(text), Some((purpose, false)), "{text}"));
+        }
+        assert_eq!([wish("input output"), wish("logits loss"), wish("image"), wish("image data")], [None; 4]);
     }
 
     #[test]

@@ -186,6 +186,11 @@ impl Search {
         let lines = match &self.shown {
             Some((query, Ok(results))) if !results.hits.is_empty() => {
                 let line = |row, width| rows::line(&results.hits, row, query, width, state);
+                let advice = paragraph(&results.advice.join(" "), width, theme::WARNING).split_off(1);
+                let taken = if results.advice.is_empty() { 0 } else { (advice.len() as u16).min(below.height / 2) };
+                let places = below.rows().take(taken.into());
+                advice.iter().zip(places).for_each(|(line, place)| put(row_area(place), screen, line));
+                let below = Rect { y: below.y + taken, height: below.height - taken, ..below };
                 return self.list.draw(below, screen, results.hits.len(), true, line);
             }
             Some((_, Ok(results))) => {
