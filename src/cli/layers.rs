@@ -55,16 +55,8 @@ struct Row<'a> {
 pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let analysis = args.model.open()?;
     let analysis = analysis.with_traced_call(None, &[])?;
-    let (model, network) = (analysis.model(), analysis.layers());
-    if network.layers.is_empty() {
-        let cause = match model.main().listed_nodes().len() {
-            0 => "it holds weights but no graph, so its layers are unknown",
-            _ => "no output was found in it, so it has no layers to list",
-        };
-        return Err(Error::new(cause)
-            .advise("`tftui weights` and `tftui nodes` list what it holds.")
-            .in_file(&model.origin.path));
-    }
+    let model = analysis.model();
+    let network = network_of(analysis).map_err(|error| error.in_file(&model.origin.path))?;
     let mut layers: Vec<_> = network.layers.iter().collect();
     match args.sort {
         Some(Sort::Parameters) => layers.sort_by_key(|layer| std::cmp::Reverse(layer.parameters)),
@@ -81,11 +73,24 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
         layers.iter().filter(|layer| layer.multiply_adds.uncounted > 0).map(|layer| &layer.name).collect();
     if !uncounted.is_empty() {
         let (count, names) = (counted(uncounted.len(), "layer"), first_few(&uncounted, uncounted.len()));
-        out::note(&format!(
-            "multiply-adds are left uncounted in {count}: {names}. Where sizes are open, --input-shape gives them"
-        ));
+        let remedy = if analysis.has_input_shapes() { "" } else { ". Where sizes are open, --input-shape gives them" };
+        out::note(&format!("multiply-adds are left uncounted in {count}: {names}{remedy}"));
     }
     Ok(Status::Fine)
+}
+
+fn network_of(analysis: &Analysis) -> Result<&Network> {
+    let model = analysis.model();
+    let refusal = if model.call_tree().is_cut_short() {
+        Error::over_limit("its calls expand to far more nodes than a file of its size may describe")
+    } else if !analysis.layers().layers.is_empty() {
+        return Ok(analysis.layers());
+    } else if model.main().listed_nodes().len() == 0 {
+        Error::new("it holds no graph, so its layers are unknown")
+    } else {
+        Error::new("no output was found in it, so it has no layers to list")
+    };
+    Err(refusal.advise("`tftui weights` and `tftui nodes` list what it holds."))
 }
 
 fn row<'a>(model: &'a Model, network: &'a Network, layer: &'a Layer) -> Row<'a> {

@@ -9,11 +9,12 @@ use std::ops::Range;
 
 use super::ids::id_type;
 use super::{Graph, GraphId, Id, MAIN, Model, Node, NodeId, NodeRef};
+use crate::limits::max_structure_bytes;
 use crate::ops::{Dialect, Trait};
 
-/// A few functions that each call the next twice would expand without end. Calls past this many nodes, on top of
-/// those in the file, are left closed.
-const MAX_COPIED_NODES: usize = 1 << 21;
+/// What the analyses keep for a node in one call. A few functions that each call the next twice would expand without
+/// end, so calls past the limit on structure are left closed.
+const INSTANCE_BYTES: u64 = 256;
 /// Real models nest about ten calls deep. This also ends recursion.
 const MAX_DEPTH: usize = 64;
 
@@ -44,7 +45,6 @@ pub struct Call {
     /// The node that makes the call. `None` for [`ROOT`], and for the graph of another signature.
     pub caller: Option<Instance>,
     /// The caller's attribute that names the function, such as `body`.
-    #[allow(dead_code)]
     pub attr: Option<String>,
     depth: usize,
     /// The calls that it makes, in the order of their nodes.
@@ -53,6 +53,7 @@ pub struct Call {
 
 pub struct CallTree {
     calls: Vec<Call>,
+    is_cut_short: bool,
 }
 
 /// A node that runs a function, the attribute that names it, and the function.
@@ -66,7 +67,8 @@ impl CallTree {
         let root = |graph| Call { graph, caller: None, attr: None, depth: 0, made: 0..0 };
         let mut calls: Vec<_> = entered.into_iter().map(root).collect();
         let mut sites: Vec<Option<Vec<CallSite>>> = vec![None; model.graphs().len()];
-        let mut room = MAX_COPIED_NODES + model.functions().iter().map(Graph::node_count).sum::<usize>();
+        let copies = (max_structure_bytes(model.origin.stored_bytes as u64) / INSTANCE_BYTES) as usize;
+        let mut room = copies + model.functions().iter().map(Graph::node_count).sum::<usize>();
         let mut next = 0;
         while let Some(&Call { graph, depth, .. }) = calls.get(next).filter(|call| call.depth < MAX_DEPTH) {
             let first = calls.len();
@@ -82,7 +84,12 @@ impl CallTree {
             calls[next].made = first..calls.len();
             next += 1;
         }
-        Self { calls }
+        Self { calls, is_cut_short: room == 0 }
+    }
+
+    /// Whether some calls were left closed, because they expand past the limit on structure.
+    pub fn is_cut_short(&self) -> bool {
+        self.is_cut_short
     }
 
     pub fn count(&self) -> usize {

@@ -199,7 +199,7 @@ pub fn plain_label(node: Node<'_>) -> String {
     }
 }
 
-fn camel_case(name: &str) -> String {
+pub fn camel_case(name: &str) -> String {
     let capitalised = |word: &str| {
         let mut letters = word.chars();
         letters

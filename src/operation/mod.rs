@@ -26,7 +26,7 @@ mod window;
 
 pub use activation::Activation;
 pub use conv::{Conv, Extent, FilterLayout};
-pub use describe::{describe, describe_keras, family, plain_label};
+pub use describe::{camel_case, describe, describe_keras, family, plain_label};
 pub use description::{Kind, Operation};
 pub use einsum::Einsum;
 pub use embedded::EmbeddedOp;

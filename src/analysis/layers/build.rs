@@ -1,6 +1,6 @@
 //! Putting the layers together.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::blocks::{self, Block};
 use super::flow::{Depth, Extent, Flow, StepId, passed_on};
@@ -10,7 +10,7 @@ use super::kinds::Kinds;
 use super::layer::{Layer, LayerId};
 use super::parts::Part;
 use super::records::Records;
-use super::scopes::Paths;
+use super::scopes::{PathId, Paths};
 use super::weights::Ledger;
 use super::{inside, naming};
 use crate::analysis::Analysis;
@@ -99,6 +99,8 @@ struct Builder<'a> {
     exits: Vec<Vec<InstanceOutput>>,
     /// For a layer that gives outputs, the first of them as it is fetched.
     fetched: HashMap<LayerId, InstanceOutput>,
+    /// The kind of the first layer in each scope.
+    first_kinds: HashMap<PathId, String>,
 }
 
 impl<'a> Builder<'a> {
@@ -119,7 +121,16 @@ impl<'a> Builder<'a> {
                 exits[layer_of[link.from]].push(link.tensor);
             }
         }
-        Self { ledger: Ledger::new(kinds.analysis, flow), kinds, paths, records, layer_of, exits, fetched }
+        Self {
+            ledger: Ledger::new(kinds.analysis, flow),
+            kinds,
+            paths,
+            records,
+            layer_of,
+            exits,
+            fetched,
+            first_kinds: HashMap::new(),
+        }
     }
 
     fn layer(&mut self, id: LayerId, Group { steps, scope }: &Group) -> Layer {
@@ -138,8 +149,13 @@ impl<'a> Builder<'a> {
         let output = self.fetched.get(&id).copied().filter(|_| flow.depth == Depth::WholeModel && input.is_none());
         let all_steps = served.steps.iter().chain(steps).map(|&step| &flow.steps[step]);
         let nodes: Vec<_> = all_steps.flat_map(|step| step.instances()).collect();
+        // A scope that makes several layers gives its name to the first, and to each further use of the same.
+        let is_like_first = |scope: &PathId| {
+            *self.first_kinds.entry(*scope).or_insert_with(|| described.kind.clone()) == described.kind
+        };
+        let scope = scope.filter(is_like_first);
         Layer {
-            name: self.name(*scope, main, input),
+            name: self.name(scope, main, input),
             kind: described.kind,
             inputs: self.inputs(id, steps, &served.switches),
             output: output.unwrap_or(computed),
@@ -166,7 +182,7 @@ impl<'a> Builder<'a> {
         flow.steps[step].part.max(if is_join { Part::Other } else { Part::Routing })
     }
 
-    fn name(&self, scope: Option<super::scopes::PathId>, main: StepId, input: Option<InstanceOutput>) -> String {
+    fn name(&self, scope: Option<PathId>, main: StepId, input: Option<InstanceOutput>) -> String {
         let flow = self.kinds.flow;
         match (input, scope) {
             (Some(InstanceOutput { port: 0, .. }), _) => flow.steps[main].node.name().to_owned(),
@@ -176,11 +192,21 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// A walk back from the layer's result meets them in the order of the operands, whatever is folded in between.
     fn inputs(&self, id: LayerId, steps: &[StepId], switches: &[StepId]) -> Vec<LayerId> {
-        let sources = steps.iter().flat_map(|&step| self.kinds.flow.sources(step)).chain(switches.iter().copied());
-        let mut inputs: Vec<_> = sources.map(|source| self.layer_of[source]).filter(|&source| source != id).collect();
+        let (mut pending, mut walked, mut inputs) = (steps.to_vec(), HashSet::new(), Vec::new());
+        while let Some(step) = pending.pop() {
+            if self.layer_of[step] != id {
+                inputs.push(self.layer_of[step]);
+            } else if steps.len() == 1 || walked.insert(step) {
+                let first = pending.len();
+                pending.extend(self.kinds.flow.sources(step));
+                pending[first..].reverse();
+            }
+        }
+        inputs.extend(switches.iter().map(|&switch| self.layer_of[switch]));
         if inputs.len() > 1 {
-            let mut seen = hashbrown::HashSet::new();
+            let mut seen = HashSet::new();
             inputs.retain(|&input| seen.insert(input));
         }
         inputs

@@ -30,6 +30,8 @@ pub fn group(flow: &Flow<'_>, idioms: &Idioms, paths: &Paths<'_>, records: &Reco
     if !flow.model.dialect().has_layers_as_nodes() {
         scopes = layer_scopes(flow, idioms, paths, records);
         join_within_scopes(flow, idioms, &scopes, &mut sets);
+        let ambiguous = with_several_results(flow, idioms, paths, &mut sets);
+        sets = split_at_exits(flow, &mut sets, &ambiguous);
         join_loose_steps(flow, idioms, &scopes, &mut sets);
     }
     let order = in_order(flow, &mut sets).unwrap_or_else(|tangled| {
@@ -163,6 +165,21 @@ fn join_within_scopes(flow: &Flow<'_>, idioms: &Idioms, scopes: &[Option<PathId>
     }
 }
 
+/// The sets that results leave from more than one step, so that no one tensor could stand for them. A loop, a cell and
+/// an attention block stay whole, though they give their states or scores too.
+fn with_several_results(flow: &Flow<'_>, idioms: &Idioms, paths: &Paths<'_>, sets: &mut Sets) -> Vec<bool> {
+    let (mut exits, mut stays_whole) = (vec![0_u32; flow.steps.len()], vec![false; flow.steps.len()]);
+    let is_output = flow.output_steps();
+    for step in flow.data_steps() {
+        let own = sets.find(step);
+        exits[own] += u32::from(is_output[step] || flow.users(step).iter().any(|&user| sets.find(user) != own));
+        stays_whole[own] |= flow.steps[step].part == Part::Loop
+            || paths.scopes[paths.of_step[step]].cell.is_some() && flow.depth == Depth::WholeModel
+            || idioms.around(step).is_some_and(|idiom| idiom.kind == IdiomKind::Attention);
+    }
+    exits.into_iter().zip(stays_whole).map(|(exits, stays_whole)| exits > 1 && !stays_whole).collect()
+}
+
 /// How a set of steps is wired to the other sets.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Neighbours {
@@ -259,15 +276,16 @@ fn in_order(flow: &Flow<'_>, sets: &mut Sets) -> Result<Vec<Vec<StepId>>, Vec<bo
     if members.is_empty() { Ok(order) } else { Err(waiting.into_iter().map(|edges| edges > 0).collect()) }
 }
 
-/// Splits each tangled set so that a step stays with its users only if they are all in one part.
-fn split_at_exits(flow: &Flow<'_>, sets: &mut Sets, tangled: &[bool]) -> Sets {
-    let mut split = Sets::new(flow.steps.len());
+/// Splits each chosen set so that a step stays with its users only if they are all in one part.
+fn split_at_exits(flow: &Flow<'_>, sets: &mut Sets, chosen: &[bool]) -> Sets {
+    let (mut split, is_output) = (Sets::new(flow.steps.len()), flow.output_steps());
     for step in flow.data_steps().rev() {
         let own = sets.find(step);
-        if !tangled[own] {
+        if !chosen[own] {
             split.join(step, own);
         } else if let Some(user) = the_only(flow.users(step).iter().map(|&user| split.find(user)))
             && sets.find(user) == own
+            && !is_output[step]
         {
             split.join(step, user);
         }

@@ -10,7 +10,7 @@ use super::records::Record;
 use super::scopes::cell_kind;
 use crate::analysis::Analysis;
 use crate::model::{InstanceOutput, Node};
-use crate::operation;
+use crate::operation::{self, Kind};
 use crate::ops::{Family, Nonlinearity, Operator, Trait};
 use crate::text::counted;
 
@@ -67,9 +67,18 @@ impl Kinds<'_> {
         let mut words = telling(words, part);
         let heavy = steps.iter().filter(|&&step| self.flow.steps[step].part.is_heavy()).count();
         let is_abridged = words.len() > MAX_WORDS || heavy > 1;
-        let is_vague = matches!(part, Part::Loop | Part::Branch | Part::Other | Part::Elementwise | Part::Layout);
+        let is_vague = part == Part::Loop
+            || record.and_then(Record::activation).is_none()
+                && matches!(part, Part::Branch | Part::Other | Part::Elementwise | Part::Layout);
         if let Some(record) = record.filter(|record| record.is_stock_layer() && is_vague && steps.len() > 1) {
             words = vec![word(record.class_name.clone(), part)];
+        }
+        let weighted = usize::from(part == Part::Product);
+        if let Some(activation) =
+            record.and_then(Record::activation).filter(|_| part != Part::Loop && words.len() > weighted + 1)
+        {
+            words.truncate(weighted);
+            words.push(word(activation, Part::Activation));
         }
         if words.len() > MAX_WORDS {
             let mut parts: Vec<_> = words.iter().map(|word| word.part).collect();
@@ -98,7 +107,19 @@ impl Kinds<'_> {
         if step.part == Part::Loop {
             return words.push(word(self.of_loop(id), Part::Loop));
         }
-        let operation = self.analysis.operation(step.instance);
+        let mut operation = self.analysis.operation(step.instance);
+        if let Some(Kind::Conv(conv)) = operation.as_mut().map(|operation| &mut operation.kind)
+            && let Some(blocks) =
+                self.interleaving_before(id).filter(|blocks| blocks.len() <= conv.window.dilations.len())
+        {
+            // A convolution along one axis runs as one along two, of which the first has a single element.
+            conv.window
+                .dilations
+                .iter_mut()
+                .rev()
+                .zip(blocks.into_iter().rev())
+                .for_each(|(axis, block)| *axis = axis.saturating_mul(block));
+        }
         let adjustment = (!is_join && !step.node.graph().dialect().has_layers_as_nodes()).then(|| self.adjustment(id));
         words.push(match (adjustment.flatten(), &operation) {
             (Some(adjustment), _) => adjustment,
@@ -114,6 +135,17 @@ impl Kinds<'_> {
         words.extend(
             operation.iter().flat_map(|operation| operation.fused_labels()).map(|text| word(text, Part::Activation)),
         );
+    }
+
+    /// TensorFlow dilates a convolution by moving blocks of its input into the batch, and back afterwards.
+    fn interleaving_before(&self, step: StepId) -> Option<Vec<i64>> {
+        let before = std::iter::successors(self.flow.only_source(step), |&step| self.flow.only_source(step));
+        let mut layout = before.take(2).take_while(|&step| self.flow.steps[step].part == Part::Layout);
+        let moves = layout.find(|&step| self.flow.steps[step].node.is(Trait::Interleaves))?;
+        let moves_back = |step: &StepId| self.flow.steps[*step].node.is(Trait::Interleaves);
+        let after = std::iter::successors(Some(step), |&step| the_only(self.flow.users(step)).copied());
+        after.skip(1).take(2).find(moves_back)?;
+        small_integers(self.flow.steps[self.flow.links(moves).get(1)?.from].node, self.analysis)
     }
 
     fn takes_weights(&self, step: StepId) -> bool {

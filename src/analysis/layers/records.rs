@@ -21,8 +21,15 @@ const MODEL_IDENTIFIERS: [&[u8]; 3] = [b"_tf_keras_network", b"_tf_keras_sequent
 pub struct Record {
     name: String,
     pub class_name: String,
+    #[serde(default)]
+    config: Config,
     #[serde(skip)]
     pub is_model: bool,
+}
+
+#[derive(Default, Deserialize)]
+struct Config {
+    activation: Option<serde_json::Value>,
 }
 
 /// By the name of the layer, which is also that of its scope.
@@ -30,6 +37,13 @@ pub struct Record {
 pub struct Records(HashMap<String, Record>);
 
 impl Record {
+    /// `HardSigmoid`: the name of an activation that tracing has written out as several ops.
+    pub fn activation(&self) -> Option<String> {
+        let name =
+            self.config.activation.as_ref()?.as_str().filter(|name| *name != "linear" && self.is_stock_layer())?;
+        Some(crate::operation::camel_case(name))
+    }
+
     /// An author's own class may hold any number of layers.
     pub fn is_stock_layer(&self) -> bool {
         Dialect::Keras.op(&self.class_name).yields().is_some()

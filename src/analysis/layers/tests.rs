@@ -133,7 +133,7 @@ fn a_shared_layer_has_a_row_for_each_use_and_counts_once() {
 #[test]
 fn a_scope_that_a_path_leaves_and_enters_again_is_split() {
     let analysis = graph("x x; w w; s/in Tanh x; m MatMul s/in w; s/out AddV2 s/in m");
-    assert_eq!(rows(analysis.layers()), ["x: Input", "s: Tanh <- x", "m: Dense <- s", "s@1: Add <- s m"]);
+    assert_eq!(rows(analysis.layers()), ["x: Input", "s: Tanh <- x", "m: Dense <- s", "s/out: Add <- s m"]);
 }
 
 #[test]
@@ -189,9 +189,43 @@ fn a_nested_model_is_wired_to_its_callers() {
     for file in ["branching2.h5.gz", "branching3.keras.gz"] {
         let analysis = testing::open(&format!("tests/fixtures/keras/{file}"));
         let network = analysis.layers();
-        let unfed: Vec<_> =
+        let mut unfed: Vec<_> =
             network.layers.iter().filter(|layer| layer.inputs.is_empty()).map(|layer| &layer.name).collect();
+        unfed.sort();
         assert_eq!(unfed, ["left", "right"], "{file}: {:#?}", rows(network));
         assert!(network.layers.iter().any(|layer| layer.name.starts_with("tower@1/deep/")), "{file}");
     }
+}
+
+#[test]
+fn a_tensor_that_leaves_a_scope_early_ends_a_layer() {
+    let analysis = graph("x x; w w; a/m MatMul x w; a/r Relu a/m; n MatMul a/r w; out Sub n a/m");
+    let expected = ["x: Input", "a: Dense <- x", "a/r: ReLU <- a", "n: Dense <- a/r", "out: Subtract <- n a"];
+    assert_eq!(rows(analysis.layers()), expected);
+}
+
+#[test]
+fn inputs_keep_the_order_of_the_operands() {
+    let analysis = graph("x x; y x; s/turned Transpose y; s/out Sub x s/turned");
+    assert_eq!(rows(analysis.layers())[2], "s: Subtract <- x y");
+}
+
+#[test]
+fn a_convolution_between_blocks_is_dilated() {
+    let integers = |name: &str| {
+        format!(
+            "node {{ name: '{name}' op: 'Const' attr {{ key: 'dtype' value {{ type: DT_INT32 }} }} attr {{ key: 'value' value {{ tensor {{ dtype: DT_INT32 tensor_shape {{ dim {{ size: 2 }} }} int_val: 2 }} }} }} }}"
+        )
+    };
+    let analysis = testing::analysis(&format!(
+        "node {{ name: 'x' op: 'Placeholder' attr {{ key: 'dtype' value {{ type: DT_FLOAT }} }} }} {}
+         node {{ name: 'w' op: 'Const' attr {{ key: 'value' value {{ tensor {{ dtype: DT_FLOAT float_val: [1, 2]
+           tensor_shape {{ dim [{{ size: 3 }}, {{ size: 3 }}, {{ size: 1 }}, {{ size: 1 }}] }} }} }} }} }}
+         node {{ name: 'in' op: 'SpaceToBatchND' input: ['x', 'blocks'] }}
+         node {{ name: 'conv' op: 'Conv2D' input: ['in', 'w'] attr {{ key: 'padding' value {{ s: 'VALID' }} }}
+           attr {{ key: 'strides' value {{ list {{ i: [1, 1, 1, 1] }} }} }} }}
+         node {{ name: 'out' op: 'BatchToSpaceND' input: ['conv', 'blocks'] }}",
+        integers("blocks")
+    ));
+    assert_eq!(rows(analysis.layers()), ["x: Input", "conv: Conv 3×3 dilated 2 <- x"]);
 }
