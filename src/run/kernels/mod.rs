@@ -3,18 +3,22 @@
 //! A kernel checks the shapes that it is given, since a model may be damaged, and allocates through `memory`.
 
 pub mod activation;
+pub mod audio;
 pub mod binary;
 pub mod broadcast;
 pub mod byte_layers;
+pub mod colour;
 pub mod conv;
 pub mod convert;
 pub mod cross;
 pub mod ctc;
 pub mod depthwise;
+pub mod detection;
 pub mod einsum;
 pub mod example;
 pub mod fingerprint;
 pub mod fixed_point;
+pub mod fourier;
 pub mod gather;
 pub mod gemm;
 pub mod generate;
@@ -26,12 +30,14 @@ pub mod list;
 pub mod matmul;
 pub mod norm;
 pub mod pattern;
+pub mod pictures;
 pub mod pool;
 pub mod quantize;
 pub mod ragged;
 pub mod random;
 pub mod reduce;
 pub mod rescale;
+pub mod resize;
 pub mod segment;
 pub mod slicing;
 pub mod sort;

@@ -7,6 +7,7 @@ mod indexing;
 mod layout;
 mod lists;
 mod networks;
+mod media;
 mod quantization;
 mod random;
 mod reductions;
@@ -25,6 +26,7 @@ pub const FAMILIES: Families = &[
     ("Shapes and layout", layout::ROWS),
     ("Slicing, gathering and scattering", indexing::ROWS),
     ("Reductions and sorting", reductions::ROWS),
+    ("Images, detection, audio and Fourier transforms", media::ROWS),
     ("Random numbers", random::ROWS),
     ("Quantisation", quantization::ROWS),
     ("Variables", variables::ROWS),
