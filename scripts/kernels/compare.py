@@ -88,7 +88,7 @@ def sample_of(cases: list[Case]) -> list[Case]:
     """For each op its first case, which is the most ordinary, and a few others."""
     by_op: dict[str, list[Case]] = {}
     for case in cases:
-        if len(json.dumps(case)) <= MAX_RECORDED_LENGTH:
+        if case.get("is_kept", len(json.dumps(case)) <= MAX_RECORDED_LENGTH):
             by_op.setdefault(case["name"].split()[0], []).append(case)
     chosen = []
     for name, (first, *others) in by_op.items():

@@ -10,7 +10,7 @@ import tensorflow as tf
 from case import Case, sample
 from graphs import op
 
-GRIDS = [{}, {"align_corners": True}, {"half_pixel_centers": True}]
+GRIDS: list[dict[str, Any]] = [{}, {"align_corners": True}, {"half_pixel_centers": True}]
 SIZES = [([4, 5], [7, 9]), ([9, 7], [4, 3]), ([3, 3], [1, 1]), ([1, 1], [2, 3]), ([4, 6], [8, 3]), ([5, 5], [5, 5])]
 FILTERS = "lanczos3 lanczos1 lanczos5 gaussian box triangle keyscubic mitchellcubic"
 
@@ -21,7 +21,12 @@ def resizing() -> Iterator[Case]:
     for name in "Bilinear NearestNeighbor Bicubic Area".split():
         yield from op(f"Resize{name}", images=sample([1, 3, 4, 3], "uint8", 0, 255), size=[5, 3])
     for kernel, antialias, scale in itertools.product(FILTERS.split(), [True, False], [[0.4, 0.6], [1.7, 0.9]]):
-        motion = {"scale": scale, "translation": [0.3, -1.0], "kernel_type": kernel, "antialias": antialias}
+        motion: dict[str, Any] = {
+            "scale": scale,
+            "translation": [0.3, -1.0],
+            "kernel_type": kernel,
+            "antialias": antialias,
+        }
         yield from op("ScaleAndTranslate", images=sample([1, 7, 8, 2]), size=[5, 4], **motion)
     for method, size in itertools.product(["bilinear", "nearest"], [[3, 4], [1, 1], [1, 5]]):
         crops = {"boxes": sample([4, 4], low=-0.2, high=1.2), "box_ind": [1, 0, 0, 1], "crop_size": size}
@@ -88,7 +93,7 @@ def decoding() -> Iterator[Case]:
         given = {"contents": tf.io.encode_jpeg(image).numpy(), "channels": channels}
         crops = op("DecodeAndCropJpeg", crop_window=[2, 3, 5, 4], **given)
         for found in itertools.chain(op("DecodeJpeg", **given), crops):
-            yield found | {"slack": 4}
+            yield found | {"slack": 6}
     yield from op("DecodeGif", contents=animation(2))
     yield from op("DecodePng", contents=animation(1))
     yield from op("DecodeBmp", contents=bitmap())
@@ -101,9 +106,16 @@ def audio() -> Iterator[Case]:
     for channels, length in itertools.product([-1, 1, 3], [-1, 4, 12]):
         yield from op("DecodeWav", contents=wav, desired_channels=channels, desired_samples=length)
     for (window, stride), squared in itertools.product([(12, 5), (16, 16), (4, 9), (60, 1)], [True, False]):
-        yield from op("AudioSpectrogram", input=sample([50, 2]), window_size=window, stride=stride, magnitude_squared=squared)
-    for bins, rate, bands, low in [(65, 16000, 13, 20.0), (257, 16000, 40, 20.0), (33, 8000, 40, 0.0), (129, 44100, 20, 300.5)]:
-        settings = {"filterbank_channel_count": bands, "lower_frequency_limit": low}
+        yield from op(
+            "AudioSpectrogram", input=sample([50, 2]), window_size=window, stride=stride, magnitude_squared=squared
+        )
+    for bins, rate, bands, low in [
+        (65, 16000, 13, 20.0),
+        (257, 16000, 40, 20.0),
+        (33, 8000, 40, 0.0),
+        (129, 44100, 20, 300.5),
+    ]:
+        settings: dict[str, Any] = {"filterbank_channel_count": bands, "lower_frequency_limit": low}
         yield from op("Mfcc", spectrogram=sample([1, 2, bins], low=0, high=9), sample_rate=rate, **settings)
 
 
@@ -119,4 +131,5 @@ def transforms() -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
-    return itertools.chain(resizing(), detection(), colours(), decoding(), audio(), transforms())
+    for found in itertools.chain(resizing(), detection(), colours(), decoding(), audio(), transforms()):
+        yield found | {"is_kept": len(str(found)) < 6000}

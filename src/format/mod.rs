@@ -29,6 +29,7 @@ use crate::source::{self, Member};
 use checkpoint::prefix::Prefix;
 use detect::Kind;
 pub use graph::each_meta_graph;
+pub use keras::learned_vocabulary;
 use locate::{Located, Pairing};
 
 #[derive(Clone, Debug, Default)]

@@ -25,6 +25,7 @@ mod tests;
 mod window;
 
 pub use activation::Activation;
+pub use attention::{Attention, Heads};
 pub use conv::{Conv, Extent, FilterLayout};
 pub use describe::{camel_case, describe, describe_keras, family, plain_label};
 pub use description::{Kind, Operation};

@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 #[derive(Clone, Default)]
 pub enum Value {
     Array(Array),
+    /// A sequence in a Keras model, and the mask that marks which of its steps are no padding.
+    Masked(Array, Array),
     /// A handle to state: a [`Variable`], a table or a tensor array.
     Resource(Resource),
     /// A TensorFlow 1 [`Variable`], which most ops read as if it were its value.
@@ -54,7 +56,7 @@ impl Value {
 
     pub fn into_array(self) -> Result<Array> {
         match self {
-            Self::Array(array) => Ok(array),
+            Self::Array(array) | Self::Masked(array, _) => Ok(array),
             Self::Reference(variable) => variable.read(),
             other => Err(other.is_not("a tensor")),
         }
@@ -63,7 +65,7 @@ impl Value {
     /// The array that this stands for, if any.
     pub fn array(&self) -> Option<Array> {
         match self {
-            Self::Array(array) => Some(array.clone()),
+            Self::Array(array) | Self::Masked(array, _) => Some(array.clone()),
             Self::Reference(variable) => variable.read().ok(),
             Self::Resource(_) | Self::Variant(_) | Self::Absent | Self::Dead | Self::Missing => None,
         }
@@ -85,7 +87,7 @@ impl Value {
 
     fn is_not(&self, expected: &str) -> Error {
         let found = match self {
-            Self::Array(array) => array.to_string(),
+            Self::Array(array) | Self::Masked(array, _) => array.to_string(),
             Self::Resource(_) | Self::Reference(_) => "a handle".to_owned(),
             Self::Variant(_) => "a variant".to_owned(),
             Self::Absent | Self::Dead | Self::Missing => "nothing".to_owned(),

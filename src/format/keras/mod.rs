@@ -1,5 +1,6 @@
 //! Keras models: `.h5`, `.keras` and `.weights.h5`. Each call of a layer is a node, and a nested model is a function.
 
+mod assets;
 mod calls;
 mod graphs;
 mod hdf5;
@@ -20,6 +21,7 @@ use crate::limits::MAX_CONFIG_BYTES;
 use crate::model::{Format, Model, Origin, Refusal};
 use crate::source::{Entry, Member, Zip};
 use crate::text::{byte_size, first_few};
+pub use assets::learned_vocabulary;
 use hdf5::Tree;
 use network::Network;
 

@@ -3,6 +3,7 @@
 
 mod control;
 mod described;
+mod keras;
 mod tensorflow;
 mod tflite;
 
@@ -25,7 +26,7 @@ pub fn families(dialect: Dialect) -> Families {
     match dialect {
         Dialect::TensorFlow => tensorflow::FAMILIES,
         Dialect::Tflite => tflite::FAMILIES,
-        Dialect::Keras => &[],
+        Dialect::Keras => keras::FAMILIES,
         Dialect::Checkpoint => &[],
     }
 }
@@ -60,6 +61,8 @@ pub fn build(site: &Site<'_>) -> Result<Kernel> {
     match find(node.graph().dialect(), node.op()) {
         _ if node.is(Trait::RunsPython) || node.carries_code() => refusal("runs Python"),
         Some(build) => build(site),
+        // A function goes by the name in its settings, and not by its class.
+        None if node.graph().dialect() == Dialect::Keras => keras::build(site),
         None if node.is(Trait::UsesNetwork) => refusal("uses the network"),
         None if node.is_any(&[Trait::WritesFiles, Trait::Saves]) => refusal("writes files"),
         None if node.is(Trait::ReadsFiles) => refusal("reads files that are not its own assets"),

@@ -95,8 +95,24 @@ fn inverse_deviation(variance: Array, epsilon: f64) -> Result<Array> {
     RSQRT.apply(map_reals(variance, |variance| variance + epsilon)?)
 }
 
+/// Down a column it keeps four running sums, as TensorFlow does. Where the values hardly vary, normalising magnifies the
+/// rounding error of their mean, and a single sum has several times as much.
+fn mean(x: Array, axes: &[i64]) -> Result<Array> {
+    let &[axis] = axes else { return reduce(x, Reduction::Mean, axes, true) };
+    let (axis, mut dims) = (x.axis(axis)?, x.dims().to_vec());
+    let [outer, length, inner] = x.around(axis);
+    if inner == 1 || length % 4 != 0 {
+        return reduce(x, Reduction::Mean, axes, true);
+    }
+    dims[axis] = 1;
+    let lanes = x.reshaped(&[outer, length / 4, 2, 2, inner])?;
+    let sum = [1, 3, 2].into_iter().try_fold(lanes, |sums, axis| reduce(sums, Reduction::Sum, &[axis], true))?;
+    let count = scalar(length as f64, &sum)?;
+    DIVIDE.apply(sum, count)?.reshaped(&dims)
+}
+
 pub fn standardise(x: Array, axes: &[i64], epsilon: f64) -> Result<Array> {
-    let centred = SUBTRACT.apply(x.clone(), reduce(x, Reduction::Mean, axes, true)?)?;
+    let centred = SUBTRACT.apply(x.clone(), mean(x, axes)?)?;
     let variance = reduce(SQUARE.apply(centred.clone())?, Reduction::Mean, axes, true)?;
     MULTIPLY.apply(centred, inverse_deviation(variance, epsilon)?)
 }

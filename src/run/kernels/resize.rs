@@ -160,6 +160,9 @@ fn normalised(mut taps: Taps) -> Taps {
 
 /// Each old pixel counts for as much as the new one covers of it.
 fn covered(index: usize, scale: f32, size: usize) -> Taps {
+    if scale == 0.0 {
+        return vec![(0, 1.0)];
+    }
     let (start, end) = (index as f32 * scale, (index + 1) as f32 * scale);
     let tap = |at: usize| (at.min(size - 1), (end.min(at as f32 + 1.0) - start.max(at as f32)) / scale);
     (start as usize..end.ceil() as usize).map(tap).collect()
@@ -218,35 +221,6 @@ pub fn scale_and_translate(
         result = resample(&result, axis + 1, size[axis], &taps)?;
     }
     Ok(result)
-}
-
-/// Bilinear resizing of signed integers as TFLite does it, with positions in 1,024ths of a pixel.
-pub fn bilinear_fixed_point(images: &Array, size: [usize; 2], grid: Grid) -> Result<Array> {
-    const ONE: i64 = 1 << 10;
-    let (old, [batch, height, width, channels]) = (checked_size(images, size)?, images.dims_of_rank()?);
-    let taps = |axis: usize, index: usize| {
-        let shortened = i64::from(grid.aligns_corners && size[axis] > 1);
-        let (from, to) = (old[axis] as i64 - shortened, size[axis] as i64 - shortened);
-        let scale = (ONE * from + to / 2) / to;
-        let position = index as i64 * scale + if grid.has_half_pixels { scale / 2 - ONE / 2 } else { 0 };
-        let [low, high] = [position, position + ONE - 1].map(|at| (at / ONE).clamp(0, old[axis] as i64 - 1));
-        [(low as usize, ONE - (position - ONE * low)), (high as usize, position - ONE * low)]
-    };
-    let dims = [batch, size[0], size[1], channels];
-    let (source, mut out) = (images.integers()?, memory::zeros::<i64>(&dims)?);
-    for (at, pixel) in out.chunks_mut(channels).enumerate() {
-        let image = at / (size[0] * size[1]);
-        for (y, above) in taps(0, at / size[1] % size[0]) {
-            for (x, beside) in taps(1, at % size[1]) {
-                let first = ((image * height + y) * width + x) * channels;
-                for (sum, value) in pixel.iter_mut().zip(&source[first..]) {
-                    *sum = sum.wrapping_add(value.wrapping_mul(above * beside));
-                }
-            }
-        }
-        pixel.iter_mut().for_each(|sum| *sum = sum.wrapping_add(sum.signum() * ONE * ONE / 2) / (ONE * ONE));
-    }
-    Array::new(&dims, out)?.cast(images.dtype())
 }
 
 /// Each box is `[top, left, bottom, right]` as shares of the image that `owners` names. Its corners are those of the crop,

@@ -72,8 +72,6 @@ pub const ROWS: &[Row] = &[
     row("RESIZE_BILINEAR", resize_bilinear),
     row("RESIZE_NEAREST_NEIGHBOR", |site| like(site, "ResizeNearestNeighbor")),
     row("RFFT2D", |site| like(site, "RFFT2D")),
-    row("NON_MAX_SUPPRESSION_V4", |site| suppress(site, "NonMaxSuppressionV4")),
-    row("NON_MAX_SUPPRESSION_V5", |site| suppress(site, "NonMaxSuppressionV5")),
 ];
 
 /// The shape is the second input if that is a vector, and otherwise an option, in which old files spell a scalar `[0]`.
@@ -170,8 +168,4 @@ fn resize_bilinear(site: &Site<'_>) -> Result<Kernel> {
 /// Halves go away from zero.
 pub fn rounded(reals: Array, dtype: DType) -> Result<Array> {
     unary::map_reals(reals, f64::round)?.cast(dtype)
-}
-
-fn suppress(site: &Site<'_>, op: &str) -> Result<Kernel> {
-    like_with(site, op, vec![("pad_to_max_output_size", Attr::B(true))])
 }

@@ -6,6 +6,7 @@ mod elementwise;
 mod integer_cells;
 mod layers;
 mod levels;
+mod media;
 mod recurrent;
 mod state;
 
@@ -16,5 +17,6 @@ pub const FAMILIES: Families = &[
     ("Products, convolutions, pooling and normalisation", layers::ROWS),
     ("Recurrent layers", recurrent::ROWS),
     ("Element-wise maths and quantisation", elementwise::ROWS),
+    ("Detection and audio", media::ROWS),
     ("Layout, indexing, reductions and the rest", arrays::ROWS),
 ];
