@@ -18,15 +18,12 @@ mod ops;
 
 mod model;
 
-// The table of layers is the first to need all of it.
-#[allow(dead_code, unused_imports)]
 mod operation;
 
 mod format;
 
 mod analysis;
 
-// Not all of it has a caller yet.
 #[allow(dead_code, unused_imports)]
 mod run;
 

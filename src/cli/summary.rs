@@ -52,7 +52,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let (model, parameters) = (analysis.model(), analysis.parameters());
     structure::warnings(model).iter().skip(model.origin.warnings.len()).for_each(|warning| out::warning(warning));
     nan::in_parameters(&parameters.entries, SCANNED_BYTES, &Progress::default()).inspect(|text| out::warning(text));
-    let (counted_where, ops) = overview::op_counts(&analysis);
+    let (counted_where, ops) = overview::op_counts(analysis);
     let multiply_adds = analysis.shapes_if_quick().map(|_| analysis.inference_multiply_adds());
     let multiply_adds = multiply_adds.filter(|count| !count.is_zero());
     if args.json {

@@ -16,7 +16,7 @@ use crate::limits::MAX_TEXT_DEPTH;
 use crate::model::{IndexedGraphs, index_admitted};
 use crate::proto::numbers::{FUNCTION_NODE, FUNCTION_SIGNATURE, GRAPH_NODE, LIBRARY_FUNCTION, NODE_INPUT};
 use crate::proto::schema::{self, Kind, MessageType};
-use crate::proto::wire::{self, Value};
+use crate::proto::wire::{self, FieldValue};
 
 /// A meta graph, a signature, a collection or an argument of a function.
 const ENTRY_BYTES: usize = 256;
@@ -75,7 +75,7 @@ impl<'a> Meter<'a> {
 
     fn container(&self, of_type: &MessageType, message: &[u8]) -> Result<()> {
         for (number, value) in wire::values_so_far(message) {
-            let Value::Bytes(payload) = value else { continue };
+            let FieldValue::Bytes(payload) = value else { continue };
             self.field(of_type, number, payload)?;
         }
         Ok(())

@@ -4,7 +4,7 @@
 pub use prost::encoding::WireType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Value<'a> {
+pub enum FieldValue<'a> {
     Varint(u64),
     Fixed64(u64),
     Bytes(&'a [u8]),
@@ -14,18 +14,18 @@ pub enum Value<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Field<'a> {
     pub number: u32,
-    pub value: Value<'a>,
+    pub value: FieldValue<'a>,
     /// The whole field, tag included, for passing on unchanged.
     pub encoded: &'a [u8],
 }
 
 impl<'a> Field<'a> {
     pub fn bytes(&self) -> Option<&'a [u8]> {
-        if let Value::Bytes(bytes) = self.value { Some(bytes) } else { None }
+        if let FieldValue::Bytes(bytes) = self.value { Some(bytes) } else { None }
     }
 
     pub fn varint(&self) -> Option<u64> {
-        if let Value::Varint(number) = self.value { Some(number) } else { None }
+        if let FieldValue::Varint(number) = self.value { Some(number) } else { None }
     }
 }
 
@@ -69,12 +69,12 @@ pub fn text(payload: &[u8]) -> Option<&str> {
 }
 
 /// Each field's number and value. One that the data ends in counts, with as much of it as there is.
-pub fn values_so_far(message: &[u8]) -> impl Iterator<Item = (u32, Value<'_>)> {
+pub fn values_so_far(message: &[u8]) -> impl Iterator<Item = (u32, FieldValue<'_>)> {
     let mut walk = Some(fields(message));
     std::iter::from_fn(move || match walk.as_mut()?.next() {
         Some(field) => Some((field.number, field.value)),
         None => match walk.take()?.fault()? {
-            Fault::Cut { number, present } => Some((number, Value::Bytes(present))),
+            Fault::Cut { number, present } => Some((number, FieldValue::Bytes(present))),
             Fault::Malformed => None,
         },
     })
@@ -100,11 +100,11 @@ impl<'a> Fields<'a> {
                 let length = number_in(&mut rest, number)?;
                 let present = rest;
                 let payload = usize::try_from(length).ok().and_then(|length| rest.split_off(..length));
-                Value::Bytes(payload.ok_or(Fault::Cut { number, present })?)
+                FieldValue::Bytes(payload.ok_or(Fault::Cut { number, present })?)
             }
-            0 => Value::Varint(number_in(&mut rest, number)?),
-            1 => Value::Fixed64(u64::from_le_bytes(take(&mut rest).ok_or(cut)?)),
-            5 => Value::Fixed32(u32::from_le_bytes(take(&mut rest).ok_or(cut)?)),
+            0 => FieldValue::Varint(number_in(&mut rest, number)?),
+            1 => FieldValue::Fixed64(u64::from_le_bytes(take(&mut rest).ok_or(cut)?)),
+            5 => FieldValue::Fixed32(u32::from_le_bytes(take(&mut rest).ok_or(cut)?)),
             _ => return Err(Fault::Malformed),
         };
         let encoded = &self.rest[..self.rest.len() - rest.len()];
@@ -177,7 +177,7 @@ mod tests {
     #[test]
     fn reads_each_wire_type() {
         let values: Vec<_> = fields(b"\x08\x96\x01\x12\x02hi\x1d\x01\0\0\0").map(|field| field.value).collect();
-        assert_eq!(values, [Value::Varint(150), Value::Bytes(b"hi"), Value::Fixed32(1)]);
+        assert_eq!(values, [FieldValue::Varint(150), FieldValue::Bytes(b"hi"), FieldValue::Fixed32(1)]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use super::values::{damaged, element_count};
 use super::{DType, Shape, Storage, Tensor};
 use crate::error::{Error, Result};
 use crate::proto::TensorShapeProto;
-use crate::proto::wire::{self, Value};
+use crate::proto::wire::{self, FieldValue};
 
 const DTYPE: u32 = 1;
 const SHAPE: u32 = 2;
@@ -32,8 +32,8 @@ impl Tensor {
         // Writers put these two first, so the walk stops before it faults in the pages behind the values.
         for field in wire::fields(&encoded) {
             match (field.number, field.value) {
-                (DTYPE, Value::Varint(number)) => code = Some(number as i32),
-                (SHAPE, Value::Bytes(bytes)) => shape = Some(bytes),
+                (DTYPE, FieldValue::Varint(number)) => code = Some(number as i32),
+                (SHAPE, FieldValue::Bytes(bytes)) => shape = Some(bytes),
                 _ => {}
             }
             if code.is_some() && shape.is_some() {
@@ -108,16 +108,16 @@ fn typed_numbers(encoded: &Bytes, dtype: DType) -> Result<Bytes> {
 fn fixed_width(encoded: &Bytes, number: u32) -> Bytes {
     let runs = || wire::fields(encoded).filter(|field| field.number == number).map(|field| field.value);
     let mut first_two = runs();
-    if let (Some(Value::Bytes(packed)), None) = (first_two.next(), first_two.next()) {
+    if let (Some(FieldValue::Bytes(packed)), None) = (first_two.next(), first_two.next()) {
         return encoded.slice_ref(packed);
     }
     let mut joined = Vec::new();
     for run in runs() {
         match run {
-            Value::Bytes(packed) => joined.extend(packed),
-            Value::Fixed32(bits) => joined.extend(bits.to_le_bytes()),
-            Value::Fixed64(bits) => joined.extend(bits.to_le_bytes()),
-            Value::Varint(_) => {}
+            FieldValue::Bytes(packed) => joined.extend(packed),
+            FieldValue::Fixed32(bits) => joined.extend(bits.to_le_bytes()),
+            FieldValue::Fixed64(bits) => joined.extend(bits.to_le_bytes()),
+            FieldValue::Varint(_) => {}
         }
     }
     joined.into()
@@ -132,13 +132,13 @@ fn narrowed_varints(encoded: &[u8], number: u32, dtype: DType) -> Result<Bytes> 
     };
     for field in wire::fields(encoded).filter(|field| field.number == number) {
         match field.value {
-            Value::Varint(value) => push(value),
-            Value::Bytes(mut packed) => {
+            FieldValue::Varint(value) => push(value),
+            FieldValue::Bytes(mut packed) => {
                 while !packed.is_empty() {
                     push(wire::varint(&mut packed).ok_or_else(|| damaged("the list of values cannot be read"))?);
                 }
             }
-            Value::Fixed32(_) | Value::Fixed64(_) => {}
+            FieldValue::Fixed32(_) | FieldValue::Fixed64(_) => {}
         }
     }
     Ok(numbers.into())

@@ -13,8 +13,8 @@ impl Values {
 
 /// One span for each of `dims`. Axes that `text` leaves out are taken whole.
 pub fn parse_slice(text: &str, dims: &[u64]) -> Result<Vec<Span>> {
-    let bare = text.trim().trim_start_matches(['[', '(']).trim_end_matches([']', ')']).trim();
-    let mut parts: Vec<&str> = bare.split_terminator(',').map(str::trim).collect();
+    let inside = text.trim().trim_start_matches(['[', '(']).trim_end_matches([']', ')']).trim();
+    let mut parts: Vec<&str> = inside.split_terminator(',').map(str::trim).collect();
     let gap = parts.iter().position(|part| *part == "...").inspect(|&at| _ = parts.remove(at)).unwrap_or(parts.len());
     let left_out = dims.len().checked_sub(parts.len()).ok_or_else(|| {
         Error::new(format!("{text} has more indices than the shape {} has axes", Shape::of_sizes(dims))).advise(SYNTAX)

@@ -224,7 +224,7 @@ fn it_follows_the_mouse_a_paste_and_a_resize() {
         .wait_for("/fc2/MatMul");
     terminal.parser.screen_mut().set_size(40, 120);
     terminal.master.resize(PtySize { rows: 40, cols: 120, ..PtySize::default() }).expect("a new size");
-    while terminal.parser.screen().cell(37, 119).is_none_or(|cell| cell.contents() != "╯") {
+    while terminal.parser.screen().cell(36, 119).is_none_or(|cell| cell.contents() != "╯") {
         assert!(terminal.read());
     }
 }

@@ -358,7 +358,7 @@ pub fn of_many(layers: &[Layer]) -> String {
         named.map(|&(word, count)| if count > 1 { format!("{count} {word}") } else { word.to_owned() }).collect();
     match counts.len() {
         0 => counted(layers.len(), "layer"),
-        ..=MOST_NAMED => named.join(", "),
+        1..=MOST_NAMED => named.join(", "),
         _ => named.join(", ") + ", …",
     }
 }

@@ -2,7 +2,7 @@
 
 use super::kind::Container;
 use super::lookalike::Lookalike;
-use crate::proto::wire::{self, Fault, Value};
+use crate::proto::wire::{self, Fault, FieldValue};
 
 /// Writers may put fields in any order, so a meta graph's graph can follow many signatures and collections.
 const FIELDS_PASSED_OVER: usize = 4096;
@@ -11,7 +11,7 @@ const REPEATS_LOOKED_AT: usize = 8;
 
 pub fn container(bytes: &[u8]) -> Result<Container, Lookalike> {
     let has = |number| first_fields(bytes).any(|field| field.0 == number);
-    let starts_with_number = matches!(first_fields(bytes).next(), Some((1, Value::Varint(_))));
+    let starts_with_number = matches!(first_fields(bytes).next(), Some((1, FieldValue::Varint(_))));
     if is_graph(bytes)
         && !starts_with_number
         && (has(1) || !payloads(bytes, 2).any(|inner| is_graph(inner) || is_meta_graph(inner)))
@@ -36,8 +36,8 @@ pub fn container(bytes: &[u8]) -> Result<Container, Lookalike> {
 pub fn is_event(record: &[u8]) -> bool {
     let mut fields = wire::fields(record);
     match fields.next().map(|field| (field.number, field.value)) {
-        Some((1, Value::Fixed64(_))) => true,
-        Some((2, Value::Varint(_)) | (3..=10, Value::Bytes(_))) => {
+        Some((1, FieldValue::Fixed64(_))) => true,
+        Some((2, FieldValue::Varint(_)) | (3..=10, FieldValue::Bytes(_))) => {
             fields.by_ref().all(|field| field.number <= 10) && fields.fault() != Some(Fault::Malformed)
         }
         Some(_) => false,
@@ -46,13 +46,13 @@ pub fn is_event(record: &[u8]) -> bool {
     }
 }
 
-fn first_fields(message: &[u8]) -> impl Iterator<Item = (u32, Value<'_>)> {
+fn first_fields(message: &[u8]) -> impl Iterator<Item = (u32, FieldValue<'_>)> {
     wire::values_so_far(message).take(FIELDS_PASSED_OVER)
 }
 
 fn payloads(message: &[u8], wanted: u32) -> impl Iterator<Item = &[u8]> {
     let payloads = first_fields(message).filter_map(move |field| match field {
-        (number, Value::Bytes(payload)) if number == wanted => Some(payload),
+        (number, FieldValue::Bytes(payload)) if number == wanted => Some(payload),
         _ => None,
     });
     payloads.take(REPEATS_LOOKED_AT)
@@ -74,7 +74,7 @@ fn is_node(message: &[u8]) -> bool {
 /// It has a node or, if it has no field where nodes go, functions or a version.
 fn is_graph(message: &[u8]) -> bool {
     let is_function = |function| payloads(function, 1).any(|signature| payloads(signature, 1).any(is_identifier));
-    let is_versions = |versions| matches!(first_fields(versions).next(), Some((1, Value::Varint(_))));
+    let is_versions = |versions| matches!(first_fields(versions).next(), Some((1, FieldValue::Varint(_))));
     match payloads(message, 1).next() {
         Some(_) => payloads(message, 1).any(is_node),
         None => {

@@ -6,7 +6,7 @@ use std::io::Write;
 use crate::error::{Error, Result};
 use crate::limits::MAX_TEXT_DEPTH;
 use crate::proto::schema::{FieldType, Kind, MessageType};
-use crate::proto::wire::{self, Field, Value};
+use crate::proto::wire::{self, Field, FieldValue};
 use crate::text::{counted, first_few};
 
 /// Takes the next bytes of a file.
@@ -143,17 +143,19 @@ impl<'a> Printer<'a> {
         match field.kind {
             Kind::Message(_) => {
                 let joined = stored.filter_map(|field| field.bytes()).collect::<Vec<_>>().concat();
-                self.field(field, Value::Bytes(&joined))
+                self.field(field, FieldValue::Bytes(&joined))
             }
             _ => stored.last().map_or(Ok(()), |last| self.field(field, last.value)),
         }
     }
 
-    fn field(&mut self, field: &FieldType, value: Value<'_>) -> Result<()> {
+    fn field(&mut self, field: &FieldType, value: FieldValue<'_>) -> Result<()> {
         match (field.kind, value) {
-            (Kind::Message(_), Value::Bytes(message)) => self.message(field.number, |printer| printer.fields(message)),
-            (Kind::Bytes, Value::Bytes(bytes)) => self.string(field.number, |sink| sink(bytes)),
-            (_, Value::Bytes(mut packed)) if field.repeated => {
+            (Kind::Message(_), FieldValue::Bytes(message)) => {
+                self.message(field.number, |printer| printer.fields(message))
+            }
+            (Kind::Bytes, FieldValue::Bytes(bytes)) => self.string(field.number, |sink| sink(bytes)),
+            (_, FieldValue::Bytes(mut packed)) if field.repeated => {
                 while !packed.is_empty() {
                     let value = unpack(field.kind, &mut packed).ok_or_else(|| self.damaged())?;
                     self.number(field, value)?;
@@ -164,31 +166,33 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn number(&mut self, field: &FieldType, value: Value<'_>) -> Result<()> {
+    fn number(&mut self, field: &FieldType, value: FieldValue<'_>) -> Result<()> {
         let line = self.buffer.len();
         self.start_line(field.name, b": ");
         let out = &mut self.buffer;
         let _ = match (field.kind, value) {
-            (Kind::Int32, Value::Varint(number)) => write!(out, "{}", number as i32),
-            (Kind::Int64, Value::Varint(number)) => write!(out, "{}", number as i64),
-            (Kind::Uint32, Value::Varint(number)) => write!(out, "{}", number as u32),
-            (Kind::Uint64, Value::Varint(number)) | (Kind::Fixed64, Value::Fixed64(number)) => write!(out, "{number}"),
-            (Kind::Fixed32, Value::Fixed32(number)) => write!(out, "{number}"),
-            (Kind::Bool, Value::Varint(number)) => write!(out, "{}", number != 0),
-            (Kind::Enum(values), Value::Varint(number)) => match values.name(number as i32) {
+            (Kind::Int32, FieldValue::Varint(number)) => write!(out, "{}", number as i32),
+            (Kind::Int64, FieldValue::Varint(number)) => write!(out, "{}", number as i64),
+            (Kind::Uint32, FieldValue::Varint(number)) => write!(out, "{}", number as u32),
+            (Kind::Uint64, FieldValue::Varint(number)) | (Kind::Fixed64, FieldValue::Fixed64(number)) => {
+                write!(out, "{number}")
+            }
+            (Kind::Fixed32, FieldValue::Fixed32(number)) => write!(out, "{number}"),
+            (Kind::Bool, FieldValue::Varint(number)) => write!(out, "{}", number != 0),
+            (Kind::Enum(values), FieldValue::Varint(number)) => match values.name(number as i32) {
                 Some(name) => out.write_all(name.as_bytes()),
                 None => write!(out, "{}", number as i32),
             },
-            (Kind::Float, Value::Fixed32(bits)) if f32::from_bits(bits).is_nan() => {
+            (Kind::Float, FieldValue::Fixed32(bits)) if f32::from_bits(bits).is_nan() => {
                 self.changed_nans += usize::from(bits << 1 != 0x7fc0_0000 << 1);
                 write_nan(out, bits >> 31 == 1)
             }
-            (Kind::Double, Value::Fixed64(bits)) if f64::from_bits(bits).is_nan() => {
+            (Kind::Double, FieldValue::Fixed64(bits)) if f64::from_bits(bits).is_nan() => {
                 self.changed_nans += usize::from(bits << 1 != 0x7ff8_0000_0000_0000 << 1);
                 write_nan(out, bits >> 63 == 1)
             }
-            (Kind::Float, Value::Fixed32(bits)) => write_float(out, f32::from_bits(bits)),
-            (Kind::Double, Value::Fixed64(bits)) => write!(out, "{:?}", f64::from_bits(bits)),
+            (Kind::Float, FieldValue::Fixed32(bits)) => write_float(out, f32::from_bits(bits)),
+            (Kind::Double, FieldValue::Fixed64(bits)) => write!(out, "{:?}", f64::from_bits(bits)),
             // Protobuf takes a field of the wrong wire type for an unknown one.
             _ => {
                 self.buffer.truncate(line);
@@ -239,11 +243,13 @@ impl<'a> Printer<'a> {
     }
 }
 
-fn unpack(kind: Kind, packed: &mut &[u8]) -> Option<Value<'static>> {
+fn unpack(kind: Kind, packed: &mut &[u8]) -> Option<FieldValue<'static>> {
     Some(match kind {
-        Kind::Float | Kind::Fixed32 => Value::Fixed32(u32::from_le_bytes(packed.split_off(..4)?.try_into().ok()?)),
-        Kind::Double | Kind::Fixed64 => Value::Fixed64(u64::from_le_bytes(packed.split_off(..8)?.try_into().ok()?)),
-        _ => Value::Varint(wire::varint(packed)?),
+        Kind::Float | Kind::Fixed32 => FieldValue::Fixed32(u32::from_le_bytes(packed.split_off(..4)?.try_into().ok()?)),
+        Kind::Double | Kind::Fixed64 => {
+            FieldValue::Fixed64(u64::from_le_bytes(packed.split_off(..8)?.try_into().ok()?))
+        }
+        _ => FieldValue::Varint(wire::varint(packed)?),
     })
 }
 

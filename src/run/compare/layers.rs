@@ -14,7 +14,6 @@ use hashbrown::HashMap;
 
 use super::gap::Sketch;
 use crate::analysis::layers::Layer;
-use crate::model::Id;
 
 /// Values that are further apart than this say nothing.
 const MOST_UNLIKE: f64 = 0.05;

@@ -9,7 +9,7 @@ use super::layers::{Partners, Side};
 use super::outputs::{self, OutputPair};
 use crate::analysis::layers::{Layer, LayerId};
 use crate::error::Result;
-use crate::model::{Id, InstanceOutput};
+use crate::model::InstanceOutput;
 use crate::progress::Progress;
 use crate::run::array::Array;
 use crate::run::execute::{Computed, Limits, Observer, Options};

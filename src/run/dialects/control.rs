@@ -29,7 +29,7 @@ pub fn case(branches: Vec<Callee>) -> Result<Kernel> {
     })
 }
 
-pub fn repeat(condition: Callee, body: Callee) -> Result<Kernel> {
+pub fn while_loop(condition: Callee, body: Callee) -> Result<Kernel> {
     general(move |run, inputs| {
         let mut state = arguments(inputs, 0)?;
         while is_true(&Operands(run.call(condition, state.clone())?).array(0)?)? {

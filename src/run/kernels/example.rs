@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use super::broadcast::{broadcast_to, unsupported_dtype};
 use super::ragged::{Ragged, splits_of};
 use crate::error::{Error, Result};
-use crate::proto::wire::{self, Value};
+use crate::proto::wire::{self, FieldValue};
 use crate::run::array::Array;
 use crate::run::memory;
 use crate::tensor::DType;
@@ -109,15 +109,15 @@ fn decode(features: &[Bytes], dtype: DType) -> Result<(Array, Vec<usize>)> {
         memory::require_room(splits[index] + feature.len(), size_of::<Bytes>())?;
         for field in wire::repeated(feature, wanted).flat_map(wire::fields) {
             match (dtype, field.value) {
-                (DType::String, Value::Bytes(string)) => strings.push(feature.slice_ref(string)),
-                (DType::Float32, Value::Bytes(packed)) => {
+                (DType::String, FieldValue::Bytes(string)) => strings.push(feature.slice_ref(string)),
+                (DType::Float32, FieldValue::Bytes(packed)) => {
                     floats.extend(packed.as_chunks().0.iter().copied().map(f32::from_le_bytes))
                 }
                 (DType::Float32, _) => floats.extend(field.encoded.last_chunk().copied().map(f32::from_le_bytes)),
-                (DType::Int64, Value::Bytes(mut packed)) => {
+                (DType::Int64, FieldValue::Bytes(mut packed)) => {
                     integers.extend(std::iter::from_fn(|| wire::varint(&mut packed)).map(|number| number as i64));
                 }
-                (DType::Int64, Value::Varint(number)) => integers.push(number as i64),
+                (DType::Int64, FieldValue::Varint(number)) => integers.push(number as i64),
                 _ => return Err(Error::new(format!("in example {index} it is damaged"))),
             }
         }

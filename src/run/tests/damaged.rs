@@ -44,7 +44,7 @@ fn fault_with_misfits(case: &Case) -> Option<String> {
     let plan = Plan::new(&analysis, request);
     let mut changes = feeds.iter().enumerate().flat_map(|(at, feed)| misfits(feed).into_iter().map(move |it| (at, it)));
     let fails = |(at, misfit): &(usize, Array)| {
-        !survives(&plan, &[&feeds[..*at], &[misfit.clone()], &feeds[at + 1..]].concat())
+        !survives(&plan, &[&feeds[..*at], std::slice::from_ref(misfit), &feeds[at + 1..]].concat())
     };
     changes.find(fails).map(|(at, misfit)| format!("{}: input {at} as {misfit}", case.name))
 }

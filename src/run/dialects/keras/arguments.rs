@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use serde_json::Value;
 
-use super::layer::{Compute, Layer, is_float, single, valid};
+use super::layer::{Compute, LayerSite, is_float, single, valid};
 use super::operand::{Operand, promoted};
 use crate::error::Result;
 use crate::run::array::Array;
@@ -16,12 +16,12 @@ pub const SECOND: &[&str] = &["arg1", "y", "x2", "other", "b"];
 
 /// It notes which are read, so that one that would be ignored is refused.
 pub struct Arguments<'a> {
-    pub layer: Layer<'a>,
+    pub layer: LayerSite<'a>,
     read: RefCell<Vec<&'static str>>,
 }
 
 impl<'a> Arguments<'a> {
-    pub fn of(layer: Layer<'a>) -> Self {
+    pub fn of(layer: LayerSite<'a>) -> Self {
         Self { layer, read: RefCell::new(vec!["name"]) }
     }
 

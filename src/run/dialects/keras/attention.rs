@@ -1,7 +1,7 @@
 //! Attention layers, lowered to products and a softmax.
 
 use super::images::repeat;
-use super::layer::{Compute, Given, Layer, Table, filled_outside, masked, stored};
+use super::layer::{Compute, Given, LayerSite, Table, filled_outside, masked, stored};
 use super::weighted::masked_softmax;
 use crate::error::{Error, Result};
 use crate::model::{Node, Settings};
@@ -33,7 +33,7 @@ struct Lowered {
     dtype: DType,
 }
 
-fn attention(layer: Layer<'_>) -> Result<Compute> {
+fn attention(layer: LayerSite<'_>) -> Result<Compute> {
     let Some(Kind::Attention(mut description)) = describe_keras(layer.call, &Vec::new()).map(|it| it.kind) else {
         return unsupported("an attention layer that is not Keras's own");
     };

@@ -1,6 +1,6 @@
 //! `TensorFlowOpLayer`, which holds one TensorFlow op and its constant inputs.
 
-use super::layer::{Compute, Layer, valid};
+use super::layer::{Compute, LayerSite, valid};
 use super::operand::Operand;
 use crate::error::Result;
 use crate::model::Node;
@@ -10,7 +10,7 @@ use crate::run::kernel::{Inputs, Kernel, unsupported};
 use crate::run::value::Value;
 use crate::tensor::DType;
 
-pub fn op_layer(layer: Layer<'_>) -> Result<Compute> {
+pub fn op_layer(layer: LayerSite<'_>) -> Result<Compute> {
     let embedded = valid("node_def", EmbeddedOp::of_layer(layer.call))?;
     let (node, mut tensors) = (embedded.node(), layer.all_tensors().into_iter());
     let kernel = dialects::build_embedded(layer.site, &embedded).map_err(|error| error.about(node.op()))?;

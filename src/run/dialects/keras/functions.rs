@@ -1,7 +1,7 @@
 //! The functions of TensorFlow and of `keras.ops` that compute with a model's tensors. They drop masks.
 
 use super::arguments::{Arguments, FIRST, as_float};
-use super::layer::{Compute, Layer, Table, single, valid};
+use super::layer::{Compute, LayerSite, Table, single, valid};
 use super::operand::{Operand, promoted};
 use crate::error::Result;
 use crate::operation::{Activation, Einsum};
@@ -85,21 +85,21 @@ pub const TABLE: Table = &[
     ("einsum", sum_of_products),
 ];
 
-fn convert(layer: Layer<'_>, change: fn(Array) -> Result<Array>) -> Result<Compute> {
+fn convert(layer: LayerSite<'_>, change: fn(Array) -> Result<Array>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let dtype = arguments.dtype()?;
     arguments.unary(Vec::new(), move |x, _| dtype.into_iter().try_fold(change(x)?, Array::cast))
 }
 
-fn of_one(layer: Layer<'_>, function: Unary) -> Result<Compute> {
+fn of_one(layer: LayerSite<'_>, function: Unary) -> Result<Compute> {
     Arguments::of(layer).unary(Vec::new(), move |x, _| function.apply(x))
 }
 
-fn of_float(layer: Layer<'_>, function: Unary) -> Result<Compute> {
+fn of_float(layer: LayerSite<'_>, function: Unary) -> Result<Compute> {
     Arguments::of(layer).unary(Vec::new(), move |x, _| function.apply(as_float(x, DType::Float32)?))
 }
 
-fn activate(layer: Layer<'_>) -> Result<Compute> {
+fn activate(layer: LayerSite<'_>) -> Result<Compute> {
     let Some(Family::Activation(nonlinearity)) = layer.op().family() else { return unsupported("the function") };
     let (arguments, described) = (Arguments::of(layer), Activation::of_keras(layer.call, nonlinearity));
     let is_plain = |key| Operand::new(arguments.get(&[key])).map_or(true, |it| matches!(it, Operand::Literal(_)));
@@ -107,13 +107,13 @@ fn activate(layer: Layer<'_>) -> Result<Compute> {
     arguments.unary(Vec::new(), move |x, _| activation::activate(&described, x))
 }
 
-fn of_two(layer: Layer<'_>, function: Binary) -> Result<Compute> {
+fn of_two(layer: LayerSite<'_>, function: Binary) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     arguments.common(arguments.pair()?, move |pair| function.fold(pair))
 }
 
 fn with_pair(
-    layer: Layer<'_>,
+    layer: LayerSite<'_>,
     function: Binary,
     prepare: impl Fn(Array) -> Result<Array> + Send + Sync + 'static,
 ) -> Result<Compute> {
@@ -123,7 +123,7 @@ fn with_pair(
 }
 
 /// TensorFlow divides wide integers in double precision.
-fn quotient(layer: Layer<'_>, function: Binary) -> Result<Compute> {
+fn quotient(layer: LayerSite<'_>, function: Binary) -> Result<Compute> {
     let is_keras_3 = layer.is_keras_3();
     with_pair(layer, function, move |x| {
         let is_single = is_keras_3 || x.dtype().width() < Some(4);
@@ -131,11 +131,11 @@ fn quotient(layer: Layer<'_>, function: Binary) -> Result<Compute> {
     })
 }
 
-fn logical(layer: Layer<'_>, function: Binary) -> Result<Compute> {
+fn logical(layer: LayerSite<'_>, function: Binary) -> Result<Compute> {
     with_pair(layer, function, |x| x.cast(DType::Bool))
 }
 
-fn clip(layer: Layer<'_>) -> Result<Compute> {
+fn clip(layer: LayerSite<'_>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let (low, high) =
         (arguments.operand(&["clip_value_min", "x_min"])?, arguments.operand(&["clip_value_max", "x_max"])?);
@@ -145,7 +145,7 @@ fn clip(layer: Layer<'_>) -> Result<Compute> {
     })
 }
 
-fn choose(layer: Layer<'_>) -> Result<Compute> {
+fn choose(layer: LayerSite<'_>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let condition = arguments.operand(&["arg0", "condition"])?;
     let choices = [arguments.operand(&["arg1", "x", "x1"])?, arguments.operand(&["arg2", "y", "x2"])?];
@@ -170,7 +170,7 @@ fn axes_of(array: &Array, stated: &[Array]) -> Result<Vec<i64>> {
 }
 
 /// `function` keeps the axes that it reduces.
-fn along_axes(layer: Layer<'_>, function: fn(Array, &[i64]) -> Result<Array>) -> Result<Compute> {
+fn along_axes(layer: LayerSite<'_>, function: fn(Array, &[i64]) -> Result<Array>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let (stated, keeps_dims) =
         (arguments.optional(&["axis", "reduction_indices"])?, arguments.flag(&["keepdims", "keep_dims"]));
@@ -201,7 +201,7 @@ fn axis_or_default(arguments: &Arguments<'_>) -> Result<(i64, bool)> {
     Ok((axis.unwrap_or(0), axis.is_none() && arguments.layer.is_keras_3()))
 }
 
-fn best(layer: Layer<'_>, find: fn(&Array, i64) -> Result<Array>) -> Result<Compute> {
+fn best(layer: LayerSite<'_>, find: fn(&Array, i64) -> Result<Array>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let dtype = arguments.dtype()?.unwrap_or(if layer.is_keras_3() { DType::Int32 } else { DType::Int64 });
     let (axis, flattens) = axis_or_default(&arguments)?;
@@ -212,7 +212,7 @@ fn best(layer: Layer<'_>, find: fn(&Array, i64) -> Result<Array>) -> Result<Comp
     })
 }
 
-fn running_sum(layer: Layer<'_>) -> Result<Compute> {
+fn running_sum(layer: LayerSite<'_>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let ((axis, flattens), dtype) = (axis_or_default(&arguments)?, arguments.dtype()?);
     let (exclusive, reverse) = (arguments.flag(&["exclusive"]), arguments.flag(&["reverse"]));
@@ -222,7 +222,7 @@ fn running_sum(layer: Layer<'_>) -> Result<Compute> {
     })
 }
 
-fn unit_length(layer: Layer<'_>) -> Result<Compute> {
+fn unit_length(layer: LayerSite<'_>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let (stated, least) =
         (arguments.optional(&["axis", "dim"])?, arguments.get(&["epsilon"]).as_f64().unwrap_or(1e-12));
@@ -232,7 +232,7 @@ fn unit_length(layer: Layer<'_>) -> Result<Compute> {
 }
 
 /// A vector counts as a row on the left and as a column on the right.
-fn product(layer: Layer<'_>) -> Result<Compute> {
+fn product(layer: LayerSite<'_>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let transposes = [arguments.flag(&["transpose_a", "adjoint_a"]), arguments.flag(&["transpose_b", "adjoint_b"])];
     arguments.common(arguments.pair()?, move |mut pair| {
@@ -247,7 +247,7 @@ fn product(layer: Layer<'_>) -> Result<Compute> {
 }
 
 /// Keras 3 has the equation among its settings, and Keras 2 as the first argument.
-fn sum_of_products(layer: Layer<'_>) -> Result<Compute> {
+fn sum_of_products(layer: LayerSite<'_>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let equation = valid("equation", arguments.get(&["subscripts", "arg0"]).as_str().and_then(Einsum::new))?;
     let keys = ["arg0", "arg1", "arg2", "arg3"].into_iter().filter(|&key| arguments.get(&[key]).is_object());

@@ -1,6 +1,6 @@
 //! Layers that resize, as `tf.image.resize` does.
 
-use super::layer::{Compute, Layer, Table, of_input, valid};
+use super::layer::{Compute, LayerSite, Table, of_input, valid};
 use crate::error::Result;
 use crate::operation::Layout;
 use crate::run::array::Array;
@@ -57,14 +57,14 @@ impl Interpolation {
 }
 
 fn with_channels_last(
-    layer: Layer<'_>,
+    layer: LayerSite<'_>,
     change: impl Fn(Array) -> Result<Array> + Send + Sync + 'static,
 ) -> Result<Compute> {
     let channels = Layout::of_keras(layer.call);
     of_input(move |images| from_channels_last(change(to_channels_last(images, channels)?)?, channels))
 }
 
-fn upsample(layer: Layer<'_>, axes: usize) -> Result<Compute> {
+fn upsample(layer: LayerSite<'_>, axes: usize) -> Result<Compute> {
     let factors = valid("size", layer.per_axis(&["size", "length"], axes))?;
     let factors: Vec<_> = factors.into_iter().map(|factor| factor as usize).collect();
     let name = layer.config["interpolation"].as_str().filter(|&name| axes == 2 && name != "nearest");
@@ -86,7 +86,7 @@ pub fn repeat(array: Array, axis: i64, count: usize) -> Result<Array> {
     broadcast_to(array.reshaped(&[outer, length, 1, inner])?, &[outer, length, count, inner])?.reshaped(&dims)
 }
 
-fn resizing(layer: Layer<'_>) -> Result<Compute> {
+fn resizing(layer: LayerSite<'_>) -> Result<Compute> {
     layer.refuse_settings(&["pad_to_aspect_ratio"])?;
     let interpolation = Interpolation::named(layer.config["interpolation"].as_str(), layer.flag("antialias"))?;
     let (size, crops, dtype) =
@@ -103,7 +103,7 @@ fn resizing(layer: Layer<'_>) -> Result<Compute> {
     })
 }
 
-fn centre_crop(layer: Layer<'_>) -> Result<Compute> {
+fn centre_crop(layer: LayerSite<'_>) -> Result<Compute> {
     let (size, dtype) = ([layer.count("height")?, layer.count("width")?], layer.dtype());
     with_channels_last(layer, move |images| centre(&images, size)?.cast(dtype))
 }

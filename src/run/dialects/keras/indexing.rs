@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::arguments::{Arguments, FIRST};
 use super::images::{Interpolation, repeat};
-use super::layer::{Compute, Layer, Table, valid};
+use super::layer::{Compute, LayerSite, Table, valid};
 use super::operand::Operand;
 use crate::error::Result;
 use crate::run::array::Array;
@@ -62,7 +62,7 @@ pub const TABLE: Table = &[
 ];
 
 /// A function of the first argument and one other.
-fn with(layer: Layer<'_>, keys: &[&'static str], function: fn(Array, &Array) -> Result<Array>) -> Result<Compute> {
+fn with(layer: LayerSite<'_>, keys: &[&'static str], function: fn(Array, &Array) -> Result<Array>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     arguments.unary(vec![arguments.operand(keys)?], move |x, others| function(x, &others[0]))
 }
@@ -77,7 +77,7 @@ fn several(
 }
 
 /// Python's `x[...]`, with slices, integers, `...` and `None`.
-fn index(layer: Layer<'_>) -> Result<Compute> {
+fn index(layer: LayerSite<'_>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let key = arguments.get(&["slice_spec", "key", "arg1"]);
     let entries = key.as_array().map_or(std::slice::from_ref(key), Vec::as_slice);
@@ -118,13 +118,13 @@ fn tile(x: Array, counts: &Array) -> Result<Array> {
     layout::tile(&x.clone().reshaped(&widened(x.dims()))?, &widened(&counts.sizes()?))
 }
 
-fn join(layer: Layer<'_>, function: fn(Vec<Array>, i64) -> Result<Array>) -> Result<Compute> {
+fn join(layer: LayerSite<'_>, function: fn(Vec<Array>, i64) -> Result<Array>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let axis = arguments.int(&["axis"])?.unwrap_or(0);
     arguments.common(arguments.parts()?, move |parts| function(parts, axis))
 }
 
-fn split(layer: Layer<'_>) -> Result<Compute> {
+fn split(layer: LayerSite<'_>) -> Result<Compute> {
     let (arguments, keys) = (Arguments::of(layer), ["num_or_size_splits", "indices_or_sections"]);
     let axis = arguments.int(&["num"]).and_then(|_| arguments.int(&["axis"]))?.unwrap_or(0);
     if let Some(count) = arguments.get(&keys).as_u64() {
@@ -140,7 +140,7 @@ fn split(layer: Layer<'_>) -> Result<Compute> {
     several(&arguments, move |x| layout::split(&x, axis, &sizes))
 }
 
-fn pad(layer: Layer<'_>) -> Result<Compute> {
+fn pad(layer: LayerSite<'_>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let mode = arguments.get(&["mode"]).as_str().unwrap_or("constant").to_lowercase();
     let mirrors = [("constant", None), ("reflect", Some(false)), ("symmetric", Some(true))];
@@ -157,7 +157,7 @@ fn pad(layer: Layer<'_>) -> Result<Compute> {
     })
 }
 
-fn gather_along(layer: Layer<'_>) -> Result<Compute> {
+fn gather_along(layer: LayerSite<'_>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let batch_axes = arguments.int(&["batch_dims"])?.unwrap_or(0);
     let axis = arguments.int(&["axis"])?.unwrap_or(batch_axes);
@@ -166,7 +166,7 @@ fn gather_along(layer: Layer<'_>) -> Result<Compute> {
     })
 }
 
-fn one_hot(layer: Layer<'_>) -> Result<Compute> {
+fn one_hot(layer: LayerSite<'_>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     let (on, off) = (arguments.get(&["on_value"]), arguments.get(&["off_value"]));
     let usual = if on.is_i64() || off.is_i64() { DType::Int32 } else { DType::Float32 };
@@ -188,13 +188,13 @@ fn require_channels_last(arguments: &Arguments<'_>) -> Result<()> {
     }
 }
 
-fn in_squares(layer: Layer<'_>, rearrange: fn(Array, usize) -> Result<Array>) -> Result<Compute> {
+fn in_squares(layer: LayerSite<'_>, rearrange: fn(Array, usize) -> Result<Array>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     require_channels_last(&arguments)?;
     arguments.unary(vec![arguments.operand(&["block_size"])?], move |x, side| rearrange(x, side[0].size()?))
 }
 
-fn resize_images(layer: Layer<'_>) -> Result<Compute> {
+fn resize_images(layer: LayerSite<'_>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     require_channels_last(&arguments)?;
     let method = arguments.get(&["method", "interpolation"]);

@@ -15,16 +15,16 @@ use crate::tensor::{DType, Number};
 
 pub type Compute = Box<dyn Fn(&mut dyn Context, Given) -> Result<Vec<Value>> + Send + Sync>;
 /// Names, separated by spaces, with what plans a layer or a function of that name.
-pub type Table = &'static [(&'static str, fn(Layer<'_>) -> Result<Compute>)];
+pub type Table = &'static [(&'static str, fn(LayerSite<'_>) -> Result<Compute>)];
 
 #[derive(Clone, Copy)]
-pub struct Layer<'a> {
+pub struct LayerSite<'a> {
     pub site: &'a Site<'a>,
     /// That of the node, or of a layer that the node wraps.
     pub call: KerasCall<'a>,
 }
 
-impl<'a> Deref for Layer<'a> {
+impl<'a> Deref for LayerSite<'a> {
     type Target = KerasCall<'a>;
 
     fn deref(&self) -> &Self::Target {
@@ -32,7 +32,7 @@ impl<'a> Deref for Layer<'a> {
     }
 }
 
-impl Layer<'_> {
+impl LayerSite<'_> {
     /// The dtype in which it computes with floats.
     pub fn dtype(self) -> DType {
         self.site.node.output(0).dtype().filter(|&dtype| is_float(dtype)).unwrap_or(DType::Float32)

@@ -1,6 +1,6 @@
 //! Layers that make one tensor of several. Keras 2 keeps the steps that all masks keep, and Keras 3 those that any does.
 
-use super::layer::{Compute, Layer, Table, filled_outside, is_float, masked, single, widened};
+use super::layer::{Compute, LayerSite, Table, filled_outside, is_float, masked, single, widened};
 use crate::error::Result;
 use crate::operation::{Kind, describe_keras};
 use crate::ops::Operator;
@@ -14,17 +14,15 @@ use crate::run::kernels::reduce::{Reduction, reduce};
 pub const TABLE: Table = &[("Add Subtract Multiply Average Maximum Minimum Concatenate Merge", merge)];
 
 type Part = (Array, Option<Array>);
+type Join = Box<dyn Fn(Vec<Part>) -> Result<Part> + Send + Sync>;
 
-fn merge(layer: Layer<'_>) -> Result<Compute> {
+fn merge(layer: LayerSite<'_>) -> Result<Compute> {
     let (is_keras_3, dtype) = (layer.is_keras_3(), layer.dtype());
-    let (positions, join): (_, Box<dyn Fn(Vec<Part>) -> Result<Part> + Send + Sync>) =
-        match describe_keras(layer.call, &Vec::new()).map(|operation| operation.kind) {
-            Some(Kind::Arithmetic(it)) => {
-                (it.inputs, Box::new(move |parts| arithmetic(it.operator, parts, is_keras_3)))
-            }
-            Some(Kind::Concat(it)) => (it.inputs, Box::new(move |parts| concatenate(parts, it.axis, is_keras_3))),
-            _ => return unsupported("its way of merging"),
-        };
+    let (positions, join): (_, Join) = match describe_keras(layer.call, &Vec::new()).map(|operation| operation.kind) {
+        Some(Kind::Arithmetic(it)) => (it.inputs, Box::new(move |parts| arithmetic(it.operator, parts, is_keras_3))),
+        Some(Kind::Concat(it)) => (it.inputs, Box::new(move |parts| concatenate(parts, it.axis, is_keras_3))),
+        _ => return unsupported("its way of merging"),
+    };
     single(move |mut given| {
         let arrays = positions.iter().map(|&position| given.inputs.take(position)).collect::<Result<Vec<_>>>()?;
         let has_floats = arrays.iter().any(|array| is_float(array.dtype()));

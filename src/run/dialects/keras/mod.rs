@@ -1,6 +1,6 @@
 //! Keras's layers, as they act at inference, and the functions that a model applies to tensors.
 //!
-//! A wrapped layer is no node, so the tables here take a [`Layer`] where those of other dialects take a site.
+//! A wrapped layer is no node, so the tables here take a [`LayerSite`] where those of other dialects take a site.
 
 mod arguments;
 mod attention;
@@ -18,7 +18,7 @@ mod vocabulary;
 mod weighted;
 mod wrappers;
 
-use self::layer::{Compute, Given, Layer, Table, is_float};
+use self::layer::{Compute, Given, LayerSite, Table, is_float};
 use super::Families;
 use crate::error::{Error, Result};
 use crate::operation::KerasCall;
@@ -74,7 +74,7 @@ const fn rows<const N: usize>(table: Table) -> [Row; N] {
 
 pub fn build(site: &Site<'_>) -> Result<Kernel> {
     let call = KerasCall::of(site.node).ok_or_else(|| Error::new("it is no layer"))?;
-    let compute = make(Layer { site, call })?;
+    let compute = make(LayerSite { site, call })?;
     let dtypes: Vec<_> = site.node.ports().iter().map(|port| port.dtype).collect();
     let cleared: Vec<_> =
         call.all_tensors().into_iter().filter(|&at| attention::has_cleared_mask(site.node, at)).collect();
@@ -96,7 +96,7 @@ fn with_precision(output: Value, dtype: Option<DType>) -> Result<Value> {
     })
 }
 
-fn make(layer: Layer<'_>) -> Result<Compute> {
+fn make(layer: LayerSite<'_>) -> Result<Compute> {
     let find = |tables: &[Table], name: &str| {
         tables.iter().copied().flatten().find(|row| row.0.split_whitespace().any(|own| own == name)).map(|row| row.1)
     };
@@ -120,8 +120,8 @@ fn make(layer: Layer<'_>) -> Result<Compute> {
 }
 
 /// This recurses as deep as the settings go, which their parser has bounded.
-fn time_distributed(layer: Layer<'_>) -> Result<Compute> {
-    let inner = Layer { call: layer.wrapped(&layer.call.config["layer"]), ..layer };
+fn time_distributed(layer: LayerSite<'_>) -> Result<Compute> {
+    let inner = LayerSite { call: layer.wrapped(&layer.call.config["layer"]), ..layer };
     wrappers::at_each_step(
         layer,
         if layer.site.callees.is_empty() { make(inner)? } else { wrappers::nested_model(layer)? },

@@ -1,6 +1,6 @@
 //! Layers with no weights that keep the shape of their input.
 
-use super::layer::{Compute, Layer, Table, filled_outside, masked, of_input, single, widened};
+use super::layer::{Compute, LayerSite, Table, filled_outside, masked, of_input, single, widened};
 use super::operand::Operand;
 use crate::error::Result;
 use crate::run::array::Array;
@@ -26,12 +26,12 @@ pub const TABLE: Table = &[
     ("Rescaling", rescaling),
 ];
 
-pub fn identity(_: Layer<'_>) -> Result<Compute> {
+pub fn identity(_: LayerSite<'_>) -> Result<Compute> {
     single(|mut given| Ok(masked(given.inputs.take(0)?, given.mask(0))))
 }
 
 /// A step is padding if all its features have the one value.
-fn masking(layer: Layer<'_>) -> Result<Compute> {
+fn masking(layer: LayerSite<'_>) -> Result<Compute> {
     let value = Operand::new(layer.setting(&["mask_value"]))?;
     single(move |mut given| {
         let input = given.inputs.take(0)?;
@@ -41,7 +41,7 @@ fn masking(layer: Layer<'_>) -> Result<Compute> {
     })
 }
 
-fn rescaling(layer: Layer<'_>) -> Result<Compute> {
+fn rescaling(layer: LayerSite<'_>) -> Result<Compute> {
     let (dtype, keeps_mask) = (layer.dtype(), layer.is_keras_3());
     let setting = |key: &str| -> Result<Array> { Operand::new(&layer.config[key])?.into_constant()?.cast(dtype) };
     let (scale, offset) = (setting("scale")?, setting("offset")?);

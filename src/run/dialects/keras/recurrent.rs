@@ -1,6 +1,6 @@
 //! Recurrent layers, lowered to a loop of products and activations.
 
-use super::layer::{Compute, Given, Layer, Table, masked, stored, widened};
+use super::layer::{Compute, Given, LayerSite, Table, masked, stored, widened};
 use super::merging::combine;
 use crate::error::{Error, Result};
 use crate::operation::{Activation, Cell, CellWeights, Conv, Directions, Kind, Layout, Operation, Padding, Recurrent};
@@ -53,13 +53,13 @@ struct Lowered {
     dtype: DType,
 }
 
-fn recurrent(layer: Layer<'_>) -> Result<Compute> {
+fn recurrent(layer: LayerSite<'_>) -> Result<Compute> {
     let Some(Kind::Recurrent(description)) = describe_keras(layer.call, &Vec::new()).map(|it| it.kind) else {
         return unsupported("its cell");
     };
     let inner = if description.backward.is_some() { layer.wrapped(&layer.call.config["layer"]) } else { layer.call };
 
-    let inner = Layer { call: inner, ..layer };
+    let inner = LayerSite { call: inner, ..layer };
     if inner.real(&["dropout"]) > Some(0.0) || inner.real(&["recurrent_dropout"]) > Some(0.0) {
         layer.refuse_settings(&["training"])?;
     }
@@ -80,7 +80,7 @@ fn recurrent(layer: Layer<'_>) -> Result<Compute> {
 }
 
 /// Those of the last of these cells of a stack. An archive numbers them, in a group that is named after the cell's class.
-fn numbered_weights(layer: Layer<'_>, scope: &str, cells: &[Cell]) -> [Option<usize>; 3] {
+fn numbered_weights(layer: LayerSite<'_>, scope: &str, cells: &[Cell]) -> [Option<usize>; 3] {
     let Some((cell, before)) = cells.split_last() else { return [None; 3] };
     let class = match cell.kind {
         CellKind::Lstm => "lstm_cell",
@@ -98,7 +98,7 @@ fn numbered_weights(layer: Layer<'_>, scope: &str, cells: &[Cell]) -> [Option<us
 }
 
 impl Recipe {
-    fn new(layer: Layer<'_>, cell: &Cell, numbered: [Option<usize>; 3]) -> Result<Self> {
+    fn new(layer: LayerSite<'_>, cell: &Cell, numbered: [Option<usize>; 3]) -> Result<Self> {
         let CellWeights::SideBySide { kernel, recurrent, bias, resets_after } = cell.weights else {
             return unsupported("its cell");
         };
@@ -151,7 +151,7 @@ fn from_cudnn(kernel: Array, gates: usize) -> Result<Array> {
     layout::concat(split_evenly(&kernel, -1, gates)?.into_iter().map(reordered).collect::<Result<_>>()?, -1)
 }
 
-fn convolutions(layer: Layer<'_>, window: &Window) -> Result<[Operation; 2]> {
+fn convolutions(layer: LayerSite<'_>, window: &Window) -> Result<[Operation; 2]> {
     let conv = Conv::of_keras(layer.call, ConvKind::Plain, window.strides.len(), &Vec::new());
     let Some(conv) =
         conv.filter(|it| window.layout == Layout::ChannelsLast && it.filter_layout == FilterLayout::SpaceInOut)

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::layer::{Compute, Layer, Table, of_input, valid};
+use super::layer::{Compute, LayerSite, Table, of_input, valid};
 use crate::error::{Error, Result};
 use crate::operation::Layout;
 use crate::run::array::Array;
@@ -36,7 +36,7 @@ fn reshape_examples(input: Array, target: &[i64]) -> Result<Array> {
 }
 
 /// Channels that come first are moved to the end, so that the next layer's weights suit either layout.
-fn flatten(layer: Layer<'_>) -> Result<Compute> {
+fn flatten(layer: LayerSite<'_>) -> Result<Compute> {
     let channels = Layout::of_keras(layer.call);
     of_input(move |input| {
         let (order, features) = (channels.channels_last((0..input.rank()).collect()), input.around(input.axis(0)?)[2]);
@@ -45,7 +45,7 @@ fn flatten(layer: Layer<'_>) -> Result<Compute> {
 }
 
 /// Before and after each axis of the input. The setting has a pair or one number, for each spatial axis or for all.
-fn margins(layer: Layer<'_>, key: &str, axes: usize) -> Result<Vec<[usize; 2]>> {
+fn margins(layer: LayerSite<'_>, key: &str, axes: usize) -> Result<Vec<[usize; 2]>> {
     let stated = &layer.config[key];
     let size = |value: &Value| u32::try_from(value.as_u64()?).ok().map(|size| size as usize);
     let of_axis = |axis: usize| {
@@ -62,12 +62,12 @@ fn margins(layer: Layer<'_>, key: &str, axes: usize) -> Result<Vec<[usize; 2]>> 
     Ok(margins)
 }
 
-fn pad(layer: Layer<'_>, axes: usize) -> Result<Compute> {
+fn pad(layer: LayerSite<'_>, axes: usize) -> Result<Compute> {
     let margins = margins(layer, "padding", axes)?;
     of_input(move |input| layout::pad(input, &margins, None))
 }
 
-fn crop(layer: Layer<'_>, axes: usize) -> Result<Compute> {
+fn crop(layer: LayerSite<'_>, axes: usize) -> Result<Compute> {
     let margins = margins(layer, "cropping", axes)?;
     let origin: Vec<_> = margins.iter().map(|ends| ends[0]).collect();
     of_input(move |input| {

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use hashbrown::HashMap;
 use serde_json::Value;
 
-use super::layer::{Compute, Layer, Table, of_input, valid};
+use super::layer::{Compute, LayerSite, Table, of_input, valid};
 use crate::error::{Error, Result};
 use crate::format;
 use crate::run::array::Array;
@@ -59,7 +59,7 @@ struct Encoding {
 }
 
 impl Mode {
-    fn of(layer: Layer<'_>) -> Result<Self> {
+    fn of(layer: LayerSite<'_>) -> Result<Self> {
         layer.refuse_settings(&["sparse", "ragged", "invert"])?;
         match layer.config["output_mode"].as_str().unwrap_or("int") {
             "int" => Ok(Self::Ids),
@@ -73,7 +73,7 @@ impl Mode {
 
 impl Encoding {
     /// `usual` is the dtype of anything but ids, unless the file states another.
-    fn new(layer: Layer<'_>, depth: usize, usual: DType) -> Result<Self> {
+    fn new(layer: LayerSite<'_>, depth: usize, usual: DType) -> Result<Self> {
         let mode = Mode::of(layer)?;
         let dtype = layer.site.node.output(0).dtype().unwrap_or(if mode == Mode::Ids { DType::Int64 } else { usual });
         let depth = if layer.flag("pad_to_max_tokens") { layer.count("max_tokens")? } else { depth };
@@ -123,7 +123,7 @@ fn spelling(token: &Value) -> Option<Vec<u8>> {
 }
 
 impl Vocabulary {
-    fn new(layer: Layer<'_>, padding: Option<Vec<u8>>, unknown: Option<Vec<u8>>, buckets: usize) -> Result<Self> {
+    fn new(layer: LayerSite<'_>, padding: Option<Vec<u8>>, unknown: Option<Vec<u8>>, buckets: usize) -> Result<Self> {
         let stated = &layer.config["vocabulary"];
         let words = match stated.as_array().or(stated["config"]["value"].as_array()) {
             Some(words) => valid("vocabulary", words.iter().map(spelling).collect::<Option<Vec<_>>>())?,
@@ -160,7 +160,7 @@ impl Vocabulary {
         }
     }
 
-    fn encoding(&self, layer: Layer<'_>) -> Result<Encoding> {
+    fn encoding(&self, layer: LayerSite<'_>) -> Result<Encoding> {
         Encoding::new(layer, self.size, if layer.is_keras_3() { DType::Int64 } else { DType::Float32 })
     }
 }
@@ -169,7 +169,7 @@ fn lines(file: &Bytes) -> Vec<Vec<u8>> {
     file.split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect()
 }
 
-fn lookup(layer: Layer<'_>) -> Result<Compute> {
+fn lookup(layer: LayerSite<'_>) -> Result<Compute> {
     let is_usual =
         layer.config["salt"].is_null() && layer.config["oov_method"].as_str().is_none_or(|it| it == "floormod");
     valid("oov_method", is_usual.then_some(()))?;
@@ -179,7 +179,7 @@ fn lookup(layer: Layer<'_>) -> Result<Compute> {
     of_input(move |input| encoding.apply(ids_of(&input, &|word| vocabulary.id(word))?))
 }
 
-fn vectorise(layer: Layer<'_>) -> Result<Compute> {
+fn vectorise(layer: LayerSite<'_>) -> Result<Compute> {
     layer.refuse_settings(&["ngrams"])?;
     let (lowers, strips) = match &layer.config["standardize"] {
         Value::Null => (false, false),

@@ -1,6 +1,6 @@
 //! Layers that have a description with a kernel, and embeddings.
 
-use super::layer::{Compute, Layer, Table, filled_outside, masked, single, stored};
+use super::layer::{Compute, LayerSite, Table, filled_outside, masked, single, stored};
 use super::operand::Operand;
 use super::plain;
 use crate::error::Result;
@@ -43,11 +43,11 @@ pub const TABLE: Table = &[
 const WEIGHTS: &str = "kernel depthwise_kernel pointwise_kernel W bias b gamma beta scale moving_mean moving_variance \
                        running_mean running_std alpha alphas";
 
-fn describe(layer: Layer<'_>) -> Result<Operation> {
+fn describe(layer: LayerSite<'_>) -> Result<Operation> {
     describe_keras(layer.call, &Vec::new()).map_or_else(|| unsupported("its combination of settings"), Ok)
 }
 
-fn described_layer(layer: Layer<'_>, keeps_mask: bool) -> Result<Compute> {
+fn described_layer(layer: LayerSite<'_>, keeps_mask: bool) -> Result<Compute> {
     let mut operation = describe(layer)?;
     layer.refuse_settings(&["rms_scaling", "mode"])?;
     match &mut operation.kind {
@@ -75,7 +75,7 @@ fn described_layer(layer: Layer<'_>, keeps_mask: bool) -> Result<Compute> {
 }
 
 /// A weight that the settings call for must be there, since the kernel would simply go without it.
-fn require_weights(layer: Layer<'_>, operation: &Operation) -> Result<()> {
+fn require_weights(layer: LayerSite<'_>, operation: &Operation) -> Result<()> {
     let has_bias = layer.flag("use_bias") || layer.flag("bias") || layer.config["bias_axes"].is_string();
     let mut needed = vec![(has_bias, operation.bias)];
     match &operation.kind {
@@ -99,7 +99,7 @@ fn require_weights(layer: Layer<'_>, operation: &Operation) -> Result<()> {
 }
 
 /// Steps that are masked do not count.
-fn average_steps(layer: Layer<'_>) -> Result<Compute> {
+fn average_steps(layer: LayerSite<'_>) -> Result<Compute> {
     let (plain, argument) = (described_layer(layer, false)?, layer.tensor(&["mask"]));
     let (steps, features) = if Layout::of_keras(layer.call) == Layout::ChannelsFirst { (2, 1) } else { (1, 2) };
     let (keeps_dims, dtype) = (layer.flag("keepdims"), layer.dtype());
@@ -113,7 +113,7 @@ fn average_steps(layer: Layer<'_>) -> Result<Compute> {
 }
 
 /// Whether Keras 2 leaves masked steps out of the statistics depends on its version.
-fn group_norm(layer: Layer<'_>) -> Result<Compute> {
+fn group_norm(layer: LayerSite<'_>) -> Result<Compute> {
     let (plain, is_keras_3, argument) = (described_layer(layer, true)?, layer.is_keras_3(), layer.tensor(&["mask"]));
     Ok(Box::new(move |run, given| match given.mask_or(argument, 0)? {
         Some(_) if !is_keras_3 => unsupported("a mask"),
@@ -122,7 +122,7 @@ fn group_norm(layer: Layer<'_>) -> Result<Compute> {
 }
 
 /// Its statistics are among its settings if they were not learned.
-fn standardise(layer: Layer<'_>) -> Result<Compute> {
+fn standardise(layer: LayerSite<'_>) -> Result<Compute> {
     let norm = Norm::of_keras(layer.call, NormKind::Standard);
     let statistic = |key: &str, weight: Option<usize>| match &layer.config[key] {
         serde_json::Value::Null => stored(weight).map(Operand::Input),
@@ -149,7 +149,7 @@ fn standardise(layer: Layer<'_>) -> Result<Compute> {
     })
 }
 
-fn softmax(layer: Layer<'_>) -> Result<Compute> {
+fn softmax(layer: LayerSite<'_>) -> Result<Compute> {
     let (activation, argument) =
         (Activation::of_keras(layer.call, Nonlinearity::Softmax), layer.tensor(&["mask", "arg1"]));
     let (dtype, zeroes_masked) = (layer.dtype(), layer.is_keras_3());
@@ -167,7 +167,7 @@ pub fn masked_softmax(softmax: &Activation, scores: Array, mask: Option<Array>, 
     if zeroes_masked { filled_outside(mask, shares, 0.0) } else { Ok(shares) }
 }
 
-fn embedding(layer: Layer<'_>) -> Result<Compute> {
+fn embedding(layer: LayerSite<'_>) -> Result<Compute> {
     let Kind::Embedding(lookup) = describe(layer)?.kind else { return unsupported("its combination of settings") };
     let (table, counts_from_end) = (stored(lookup.table)?, layer.is_keras_3());
     layer.require_weight_count(1)?;

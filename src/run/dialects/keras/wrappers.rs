@@ -1,12 +1,12 @@
 //! A model as a layer of another, and a layer that is applied at each step of a sequence.
 
-use super::layer::{Compute, Given, Layer, masked};
+use super::layer::{Compute, Given, LayerSite, masked};
 use crate::error::{Error, Result};
 use crate::model::Settings;
 use crate::run::array::Array;
 use crate::run::value::Value;
 
-pub fn nested_model(layer: Layer<'_>) -> Result<Compute> {
+pub fn nested_model(layer: LayerSite<'_>) -> Result<Compute> {
     layer.refuse_settings(&["training"])?;
     let [(_, callee)] = layer.site.callees[..] else {
         return Err(Error::unsupported(
@@ -26,7 +26,7 @@ pub fn nested_model(layer: Layer<'_>) -> Result<Compute> {
 }
 
 /// The steps join the batch while the inner layer runs.
-pub fn at_each_step(layer: Layer<'_>, inner: Compute) -> Result<Compute> {
+pub fn at_each_step(layer: LayerSite<'_>, inner: Compute) -> Result<Compute> {
     let (positions, argument, is_keras_3) = (layer.inputs(), layer.tensor(&["mask"]), layer.is_keras_3());
     Ok(Box::new(move |run, mut given: Given| {
         let (leading, mask) = (batch_and_steps(given.inputs.get(0)?)?, given.mask_or(argument, 0)?);

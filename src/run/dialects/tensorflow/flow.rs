@@ -13,7 +13,7 @@ pub const ROWS: &[Row] = &[
     row("PartitionedCall StatefulPartitionedCall", control::call),
     row("If StatelessIf", |site| control::branch(site.callee("then_branch")?, site.callee("else_branch")?)),
     row("Case StatelessCase", case),
-    row("While StatelessWhile", |site| control::repeat(site.callee("cond")?, site.callee("body")?)),
+    row("While StatelessWhile", |site| control::while_loop(site.callee("cond")?, site.callee("body")?)),
     row("Identity RefIdentity IdentityN StopGradient PreventGradient PlaceholderWithDefault", forward),
     row("Snapshot LoopCond GuaranteeConst DeepCopy DebugGradientIdentity DebugIdentityV2 Print", forward_first),
     row("NoOp ControlTrigger PrintV2", |_| general(|_, _| Ok(Vec::new()))),

@@ -49,8 +49,8 @@ fn bits(site: &Site<'_>) -> Result<i32> {
 }
 
 fn rounding(site: &Site<'_>) -> Result<Rounding> {
-    let choices: [(_, fn(f32) -> f32); 3] = [
-        ("HALF_TO_EVEN", f32::round_ties_even),
+    let choices = [
+        ("HALF_TO_EVEN", f32::round_ties_even as fn(f32) -> f32),
         ("HALF_AWAY_FROM_ZERO", f32::round),
         ("HALF_UP", |x| (x + 0.5).floor()),
     ];

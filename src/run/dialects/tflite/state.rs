@@ -12,7 +12,7 @@ use crate::run::value::{Resource, Value, Variable};
 
 pub const ROWS: &[Row] = &[
     row("IF", |site| control::branch(site.callee("then_subgraph_index")?, site.callee("else_subgraph_index")?)),
-    row("WHILE", |site| control::repeat(site.callee("cond_subgraph_index")?, site.callee("body_subgraph_index")?)),
+    row("WHILE", |site| control::while_loop(site.callee("cond_subgraph_index")?, site.callee("body_subgraph_index")?)),
     row("STABLEHLO_COMPOSITE", control::call),
     row("CALL_ONCE", call_once),
     row("STATE", zeros),

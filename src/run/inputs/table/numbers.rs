@@ -21,9 +21,9 @@ pub struct Notation {
 
 /// Whether a cell is a number, or stands for one that is missing, and so is no heading.
 pub fn could_be_data(cell: &str) -> bool {
-    let bare = cell.trim_matches(|letter: char| !letter.is_alphanumeric());
+    let unadorned = cell.trim_matches(|letter: char| !letter.is_alphanumeric());
     let is_number = |text| ['.', ','].iter().any(|&mark| with_mark(text, mark).is_some());
-    is_number(cell) || is_number(bare) || MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+    is_number(cell) || is_number(unadorned) || MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
 impl Notation {
