@@ -1,6 +1,6 @@
 """Measures tftui beside TensorFlow, and prints the tables of docs/performance.md.
 
-Usage: python benches/compare.py target/release/tftui FOLDER [peers] [explorer] [layers] [scaling]
+Usage: python benches/compare.py target/release/tftui FOLDER [peers] [archives] [explorer] [layers] [scaling]
 
 FOLDER comes from benches/make_workloads.py. Needs Linux and GNU time, and tensorflow for `peers`.
 """
@@ -87,6 +87,17 @@ def peers(tftui: Path, folder: Path) -> None:
     beside("`weights --stats`, 1 GB checkpoint", "statistics", "weights", "checkpoint/weights-1gb", "--stats")
 
 
+def archives(tftui: Path, folder: Path) -> None:
+    """The goal is at most 1.2 times what gzip takes to read the file."""
+    print_row("Job", "tftui", "`gzip -dc`", "tftui's time over gzip's", heading=True)
+    for name in ("resnet50.tar.gz", "frozen-1gb.tar.gz"):
+        ours: Command = [tftui, "summary", folder / name]
+        theirs: Command = ["gzip", "-dc", folder / name]
+        seconds(ours)  # which brings the file into the page cache
+        times = [median(partial(seconds, command), PEER_RUNS) for command in (ours, theirs)]
+        print_row(f"`summary`, `{name}`", *map(shown, times), f"{times[0] / times[1]:.2f}")
+
+
 def explorer(tftui: Path, folder: Path) -> None:
     print_row("Graph", "Key, median", "Key, worst", "Search, median", "Search, worst", "A slip", heading=True)
     for file, query, slip in SEARCHES:
@@ -139,7 +150,7 @@ def scaling(tftui: Path, folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, explorer, layers, scaling)}
+    parts = {part.__name__: part for part in (peers, archives, explorer, layers, scaling)}
     for name in sys.argv[3:] or parts:
         parts[name](Path(sys.argv[1]).resolve(), Path(sys.argv[2]))
 

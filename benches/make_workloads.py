@@ -4,6 +4,7 @@ Usage: python benches/make_workloads.py FOLDER    (needs tensorflow)
 """
 
 import sys
+import tarfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -82,6 +83,10 @@ def main() -> None:
         resnet.save(folder / "resnet50.keras")
         resnet.export(str(folder / "resnet50"), verbose=False)
         (folder / "resnet50.tflite").write_bytes(tf.lite.TFLiteConverter.from_keras_model(resnet).convert())
+    for model in (folder / "resnet50", folder / "frozen-1gb.pb"):
+        if not model.with_suffix(".tar.gz").exists():
+            with tarfile.open(model.with_suffix(".tar.gz"), "w:gz", compresslevel=6) as archive:
+                archive.add(model, model.name)
 
 
 if __name__ == "__main__":

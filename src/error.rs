@@ -44,6 +44,8 @@ pub enum Hint {
     AcceptInitialValues,
     /// Read the checkpoint's key in place of the node that has the same name.
     ReadKey,
+    /// Several models are there.
+    ChooseModel,
     ChooseFunction,
     ChooseSignature,
     ChooseOutputs,

@@ -62,6 +62,27 @@ pub fn events(data: &[u8]) {
     open_if(data, |kind| kind == Kind::Events);
 }
 
+/// Tar and zip archives: every member is read, and then the model is looked for.
+pub fn archive(data: &[u8]) {
+    let mut data = data.to_vec();
+    // A fuzzer would never get past the checksums of tar's headers.
+    for block in data.as_chunks_mut::<512>().0.iter_mut().filter(|block| block[257..].starts_with(b"ustar")) {
+        let mut header = tar::Header::from_byte_slice(block).clone();
+        header.set_cksum();
+        *block = *header.as_bytes();
+    }
+    let file = crate::source::in_memory(Path::new("no/such/input"), data.into());
+    let Ok(Some(root)) = crate::source::as_folder(&file) else { return };
+    let mut pending = vec![root];
+    for _ in 0..100 {
+        let Some(member) = pending.pop() else { break };
+        assert!(member.path().starts_with(file.path()));
+        black_box(member.bytes().ok());
+        pending.extend(member.list().unwrap_or_default());
+    }
+    format::open_member(&file, &OpenOptions::default()).into_iter().for_each(question);
+}
+
 /// What `run --input` reads: `.npy`, `.npz`, JSON, CSV, images and WAV, and the same bytes as a typed expression.
 pub fn inputs(data: &[u8]) {
     let bytes = Bytes::copy_from_slice(data);

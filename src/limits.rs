@@ -19,6 +19,13 @@ pub fn max_inflated_bytes(compressed: u64) -> u64 {
     compressed.saturating_mul(100).saturating_add(256 << 20).min(MAX_STREAM_BYTES)
 }
 
+/// How many archives may lie one within another.
+pub const MAX_ARCHIVE_DEPTH: usize = 3;
+/// How much memory the list of an archive's members may take, which is enough for 300,000 of them.
+pub const MAX_ARCHIVE_INDEX_BYTES: usize = 64 << 20;
+/// How much of what an archive expands to is kept on the heap. The rest goes to a temporary file.
+pub const MAX_ARCHIVE_HEAP_BYTES: u64 = 16 << 20;
+
 /// How large a Keras configuration may be. Parsed JSON takes many times its own size.
 pub const MAX_CONFIG_BYTES: u64 = 32 << 20;
 

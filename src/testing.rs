@@ -43,6 +43,25 @@ pub fn gzipped(content: &[u8]) -> Vec<u8> {
     packed.finish().unwrap()
 }
 
+pub fn tarred(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut builder = tar::Builder::new(Vec::new());
+    for (name, content) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        builder.append_data(&mut header, name, *content).unwrap();
+    }
+    builder.into_inner().unwrap()
+}
+
+pub fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, content) in files {
+        writer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut writer, content).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
+}
+
 /// A temporary folder with these files, by their relative paths.
 pub fn folder_with(files: &[(&str, &[u8])]) -> tempfile::TempDir {
     let folder = tempfile::TempDir::new().unwrap();
@@ -62,8 +81,7 @@ pub fn checkpoint_answers(folder: &str) -> serde_json::Value {
 /// Reads a file with one byte changed, at places all over it, and cut short at each of them. Nothing may panic, and
 /// some of the damage must be noticed.
 pub fn survives_damage(relative: &str) {
-    let stored = Bytes::from(std::fs::read(path(relative)).unwrap());
-    let whole = crate::source::gzip::Content::unpack(stored).unwrap().bytes;
+    let whole = crate::source::gzip::Content::of(&crate::source::at(&path(relative)).unwrap()).unwrap().bytes;
     let is_noticed = |bytes: &Bytes| match format::read(bytes.clone(), Path::new("test"), &OpenOptions::default()) {
         Ok(model) => model.weights.iter().any(|weight| weight.tensor.values().is_err()),
         Err(_) => true,

@@ -7,6 +7,7 @@ pub fn as_flag(hint: Hint) -> String {
         Hint::NameCheckpoint => "Name this graph's checkpoint with --checkpoint.",
         Hint::AcceptInitialValues => "To accept untrained values, add --initial-values.",
         Hint::ReadKey => "Add --key to read it.",
+        Hint::ChooseModel => "Name the one to open.",
         Hint::ChooseFunction => "Name the function with --function.",
         Hint::ChooseSignature => "Choose one with --signature.",
         Hint::ChooseOutputs => "Name the outputs with --outputs.",

@@ -18,7 +18,7 @@ static SHAPES_CONFLICT: AtomicBool = AtomicBool::new(false);
 
 #[derive(clap::Args, Clone, Default)]
 pub struct ModelArgs {
-    /// A model file, a checkpoint prefix, a folder that holds one, or - for standard input
+    /// A model file, a checkpoint prefix, a folder or an archive that holds one, or - for standard input
     #[arg(value_name = "MODEL", required = true, value_hint = clap::ValueHint::AnyPath)]
     model: Option<PathBuf>,
     /// The meta graph to open [default: serve, else the first]
@@ -62,7 +62,7 @@ impl ModelArgs {
 
     /// Opens the model for a command, and prints the reader's notes and warnings.
     pub fn open(&self) -> Result<&'static Analysis> {
-        let analysis = self.analysis()?;
+        let analysis = super::progress::while_unpacking(|| self.analysis())?;
         let origin = &analysis.model().origin;
         if let Some(reason) = &origin.partial {
             if !self.partial {

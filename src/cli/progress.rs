@@ -21,6 +21,24 @@ pub fn with_spinner<T>(label: &'static str, work: impl FnOnce() -> T) -> T {
     watched(start, |spinner, _| spinner.tick(), |_| work())
 }
 
+/// Shows a bar for as long as `work` is unpacking an archive, and otherwise nothing.
+pub fn while_unpacking<T>(work: impl FnOnce() -> T) -> T {
+    if !io::stderr().is_terminal() {
+        return work();
+    }
+    let (mut bar, mut ticks) = (None, 0);
+    let tick = |_: &Progress| {
+        ticks += 1;
+        match crate::source::unpacking().filter(|_| ticks >= QUIET_TICKS) {
+            Some(done) => bar.get_or_insert_with(|| new_bar("Unpacking", 1000)).set_position(done),
+            None => bar.take().iter().for_each(ProgressBar::finish_and_clear),
+        }
+    };
+    let result = Progress::watch(tick, |_| work());
+    bar.inspect(ProgressBar::finish_and_clear);
+    result
+}
+
 fn watched<T>(
     start: impl Fn() -> ProgressBar + Sync,
     update: impl Fn(&ProgressBar, &Progress) + Sync,

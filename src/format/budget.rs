@@ -32,7 +32,7 @@ impl Budget {
 
     /// A fresh budget for one job on a model, such as reading it or inlining its calls.
     pub fn of(origin: &Origin) -> Self {
-        Self::for_file(origin.stored_bytes)
+        Self::for_file(origin.member().stored_share(origin.stored_bytes))
     }
 
     pub fn total(&self) -> u64 {

@@ -43,7 +43,11 @@ pub struct OpenOptions {
 /// Opens whatever a person typed. A model that is cut short or damaged opens as far as it can, with
 /// `origin.partial` saying why; whether that will do is for the caller to decide.
 pub fn open(typed: &Path, options: &OpenOptions) -> Result<Model> {
-    let Located { file, content, checkpoint: found, notes } = locate::model(&source::at(typed)?)?;
+    open_member(&source::at(typed)?, options)
+}
+
+pub fn open_member(typed: &Member, options: &OpenOptions) -> Result<Model> {
+    let Located { file, content, checkpoint: found, notes } = locate::model(typed)?;
     let without_graph = found.as_ref().filter(|prefix| prefix.table().as_ref() == Some(&file));
     let mut model = match (without_graph, keras::folder_around(&file)) {
         (Some(prefix), _) => checkpoint::open(prefix, &file)?,

@@ -74,5 +74,5 @@ impl Labels {
 fn may_hold_labels(file: &Member) -> bool {
     let name = file.name().to_lowercase();
     let is_named = name.ends_with(".txt") && ["label", "class"].iter().any(|word| name.contains(word));
-    is_named && matches!(file.entry(), Ok(crate::source::Entry::File { length }) if length <= MAX_LABEL_BYTES)
+    is_named && file.is_file() && file.length() <= MAX_LABEL_BYTES
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::paths::PythonPath;
 use super::sample::Sample;
+use super::unpacking::Unpacking;
 use crate::analysis::Analysis;
 use crate::analysis::interface::{End, inputs_for, signature_with};
 use crate::analysis::roles::{ModeInput, Setting};
@@ -29,7 +30,8 @@ pub struct Call<'a> {
     /// Of the model with a call added, if it has only traced functions.
     pub analysis: &'a Analysis,
     pub model: &'a Model,
-    /// Absolute, so that the code runs from any folder.
+    pub unpacking: Unpacking,
+    /// Where the code finds the model's file.
     pub path: PathBuf,
     /// The signature that gives the outputs, if one does.
     pub signature: Option<&'a Signature>,
@@ -59,13 +61,12 @@ pub struct Feed<'a> {
 
 /// The code opens the model's files by their paths.
 fn require_path(file: &Member) -> Result<()> {
-    let (whence, advice) = match file.place() {
-        Place::File(_) => return Ok(()),
-        Place::Archive(_) => ("lies in an archive", "Unpack it first."),
-        Place::Stdin => ("came from standard input", "Save it to a file first."),
-        Place::Pipe => ("came through a pipe", "Save it to a file first."),
+    let whence = match file.place() {
+        Place::File(_) | Place::Archive(_) => return Ok(()),
+        Place::Stdin => "came from standard input",
+        Place::Pipe => "came through a pipe",
     };
-    Err(Error::unsupported(format!("the code needs a path, but the model {whence}")).advise(advice))
+    Err(Error::unsupported(format!("the code needs a path, but the model {whence}")).advise("Save it to a file first."))
 }
 
 impl<'a> Call<'a> {
@@ -91,10 +92,12 @@ impl<'a> Call<'a> {
         };
         let is_chosen = !request.outputs.is_empty();
         let tensors = |all: &[OutputRef]| all.iter().map(|&output| model.output(output)).collect();
+        let unpacking = Unpacking::of(&original.model().origin);
         let mut call = Self {
             analysis,
             model,
-            path: absolute(&model.origin.path),
+            path: unpacking.path_of(&model.origin.path),
+            unpacking,
             signature,
             traced: signature.and_then(|it| original.traced_functions().iter().find(|traced| traced.key == it.key)),
             feeds: Vec::new(),
@@ -195,7 +198,7 @@ impl<'a> Call<'a> {
     /// The prefix of the checkpoint, if its values are there.
     pub fn checkpoint(&self) -> Option<PathBuf> {
         let is_readable = self.model.weights.iter().take(MOST_TRIED).any(|weight| weight.tensor.values().is_ok());
-        self.model.origin.checkpoint.as_deref().filter(|_| is_readable).map(absolute)
+        self.model.origin.checkpoint.as_deref().filter(|_| is_readable).map(|prefix| self.unpacking.path_of(prefix))
     }
 
     /// TensorFlow opens a V1 checkpoint of several files not by its prefix but as `model-?????-of-00002`.
@@ -257,8 +260,4 @@ fn signature_named<'a>(model: &'a Model, key: &str) -> Result<&'a Signature> {
     let keys = model.signatures.iter().map(|signature| signature.key.as_str());
     let found = model.signatures.iter().find(|signature| signature.key == key);
     found.ok_or_else(|| Error::new(format!("no signature is named {key}")).suggest(key, keys))
-}
-
-fn absolute(path: &Path) -> PathBuf {
-    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
 }

@@ -19,6 +19,7 @@ mod spellings;
 mod template;
 #[cfg(test)]
 mod tests;
+mod unpacking;
 
 pub use call::Request;
 pub use spellings::spellings;
@@ -60,13 +61,14 @@ impl Target {
     }
 
     fn write(self, call: &Call<'_>) -> Result<String> {
-        match self {
-            Self::Python => python::script(call),
-            Self::Tf2onnx => convert::to_onnx(call),
-            Self::Tflite => convert::to_tflite(call),
-            Self::Serving => serving::request(call),
-            Self::C => c::program(call),
-        }
+        let first = &call.unpacking;
+        Ok(match self {
+            Self::Python => first.python() + &python::script(call)?,
+            Self::Tf2onnx => first.shell() + &convert::to_onnx(call)?,
+            Self::Tflite => first.shell() + &convert::to_tflite(call)?,
+            Self::Serving => first.shell() + &serving::request(call)?,
+            Self::C => first.c_comment() + &c::program(call)?,
+        })
     }
 }
 

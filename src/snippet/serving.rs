@@ -36,7 +36,11 @@ pub fn request(call: &Call<'_>) -> Result<String> {
     let base = folder.parent().filter(|_| name_of(folder).parse::<u64>().is_ok());
     let name =
         name_of(base.unwrap_or(folder)).replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
-    let base = base.and_then(Path::to_str).filter(|base| quote::shell(base) == *base).unwrap_or("BASE_PATH");
+    // The server takes only an absolute path, and an archive is unpacked under the current folder.
+    let base = match base.and_then(Path::to_str).filter(|base| quote::shell(base) == *base) {
+        Some(base) if Path::new(base).is_relative() => format!("\"$PWD\"/{base}"),
+        base => base.unwrap_or("BASE_PATH").to_owned(),
+    };
     // The server looks for a meta graph whose only tag is `serve` unless it is told the tags.
     let tags = match call.tags() {
         [only] if only == "serve" => String::new(),

@@ -14,18 +14,18 @@ use crate::text::byte_size;
 #[derive(Clone, Debug)]
 pub struct Content {
     pub bytes: Bytes,
-    /// The size of the file itself.
+    /// The size of the file itself, or of its archive if that is less.
     pub stored_bytes: usize,
     pub was_gzipped: bool,
 }
 
 impl Content {
     pub fn of(file: &Member) -> Result<Self> {
-        Self::unpack(file.bytes()?).map_err(|error| error.in_file(file.path()))
+        let bytes = file.bytes()?;
+        Self::unpack(file.stored_share(bytes.len()), bytes).map_err(|error| error.in_file(file.path()))
     }
 
-    pub fn unpack(mut bytes: Bytes) -> Result<Self> {
-        let stored_bytes = bytes.len();
+    fn unpack(stored_bytes: usize, mut bytes: Bytes) -> Result<Self> {
         for layer in 0..=MAX_GZIP_LAYERS {
             if !is_gzip(&bytes) {
                 return Ok(Self { bytes, stored_bytes, was_gzipped: layer > 0 });
@@ -68,7 +68,7 @@ fn inflate(packed: &[u8], limit: u64) -> Result<Bytes> {
     Ok(content.into())
 }
 
-fn failure(error: io::Error) -> Error {
+pub(super) fn failure(error: io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => Error::damaged("the compressed data is cut short"),
         io::ErrorKind::OutOfMemory => Error::over_limit("there is no memory to inflate it").advise("Unpack it first."),

@@ -8,7 +8,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::spill::Allowance;
 use crate::error::Result;
+
+/// How many folders deep an archive may wrap its content.
+const MAX_WRAPPERS: usize = 16;
 
 /// Paths are whole, as a person would type them: `model.keras/config.json`. Every error names its path.
 pub trait Source: Send + Sync {
@@ -21,6 +25,32 @@ pub trait Source: Send + Sync {
     fn bytes(&self, path: &Path) -> Result<Bytes>;
 
     fn place(&self, path: &Path) -> Place;
+
+    /// The archive that this source is the content of.
+    fn container(&self) -> Option<&Container> {
+        None
+    }
+}
+
+/// An archive, as its members see it.
+pub struct Container {
+    pub file: Member,
+    pub packing: Packing,
+    pub(super) allowance: Arc<Allowance>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packing {
+    /// Gzipped or not.
+    Tar,
+    Zip,
+}
+
+impl Container {
+    pub(super) fn of(file: &Member, packing: Packing, length: usize) -> Self {
+        let outer = file.source.container().map(|outer| outer.allowance.clone());
+        Self { file: file.clone(), packing, allowance: outer.unwrap_or_else(|| Allowance::for_file(length as u64)) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +146,36 @@ impl Member {
     pub fn subfolders(&self) -> impl Iterator<Item = Self> + use<> {
         let members = self.list().unwrap_or_default().into_iter();
         members.filter(|member| !member.name().starts_with('.') && member.is_folder())
+    }
+
+    /// This folder, its only subfolder if it has just one, that one's only subfolder, and so on.
+    pub fn with_lone_subfolders(&self) -> Vec<Self> {
+        let lone = |folder: &Self| {
+            let mut inner = folder.subfolders();
+            inner.next().filter(|_| inner.next().is_none())
+        };
+        std::iter::successors(Some(self.clone()), lone).take(MAX_WRAPPERS).collect()
+    }
+
+    /// The archives that it lies in, the outermost first.
+    pub fn containers(&self) -> Vec<&Container> {
+        let mut all: Vec<_> = std::iter::successors(self.source.container(), |it| it.file.source.container()).collect();
+        all.reverse();
+        all
+    }
+
+    /// What `length` bytes of it count as in a limit: no more than the archive that they were inflated from.
+    pub fn stored_share(&self, length: usize) -> usize {
+        self.source.container().map_or(length, |archive| archive.allowance.stored_bytes.min(length as u64) as usize)
+    }
+
+    /// False for a lone file that came as a stream.
+    pub fn has_neighbours(&self) -> bool {
+        self.source.container().is_some() || self.place().on_disk().is_some()
+    }
+
+    pub fn length(&self) -> u64 {
+        if let Ok(Entry::File { length }) = self.entry() { length } else { 0 }
     }
 
     pub fn bytes(&self) -> Result<Bytes> {

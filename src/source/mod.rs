@@ -1,12 +1,18 @@
 //! The one way to reach a file: a tree of named byte ranges, which may be the disk, an archive or a single stream.
 //!
 //! Readers hold a [`Member`], which is a path within some [`Source`], and ask it for its bytes and its neighbours. They
-//! never use the file system, so another kind of archive is one more implementation of [`Source`].
+//! never use the file system, so a model in an archive is read as one in a folder is.
 
+mod archive;
 mod disk;
 pub mod gzip;
 mod member;
+mod mount;
+mod spill;
 mod stream;
+mod tar;
+#[cfg(test)]
+mod tests;
 mod zip;
 
 use std::path::Path;
@@ -18,14 +24,17 @@ pub use self::zip::Zip;
 use crate::error::Result;
 #[cfg(test)]
 pub use member::Source;
-pub use member::{Entry, Member, Place};
+pub use member::{Container, Entry, Member, Packing, Place};
+pub use mount::{as_folder, packing_of};
+pub use spill::unpacking;
 use stream::Stream;
 
 pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// What a person means by a path, whether or not anything is there. Standard input and pipes are read at once.
+/// What a person means by a path, whether or not anything is there. It may lead into an archive, which is then
+/// opened. Standard input and pipes are read at once.
 pub fn at(typed: &Path) -> Result<Member> {
     let on_disk = Member::new(Arc::new(disk::Disk), typed);
     if is_stdin(typed) {
@@ -33,7 +42,7 @@ pub fn at(typed: &Path) -> Result<Member> {
     } else if on_disk.entry() == Ok(Entry::Special) {
         Stream::of_pipe(typed)
     } else {
-        Ok(on_disk)
+        mount::through_archives(on_disk)
     }
 }
 

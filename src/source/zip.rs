@@ -1,135 +1,119 @@
-//! A zip archive as a folder: a `.keras` file, or the files packed onto a TFLite model.
+//! A zip archive: a download, a MediaPipe bundle, a `.keras` file, or the files packed onto a TFLite model.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::io::{Cursor, Read};
-use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use flate2::CrcReader;
+use flate2::bufread::DeflateDecoder;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::member::{Entry, Member, Place, Source};
+use super::archive::{Archive, Item};
+use super::member::{Container, Member, Packing};
+use super::spill::{Allowance, Tracked};
 use crate::error::{Error, Result};
-use crate::limits::max_inflated_bytes;
-use crate::text::byte_size;
 
 /// The record that closes an archive is 22 bytes, and a comment may follow it.
 const END_WITHIN: usize = 22 + u16::MAX as usize;
-const UNPACK: &str = "If you trust the file, unzip it and open the folder.";
+/// A smaller member is inflated whenever it is asked for, since there may be very many of them.
+const KEPT_FROM_BYTES: u64 = 64 << 10;
 
 pub struct Zip {
-    archive: Member,
-    bytes: Bytes,
-    /// Its clones share the list of members.
-    reader: ZipArchive<Cursor<Bytes>>,
-    /// The index of each file, by its path within the archive.
-    files: BTreeMap<PathBuf, usize>,
+    archive: Archive,
+    names: Vec<String>,
 }
 
 impl Zip {
-    /// `bytes` is the content of `archive`. Other data may come before the zip in it.
-    pub fn open(archive: &Member, bytes: Bytes) -> Result<Self> {
+    /// `bytes` is the content of `file`. Other data may come before the zip in it.
+    pub fn open(file: &Member, bytes: Bytes) -> Result<Self> {
+        Self::index(Container::of(file, Packing::Zip, bytes.len()), &bytes).map_err(|error| error.in_file(file.path()))
+    }
+
+    fn index(container: Container, bytes: &Bytes) -> Result<Self> {
         // Left to itself, the zip reader would search a whole gigabyte for the closing record.
-        let is_closed =
-            memchr::memmem::rfind(&bytes[bytes.len().saturating_sub(END_WITHIN)..], b"PK\x05\x06").is_some();
-        let reader = is_closed.then(|| ZipArchive::new(Cursor::new(bytes.clone())).ok()).flatten();
-        let reader =
-            reader.ok_or_else(|| Error::damaged("the zip archive is cut short or damaged").in_file(archive.path()))?;
-        let files = reader.file_names().enumerate().filter_map(|(index, name)| Some((file_path(name)?, index)));
-        Ok(Self { archive: archive.clone(), bytes, files: files.collect(), reader })
+        if memchr::memmem::rfind(&bytes[bytes.len().saturating_sub(END_WITHIN)..], b"PK\x05\x06").is_none() {
+            return Err(Error::damaged("the zip archive is cut short, as an unfinished download is"));
+        }
+        let mut reader = ZipArchive::new(Cursor::new(bytes.clone()))
+            .map_err(|_| Error::damaged("the zip archive is cut short or damaged"))?;
+        let names: Vec<_> = reader.file_names().map(str::to_owned).collect();
+        let (allowance, mut archive) = (container.allowance.clone(), Archive::new(container));
+        for (index, name) in names.iter().enumerate().filter(|(_, name)| !name.ends_with(['/', '\\'])) {
+            let item = item(&mut reader, index, bytes, &allowance).unwrap_or_else(|| Item::unreadable(0, damaged()));
+            // Some programs on Windows write their own separator.
+            archive.add(Path::new(&name.replace('\\', "/")), item)?;
+        }
+        Ok(Self { archive, names })
     }
 
     /// As they are stored, and in that order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.reader.file_names()
+        self.names.iter().map(String::as_str)
     }
 
     /// The folder that the archive stands for. It has the archive's own path.
     pub fn into_folder(self) -> Member {
-        let path = self.archive.path().to_owned();
-        Member::new(Arc::new(self), path)
-    }
-
-    fn inner<'a>(&self, path: &'a Path) -> Result<&'a Path> {
-        path.strip_prefix(self.archive.path()).map_err(|_| absent(path))
-    }
-
-    /// The files at any depth under `folder`, relative to it.
-    fn files_under<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Path> {
-        self.files.range(folder.to_owned()..).map_while(move |(file, _)| file.strip_prefix(folder).ok())
-    }
-
-    /// One that is not compressed is neither copied nor read, so its checksum is not verified.
-    fn content(&self, index: usize) -> Result<Bytes> {
-        let mut reader = self.reader.clone();
-        let entry = reader.by_index_raw(index).map_err(|_| damaged())?;
-        let (size, method, stored_size) = (entry.size(), entry.compression(), entry.compressed_size());
-        if entry.encrypted() || !matches!(method, CompressionMethod::Stored | CompressionMethod::Deflated) {
-            return Err(Error::unsupported("it is encrypted, or compressed other than by deflate").advise(UNPACK));
-        }
-        let start = usize::try_from(entry.data_start()).map_err(|_| damaged())?;
-        let stored = self.bytes.get(start..).and_then(|rest| rest.get(..stored_size.try_into().ok()?));
-        let stored = stored.ok_or_else(damaged)?;
-        if method == CompressionMethod::Stored {
-            return Ok(self.bytes.slice_ref(stored));
-        }
-        let (limit, mut content) = (max_inflated_bytes(stored_size), Vec::new());
-        if size > limit {
-            let cause = format!("it expands to {}, past the limit of {}", byte_size(size), byte_size(limit));
-            return Err(Error::over_limit(cause).advise(UNPACK));
-        }
-        let no_room = |_| Error::over_limit(format!("there is no memory for its {}", byte_size(size))).advise(UNPACK);
-        content.try_reserve_exact(size as usize).map_err(no_room)?;
-        drop(entry);
-        // Asking for one byte more takes the reader to the end, where it compares the checksum.
-        let read = reader.by_index(index).map_err(|_| damaged())?.take(size + 1).read_to_end(&mut content);
-        if read.is_ok_and(|length| length as u64 == size) { Ok(content.into()) } else { Err(damaged()) }
+        self.archive.into_folder()
     }
 }
 
-/// `None` for a folder, and for a name that leads out of the archive.
-fn file_path(name: &str) -> Option<PathBuf> {
-    let parts = Path::new(name).components().filter(|part| *part != Component::CurDir);
-    let is_inside = parts.clone().all(|part| matches!(part, Component::Normal(_)));
-    (is_inside && !name.ends_with('/') && parts.clone().next().is_some()).then(|| parts.collect())
+/// One that is not compressed is neither copied nor read, so its checksum is not verified.
+fn item(
+    reader: &mut ZipArchive<Cursor<Bytes>>,
+    index: usize,
+    bytes: &Bytes,
+    allowance: &Arc<Allowance>,
+) -> Option<Item> {
+    let entry = reader.by_index_raw(index).ok()?;
+    let (length, method) = (entry.size(), entry.compression());
+    if entry.encrypted() || !matches!(method, CompressionMethod::Stored | CompressionMethod::Deflated) {
+        let error = Error::unsupported("it is encrypted, or compressed other than by deflate");
+        return Some(Item::unreadable(length, error.advise("If you trust the file, unzip it and open the folder.")));
+    }
+    let stored = super::part(bytes, entry.data_start(), entry.compressed_size())?;
+    let deflated = Deflated { stored: stored.clone(), length, checksum: entry.crc32(), allowance: allowance.clone() };
+    let (is_stored, kept) = (method == CompressionMethod::Stored, OnceLock::new());
+    Some(match length {
+        ..KEPT_FROM_BYTES if entry.is_symlink() => {
+            let target = if is_stored { stored } else { deflated.inflate().ok()? };
+            Item::Link(PathBuf::from(str::from_utf8(&target).ok()?))
+        }
+        _ if is_stored => Item::Stored(stored),
+        ..KEPT_FROM_BYTES => Item::Packed { length, unpack: Arc::new(move || deflated.inflate()) },
+        _ => Item::Packed { length, unpack: Arc::new(move || kept.get_or_init(|| deflated.inflate()).clone()) },
+    })
+}
+
+struct Deflated {
+    stored: Bytes,
+    length: u64,
+    checksum: u32,
+    allowance: Arc<Allowance>,
+}
+
+impl Deflated {
+    fn inflate(&self) -> Result<Bytes> {
+        self.allowance.require_room(self.length)?;
+        // Asking for one byte more shows a member that is longer than it says.
+        let mut stream = CrcReader::new(DeflateDecoder::new(Tracked::new(&self.stored)).take(self.length + 1));
+        let failure = |_: io::Error| damaged();
+        let content = match self.length {
+            ..KEPT_FROM_BYTES => {
+                let mut content = Vec::new();
+                stream.read_to_end(&mut content).map_err(failure)?;
+                content.into()
+            }
+            _ => self.allowance.collect(&mut stream, failure)?,
+        };
+        // A fuzzer would never get past a checksum.
+        let agrees = stream.crc().sum() == self.checksum || cfg!(all(feature = "fuzzing", not(test)));
+        if agrees && content.len() as u64 == self.length { Ok(content) } else { Err(damaged()) }
+    }
 }
 
 fn damaged() -> Error {
     Error::damaged("this member of the archive is damaged")
-}
-
-fn absent(path: &Path) -> Error {
-    Error::missing("the archive has no such member").in_file(path)
-}
-
-impl Source for Zip {
-    fn entry(&self, path: &Path) -> Result<Entry> {
-        let inner = self.inner(path)?;
-        let Some(&index) = self.files.get(inner) else {
-            return self.files_under(inner).next().map(|_| Entry::Folder).ok_or_else(|| absent(path));
-        };
-        let length = self.reader.clone().by_index_raw(index).map_err(|_| damaged().in_file(path))?.size();
-        Ok(Entry::File { length })
-    }
-
-    fn list(&self, folder: &Path) -> Result<Vec<OsString>> {
-        let mut names: Vec<_> = self.files_under(self.inner(folder)?).filter_map(|file| file.iter().next()).collect();
-        names.dedup();
-        Ok(names.into_iter().map(OsString::from).collect())
-    }
-
-    fn bytes(&self, path: &Path) -> Result<Bytes> {
-        let index = self.files.get(self.inner(path)?).ok_or_else(|| absent(path))?;
-        self.content(*index).map_err(|error| error.in_file(path))
-    }
-
-    fn place(&self, _: &Path) -> Place {
-        match self.archive.place() {
-            Place::File(path) => Place::Archive(path),
-            other => other,
-        }
-    }
 }
 
 #[cfg(test)]
@@ -138,6 +122,7 @@ mod tests {
 
     use super::*;
     use crate::error::ErrorKind;
+    use crate::source::{Entry, Place};
 
     fn zipped(method: CompressionMethod, names: &[&str], content: &[u8]) -> Vec<u8> {
         let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));

@@ -113,8 +113,12 @@ pub fn loading(screen: &mut Buffer, path: &Path, elapsed: Duration) {
     let area = row_area(screen.area);
     let name = path_end(&escape(&path.to_string_lossy()), usize::from(area.width).saturating_sub(20).max(8));
     let spinner = ["|", "/", "-", "\\"][(elapsed.as_millis() / 120 % 4) as usize];
+    let work = match crate::source::unpacking() {
+        Some(thousandths) => format!(" Unpacking {name} {:>3}%", thousandths / 10),
+        None => format!(" Reading {name}"),
+    };
     let lines = [
-        Line::from(vec![span(spinner, theme::KEY), span(format!(" Reading {name}"), theme::STRONG)]),
+        Line::from(vec![span(spinner, theme::KEY), span(work, theme::STRONG)]),
         Line::from(span(format!("{} s. Keys typed now are kept. Ctrl-C quits.", elapsed.as_secs()), theme::FAINT)),
     ];
     for (line, place) in lines.iter().zip(area.rows().skip(usize::from(area.height.saturating_sub(2) / 2))) {

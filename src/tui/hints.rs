@@ -20,6 +20,7 @@ fn as_key(hint: Hint) -> String {
         Hint::NameCheckpoint => "Restart with --checkpoint PATH.".to_owned(),
         Hint::AcceptInitialValues => "`tftui freeze --initial-values` accepts untrained values.".to_owned(),
         Hint::ReadKey => format!("Find it among the weights, with {}.", key_of(Action::ListWeights)),
+        Hint::ChooseModel => "Name the one to open.".to_owned(),
         Hint::ChooseFunction => format!("Search with {}, which covers functions too.", key_of(Action::Search)),
         Hint::ChooseSignature => format!("Mark the outputs of one with {}.", key_of(Action::Mark)),
         Hint::ChooseOutputs => format!("Mark the outputs in the tree with {}.", key_of(Action::Mark)),

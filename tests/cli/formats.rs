@@ -63,7 +63,7 @@ fn other_archives_are_refused() {
         writer.write_all(b"{}").unwrap();
         writer.finish().unwrap().into_inner()
     };
-    assert!(refusal(&["summary", &scratch.file("a", zipped("hand.tflite"))]).contains("zip archive of hand.tflite"));
+    assert!(refusal(&["summary", &scratch.file("a", zipped("hand.tflite"))]).contains("a/hand.tflite: "));
     assert!(refusal(&["summary", &scratch.file("b", zipped("config.json"))]).contains("no Keras model"));
     let mut huge = zipped("config.json");
     let directory = huge.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();

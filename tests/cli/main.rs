@@ -1,6 +1,7 @@
 //! The commands, run as a user runs them.
 
 mod answers;
+mod archives;
 mod check;
 mod diff;
 mod explorer;

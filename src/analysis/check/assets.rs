@@ -7,7 +7,7 @@ use crate::proto::tensor_info::Encoding;
 pub(super) fn check(model: &Model, findings: &mut Vec<Finding>) {
     let file = model.origin.member();
     // A stream has no folder to look in.
-    let has_folder = model.origin.format == Format::SavedModel && file.place().on_disk().is_some();
+    let has_folder = model.origin.format == Format::SavedModel && file.has_neighbours();
     for asset in model.meta.iter().flat_map(|meta| &meta.assets).filter(|_| has_folder) {
         let member = file.folder().join("assets").join(&asset.filename);
         if member.is_file() || member.is_folder() {

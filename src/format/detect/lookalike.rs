@@ -144,7 +144,10 @@ impl From<Lookalike> for Error {
             TfRecord => {
                 ("this is a TFRecord of data, not a model or an event log", "Read it with tf.data.TFRecordDataset.")
             }
-            Archive => ("this is an archive", "Unpack it, then open the model inside."),
+            Archive => (
+                "this is an archive, and of those tftui reads only zip, tar and tar.gz",
+                "Unpack it, then open the model inside.",
+            ),
             Image => ("this is an image", OPENS),
             OtherText => ("this is text, but not a model in protobuf's text format", OPENS),
             OtherBinary => ("this is not a model that tftui knows, or its start is damaged", OPENS),

@@ -55,7 +55,10 @@ pub fn prefixes_in(folder: &Member) -> Vec<Prefix> {
 }
 
 fn is_table_or_meta_graph(file: &Member) -> bool {
-    if has_suffix(file, ".index") {
+    // macOS leaves such a file beside each of its own, on other systems' disks.
+    if file.name().starts_with("._") {
+        false
+    } else if has_suffix(file, ".index") {
         file.is_file()
     } else if has_suffix(file, ".meta") {
         matches!(sniff(file), Ok(Kind::Binary(Container::MetaGraph) | Kind::Text(Container::MetaGraph)))

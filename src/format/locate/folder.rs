@@ -3,8 +3,8 @@
 use hashbrown::HashSet;
 
 use super::located::Located;
-use super::{checkpoints, logs, saved_model, state};
-use crate::error::{Error, ErrorKind, Result};
+use super::{checkpoints, logs, packed, saved_model, state};
+use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::format::checkpoint::prefix::{Prefix, is_data_shard, series_and_step};
 use crate::format::detect::{Kind, sniff};
 use crate::source::Member;
@@ -15,6 +15,7 @@ const MAX_LOG_DEPTH: usize = 3;
 /// On each level. Enough for a large sweep, and quick to give up on a folder that is something else.
 const MAX_LOG_FOLDERS: usize = 2000;
 const MAX_NAMED_MODELS: usize = 20;
+pub const NO_MODEL: &str = "no model is in this folder or one level down";
 /// A file with such a name was meant to be the model, even if it is not one that tftui reads.
 const MODEL_EXTENSIONS: [&str; 11] =
     [".pb", ".meta", ".tflite", ".h5", ".hdf5", ".keras", ".onnx", ".pth", ".pt", ".caffemodel", ".safetensors"];
@@ -33,7 +34,7 @@ pub fn model_in(folder: &Member) -> Result<Located> {
 }
 
 /// `None` if no model is there at all.
-fn directly_in(folder: &Member) -> Option<Result<Located>> {
+pub fn directly_in(folder: &Member) -> Option<Result<Located>> {
     let prefixes = checkpoints::prefixes_in(folder);
     let models = single_file_models(folder, &prefixes);
     // A training folder also holds its graph and its logs, and its state file says that it is one.
@@ -54,14 +55,15 @@ fn directly_in(folder: &Member) -> Option<Result<Located>> {
     }
 }
 
-/// The files of a folder that are models, and neither logs nor parts of its checkpoints.
-fn single_file_models(folder: &Member, prefixes: &[Prefix]) -> Vec<Member> {
+/// The files of a folder that are models, and neither logs, archives nor parts of its checkpoints.
+pub fn single_file_models(folder: &Member, prefixes: &[Prefix]) -> Vec<Member> {
     let prefixes: HashSet<_> = prefixes.iter().map(Prefix::path).collect();
     let mut files = folder.list().unwrap_or_default();
     files.retain(|file| {
         !is_data_shard(file)
             && !prefixes.contains(&Prefix::of_file(file).path())
             && !matches!(sniff(file), Ok(Kind::Events | Kind::Table | Kind::CheckpointState) | Err(_))
+            && !packed::is_archive(file)
     });
     files
 }
@@ -109,11 +111,14 @@ fn with_those_below(folder: &Member) -> Vec<Member> {
     all
 }
 
-fn several(folder: &Member, models: &[Member]) -> Error {
-    let names: Vec<_> = models.iter().take(MAX_NAMED_MODELS).map(Member::name).collect();
+pub fn several(folder: &Member, models: &[Member]) -> Error {
+    let within =
+        |model: &Member| model.path().strip_prefix(folder.path()).unwrap_or(model.path()).display().to_string();
+    let names: Vec<_> = models.iter().take(MAX_NAMED_MODELS).map(within).collect();
+    let holder = if folder.containers().is_empty() { "folder" } else { "archive" };
     let more = if models.len() > names.len() { ", and more" } else { "" };
-    Error::new(format!("the folder holds {} models: {}{more}", models.len(), names.join(", ")))
-        .advise("Name the one to open.")
+    Error::new(format!("the {holder} holds {} models: {}{more}", models.len(), names.join(", ")))
+        .hint(Hint::ChooseModel)
         .in_file(folder.path())
 }
 
@@ -127,13 +132,11 @@ fn nothing_in(folder: &Member, searched: &[Member]) -> Error {
         .or_else(|| searched.iter().find_map(denial_in))
         .or_else(|| checkpoints::named_by(&state_file?).err())
         .unwrap_or_else(|| {
-            Error::missing("no model is in this folder or one level down")
-                .advise("Give the path of the model's own file or folder.")
-                .in_file(folder.path())
+            Error::missing(NO_MODEL).advise("Give the path of the model's own file or folder.").in_file(folder.path())
         })
 }
 
-fn is_named_as_a_model(file: &Member) -> bool {
+pub fn is_named_as_a_model(file: &Member) -> bool {
     MODEL_EXTENSIONS.iter().any(|extension| file.name().ends_with(extension))
 }
 

@@ -1,12 +1,15 @@
 //! From what a person typed to the file that holds the model, and to the checkpoint that goes with it.
 //!
-//! A path is a folder, a file or a checkpoint's prefix. `folder` chooses among what a folder holds, and each of the
+//! A path is a folder, an archive, a file or a checkpoint's prefix. `folder` chooses among what a folder holds, and each of the
 //! other modules knows one way to lay a model out.
 
+mod archives;
+mod catalogue;
 mod checkpoints;
 mod folder;
 mod located;
 mod logs;
+mod packed;
 mod saved_model;
 mod state;
 #[cfg(test)]
@@ -34,8 +37,9 @@ pub enum Pairing {
 
 pub fn model(typed: &Member) -> Result<Located> {
     match typed.entry() {
-        Ok(Entry::Folder) => folder::model_in(typed),
-        Ok(_) if typed.place().on_disk().is_none() => Ok(typed.clone().into()),
+        Ok(Entry::Folder) => archives::model_in_folder(typed),
+        Ok(_) if packed::is_archive(typed) => archives::model_in(typed),
+        Ok(_) if !typed.has_neighbours() => Ok(typed.clone().into()),
         Ok(_) => of_file(typed),
         Err(error) => checkpoints::of_prefix(&Prefix::spelled(typed)).ok_or_else(|| not_found(typed, error)),
     }
@@ -43,6 +47,8 @@ pub fn model(typed: &Member) -> Result<Located> {
 
 /// The prefix that the user means by a prefix, any file of a checkpoint, its folder, or a SavedModel.
 pub fn checkpoint(typed: &Member, notes: &mut Vec<String>) -> Result<Prefix> {
+    let opened = packed::is_archive(typed).then(|| archives::content(typed)).transpose()?;
+    let typed = opened.as_ref().unwrap_or(typed);
     let named = match typed.is_folder() {
         true => checkpoints::newest_in(typed, None, notes),
         false if prefix::is_table(typed) => Some(Prefix::of_file(typed)),
@@ -64,7 +70,7 @@ pub fn checkpoint(typed: &Member, notes: &mut Vec<String>) -> Result<Prefix> {
 /// The checkpoint that lies beside a graph.
 pub fn checkpoint_beside(model: &Model) -> Option<Pairing> {
     let graph = model.origin.member();
-    graph.place().on_disk()?;
+    graph.has_neighbours().then_some(())?;
     let (own, has_variables) = (Prefix::of_file(graph), model.main().has(Trait::Variable));
     match model.origin.format {
         Format::SavedModel => {

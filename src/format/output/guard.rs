@@ -40,7 +40,7 @@ fn belongs_to_model(target: &Path, origin: &Origin) -> bool {
 }
 
 fn holds(member: &Member, target: &Handle, depth: usize) -> bool {
-    if member.is_folder() {
+    if member.containers().is_empty() && member.is_folder() {
         return depth > 0 && member.list().unwrap_or_default().iter().any(|inner| holds(inner, target, depth - 1));
     }
     let own = match member.place() {

@@ -55,7 +55,7 @@ fn a_name_that_ends_in_gz_is_gzipped() {
     let folder = TempDir::new().unwrap();
     let target = folder.path().join("x.pb.gz");
     write_file(&target, false, &elsewhere(), |file| file.write_all(b"graph")).unwrap();
-    let content = Content::unpack(fs::read(target).unwrap().into()).unwrap();
+    let content = Content::of(&crate::source::at(&target).unwrap()).unwrap();
     assert!(content.was_gzipped && content.bytes == "graph");
 }
 
