@@ -74,6 +74,11 @@ impl FeedArgs {
         if self.image_range.is_none() && has(Provenance::Picture) {
             out::note("if the model was trained on other values, choose them with --image-range and --image-channels");
         }
+        let samples = jobs.iter().flat_map(|job| &job.feeds).filter(|feed| feed.1.provenance == Provenance::Random);
+        for (input, _) in samples.filter(|feed| feed.0.expected.shape.dims().is_none() && feed.1.array.rank() == 0) {
+            let name = input.port.label();
+            out::note(&format!("the file gives {name} no shape; set one as in --input-shape {name}=1,224,224,3"));
+        }
         if self.input.is_empty() && has(Provenance::Random) {
             out::note("these are sample inputs; give your own with --input NAME=FILE");
         }

@@ -10,7 +10,7 @@ mod truncation;
 mod unix;
 
 pub use hooks::{Hook, Moment, uninterrupted};
-pub use truncation::{Guarded, survive_truncation, truncation_faults};
+pub use truncation::{Guarded, release_pages, survive_truncation, truncation_faults};
 #[cfg(unix)]
 pub use unix::{install, suspend};
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::values::damaged;
 use super::{Piece, Storage, Values, checksum};
 use crate::error::{Error, Result};
+use crate::signals::release_pages;
 
 const CHUNK_BYTES: u64 = 1 << 20;
 
@@ -39,6 +40,13 @@ impl Values {
         buffer.clear();
         self.append(range, buffer);
         buffer
+    }
+
+    /// Gives back the pages that a pass over `range` has read, so that a scan of a large file stays small in memory.
+    pub(super) fn release(&self, range: Range<u64>) {
+        if let Storage::Dense { bytes, .. } = self.storage() {
+            release_pages(self.stored_range(bytes, &range).unwrap_or_default());
+        }
     }
 
     pub(super) fn append(&self, range: Range<u64>, out: &mut Vec<u8>) {

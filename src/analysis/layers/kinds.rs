@@ -104,6 +104,9 @@ impl Kinds<'_> {
         if step.part == Part::Input {
             return words.push(word("Input", Part::Input));
         }
+        if step.node.is(Trait::Variable) || step.node.is(Trait::Constant) {
+            return words.push(word("Stored value", step.part));
+        }
         if step.part == Part::Loop {
             return words.push(word(self.of_loop(id), Part::Loop));
         }

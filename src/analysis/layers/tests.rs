@@ -47,6 +47,15 @@ fn graph(lines: &str) -> Analysis {
 }
 
 #[test]
+fn an_output_that_nothing_computes_is_a_stored_value() {
+    let analysis = testing::analysis(
+        "node { name: 'counter' op: 'VariableV2' } node { name: 'out' op: 'Identity' input: 'counter' }",
+    );
+    let network = Network::of(&analysis);
+    assert_eq!(network.layers.iter().map(|layer| layer.kind.as_str()).collect::<Vec<_>>(), ["Stored value"]);
+}
+
+#[test]
 fn every_form_of_a_keras_model_gives_the_table_of_keras() {
     let expected = testing::json("tests/fixtures/layers/expected.json");
     for form in KERAS_FORMS {

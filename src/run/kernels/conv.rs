@@ -13,6 +13,9 @@ use crate::run::memory;
 
 /// A transposed convolution spreads this many values at a time.
 const SPREAD_ELEMENTS: usize = 1 << 19;
+/// A filter with this many taps over a single channel is one of signal processing. Outside its band the products cancel,
+/// and a logarithm that follows would magnify what rounding leaves of them.
+const SIGNAL_FILTER_TAPS: usize = 128;
 
 /// The weights as they are stored, and the meaning of their axes.
 pub struct Filter {
@@ -83,7 +86,11 @@ pub fn convolve(image: &Array, filter: &Filter, window: &Window, finish: Finish<
     let rows = if geometry.is_pointwise() { Rows::Stored(&pixels) } else { Rows::Made(&patches) };
     let dims = geometry.output_dims(filter.outputs);
     let mut out = memory::zeros(&dims)?;
-    gemm::multiply_rows(rows, matrix, finish, &mut out)?;
+    if channels == 1 && geometry.area() >= SIGNAL_FILTER_TAPS {
+        gemm::multiply_rows_precisely(&patches, matrix, finish, &mut out)?;
+    } else {
+        gemm::multiply_rows(rows, matrix, finish, &mut out)?;
+    }
     Array::new(&dims, out)
 }
 

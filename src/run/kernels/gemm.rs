@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
-use rten_tensor::NdTensorView;
+use rten_tensor::{AsView, NdTensorView};
 
 use crate::error::{Error, Result};
 use crate::run::memory;
@@ -103,6 +103,45 @@ pub fn multiply_rows(left: Rows<'_>, right: Matrix<'_>, finish: Finish<'_>, out:
         .try_for_each_init(Vec::new, |made, (index, out)| tile(index * each, GemmInputB::Packed(&packed), out, made))
 }
 
+/// As [`multiply_rows`], with each sum kept in `f64`. This is several times slower.
+pub fn multiply_rows_precisely(
+    make_rows: &(dyn Fn(usize, &mut [f32]) + Sync),
+    right: Matrix<'_>,
+    finish: Finish<'_>,
+    out: &mut [f32],
+) -> Result<()> {
+    let (depth, width) = (right.rows, right.columns);
+    if out.is_empty() || depth == 0 {
+        return multiply_rows(Rows::Made(make_rows), right, finish, out);
+    }
+    let each = (TILE_ELEMENTS / depth).max(1);
+    memory::require_room((each + width).saturating_mul(depth), size_of::<f32>())?;
+    let columns: Vec<f32> = right.view()?.transposed().iter().copied().collect();
+    out.par_chunks_mut(each * width).enumerate().for_each_init(Vec::new, |rows, (index, out)| {
+        rows.resize(out.len() / width * depth, 0.0);
+        make_rows(index * each, rows);
+        for (row, out) in rows.chunks_exact(depth).zip(out.chunks_exact_mut(width)) {
+            for (place, (column, out)) in columns.chunks_exact(depth).zip(out).enumerate() {
+                *out = (precise_dot(row, column) + finish.bias.map_or(0.0, |bias| f64::from(bias[place]))) as f32;
+            }
+        }
+        clamp(out, finish.bounds);
+    });
+    Ok(())
+}
+
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+fn precise_dot(left: &[f32], right: &[f32]) -> f64 {
+    const LANES: usize = 32;
+    let product = |(left, right): (&f32, &f32)| f64::from(*left) * f64::from(*right);
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (left, right) in left.iter().zip(right) {
+        sums.iter_mut().zip(left.iter().zip(right)).for_each(|(sum, pair)| *sum += product(pair));
+    }
+    sums.into_iter().chain(left_rest.iter().zip(right_rest).map(product)).sum()
+}
+
 /// How many rows of a product make a tile.
 pub fn tile_rows(rows: usize, depth: usize, width: usize) -> usize {
     match rows {
@@ -125,5 +164,20 @@ pub fn clamp(values: &mut [f32], bounds: Option<[f32; 2]>) {
     for value in values {
         let raised = if *value < low { low } else { *value };
         *value = if raised > high { high } else { raised };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_precise_product_keeps_what_is_left_when_large_terms_cancel() {
+        let row: Vec<f32> = [1e8].into_iter().chain([1.0; 70]).chain([-1e8]).collect();
+        let make_rows = |_, rows: &mut [f32]| rows.chunks_mut(row.len()).for_each(|made| made.copy_from_slice(&row));
+        let (right, mut out) = ([1.0, 2.0].repeat(row.len()), [0.0; 4]);
+        let finish = Finish { bias: Some(&[0.5, 0.0]), bounds: Some([0.0, 100.0]) };
+        multiply_rows_precisely(&make_rows, Matrix::new(&right, row.len(), 2), finish, &mut out).unwrap();
+        assert_eq!(out, [70.5, 100.0, 70.5, 100.0]);
     }
 }

@@ -68,7 +68,7 @@ impl Values {
 
     fn tally_range<T: Tally>(&self, range: Range<u64>, empty: &T, crc: bool, progress: &Progress) -> Result<(T, u32)> {
         let (mut tally, mut sum, mut buffer) = (empty.clone(), 0, Vec::new());
-        for run in steps(range, BLOCKS_PER_RUN * self.block_length()) {
+        for run in steps(range.clone(), BLOCKS_PER_RUN * self.block_length()) {
             let run = self.bytes_of(run, &mut buffer);
             run.chunks(BLOCK_BYTES as usize).for_each(|block| tally.add(self.dtype(), block, 1));
             if crc {
@@ -76,6 +76,7 @@ impl Values {
             }
             progress.advance(run.len() as u64)?;
         }
+        self.release(range);
         Ok((tally, sum))
     }
 
