@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fmt::Write;
+use std::path::{Path, PathBuf};
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -63,6 +64,13 @@ pub fn shell_word(text: impl AsRef<OsStr>) -> String {
             format!("$'{}'", text.as_ref().as_encoded_bytes().iter().map(spell).collect::<String>())
         }
     }
+}
+
+/// A path that cannot be taken for an option.
+pub fn path_operand(path: &Path) -> String {
+    let tidy: PathBuf = path.components().collect();
+    let text = tidy.to_string_lossy();
+    if text.starts_with('-') && text != "-" { format!("./{text}") } else { text.into_owned() }
 }
 
 /// Fits `text` into `width` columns by dropping its middle: the end of a name says the most.

@@ -1,6 +1,7 @@
 //! Questions about a [`Model`]. Answers that take a walk over the graph are worked out once, when first needed.
 
 pub mod attrs;
+pub mod averages;
 pub mod check;
 pub mod dataflow;
 pub mod diff;
@@ -9,6 +10,8 @@ pub mod inventory;
 pub mod layers;
 pub mod overview;
 pub mod parameters;
+pub mod release;
+pub mod renaming;
 pub mod roles;
 pub mod scope;
 pub mod scope_order;
@@ -24,6 +27,7 @@ pub mod variables;
 use std::sync::OnceLock;
 
 use crate::model::Model;
+use averages::Averages;
 use interface::Interface;
 use layers::Network;
 use parameters::Parameters;
@@ -41,6 +45,7 @@ pub struct Analysis {
     serving: OnceLock<Option<Serving>>,
     roles: OnceLock<Roles>,
     variables: OnceLock<Variables>,
+    averages: OnceLock<Averages>,
     traced: OnceLock<Traced>,
     parameters: OnceLock<Parameters>,
     interface: OnceLock<Interface>,
@@ -67,6 +72,7 @@ impl Analysis {
             serving: OnceLock::new(),
             roles: OnceLock::new(),
             variables: OnceLock::new(),
+            averages: OnceLock::new(),
             traced: OnceLock::new(),
             parameters: OnceLock::new(),
             interface: OnceLock::new(),
@@ -90,6 +96,10 @@ impl Analysis {
 
     pub fn variables(&self) -> &Variables {
         self.variables.get_or_init(|| Variables::bind(&self.model))
+    }
+
+    pub fn averages(&self) -> &Averages {
+        self.averages.get_or_init(|| Averages::find(&self.model))
     }
 
     fn traced(&self) -> &Traced {

@@ -17,7 +17,7 @@ pub fn facts(model: &Model, parameters: Option<&Parameters>) -> Vec<(&'static st
     facts.extend(origin.facts.iter().cloned());
     let holds_constants = match model.dialect() {
         Dialect::TensorFlow => {
-            facts.push(("Producer", format!("GraphDef version {}", model.main().producer())));
+            facts.push(("Producer", super::release::describe(model.main().producer())));
             true
         }
         Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => false,

@@ -218,6 +218,7 @@ struct WeightRow<'a> {
     paired_by_shape: bool,
     /// The positions are those in A.
     rearranged: bool,
+    equals_average: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a str>,
 }
@@ -244,6 +245,7 @@ impl<'a> WeightRow<'a> {
             b: side(&change.new, 1),
             paired_by_shape: change.by_shape,
             rearranged: change.is_rearranged,
+            equals_average: change.equal_average.as_deref(),
             error,
         }
     }

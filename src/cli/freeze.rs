@@ -23,6 +23,9 @@ pub struct Args {
     /// Where no trained value is stored, accept a variable's constant initial value
     #[arg(long)]
     initial_values: bool,
+    /// Take each weight's moving average in its place
+    #[arg(long)]
+    ema: bool,
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
@@ -30,6 +33,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Out) -> Result<Status> {
-    let Args { ends, signature, initial_values, target, common } = args;
-    common.write(target, Request { signature, initial_values, ..ends.request(Operation::Freeze) }, out)
+    let Args { ends, signature, initial_values, ema, target, common } = args;
+    common.write(target, Request { signature, initial_values, ema, ..ends.request(Operation::Freeze) }, out)
 }

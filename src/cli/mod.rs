@@ -21,6 +21,7 @@ mod nodes;
 mod out;
 mod progress;
 mod prune;
+mod resave;
 mod run;
 mod show;
 mod snippet;
@@ -81,6 +82,7 @@ enum Command {
     Extract(extract::Args),
     Prune(prune::Args),
     Convert(convert::Args),
+    Resave(resave::Args),
     Tensorboard(tensorboard::Args),
     #[command(display_order = 100)]
     Completions(completions::Args),
@@ -167,6 +169,7 @@ fn run(cli: Cli, out: &mut Out) -> Result<Status> {
         Command::Extract(args) => extract::run(args, out),
         Command::Prune(args) => prune::run(args, out),
         Command::Convert(args) => convert::run(args, out),
+        Command::Resave(args) => resave::run(args, out),
         Command::Tensorboard(args) => tensorboard::run(args, out),
         Command::Completions(args) => completions::run(args, out),
         Command::Man(args) => man::run(args, out),

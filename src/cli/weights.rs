@@ -1,8 +1,10 @@
 //! `tftui weights`
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::json::List;
 use super::model_args::ModelArgs;
@@ -13,17 +15,19 @@ use crate::analysis::inventory::{Inventory, Measured, Order};
 use crate::analysis::parameters::Entry;
 use crate::error::{Error, Result};
 use crate::model::{MAIN, Model, WeightKind, WeightSource};
-use crate::tensor::{DType, Scheme, Shape, Statistics};
+use crate::rewrite::arrays::{Arrays, Container};
+use crate::tensor::{DType, Npy, Scheme, Shape, Statistics};
 use crate::text::{byte_size, counted, first_few, grouped};
 
-/// List the stored weights, with their sizes and statistics
+/// List the stored weights, with their sizes and statistics, or save them
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   tftui weights model.ckpt-100
   tftui weights export/ --stats
   tftui weights model.tflite --sort magnitude --dequantize
-  tftui weights model.pb --all --json")]
+  tftui weights model.pb --all --json
+  tftui weights model.h5 -o weights.safetensors")]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
@@ -33,12 +37,18 @@ pub struct Args {
     /// Read every value: min, max, mean, std, and counts of zeros, NaN and Inf. Checks the checksums
     #[arg(long)]
     stats: bool,
-    /// Take the statistics over the real numbers that quantised tensors stand for. Implies --stats
+    /// Take the real numbers that quantised tensors stand for. Implies --stats, unless they are saved
     #[arg(long)]
     dequantize: bool,
     /// The order of the list, which is otherwise that of the file. Magnitude implies --stats
     #[arg(long, value_name = "ORDER")]
     sort: Option<Order>,
+    /// Save the weights in place of listing them, as FILE.npz or FILE.safetensors
+    #[arg(short, long, value_name = "FILE", value_hint = clap::ValueHint::FilePath, conflicts_with_all = ["stats", "sort"])]
+    output: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long, requires = "output")]
+    force: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -85,6 +95,9 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let analysis = args.model.open()?;
     let inventory = Inventory::new(analysis, args.all);
     let Inventory { entries, sizes } = &inventory;
+    if let Some(target) = &args.output {
+        return save(analysis.model(), entries, target, &args, out);
+    }
     let measured = match args.stats || args.dequantize || args.sort == Some(Order::Magnitude) {
         true => with_progress("Reading the weights", inventory.bytes_to_measure(args.dequantize), |progress| {
             inventory.measure(args.dequantize, progress)
@@ -113,6 +126,22 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     }
     out.finish()?;
     warn_of_failures(entries, &measured);
+    Ok(Status::Fine)
+}
+
+fn save(model: &Model, entries: &[Entry], target: &Path, args: &Args, out: &mut Out) -> Result<Status> {
+    let result = Arrays::plan(entries.iter(), Container::for_file(target)?, args.dequantize)?;
+    let write = |progress: &_| result.write(target, args.force, &model.origin, progress);
+    let written = with_progress("Writing", result.bytes(), write)?;
+    written.warnings.iter().for_each(|warning| out::warning(warning));
+    if args.json {
+        let described =
+            |(name, array): &(String, Npy)| json!({"name": name, "dtype": array.dtype(), "shape": array.dims()});
+        let (path, arrays) = (target.to_string_lossy(), result.arrays.iter().map(described).collect::<Vec<_>>());
+        out.json(&json!({"path": path, "bytes": written.bytes, "arrays": arrays, "warnings": written.warnings}))?;
+    } else {
+        out.line(STRONG, &format!("{} with {}", written.describe(), counted(result.arrays.len(), "array")))?;
+    }
     Ok(Status::Fine)
 }
 

@@ -19,7 +19,7 @@ mod signature;
 mod weight;
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use hashbrown::HashMap;
@@ -55,7 +55,7 @@ pub struct Callee<'a> {
 
 pub struct Model {
     pub origin: Origin,
-    graphs: Vec<Graph>,
+    graphs: Arc<[Graph]>,
     functions_by_name: HashMap<String, GraphId>,
     call_tree: OnceLock<CallTree>,
     pub meta: Option<MetaGraph>,
@@ -92,12 +92,26 @@ impl Model {
         let (signatures, weights) = (Vec::new(), Vec::new());
         Self {
             origin,
-            graphs,
+            graphs: graphs.into(),
             functions_by_name,
             call_tree: OnceLock::new(),
             meta: None,
             signatures,
             ends: None,
+            weights,
+        }
+    }
+
+    /// The same graphs, shared, with other values for the same weights.
+    pub fn with_weights(&self, weights: Vec<Weight>) -> Self {
+        Self {
+            origin: self.origin.clone(),
+            graphs: self.graphs.clone(),
+            functions_by_name: self.functions_by_name.clone(),
+            call_tree: OnceLock::new(),
+            meta: self.meta.clone(),
+            signatures: self.signatures.clone(),
+            ends: self.ends.clone(),
             weights,
         }
     }

@@ -1,10 +1,10 @@
 //! The command line that carries out a request.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::request::{Operation, Request};
 use crate::model::{Format, Model, Origin};
-use crate::text::shell_word;
+use crate::text::{path_operand as operand, shell_word};
 
 impl Operation {
     pub fn command(self) -> &'static str {
@@ -15,13 +15,6 @@ impl Operation {
             Self::Freeze => "freeze",
         }
     }
-}
-
-/// A path that cannot be taken for an option.
-fn operand(path: &Path) -> String {
-    let tidy: PathBuf = path.components().collect();
-    let text = tidy.to_string_lossy();
-    if text.starts_with('-') && text != "-" { format!("./{text}") } else { text.into_owned() }
 }
 
 /// One list with commas, unless a name has a comma of its own.

@@ -3,6 +3,8 @@
 //! [`plan`] decides everything and reads no tensor, so its result can be previewed, measured or refused before a
 //! byte is written.
 
+pub mod arrays;
+mod averages;
 mod bypass;
 mod command;
 mod cut;
@@ -13,12 +15,14 @@ mod events;
 mod freeze;
 mod library;
 mod limits;
+mod misnamed;
 mod part;
 mod patch;
 mod prune;
 mod rename;
 mod report;
 mod request;
+pub mod resave;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -70,6 +74,7 @@ pub fn require_graph(model: &Model) -> Result<()> {
 pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'a>> {
     require_graph(analysis.model())?;
     let own_nodes = analysis.model().main().node_count();
+    let analysis = if request.ema { analysis.with_averages()? } else { analysis };
     let analysis = match request.operation {
         Operation::Freeze => analysis.with_traced_call(request.signature.as_deref(), &request.outputs)?,
         Operation::Convert | Operation::Prune | Operation::Extract => analysis,
@@ -95,6 +100,10 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
         None => {}
     }
     report.warnings.extend(ends.warnings(analysis, request));
+    if request.operation == Operation::Freeze {
+        let outputs = ends.outputs.iter().chain(&ends.around_inner).map(|end| end.at.0);
+        averages::report(analysis, outputs, request.ema, &mut report);
+    }
     report.request = ends.spell_out(model, request);
     let library = match request.operation {
         Operation::Convert => None,

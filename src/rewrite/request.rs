@@ -24,6 +24,8 @@ pub struct Request {
     pub signature: Option<String>,
     /// A freeze may use a variable's initial value where no trained one is stored.
     pub initial_values: bool,
+    /// A freeze takes each weight's moving average in its place.
+    pub ema: bool,
     pub renames: Vec<Rename>,
 }
 

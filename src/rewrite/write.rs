@@ -119,6 +119,7 @@ impl<'a> Rewritten<'a> {
             (written, spoiled)
         });
         let mut written = written?;
+        written.warnings.extend(super::misnamed::warning(target));
         written.warnings.extend(nan::warning(&spoiled, false).map(|warning| format!("the result has {warning}")));
         Ok(written)
     }

@@ -1,5 +1,6 @@
 //! Dtypes, shapes, and lazy views of stored values.
 
+mod bundles;
 mod checksum;
 mod dequantize;
 mod dtype;
@@ -20,6 +21,7 @@ mod values;
 
 use std::sync::Arc;
 
+pub use bundles::{safetensors_dtype, write_npz, write_safetensors};
 pub use dtype::{DType, Number};
 pub use element::Element;
 pub use from_proto::{split_strings, storage_of_proto};
@@ -73,6 +75,12 @@ impl Tensor {
             Some(width) => self.count().saturating_mul(width as u64),
             None => self.values().map_or(0, |values| values.byte_size()),
         }
+    }
+
+    /// The stored bytes and checksum of a variant or a resource, which can be copied but not read.
+    pub fn opaque_bytes(&self) -> Result<Option<(bytes::Bytes, u32)>> {
+        let stored = matches!(self.dtype, DType::Resource | DType::Variant).then(|| (self.loader)()).transpose()?;
+        Ok(if let Some(Storage::Dense { bytes, checksum: Some(sum) }) = stored { Some((bytes, sum)) } else { None })
     }
 
     /// Finds the values and checks them against the shape. Plain numbers are neither copied nor read.

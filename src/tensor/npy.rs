@@ -35,6 +35,20 @@ impl Npy {
         Err(Error::over_limit(cause).advise("Take a slice of it."))
     }
 
+    /// For a container that has the tensor's own dtype, where NumPy may not.
+    pub fn as_stored(self) -> Self {
+        let dtype = self.values.dtype();
+        Self { dtype, width: dtype.width().unwrap_or(self.width), ..self }
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    pub fn dims(&self) -> &[u64] {
+        self.values.dims()
+    }
+
     /// `float32 [3, 4] (48 B)`
     pub fn describe(&self) -> String {
         format!("{} {} ({})", self.dtype, self.values.shape(), byte_size(self.data_size()))
@@ -61,6 +75,11 @@ impl Npy {
     /// A failure that is not the writer's comes wrapped by [`io::Error::other`].
     pub fn write(&self, out: &mut dyn Write, progress: &Progress) -> io::Result<()> {
         out.write_all(&self.header())?;
+        self.write_data(out, progress)
+    }
+
+    /// The same without the header.
+    pub fn write_data(&self, out: &mut dyn Write, progress: &Progress) -> io::Result<()> {
         let mut written = Ok(());
         let read = self.for_each_chunk(|bytes| {
             written = out.write_all(bytes);

@@ -5,6 +5,7 @@ mod assets;
 mod finding;
 mod graphs;
 pub mod import;
+mod keys;
 pub mod nan;
 mod nodes;
 mod portability;

@@ -35,4 +35,5 @@ pub(super) fn check(analysis: &Analysis, findings: &mut Vec<Finding>) {
         let message = "nothing restores it from the checkpoint, so it has no trained value";
         Finding::warning("missing_value", message).at(model.node(variable.node))
     }));
+    super::keys::explain(analysis, findings);
 }

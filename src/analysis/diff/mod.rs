@@ -37,8 +37,8 @@ pub struct Diff {
 
 /// Two models whose parts have been paired up. No large value has been read yet.
 pub struct Comparison<'a> {
-    old: &'a Model,
-    new: &'a Model,
+    old: &'a Analysis,
+    new: &'a Analysis,
     pairing: Pairing,
     weights: Vec<stored::Pair>,
     with_nodes: bool,
@@ -50,14 +50,14 @@ impl<'a> Comparison<'a> {
         let weights = stored::pair(old, new, &pairing, Untrained::LeftOut);
         // Beside a checkpoint with no graph every node would count as a difference, which tells nothing.
         let with_nodes = has_graph(old.model()) == has_graph(new.model());
-        Self { old: old.model(), new: new.model(), weights, pairing, with_nodes }
+        Self { old, new, weights, pairing, with_nodes }
     }
 
     /// Here a variable with no trained value is a weight that cannot be compared.
     pub fn of_weights(old: &'a Analysis, new: &'a Analysis) -> Self {
         let pairing = Pairing::new(old.model(), new.model());
         let weights = stored::pair(old, new, &pairing, Untrained::Listed);
-        Self { old: old.model(), new: new.model(), weights, pairing, with_nodes: false }
+        Self { old, new, weights, pairing, with_nodes: false }
     }
 
     /// How far [`Comparison::run`] advances its progress.
@@ -70,8 +70,8 @@ impl<'a> Comparison<'a> {
         let Self { old, new, pairing, weights, with_nodes } = self;
         let mut diff = Diff { old_graphs: pairing.old_graphs(), ..Diff::default() };
         if with_nodes {
-            (diff.removed, diff.added) = pairing.unpaired(old, new);
-            diff.changed = nodes::changes(old, new, &pairing);
+            (diff.removed, diff.added) = pairing.unpaired(old.model(), new.model());
+            diff.changed = nodes::changes(old.model(), new.model(), &pairing);
         }
         for change in weights::compare(old, new, weights, progress) {
             match change {
@@ -104,7 +104,11 @@ impl Diff {
         let nodes =
             counts(&[(self.added.len(), "added"), (self.removed.len(), "removed"), (self.changed.len(), "changed")]);
         let (differing, unknown) = (self.weights.len(), self.not_compared.len());
-        let weights = counts(&[(differing, "different"), (self.equal_weights, "equal"), (unknown, "not compared")]);
+        let different = match self.weights.iter().filter(|change| change.equal_average.is_some()).count() {
+            0 => "different".to_owned(),
+            count => format!("different ({} equal to the moving average)", grouped(count as u64)),
+        };
+        let weights = counts(&[(differing, &different), (self.equal_weights, "equal"), (unknown, "not compared")]);
         match (nodes.is_empty(), weights.is_empty()) {
             _ if self.is_empty() && unknown == 0 => {
                 format!("No differences ({} compared)", counted(self.equal_weights, "weight"))

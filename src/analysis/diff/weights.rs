@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::distance::{self, Distance};
 use super::stored::{Pair, Stored};
+use crate::analysis::Analysis;
 use crate::error::Error;
 use crate::model::{MAIN, Model};
 use crate::progress::Progress;
@@ -19,6 +20,8 @@ pub struct WeightChange {
     pub by_shape: bool,
     /// The new one has its axes in another order. Positions are those in the old one.
     pub is_rearranged: bool,
+    /// The key of one side's moving average, if the other side equals that.
+    pub equal_average: Option<String>,
     pub outcome: Outcome,
 }
 
@@ -38,15 +41,16 @@ pub enum Outcome {
 
 /// `None` for each pair that is equal.
 pub(super) fn compare(
-    old: &Model,
-    new: &Model,
+    old: &Analysis,
+    new: &Analysis,
     pairs: Vec<Pair>,
     progress: &Progress,
 ) -> Vec<Option<Box<WeightChange>>> {
     pairs.into_par_iter().map(|pair| change(old, new, pair, progress)).collect()
 }
 
-fn change(old: &Model, new: &Model, pair: Pair, progress: &Progress) -> Option<Box<WeightChange>> {
+fn change(old: &Analysis, new: &Analysis, pair: Pair, progress: &Progress) -> Option<Box<WeightChange>> {
+    let (analyses, old, new) = ([old, new], old.model(), new.model());
     let outcome = match (&pair.old, &pair.new) {
         (None, _) => Outcome::Added,
         (_, None) => Outcome::Removed,
@@ -73,14 +77,29 @@ fn change(old: &Model, new: &Model, pair: Pair, progress: &Progress) -> Option<B
     let node = side.as_ref().and_then(|side| side.node).filter(|node| node.graph != MAIN);
     let function = node.map(|node| model.graph(node.graph).name().to_owned());
     let is_rearranged = pair.rearranged.is_some();
+    let equal_average = matches!(outcome, Outcome::Values { .. }).then(|| equal_average(analyses, &pair)).flatten();
     Some(Box::new(WeightChange {
         old: pair.old,
         new: pair.new,
         function,
         by_shape: pair.by_shape,
         is_rearranged,
+        equal_average,
         outcome,
     }))
+}
+
+fn equal_average([old, new]: [&Analysis; 2], pair: &Pair) -> Option<String> {
+    let (ours, theirs) = pair.old.as_ref().zip(pair.new.as_ref())?;
+    let equal = |analysis: &Analysis, side: &Stored, other: &Tensor| {
+        let average = &analysis.model().weights[analysis.averages().of(side.weight?)?];
+        // A pair that differs shows so in its first values, which spares most averages from being read.
+        let first = |tensor: &Tensor| tensor.values().ok()?.iter().next()?.real();
+        let is_equal =
+            first(&average.tensor) == first(other) && distance::are_equal(&average.tensor, other, &Progress::default());
+        is_equal.then(|| average.name.clone())
+    };
+    equal(old, ours, pair.comparable(theirs)).or_else(|| equal(new, theirs, &ours.tensor))
 }
 
 fn share_checkpoint(old: &Model, new: &Model) -> bool {
@@ -130,7 +149,7 @@ impl WeightChange {
 
     /// What was found, with a label for each part.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let mut facts = Vec::new();
+        let mut facts = Vec::from_iter(self.equal_average.clone().map(|key| ("equals the average", key)));
         facts.extend(self.largest_difference().map(|largest| ("max diff", brief(largest))));
         match &self.outcome {
             Outcome::Values { distance, largest } => {

@@ -1,10 +1,6 @@
 //! Saving the outputs for NumPy. Each function returns the lines that tell what it saved.
 
-use std::io::{self, Write};
 use std::path::Path;
-
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipWriter};
 
 use super::outputs::Fetched;
 use crate::cli::out;
@@ -12,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::format::output::{Output, write_file};
 use crate::model::Origin;
 use crate::progress::Progress;
-use crate::tensor::Npy;
+use crate::tensor::{Npy, write_npz};
 use crate::text::first_few;
 
 pub fn to_file(fetched: &[Fetched<'_>], target: &Path, force: bool, origin: &Origin) -> Result<String> {
@@ -24,7 +20,7 @@ pub fn to_file(fetched: &[Fetched<'_>], target: &Path, force: bool, origin: &Ori
             return Err(Error::new(format!("a .npy file holds one array, and there are {} outputs", arrays.len()))
                 .advise("Save them as FILE.npz, or choose one with --outputs."));
         }
-        _ => write_file(target, force, origin, |file| write_npz(&arrays, file))?,
+        _ => write_file(target, force, origin, |file| write_npz(&arrays, file, &Progress::default()))?,
     }
     Ok(format!("Saved {} to {}", first_few(arrays.iter().map(|array| array.0), arrays.len()), target.display()))
 }
@@ -58,15 +54,4 @@ fn named_arrays<'a>(fetched: &'a [Fetched<'_>]) -> Result<Vec<(&'a str, Npy)>> {
         arrays.push((name, npy));
     }
     Ok(arrays)
-}
-
-fn write_npz(arrays: &[(&str, Npy)], file: &mut dyn Write) -> io::Result<()> {
-    let mut archive = ZipWriter::new_stream(file);
-    for (name, array) in arrays {
-        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        archive.start_file(format!("{name}.npy"), options.large_file(array.data_size() >= 1 << 31))?;
-        array.write(&mut archive, &Progress::default())?;
-    }
-    archive.finish()?;
-    Ok(())
 }

@@ -9,12 +9,14 @@ pub(super) mod prefix;
 mod slices;
 mod table;
 mod v1;
+mod write;
 
 use bytes::Bytes;
 use hashbrown::HashMap;
 
 pub use kinds::{Named, kinds_by_name};
-pub use objects::{OBJECT_GRAPH_KEY, Objects};
+pub use objects::{OBJECT_GRAPH_KEY, Objects, SLOT_MARKER};
+pub use write::{BundleWriter, DATA_SUFFIX, INDEX_SUFFIX};
 
 use super::budget::Budget;
 use crate::error::{Error, ErrorKind, Result};

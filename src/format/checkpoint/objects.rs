@@ -9,6 +9,8 @@ use crate::proto::{ObjectReference, SerializedTensor, TrackableObject, Trackable
 use crate::tensor::Element;
 
 pub const OBJECT_GRAPH_KEY: &str = "_CHECKPOINTABLE_OBJECT_GRAPH";
+/// In a key, this parts the path to a variable from that to its optimizer and the name of the slot.
+pub const SLOT_MARKER: &str = "/.OPTIMIZER_SLOT/";
 
 /// What Keras calls the variables of the metrics that are not a mean.
 const METRIC_STATE: &[&str] =

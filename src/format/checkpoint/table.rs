@@ -10,8 +10,8 @@ use crate::format::budget::Budget;
 use crate::format::crc;
 use crate::proto::wire;
 
-const MAGIC: [u8; 8] = [0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb];
-const FOOTER_BYTES: usize = 48;
+pub const MAGIC: [u8; 8] = [0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb];
+pub const FOOTER_BYTES: usize = 48;
 /// A block is followed by its compression and its checksum.
 const TRAILER_BYTES: usize = 5;
 /// Snappy cannot expand by more than 22 times, and writers store every 16th key whole.
