@@ -25,6 +25,9 @@ pub struct Common {
     /// Give a node or tensor of the result another name; may be repeated
     #[arg(long, value_name = "OLD=NEW", value_delimiter = ',', display_order = 50)]
     pub rename: Vec<Rename>,
+    /// Leave out attributes that have their default value, which an older TensorFlow may not know
+    #[arg(long, display_order = 51)]
+    pub strip_defaults: bool,
     /// Print the report as JSON, with the name of every node that went
     #[arg(long, display_order = 60)]
     pub json: bool,
@@ -92,6 +95,7 @@ impl Common {
         let graph = analysis.model().main();
         let (outputs, inputs) = (split_names(graph, &request.outputs), split_names(graph, &request.inputs));
         let request = Request { outputs, inputs, renames: self.rename.clone(), ..request };
+        let request = Request { strip_defaults: self.strip_defaults, ..request };
         with_spinner("Planning", || rewrite::plan(analysis, &request))
     }
 

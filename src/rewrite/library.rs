@@ -89,6 +89,22 @@ impl<'a> Library<'a> {
         library
     }
 
+    /// Every function of the model, called or not.
+    pub fn whole(model: &'a Model) -> Self {
+        let members = model.functions().iter().rev().map(|graph| (graph.name().into(), Member::Stored(graph)));
+        Self { members: members.collect(), missing: BTreeSet::new() }
+    }
+
+    /// The nodes of every member, to be changed.
+    pub fn bodies(&mut self) -> impl Iterator<Item = &mut Draft<'a>> {
+        self.members.values_mut().filter_map(|member| {
+            if let Member::Stored(graph) = *member {
+                *member = Member::Changed(Function { body: Draft::new(graph), frame: frame_of(graph) }.into());
+            }
+            if let Member::Changed(function) = member { Some(&mut function.body) } else { None }
+        })
+    }
+
     /// The stored function that each member is, or is made from.
     pub fn origins(&self) -> impl ExactSizeIterator<Item = &'a Graph> {
         self.members.values().map(|member| match member {

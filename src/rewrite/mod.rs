@@ -8,6 +8,7 @@ mod averages;
 mod bypass;
 mod command;
 mod cut;
+mod defaults;
 mod draft;
 mod encode;
 mod ends;
@@ -81,7 +82,7 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
     };
     let model = analysis.model();
     let mut report = Report::default();
-    if request.operation == Operation::Convert && request.renames.is_empty() {
+    if request.operation == Operation::Convert && request.renames.is_empty() && !request.strip_defaults {
         report.note_variables(model.main().nodes_of(Trait::Variable).count());
         return Rewritten::new(model, None, report);
     }
@@ -134,6 +135,10 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
         let nodes = draft.kept().filter_map(|id| draft.origin(id)).chain(in_functions);
         report.cleared_devices = nodes.filter(|&node| is_pinned(node)).count();
     }
+    let library = match request.strip_defaults {
+        true => Some(defaults::strip_all(model, &mut draft, library, &mut report)),
+        false => library,
+    };
     Rewritten::new(model, Some(Changes { draft, library, devices }), report)
 }
 

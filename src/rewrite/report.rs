@@ -36,6 +36,7 @@ pub struct Report {
     pub frozen_bytes: u64,
     pub inlined_calls: usize,
     pub cleared_devices: usize,
+    pub stripped_attributes: usize,
     /// Choices made for the user, and hints.
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
@@ -85,6 +86,7 @@ impl Report {
             ("Frozen", self.frozen_variables, "variable", format!(", {}", byte_size(self.frozen_bytes))),
             ("Inlined", self.inlined_calls, "call", String::new()),
             ("Cleared", self.cleared_devices, "device pin", String::new()),
+            ("Stripped", self.stripped_attributes, "default attribute", String::new()),
         ];
         let done = counts.into_iter().filter(|line| line.1 > 0);
         lines.extend(done.map(|(label, count, noun, rest)| (label, counted(count, noun) + &rest)));

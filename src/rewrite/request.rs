@@ -26,6 +26,8 @@ pub struct Request {
     pub initial_values: bool,
     /// A freeze takes each weight's moving average in its place.
     pub ema: bool,
+    /// Attributes that have their default value are left out.
+    pub strip_defaults: bool,
     pub renames: Vec<Rename>,
 }
 

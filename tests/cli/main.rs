@@ -12,6 +12,7 @@ mod layers;
 mod manual;
 mod nodes;
 mod opening;
+mod resave;
 mod run;
 mod shapes;
 mod signals;

@@ -128,3 +128,22 @@ fn a_write_that_fails_leaves_the_old_file_and_nothing_else() {
     assert!(refusal(&["freeze", &model, "-o", &file, "--force"]).contains("checksum"));
     assert_eq!((fs::read_to_string(&file).unwrap(), listing(&scratch.path(""))), ("old".to_owned(), before));
 }
+
+#[test]
+fn default_attributes_are_stripped_in_functions_too() {
+    let product = |list: &str| {
+        format!(
+            r#"{list} {{ name: "y" op: "MatMul" input: "x" input: "x" attr {{ key: "T" value {{ type: DT_FLOAT }} }}
+               attr {{ key: "grad_a" value {{ b: false }} }} attr {{ key: "transpose_b" value {{ b: true }} }} }}"#
+        )
+    };
+    let input = r#"node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }"#;
+    let signature = r#"signature { name: "f" input_arg { name: "x" type: DT_FLOAT } }"#;
+    let graph = format!("{input} {} library {{ function {{ {signature} {} }} }}", product("node"), product("node_def"));
+    let scratch = Scratch::default();
+    let (model, file) = (scratch.file("m.pbtxt", graph), scratch.path("out.pbtxt"));
+    assert_eq!(json(&["convert", &model, "--strip-defaults", "-o", &file])["stripped_attributes"], 2);
+    let text = fs::read_to_string(&file).unwrap();
+    assert_eq!([text.matches("grad_a").count(), text.matches("transpose_b").count()], [0, 2]);
+    assert_eq!(tftui(&["diff", &model, &file]).status, 0);
+}
