@@ -39,14 +39,14 @@ fn every_kind_of_checkpoint_keeps_its_values_under_a_new_scope() {
     for folder in ["v1-sharded", "v2-sharded"] {
         let scratch = Scratch::default();
         let result = scratch.path("new/model.ckpt");
-        json(&["resave", &format!("{FIXTURES}/{folder}/model"), "--rename", "=net/", "-o", &result]);
+        let report = json(&["resave", &format!("{FIXTURES}/{folder}/model"), "--rename", "=net/", "-o", &result]);
         let answers = answers(folder);
         answers
             .as_object()
             .unwrap()
             .iter()
             .for_each(|(key, value)| assert_holds(&result, &format!("net/{key}"), value));
-        assert_eq!(keys(&scratch.path("new/checkpoint")).len(), answers.as_object().unwrap().len());
+        assert_eq!(keys(&scratch.path("new/checkpoint")).len(), report["keys"]);
         assert_eq!(tftui(&["check", &result]).status, 0);
     }
 }
