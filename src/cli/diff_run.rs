@@ -8,7 +8,9 @@ use super::out::{BAD, DIM, OP, PLAIN, STRONG, TYPE};
 use super::progress::with_progress;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
-use crate::run::compare::{Gap, LayerPair, OutputPair, Ran, Report, feed_both, input_of_either, same_outputs};
+use crate::run::compare::{
+    Gap, LayerPair, OutputPair, Ran, Report, decibels, feed_both, input_of_either, same_outputs,
+};
 use crate::run::{Job, output_of};
 use crate::tensor::{Element, brief};
 use crate::text::{counted, elide_middle};
@@ -225,8 +227,4 @@ impl<'a> Compared<'a> {
             rest => out.table("  ", [DIM], [[format!("and {rest} more that differ less; --json lists all")]]),
         }
     }
-}
-
-fn decibels(level: f64) -> String {
-    if level == f64::INFINITY { "equal".to_owned() } else { format!("{level:.1} dB") }
 }

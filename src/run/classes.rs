@@ -4,7 +4,7 @@ use super::array::Array;
 use crate::error::Result;
 use crate::model::{Format, Model};
 use crate::source::{Member, Zip};
-use crate::tensor::Number;
+use crate::tensor::{DType, Number};
 
 /// A file of labels is small. A larger one is something else.
 const MAX_LABEL_BYTES: u64 = 8 << 20;
@@ -29,10 +29,15 @@ impl Scores {
     }
 
     /// Whether each row sums to 1, as nearly as a quantised softmax does, whose small values round to zero.
-    pub fn are_probabilities(&self, is_quantized: bool) -> bool {
+    fn are_probabilities(&self, is_quantized: bool) -> bool {
         let sums = if is_quantized { 0.3..=1.1 } else { 0.99..=1.01 };
         self.values.iter().all(|value| (0.0..=1.0).contains(value))
             && self.rows().all(|row| sums.contains(&row.iter().sum()))
+    }
+
+    /// Whether an output of this name is for classes even if it has no labels.
+    pub fn are_for_classes(&self, name: &str, is_quantized: bool) -> bool {
+        name.to_lowercase().contains("logit") || self.are_probabilities(is_quantized)
     }
 
     pub fn are_finite(&self) -> bool {
@@ -46,6 +51,13 @@ pub fn top(row: &[f64], count: usize) -> Vec<usize> {
     classes.sort_by(|&one, &other| row[other].total_cmp(&row[one]));
     classes.truncate(count);
     classes
+}
+
+/// The classes' names from an output of strings in the shape of the scores, as an Estimator gives them for each row.
+pub fn names_among<'a>(mut outputs: impl Iterator<Item = &'a Array>, scores: &Array) -> Vec<String> {
+    let strings = outputs.find(|output| output.dtype() == DType::String && output.dims() == scores.dims());
+    let values = strings.and_then(|strings| strings.values().ok());
+    values.map(|values| values.iter().map(|name| name.brief()).collect()).unwrap_or_default()
 }
 
 pub struct Labels {

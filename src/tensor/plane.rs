@@ -45,6 +45,20 @@ impl Plane {
         plane
     }
 
+    /// Lays out the height and width of an activation, with its channels as the stack. `None` if it has no such axes.
+    /// A tensor does not say where its channels are, so they are taken to be last unless its sizes speak against that.
+    pub fn of_feature_maps(dims: &[u64]) -> Option<Self> {
+        let (rows, channels) = match *dims {
+            [_, channels, height, width] if height == width && channels != height => (2, 1),
+            [_, 3, 5..=u64::MAX, 5..=u64::MAX] | [3, 5..=u64::MAX, 5..=u64::MAX] => (dims.len() - 2, dims.len() - 3),
+            [_, _, _, _, ..] | [5..=u64::MAX, 5..=u64::MAX, 1 | 3] => (dims.len() - 3, dims.len() - 1),
+            _ => return None,
+        };
+        let mut plane = Self { stack: Some(channels).filter(|&axis| dims[axis] > 1), ..Self::new(dims) };
+        plane.choose(rows, rows + 1);
+        (dims[rows] > 1 && dims[rows + 1] > 1 && !dims.contains(&0)).then_some(plane)
+    }
+
     pub fn dims(&self) -> &[u64] {
         &self.dims
     }
@@ -210,6 +224,17 @@ mod tests {
 
     fn axes(plane: &Plane) -> [Option<usize>; 3] {
         [plane.rows, plane.columns, plane.stack]
+    }
+
+    #[test]
+    fn feature_maps_have_their_channels_last_unless_the_sizes_say_otherwise() {
+        let found = |dims: &[u64]| Plane::of_feature_maps(dims).map(|plane| axes(&plane));
+        assert_eq!(found(&[1, 56, 56, 56]), Some([Some(1), Some(2), Some(3)]));
+        assert_eq!(found(&[1, 49, 10, 1]), Some([Some(1), Some(2), None]));
+        assert_eq!(found(&[1, 64, 7, 7]), Some([Some(2), Some(3), Some(1)]));
+        assert_eq!(found(&[2, 3, 48, 64]), Some([Some(2), Some(3), Some(1)]));
+        assert_eq!(found(&[48, 64, 3]), Some([Some(0), Some(1), Some(2)]));
+        assert_eq!([found(&[1, 1, 1, 64]), found(&[1, 20, 8]), found(&[0, 4, 4, 3])], [None; 3]);
     }
 
     #[test]

@@ -64,6 +64,11 @@ pub enum Action {
     UnfoldAll,
     FoldAll,
 
+    Run,
+    ForgetRun,
+    NextSuspect,
+    Complete,
+
     Surgery,
     CopyCommand,
     ToggleRemoved,
@@ -87,6 +92,7 @@ pub enum Command {
     FindMax,
     FindMin,
     HeatMap,
+    Pictures,
     Zoom,
     Dequantize,
     Hex,

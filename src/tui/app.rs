@@ -114,6 +114,7 @@ impl App {
             marked,
             row_marks: differences.as_ref().map(|differences| differences.marks.clone()),
             differences,
+            run: None,
             totals,
             warnings,
             picking,
@@ -139,6 +140,10 @@ impl App {
     pub fn input(&mut self, input: Input) {
         if input.is_key("Ctrl-C") {
             return self.requests.push_back(Request::Quit);
+        }
+        // The keys that wait for a run must not keep it from being stopped.
+        if input.is_key("Esc") && self.context() == Context::Running {
+            self.held.clear();
         }
         self.typed_blind |= !self.was_drawn;
         self.held.push_back(input);
@@ -205,6 +210,11 @@ impl App {
         self.explorer.go(subject, &mut self.state);
     }
 
+    #[cfg(test)]
+    pub fn keep_values_within(&mut self, bytes: u64) {
+        self.explorer.form.value_bytes = bytes;
+    }
+
     pub fn say(&mut self, tone: Tone, text: impl Into<String>) {
         self.status = Some(Status::Message(tone, text.into()));
     }
@@ -258,6 +268,7 @@ impl App {
     fn dispatch(&mut self, input: &Input) -> bool {
         self.status = None;
         let effects = match input {
+            Input::Key(_) | Input::Paste(_) if self.waits_for_run(input) => return false,
             Input::Key(key) => self.press(key),
             Input::Paste(text) => {
                 if self.views.is_empty() && self.text_input().is_none() {
@@ -280,6 +291,10 @@ impl App {
         let waits = effects.iter().any(|effect| matches!(effect, Effect::Wait));
         self.apply(self.views.len().saturating_sub(1), effects);
         !waits
+    }
+
+    fn waits_for_run(&self, input: &Input) -> bool {
+        self.context() == Context::Running && !["Esc", "q", "Ctrl-Z", "Ctrl-L"].iter().any(|key| input.is_key(key))
     }
 
     fn press(&mut self, key: &str) -> Vec<Effect> {
@@ -365,7 +380,9 @@ impl App {
                 Effect::Go(subject) => self.go(subject),
                 Effect::Copy { text, note } => self.copy(&text, note),
                 Effect::Say(tone, text) => self.say(tone, text),
+                Effect::Ran(run) => self.explorer.show_run(run, &mut self.state),
                 Effect::Press(key) => self.held.push_front(Input::key(key)),
+                Effect::ForgetKeys => self.held.clear(),
                 Effect::Quit => self.requests.push_back(Request::Quit),
                 Effect::Close | Effect::Wait => {}
             }

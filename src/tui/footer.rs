@@ -29,9 +29,9 @@ impl Hint {
 
     /// Whether it is the same whatever is selected.
     fn is_general(&self) -> bool {
-        use Action::{Check, Dataflow, ListWeights, Search, Surgery};
+        use Action::{Check, Dataflow, ListWeights, Run, Search, Surgery};
         match self.binding.context {
-            Context::Explorer => matches!(self.binding.action, Search | Dataflow | ListWeights | Surgery | Check),
+            Context::Explorer => matches!(self.binding.action, Search | Run | Dataflow | ListWeights | Surgery | Check),
             context => context == Context::Everywhere,
         }
     }

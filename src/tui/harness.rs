@@ -43,7 +43,7 @@ impl Harness {
         let tasks = Arc::new(Mutex::new(VecDeque::new()));
         let queue = tasks.clone();
         let workers = Workers::new(move |task| queue.lock().unwrap().push_back(task), || {});
-        let app = App::new(loaded, workers, false, Look { unicode: true, color: true });
+        let app = App::new(loaded, workers, false, Look { unicode: true, color: true, true_color: false });
         Self { app, requests: Vec::new(), is_paused: true, tasks, area: Rect::new(0, 0, 80, 24) }
     }
 

@@ -31,6 +31,8 @@ const ASCII: &[(&str, &str)] = &[
 pub struct Look {
     pub unicode: bool,
     pub color: bool,
+    /// It takes any red, green and blue, which only pictures use.
+    pub true_color: bool,
 }
 
 impl Look {
@@ -38,7 +40,8 @@ impl Look {
     pub fn detect(variable: impl Fn(&str) -> Option<String>) -> Self {
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(&variable);
         let unicode = locale.map_or(cfg!(windows), |locale| locale.to_lowercase().replace('-', "").contains("utf8"));
-        Self { unicode, color: variable("NO_COLOR").is_none() }
+        let true_color = matches!(variable("COLORTERM").as_deref(), Some("truecolor" | "24bit"));
+        Self { unicode, color: variable("NO_COLOR").is_none(), true_color }
     }
 
     pub fn apply(self, screen: &mut Buffer) {
@@ -68,15 +71,18 @@ mod tests {
 
     #[test]
     fn the_first_locale_variable_that_is_set_decides() {
-        assert_eq!(detect(&[("LANG", "en_GB.UTF-8")]), Look { unicode: true, color: true });
-        assert_eq!(detect(&[("LC_CTYPE", "C.utf8"), ("NO_COLOR", "1")]), Look { unicode: true, color: false });
+        assert_eq!(detect(&[("LANG", "en_GB.UTF-8")]), Look { unicode: true, color: true, true_color: false });
+        assert_eq!(
+            detect(&[("LC_CTYPE", "C.utf8"), ("NO_COLOR", "1")]),
+            Look { unicode: true, color: false, true_color: false }
+        );
         assert!(!detect(&[("LC_ALL", "C"), ("LANG", "en_GB.UTF-8")]).unicode);
     }
 
     #[test]
     fn a_plain_terminal_gets_ascii_without_colour() {
         let mut screen = Buffer::with_lines([ratatui::text::Line::styled("╭─ ▸ é…", Color::Red)]);
-        Look { unicode: false, color: false }.apply(&mut screen);
+        Look { unicode: false, color: false, true_color: false }.apply(&mut screen);
         assert_eq!(screen, Buffer::with_lines(["+- > ?~"]));
     }
 }

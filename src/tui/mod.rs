@@ -14,7 +14,7 @@
 //! - **A text prompt.** Return a [`widgets::TextInput`] from `View::input`, and draw it.
 //! - **Writing a file.** Keep a [`save::Save`], which asks for the name and shows the progress.
 //! - **Doing what a key does,** as a click on the footer does: `App::perform`.
-//! - **The marked outputs** are `State::marked`.
+//! - **The marked outputs** are `State::marked`, and **the last run** is `State::run`.
 //! - **A sign beside rows of the tree.** Put [`row_marks::RowMarks`] in `State::row_marks`. `]` and `[` step through them.
 //! - **A test.** `harness::Harness` presses keys and returns the drawn screen.
 //!   `scripts/screenshot.py` does the same through a real terminal, as a picture.
@@ -43,6 +43,7 @@ mod job;
 mod keymap;
 mod layers;
 mod lists;
+mod live;
 mod look;
 mod main_path;
 mod marks;

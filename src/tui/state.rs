@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use super::differences::Differences;
 use super::job::Workers;
 use super::layers::{Charts, LayerRef};
+use super::live::Run;
 use super::look::Look;
 use super::row_marks::RowMarks;
 use super::totals::Totals;
@@ -55,6 +56,8 @@ pub struct State {
     pub row_marks: Option<Arc<RowMarks>>,
     /// How the model differs from the one given with `--diff`.
     pub differences: Option<Arc<Differences>>,
+    /// The last run, until it is forgotten.
+    pub run: Option<Arc<Run>>,
     pub totals: Totals,
     /// What is wrong with the model, once that has been worked out.
     pub warnings: Vec<String>,

@@ -23,6 +23,8 @@ pub const MATCHED: Style = colored(Color::Red).add_modifier(Modifier::BOLD).add_
 pub const GOOD: Style = colored(Color::Green).add_modifier(Modifier::BOLD);
 pub const WARNING: Style = colored(Color::Yellow).add_modifier(Modifier::BOLD);
 pub const ERROR: Style = colored(Color::Red).add_modifier(Modifier::BOLD);
+/// The one place that an error comes from.
+pub const ALARM: Style = ERROR.add_modifier(Modifier::UNDERLINED);
 /// By position. The trunk is plain, and the others differ so that the eye can follow one past a crossing.
 pub const LANES: [Style; 6] = [
     PLAIN,

@@ -1,10 +1,13 @@
 //! How a screen or a menu joins the explorer.
 
+use std::sync::Arc;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use super::action::Action;
 use super::keymap::Context;
+use super::live::Run;
 use super::printable::Printable;
 use super::state::{State, Subject};
 use super::widgets::TextInput;
@@ -60,8 +63,12 @@ pub enum Effect {
     },
     /// Shows a line of text until the next key.
     Say(Tone, String),
+    /// Makes this the run that the rows and the details show.
+    Ran(Arc<Run>),
     /// Acts as if the key were pressed next.
     Press(&'static str),
+    /// Drops the keys that were typed ahead, since the work that they counted on has failed.
+    ForgetKeys,
     Quit,
 
     /// The key needs an answer that background work has yet to give. It is pressed again when that work reports, and

@@ -5,10 +5,10 @@ use crate::cli::Out;
 use crate::cli::out::{self, DIM, PLAIN, STRONG, TYPE};
 use crate::error::Result;
 use crate::progress::Progress;
-use crate::run::classes::{Labels, Scores, top};
+use crate::run::classes::{Labels, Scores, names_among, top};
 use crate::run::real::in_real_units;
 use crate::run::{Array, Job};
-use crate::tensor::{DType, Element, brief};
+use crate::tensor::brief;
 use crate::text::{counted, grouped};
 
 const TOP: usize = 5;
@@ -38,15 +38,15 @@ pub fn write(out: &mut Out, job: &Job<'_>, fetched: &[Fetched<'_>], shown: &Show
         let labels = shown.labels.iter().chain(&nearby).find(|labels| Some(labels.names.len()) == class_count);
         are_labels_used |= labels.is_some();
         let is_for_classes = |scores: &Scores| {
-            let is_named = output.port.label().to_lowercase().contains("logit");
             labels.is_some()
                 || shown.top.is_some()
-                || is_named
-                || scores.are_probabilities(output.quantization.is_some())
+                || scores.are_for_classes(output.port.label(), output.quantization.is_some())
         };
         match scores.filter(is_for_classes) {
             Some(scores) => {
-                write_classes(out, &scores, &label_names(labels, &reals, fetched), shown.top.unwrap_or(TOP))?
+                let among_outputs = || names_among(fetched.iter().map(|output| &output.array), &reals);
+                let names = labels.map_or_else(among_outputs, |labels| labels.names.clone());
+                write_classes(out, &scores, &names, shown.top.unwrap_or(TOP))?
             }
             None => write_preview(out, &reals, shown.is_full)?,
         }
@@ -57,15 +57,6 @@ pub fn write(out: &mut Out, job: &Job<'_>, fetched: &[Fetched<'_>], shown: &Show
         out::warning(&format!("{} has {count}, and no output has a score for that many classes", labels.file));
     }
     Ok(())
-}
-
-/// From a file, or from an output of strings of the same shape, as an Estimator gives them. They repeat for each row.
-fn label_names(labels: Option<&Labels>, scores: &Array, fetched: &[Fetched<'_>]) -> Vec<String> {
-    if let Some(labels) = labels {
-        return labels.names.clone();
-    }
-    let strings = fetched.iter().find(|it| it.array.dtype() == DType::String && it.array.dims() == scores.dims());
-    strings.map(|output| output.values.iter().map(|name| Element::brief(&name)).collect()).unwrap_or_default()
 }
 
 fn write_classes(out: &mut Out, scores: &Scores, names: &[String], count: usize) -> Result<()> {

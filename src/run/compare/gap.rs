@@ -42,6 +42,10 @@ impl Gap {
     }
 }
 
+pub fn decibels(level: f64) -> String {
+    if level == f64::INFINITY { "equal".to_owned() } else { format!("{level:.1} dB") }
+}
+
 /// A complex number counts as its two parts.
 fn numbers(array: &Array) -> Result<Vec<f64>> {
     match array.dtype().number() {

@@ -10,6 +10,6 @@ mod outputs;
 mod report;
 
 pub use feeds::{feed_both, input_of_either, same_outputs};
-pub use gap::Gap;
+pub use gap::{Gap, decibels};
 pub use outputs::OutputPair;
 pub use report::{LayerPair, Ran, Report};

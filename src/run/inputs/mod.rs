@@ -14,6 +14,6 @@ mod table;
 pub use expected::{Content, Expected, Provenance, Reading};
 pub use expression::parse_expression;
 pub use npy::array_names;
-pub use picture::{ChannelOrder, Fit, PictureSettings, PixelRange};
+pub use picture::{ChannelOrder, Fit, PictureSettings, PixelRange, takes_pictures};
 pub use sample::Fill;
 pub use source::{Settings, Source};

@@ -135,6 +135,10 @@ impl Frame {
     }
 }
 
+pub fn takes_pictures(expected: &Expected) -> bool {
+    expected.dtype.is_real() && Frame::of(expected).is_some()
+}
+
 /// Also formats that cannot be decoded, so that the refusal can name them.
 pub fn format_of(bytes: &[u8]) -> Option<ImageFormat> {
     // Some signatures are letters with which a table's header may begin, such as `BM` and `P1`.

@@ -30,6 +30,9 @@ pub fn summary(page: &mut Page, state: &State) {
     other.partial.iter().for_each(|why| page.text(&format!("B is only part of a model: {}", why.cause), theme::ERROR));
     other.warnings.iter().for_each(|warning| page.text(&format!("B: {warning}"), theme::OP));
     page.text(&differences.diff.tally(), theme::STRONG);
+    if state.run.is_none() && state.model().main().listed_nodes().len() > 0 {
+        page.text("R runs both on the same input.", theme::FAINT);
+    }
     list(page, differences, 0..count.min(SHOWN_IN_OVERVIEW), state);
 }
 

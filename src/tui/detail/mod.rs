@@ -5,6 +5,7 @@ mod differences;
 mod layer;
 mod node;
 mod overview;
+mod run;
 mod scope;
 mod settings;
 mod signature;
@@ -24,12 +25,14 @@ const USUAL_WIDTH: usize = 60;
 /// From the top of the page down.
 fn sections() -> Vec<Box<dyn Section>> {
     vec![
+        Box::new(run::overview),
         Box::new(differences::summary),
         Box::new(overview::write),
         Box::new(signature::write),
         Box::new(node::identity),
         Box::new(settings::write),
         Box::new(node::context),
+        Box::new(run::activation),
         Box::new(differences::write),
         Box::new(node::outputs),
         Box::new(node::work),
@@ -49,6 +52,7 @@ fn sections() -> Vec<Box<dyn Section>> {
 fn layer_sections() -> Vec<Box<dyn Section>> {
     vec![
         Box::new(layer::kind),
+        Box::new(run::activation),
         Box::new(layer::sizes),
         Box::new(layer::edges),
         Box::new(super::values::Previews::default()),

@@ -1,5 +1,6 @@
 //! What the footer and the status line say in the explorer.
 
+use super::running::suspect_hint;
 use super::{Explorer, Focus, has_graph};
 use crate::model::MAIN;
 use crate::ops::Dialect;
@@ -8,7 +9,7 @@ use crate::tui::action::Action;
 use crate::tui::outline::Tab;
 use crate::tui::search::Search;
 use crate::tui::state::{State, Subject};
-use crate::tui::{names, values};
+use crate::tui::{live, names, values};
 
 impl Explorer {
     /// The footer's words for a key, given those of the keymap. `None` leaves out a key that does not apply now.
@@ -25,6 +26,7 @@ impl Explorer {
             (Action::Accept, _) => {
                 self.accept(state).map(|accept| accept.0.to_owned()).filter(|words| !words.is_empty())
             }
+            (Action::NextSuspect, _) => suspect_hint(state).map(str::to_owned),
             (Action::SwitchPane, _) if self.focus == Focus::Detail => Some("back".to_owned()),
             (Action::SwitchTab, _) if self.outline.tab() == Tab::Layers => Some("nodes".to_owned()),
             (Action::Cancel, _) if self.outline.opened_from().is_some() && self.focus == Focus::Tree => {
@@ -67,8 +69,8 @@ impl Explorer {
             Action::ZoomPane => self.is_zoomed,
             Action::MainInput => state.node().is_some_and(|node| node.input(0).is_some()),
             Action::MainConsumer => state.node().is_some_and(|node| node.uses().len() > 0),
-            Action::ViewValues => values::can_view(target, state),
-            Action::Dataflow | Action::SwitchTab => has_graph(state),
+            Action::ViewValues => live::record_of(target, state).is_some() || values::can_view(target, state),
+            Action::Dataflow | Action::SwitchTab | Action::Run => has_graph(state),
             Action::ListWeights => state.ready().parameters.is_some_and(|parameters| parameters.count > 0),
             Action::CopyKey => matches!(target, Subject::Keyed(_)),
             Action::NextPort => matches!(self.selected, Subject::Node(at) if model.node(at.node).ports().len() > 1),

@@ -3,6 +3,7 @@
 mod copying;
 mod hints;
 mod layers;
+mod running;
 mod searching;
 
 use ratatui::buffer::Buffer;
@@ -17,6 +18,7 @@ use super::findings::Findings;
 use super::history::History;
 use super::keymap::Context;
 use super::layers::{LayerRef, WHOLE};
+use super::live::{self, Form};
 use super::outline::{Outline, Row, Tab};
 use super::search::Search;
 use super::state::{State, Subject};
@@ -65,6 +67,7 @@ pub struct Explorer {
     is_awaiting_layers: bool,
     detail_area: Rect,
     findings: Findings,
+    pub form: Form,
 }
 
 impl Explorer {
@@ -84,6 +87,7 @@ impl Explorer {
             is_awaiting_layers: false,
             detail_area: Rect::ZERO,
             findings: Findings::default(),
+            form: Form::default(),
         }
     }
 
@@ -131,7 +135,13 @@ impl Explorer {
             Action::Dataflow => Some(DataflowView::open(self.target(state), state)),
             Action::SwitchTab => self.switch_tab(state),
             Action::NextResult | Action::PreviousResult => self.step_result(action == Action::NextResult, state),
-            Action::ViewValues => Some(values::view(self.target(state), state)),
+            Action::ViewValues => {
+                live::view(self.target(state), state).or_else(|| Some(values::view(self.target(state), state)))
+            }
+            Action::Run if !has_graph(state) => Some(Effect::say("There is no graph to run.")),
+            Action::Run => Some(self.form.open(state)),
+            Action::ForgetRun => self.forget_run(state),
+            Action::NextSuspect => self.step_to_suspect(state),
             Action::ListWeights => Some(Effect::open(values::Table::new(state))),
             Action::Mark => Some(marks::toggle(self.target(state), state)),
             Action::Surgery => Some(Surgery::open(state)),
@@ -160,9 +170,10 @@ impl Explorer {
         self.publish(state);
     }
 
-    /// Shows the tab that the explorer of the model before it was read again showed.
+    /// Shows the tab that the explorer of the model before it was read again showed, and keeps its inputs for a run.
     pub fn resume_tab(&mut self, old: &Self, state: &State) {
         self.outline.show(old.outline.tab(), WHOLE, state);
+        self.form.resume(&old.form);
     }
 
     fn reveal(&mut self, subject: Subject, state: &State) {
@@ -213,7 +224,7 @@ impl Explorer {
             None if self.outline.tab() == Tab::Nodes => Split::Even,
             None => {
                 let is_amiss = !state.warnings.is_empty() || state.model().origin.partial.is_some();
-                Split::Layers { needs_details: state.subject != Subject::Overview || is_amiss }
+                Split::Layers { needs_details: state.subject != Subject::Overview || is_amiss || state.run.is_some() }
             }
         };
         let (left, right) = chrome::panes(area, in_detail, split);

@@ -11,6 +11,7 @@ use crate::analysis::layers::{Block, BlockKind, Layer};
 use crate::model::OutputRef;
 use crate::tensor::Shape;
 use crate::text::{compact, counted, elide_middle, escape};
+use crate::tui::live::{Run, cells};
 use crate::tui::theme;
 use crate::tui::widgets::{Columns, cut_short, mark, shortened_among, span};
 
@@ -36,12 +37,20 @@ struct Widths {
     /// Of the parameters and of the multiply-adds.
     numbers: [usize; 2],
     bar: usize,
+    /// After a run: the minimum and maximum, the histogram, and the error against another model.
+    range: usize,
+    spread: usize,
+    error: usize,
+    /// Before each of those three.
+    live_gap: usize,
 }
 
 impl Widths {
     fn total(self) -> usize {
-        let spaced = |width: usize| if width > 0 { width + GAP } else { 0 };
-        self.name + spaced(self.kind) + spaced(self.shape) + self.amount(0) + self.amount(1)
+        let spaced = |width: usize, gap: usize| if width > 0 { width + gap } else { 0 };
+        let live: usize =
+            [self.range, self.spread, self.error].into_iter().map(|width| spaced(width, self.live_gap)).sum();
+        self.name + spaced(self.kind, GAP) + spaced(self.shape, GAP) + self.amount(0) + self.amount(1) + live
     }
 
     /// A number with its bar.
@@ -52,6 +61,7 @@ impl Widths {
 
 pub struct Table<'a> {
     sheet: &'a Sheet,
+    run: Option<&'a Run>,
     widths: Widths,
     width: usize,
     has_tight_shapes: bool,
@@ -59,8 +69,8 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub fn new(sheet: &'a Sheet, width: usize, is_unicode: bool) -> Self {
-        let mut table = Self { sheet, widths: Widths::default(), width, has_tight_shapes: false, is_unicode };
+    pub fn new(sheet: &'a Sheet, run: Option<&'a Run>, width: usize, is_unicode: bool) -> Self {
+        let mut table = Self { sheet, run, widths: Widths::default(), width, has_tight_shapes: false, is_unicode };
         let (mut wanted, mut tight_shape) = (Widths::default(), 0);
         for &id in sheet.rows().iter().step_by(sheet.rows().len() / SAMPLED + 1) {
             let shape = shape_text(&sheet.chart.last(id).shape);
@@ -73,7 +83,12 @@ impl<'a> Table<'a> {
         let network = sheet.chart.network();
         wanted.numbers =
             [network.parameters > 0, !network.multiply_adds.is_zero()].map(|has| usize::from(has) * NUMBER_WIDTH);
-        table.widths = share_out(width.saturating_sub(table.name_column()), wanted, tight_shape);
+        if let Some(run) = run {
+            (wanted.range, wanted.spread) = (cells::RANGE_WIDTH, cells::SPREAD_WIDTH);
+            wanted.error = run.compared().map_or(0, |_| cells::ERROR_WIDTH);
+        }
+        let room = width.saturating_sub(table.name_column());
+        table.widths = share_out(room, wanted, tight_shape, sheet.order() != Order::Execution);
         table.has_tight_shapes = width < ROOMY || table.widths.shape < wanted.shape;
         table
     }
@@ -90,6 +105,12 @@ impl<'a> Table<'a> {
             let title = if TITLES[which].len() < self.widths.amount(which) { TITLES[which] } else { "m-adds" };
             titles.push((column + 1 + self.widths.numbers[which] - NUMBER_WIDTH, title));
             column += self.widths.amount(which);
+        }
+        let Widths { range, spread, error, live_gap, .. } = self.widths;
+        for (title, width) in [(cells::RANGE_TITLE, range), ("values", spread), (cells::ERROR_TITLE, error)] {
+            let padding = title.len() - title.trim_start().len();
+            titles.extend((width > 0).then_some((column + live_gap + padding, title.trim_start())));
+            column += if width > 0 { live_gap + width } else { 0 };
         }
         titles
     }
@@ -139,7 +160,20 @@ impl<'a> Table<'a> {
                 spans.push(span(format!(" {bar:0$}", self.widths.bar), BAR_STYLES[which]));
             }
         }
+        spans.extend(self.run.filter(|_| !is_open).into_iter().flat_map(|run| self.live_cells(run, id)));
         spans.into()
+    }
+
+    fn live_cells(&self, run: &Run, id: EntryId) -> Vec<Span<'static>> {
+        let (chart, Widths { range, spread, error, live_gap, .. }) = (&self.sheet.chart, self.widths);
+        let record = run.of_layer(chart, id);
+        let troubles = || run.suspects_in(chart, id).map(|suspect| suspect.trouble);
+        let cells = [
+            (range > 0).then(|| vec![cells::range(record)]),
+            (spread > 0).then(|| vec![cells::spread(record, troubles(), spread)]),
+            (error > 0).then(|| cells::error(record.and_then(|record| run.pair(record)), troubles())),
+        ];
+        cells.into_iter().flatten().flat_map(|cell| [Span::raw(" ".repeat(live_gap))].into_iter().chain(cell)).collect()
     }
 
     fn name_column(&self) -> usize {
@@ -230,8 +264,8 @@ impl<'a> Table<'a> {
 }
 
 /// Widens the columns step by step, in order of what says most, as far as there is room.
-fn share_out(room: usize, wanted: Widths, tight_shape: usize) -> Widths {
-    let mut widths = Widths { name: wanted.name.min(12).min(room), ..Widths::default() };
+fn share_out(room: usize, wanted: Widths, tight_shape: usize, is_sorted: bool) -> Widths {
+    let mut widths = Widths { name: wanted.name.min(12).min(room), live_gap: 1, ..Widths::default() };
     let grant = |widths: &mut Widths, wider: Widths| *widths = if wider.total() <= room { wider } else { *widths };
     let stretch = |widths: &mut Widths, name: usize, kind: usize| {
         for step in 0..name.max(kind) {
@@ -243,8 +277,19 @@ fn share_out(room: usize, wanted: Widths, tight_shape: usize) -> Widths {
     };
     let widths = &mut widths;
     stretch(widths, 12, 12);
+    if wanted.range > 0 {
+        grant(widths, Widths { numbers: wanted.numbers.map(|width| width * usize::from(is_sorted)), ..*widths });
+        grant(widths, Widths { error: wanted.error, ..*widths });
+        grant(widths, Widths { spread: wanted.spread, ..*widths });
+        grant(widths, Widths { range: wanted.range, ..*widths });
+        stretch(widths, 16, 14);
+        grant(widths, Widths { shape: tight_shape, ..*widths });
+        stretch(widths, 24, 24);
+        grant(widths, Widths { live_gap: GAP, ..*widths });
+        grant(widths, Widths { spread: wanted.spread * 3 / 2, ..*widths });
+    }
     grant(widths, Widths { shape: tight_shape, ..*widths });
-    grant(widths, Widths { numbers: [wanted.numbers[0], 0], ..*widths });
+    grant(widths, Widths { numbers: [wanted.numbers[0], widths.numbers[1]], ..*widths });
     grant(widths, Widths { numbers: wanted.numbers, ..*widths });
     grant(widths, Widths { bar: 2, ..*widths });
     stretch(widths, 19, 20);

@@ -7,6 +7,7 @@ use crate::model::{MAIN, Node, OBJECT_KEY_SUFFIX, OutputRef, ScopeId, ScopeKind}
 use crate::tensor::DType;
 use crate::text::{compact, counted, escape, grouped};
 use crate::tui::layers::Table;
+use crate::tui::live::cells;
 use crate::tui::names::fitted_function;
 use crate::tui::state::State;
 use crate::tui::theme;
@@ -90,6 +91,10 @@ impl Outline {
             Some(node) => self.node_facts(model.node(node), role_label, state),
             None => self.scope_facts(id, role_label, state),
         };
+        let [first, last] = match self.live_facts(id, state) {
+            Some(live) => [if self.width() >= WIDE { first } else { Vec::new() }, live],
+            None => [first, last],
+        };
         let needed = [&first, &last].map(|fact| if fact.is_empty() { 0 } else { spans_width(fact) + 2 });
         let room = start.room().saturating_sub(needed[0] + needed[1]).max(SHORTEST_NAME.min(start.room()));
         let name = self.name(Row::Scope(id), None, state);
@@ -110,6 +115,26 @@ impl Outline {
             line.spans[before_name..].iter_mut().for_each(|span| span.style = theme::FAINT);
         }
         line
+    }
+
+    /// After a run, a node's range and histogram take the place of its type. A folded scope says what begins in it.
+    fn live_facts(&self, id: ScopeId, state: &State) -> Option<Vec<Span<'static>>> {
+        let (run, node) = (state.run.as_ref()?, state.tree.scope(id).node());
+        let is_here = |at| Some(at) == node || !self.is_unfolded[id] && state.tree.contains(id, at);
+        let troubles = || run.suspects.iter().filter(|it| is_here(it.tensor.node)).map(|suspect| suspect.trouble);
+        let chosen = state.subject.output(state.model()).filter(|output| Some(output.node) == node);
+        let Some(record) = chosen.or(node.map(|node| OutputRef { node, port: 0 })).and_then(|it| run.of_tensor(it))
+        else {
+            return troubles().find_map(cells::words_for).map(|(words, style)| vec![span(words, style)]);
+        };
+        Some(match self.width() {
+            ..WIDE => cells::tight(record, troubles()),
+            _ => vec![
+                cells::range(Some(record)),
+                Span::raw(" "),
+                cells::spread(Some(record), troubles(), cells::SPREAD_WIDTH),
+            ],
+        })
     }
 
     /// The op, and in a wide pane the type of the chosen output or else of the first. Every row has the same columns.

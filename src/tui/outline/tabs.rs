@@ -66,8 +66,8 @@ impl Outline {
         self.sheets.get_mut(&self.chart).filter(|_| self.tab == Tab::Layers)
     }
 
-    pub(super) fn table(&self, state: &State) -> Option<Table<'_>> {
-        Some(Table::new(self.sheet()?, self.width(), state.look.unicode))
+    pub(super) fn table<'a>(&'a self, state: &'a State) -> Option<Table<'a>> {
+        Some(Table::new(self.sheet()?, state.run.as_deref(), self.width(), state.look.unicode))
     }
 
     pub(super) fn toggle_layer_order(&mut self, state: &State) -> Effect {

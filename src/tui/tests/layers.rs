@@ -142,10 +142,17 @@ fn a_tensor_inside_a_function_is_marked_and_frozen() {
 fn the_footer_and_the_first_page_of_help_reach_every_view() {
     let mut explorer = Harness::new(testing::open("assets/sample"));
     explorer.go_to("conv1/Conv2D");
-    ["y copy conv1/Conv2D:0", "L layers", "d boxes", "w weights", "s surgery", "! check", ": actions"]
+    ["y copy conv1/Conv2D:0", "L layers", "R run", "d boxes", "w weights", "s surgery", "! check"]
         .iter()
         .for_each(|words| _ = explorer.shows(words));
-    explorer.keys("?").shows("as boxes and edges").shows("List the weights").shows("Surgery").shows("Check the model");
+    explorer.resize(90, 24).shows(": actions").resize(80, 24);
+    explorer
+        .keys("?")
+        .shows("Press : to find")
+        .shows("as boxes and edges")
+        .shows("List the weights")
+        .shows("Surgery")
+        .shows("Check the model");
 }
 
 #[test]

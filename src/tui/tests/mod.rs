@@ -7,6 +7,7 @@ mod findings;
 mod layers;
 mod moving;
 mod reading;
+mod running;
 mod screens;
 mod searching;
 

@@ -91,7 +91,7 @@ fn what_only_training_needs_is_faint() {
 
 #[test]
 fn help_opens_over_the_panes_and_closes() {
-    training().keys("?").shows("Copy the node name").keys("End").shows("tflite_convert").keys("Esc").lacks("Keys");
+    training().keys("?").shows("Run the model").keys("End").shows("tflite_convert").keys("Esc").lacks("Keys");
 }
 
 #[test]

@@ -6,7 +6,6 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::copying::as_text;
-use super::figures;
 use crate::error::Result;
 use crate::format::output::write_file;
 use crate::model::OBJECT_KEY_SUFFIX;
@@ -17,7 +16,7 @@ use crate::tui::save::Save;
 use crate::tui::state::State;
 use crate::tui::theme;
 use crate::tui::view::{Effect, Tone, View};
-use crate::tui::widgets::{TextInput, popup, row_area};
+use crate::tui::widgets::{TextInput, popup, put_lines, row_area, wrapped};
 
 const WIDTH: usize = 72;
 const LONGEST_FILE_STEM: usize = 100;
@@ -89,7 +88,7 @@ impl View for Export {
 
     fn draw(&mut self, area: Rect, screen: &mut Buffer, _: &State) {
         let width = WIDTH.min(usize::from(area.width).saturating_sub(2)).saturating_sub(2);
-        let remark = figures::wrapped(&self.remark(), width, theme::FAINT);
+        let remark = wrapped(&self.remark(), width, theme::FAINT);
         let title = if self.is_copy { "Copy a slice" } else { "Save for NumPy" };
         let inside = popup(area, screen, title, WIDTH, 1 + remark.len());
         match &self.file {
@@ -97,7 +96,7 @@ impl View for Export {
             None => self.slice.draw(inside, screen, " Slice ", "the whole tensor"),
         }
         let below = Rect { y: inside.y + 1, height: inside.height.saturating_sub(1), ..inside };
-        figures::put_lines(row_area(below), screen, &remark);
+        put_lines(row_area(below), screen, &remark);
     }
 
     fn is_overlay(&self) -> bool {

@@ -1,35 +1,22 @@
 //! What the detail pane and the viewer both say of a tensor: its type, its statistics and its histogram.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-use ratatui::style::Style;
+use std::convert::identity;
+
 use ratatui::text::{Line, Span};
 
 use super::reading::Reading;
 use crate::error::Error;
 use crate::tensor::{Element, Histogram, Number, Statistics, Tensor};
-use crate::text::{byte_size, escape};
+use crate::text::byte_size;
 use crate::tui::theme;
-use crate::tui::widgets::{Columns, put, span, tensor_type, wrap};
+use crate::tui::widgets::{Columns, EIGHTHS, span, tensor_type};
 
-const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const GAP: &str = "  ";
 
 /// `float32 [3, 4]  48 B`
 pub fn type_and_size(tensor: &Tensor) -> Vec<Span<'static>> {
     let size = tensor.dtype.width().map(|_| span(format!("{GAP}{}", byte_size(tensor.byte_size())), theme::FAINT));
     tensor_type(Some(tensor.dtype), &tensor.shape()).into_iter().chain(size).collect()
-}
-
-/// Draws lines from the top of `area`, and returns what is left of it.
-pub fn put_lines(area: Rect, screen: &mut Buffer, lines: &[Line<'_>]) -> Rect {
-    let used = area.rows().zip(lines).inspect(|(place, line)| put(*place, screen, line)).count() as u16;
-    Rect { y: area.y + used, height: area.height - used, ..area }
-}
-
-pub fn wrapped(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
-    let text = escape(text);
-    wrap(&text, width).into_iter().map(|line| span(&text[line], style).into()).collect()
 }
 
 /// An error as whole sentences.
@@ -49,12 +36,16 @@ pub fn statistics(reading: &Reading, width: usize) -> Vec<Line<'static>> {
     let Some(statistics) = reading.statistics() else {
         return reading.status().map(|status| span(status, theme::FAINT).into()).into_iter().collect();
     };
+    let is_complex = reading.values().is_some_and(|values| values.dtype().number() == Number::Complex);
+    facts(statistics, is_complex.then_some("of real and imaginary parts"), width)
+}
+
+pub fn facts(statistics: &Statistics, caveat: Option<&str>, width: usize) -> Vec<Line<'static>> {
     let labelled = statistics.facts().into_iter().map(|(label, figure)| {
         let style = if matches!(label, "NaN" | "Inf") && figure != "0" { theme::ERROR } else { theme::PLAIN };
         vec![span(format!("{label} "), if style == theme::PLAIN { theme::FAINT } else { style }), span(figure, style)]
     });
-    let is_complex = reading.values().is_some_and(|values| values.dtype().number() == Number::Complex);
-    let caveat = is_complex.then(|| vec![span("of real and imaginary parts", theme::FAINT)]);
+    let caveat = caveat.map(|caveat| vec![span(caveat, theme::FAINT)]);
     let mut lines: Vec<Line<'static>> = Vec::new();
     for fact in labelled.chain(caveat) {
         let needed = GAP.len() + fact.iter().map(Span::width).sum::<usize>();
@@ -74,23 +65,33 @@ pub fn histogram(reading: &Reading, width: usize, height: usize) -> Vec<Line<'st
         return Vec::new();
     };
     let Some(histogram) = reading.histogram() else { return vec![Line::default(); height + 1] };
-    let mut lines = bars(histogram, values.count(), width, height, theme::ACCENT);
+    labelled(bars(histogram, values.count(), (width, height), identity), statistics)
+}
+
+/// Bars with their range under them.
+pub fn labelled(mut lines: Vec<Line<'static>>, statistics: &Statistics) -> Vec<Line<'static>> {
     let end = |end: &Option<Element>| span(end.as_ref().map(Element::brief).unwrap_or_default(), theme::FAINT);
     let ends = Columns::new(lines.first().map_or(0, Line::width)).spans([end(&statistics.min)]);
     lines.push(ends.last_fact(vec![end(&statistics.max)]).line());
     lines
 }
 
-/// Bars for `count` values, from the top line down. One that holds any value at all can be seen.
-pub fn bars(histogram: &Histogram, count: u64, width: usize, height: usize, style: Style) -> Vec<Line<'static>> {
+/// Bars for `count` values, from the top line down. `scale` turns a share of the tallest count into one of the
+/// height. A bar that holds any value at all can be seen.
+pub fn bars(
+    histogram: &Histogram,
+    count: u64,
+    (width, height): (usize, usize),
+    scale: fn(f64) -> f64,
+) -> Vec<Line<'static>> {
     // Few values in many bars would look like a comb.
     let thickness = width.div_ceil((2 * count.isqrt() as usize).max(4)).max(1);
     let counts = histogram.bars(width / thickness);
     let (tallest, thickness) = (counts.iter().copied().fold(0.0, f64::max), width / counts.len().max(1));
-    let eighths = |count: f64| (count / tallest * (8 * height) as f64).ceil() as usize;
+    let eighths = |count: f64| (scale(count / tallest) * (8 * height) as f64).ceil() as usize;
     let line = |level: usize| {
         let part = |&count: &f64| EIGHTHS[eighths(count).saturating_sub(8 * level).min(8)].repeat(thickness);
-        Line::from(Span::styled(counts.iter().map(part).collect::<String>(), style))
+        Line::from(Span::styled(counts.iter().map(part).collect::<String>(), theme::ACCENT))
     };
     (0..height).rev().map(line).collect()
 }

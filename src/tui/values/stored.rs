@@ -22,12 +22,21 @@ pub struct Stored {
     source: WeightSource,
     pub holder: Option<NodeRef>,
     pub tensor: Result<Tensor>,
+    /// A run computed it.
+    pub is_activation: bool,
 }
 
 impl Stored {
     pub fn of_value(value: StoredValue, state: &State) -> Self {
         let (name, origin) = (state.model().node(value.holder).name().to_owned(), value.describe());
-        Self { name, origin, source: value.source, holder: Some(value.holder), tensor: value.tensor }
+        Self {
+            name,
+            origin,
+            source: value.source,
+            holder: Some(value.holder),
+            tensor: value.tensor,
+            is_activation: false,
+        }
     }
 
     pub fn of_entry(entry: &Entry, state: &State) -> Self {
@@ -40,11 +49,23 @@ impl Stored {
             source: entry.source,
             holder: entry.node,
             tensor: Ok(entry.tensor.clone()),
+            is_activation: false,
         }
     }
 
     pub fn of_attribute(name: String, tensor: Result<Tensor>) -> Self {
-        Self { name, origin: "attribute".to_owned(), source: WeightSource::Constant, holder: None, tensor }
+        Self {
+            name,
+            origin: "attribute".to_owned(),
+            source: WeightSource::Constant,
+            holder: None,
+            tensor,
+            is_activation: false,
+        }
+    }
+
+    pub fn of_activation(name: String, origin: String, tensor: Tensor) -> Self {
+        Self { origin, is_activation: true, ..Self::of_attribute(name, Ok(tensor)) }
     }
 
     /// Whether this is what a variable starts from, and not what training left in it.

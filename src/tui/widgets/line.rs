@@ -13,6 +13,8 @@ use crate::tensor::{DType, Shape};
 use crate::text::{elide_middle, escape};
 use crate::tui::theme;
 
+/// Bars of each height.
+pub const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const GAP: usize = 2;
 /// A remark that would be cut shorter than this says nothing.
 const SHORTEST_REMARK: usize = 20;
@@ -90,6 +92,17 @@ pub fn wrap(text: &str, width: usize) -> Vec<Range<usize>> {
     }
     lines.push(start..start + text[start..].trim_end_matches(' ').len());
     lines
+}
+
+/// Draws lines from the top of `area`, and returns what is left of it.
+pub fn put_lines(area: Rect, screen: &mut Buffer, lines: &[Line<'_>]) -> Rect {
+    let used = area.rows().zip(lines).inspect(|(place, line)| put(*place, screen, line)).count() as u16;
+    Rect { y: area.y + used, height: area.height - used, ..area }
+}
+
+pub fn wrapped(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
+    let text = escape(text);
+    wrap(&text, width).into_iter().map(|line| span(&text[line], style).into()).collect()
 }
 
 /// A row that is a name and then facts about it. The name comes first: facts that leave it no room are dropped,

@@ -6,7 +6,9 @@ mod pane;
 mod shorten;
 mod text_input;
 
-pub use line::{Columns, cut_short, mark, put, span, spans_width, tensor_type, tensor_types, wrap};
+pub use line::{
+    Columns, EIGHTHS, cut_short, mark, put, put_lines, span, spans_width, tensor_type, tensor_types, wrap, wrapped,
+};
 pub use list::{List, highlight, row_area, scrollbar, scrollbar_share};
 pub use pane::{pane, popup};
 pub use shorten::{neighbourhood, shortened, shortened_among};

@@ -1,19 +1,21 @@
 //! The viewer's screen: what the tensor is, the grid or the heat map, and the value under the cursor.
 
+use std::convert::identity;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::grid::{Grid, text_of};
-use super::heat::{NOT_FINITE, Scale};
+use super::heat::{NOT_FINITE, Scale, heat_of};
 use super::layout::Cell;
 use super::{Question, Viewer};
 use crate::tensor::{Element, Number, Values};
 use crate::text::{counted, grouped};
 use crate::tui::state::State;
 use crate::tui::theme;
-use crate::tui::values::figures::{self, put_lines, wrapped};
-use crate::tui::widgets::{Columns, pane, put, row_area, scrollbar, span};
+use crate::tui::values::figures;
+use crate::tui::widgets::{Columns, pane, put, put_lines, row_area, scrollbar, span, wrapped};
 
 /// From this size on, the statistics and a tall histogram have a pane of their own.
 const SIDE_PANE_FROM: (u16, u16) = (140, 20);
@@ -22,15 +24,6 @@ const HISTOGRAM_HEIGHT: usize = 8;
 const SPARKLINE_WIDTH: usize = 24;
 /// The lines above the grid give way so that it keeps this many.
 const LEAST_GRID_HEIGHT: u16 = 4;
-
-/// How far a value is from zero if it is complex, and otherwise the value.
-fn heat_of(element: &Element) -> f64 {
-    match *element {
-        Element::Complex64(re, im) => f64::from(re).hypot(im.into()),
-        Element::Complex128(re, im) => re.hypot(im),
-        _ => element.real().unwrap_or(f64::NAN),
-    }
-}
 
 impl Viewer {
     pub(super) fn draw_all(&mut self, area: Rect, screen: &mut Buffer, state: &State) {
@@ -50,7 +43,7 @@ impl Viewer {
             return;
         };
 
-        let footer = (1 + u16::from(self.heat.is_some())).min(inside.height / 2);
+        let footer = (1 + u16::from(self.heat.is_some() || self.pictures.is_some())).min(inside.height / 2);
         lines.truncate(inside.height.saturating_sub(footer + LEAST_GRID_HEIGHT).into());
         let rest = put_lines(inside, screen, &lines);
         self.grid_area = Rect { height: rest.height - footer, ..rest };
@@ -58,15 +51,21 @@ impl Viewer {
 
         let grid = Grid { layout: &self.layout, plane: &self.plane };
         let below = Rect { y: self.grid_area.bottom(), height: footer, ..rest };
-        if self.heat.is_some() {
-            let legend = self.draw_heat(&grid, &values, screen, state);
+        let ((first, shown, all), scrolled) = if let Some(pictures) = &self.pictures {
+            let legend = pictures.draw(screen, &self.plane, (&values, self.reading.statistics()), state);
             put(below, screen, &legend);
+            (pictures.gallery.scrolled(&self.plane), self.grid_area)
         } else {
-            grid.draw_text(screen, self.as_hex, |index| values.get(index));
-        }
-        grid.draw_labels(self.grid_area, screen, self.heat.is_some(), self.heat.is_none() && !self.is_strings());
-        let (first, shown, all) = self.layout.scrolled(&self.plane);
-        let scrolled_area = Rect { x: framed.x, width: framed.width, ..self.layout.area };
+            if self.heat.is_some() {
+                let legend = self.draw_heat(&grid, &values, screen, state);
+                put(below, screen, &legend);
+            } else {
+                grid.draw_text(screen, self.as_hex, |index| values.get(index));
+            }
+            grid.draw_labels(self.grid_area, screen, self.heat.is_some(), self.heat.is_none() && !self.is_strings());
+            (self.layout.scrolled(&self.plane), self.layout.area)
+        };
+        let scrolled_area = Rect { x: framed.x, width: framed.width, ..scrolled };
         scrollbar(scrolled_area, screen, first, shown, all);
         self.scrolled_area = if all > shown { scrolled_area } else { Rect::ZERO };
         if let Some(last) = below.rows().next_back() {
@@ -81,7 +80,7 @@ impl Viewer {
         if let Ok(tensor) = &stored.tensor {
             let histogram = self.reading.histogram().filter(|_| with_statistics && tensor.count() > 1);
             let bars =
-                histogram.map(|histogram| figures::bars(histogram, tensor.count(), SPARKLINE_WIDTH, 1, theme::ACCENT));
+                histogram.map(|histogram| figures::bars(histogram, tensor.count(), (SPARKLINE_WIDTH, 1), identity));
             let line = Columns::new(width).spans(figures::type_and_size(tensor)).text("  ", theme::PLAIN);
             let sparkline = bars.into_iter().flatten().flat_map(|line| line.spans).collect();
             lines.push(line.name(&stored.origin, stored.origin_style()).last_fact(sparkline).line());

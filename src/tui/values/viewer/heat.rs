@@ -3,7 +3,7 @@
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 
-use crate::tensor::{Statistics, brief, fraction};
+use crate::tensor::{Element, Statistics, brief, fraction};
 use crate::tui::look::Look;
 use crate::tui::theme;
 use crate::tui::widgets::span;
@@ -27,9 +27,18 @@ const RISING: Ramp = {
 /// Without colour or without blocks, each level has a letter of its own: the greater the value, the denser.
 const LETTERS: [&str; 9] = [".", ":", "-", "=", "+", "*", "#", "%", "@"];
 
+/// How far a value is from zero if it is complex, and otherwise the value.
+pub fn heat_of(element: &Element) -> f64 {
+    match *element {
+        Element::Complex64(re, im) => f64::from(re).hypot(im.into()),
+        Element::Complex128(re, im) => re.hypot(im),
+        _ => element.real().unwrap_or(f64::NAN),
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Scale {
-    range: (f64, f64),
+    pub range: (f64, f64),
     /// Whether some values lie beyond each end of the range.
     clipped: (bool, bool),
     look: Look,
@@ -41,6 +50,11 @@ impl Scale {
         let (low, high) = (usual.0.clamp(min, max), usual.1.clamp(min, max));
         let range = if min < 0.0 && max > 0.0 { (low.min(-high), high.max(-low)) } else { (low, high) };
         Self { range, clipped: (min < range.0, max > range.1), look }
+    }
+
+    /// From the least value to the greatest, as for an image.
+    pub fn spanning(range: (f64, f64), look: Look) -> Self {
+        Self { range, clipped: (false, false), look }
     }
 
     pub fn of_statistics(statistics: &Statistics, look: Look) -> Option<Self> {
@@ -57,7 +71,7 @@ impl Scale {
         Self::new(range, (mean - reach, mean + reach), look)
     }
 
-    fn is_signed(&self) -> bool {
+    pub fn is_signed(&self) -> bool {
         self.range.0 < 0.0 && self.range.1 > 0.0
     }
 
@@ -75,11 +89,15 @@ impl Scale {
         }
     }
 
+    pub fn ends(&self) -> (String, String) {
+        let end = |number, clipped, sign| format!("{}{}", if clipped { sign } else { "" }, brief(number));
+        (end(self.range.0, self.clipped.0, "<="), end(self.range.1, self.clipped.1, ">="))
+    }
+
     /// `<=-0.3 ██▓▓▒▒░░··░░▒▒▓▓██ 0.3`
     pub fn legend(&self) -> Line<'static> {
         let swatch = |(glyph, style): (&str, Style)| Span::styled(glyph.repeat(2), style);
-        let end = |number, clipped, sign| format!("{}{}", if clipped { sign } else { "" }, brief(number));
-        let (low, high) = (end(self.range.0, self.clipped.0, "<="), end(self.range.1, self.clipped.1, ">="));
+        let (low, high) = self.ends();
         if self.range.0 == self.range.1 {
             return Line::from(vec![swatch(self.shade(self.range.0)), span(format!(" {low}"), theme::PLAIN)]);
         }
@@ -94,7 +112,10 @@ mod tests {
 
     #[test]
     fn without_colour_every_level_differs_and_zero_is_in_the_middle() {
-        let scale = Scale::of_numbers([-1.0, f64::NAN, 4.0].into_iter(), Look { unicode: true, color: false });
+        let scale = Scale::of_numbers(
+            [-1.0, f64::NAN, 4.0].into_iter(),
+            Look { unicode: true, color: false, true_color: false },
+        );
         let shades: String = [-9, -4, -3, -2, -1, 0, 1, 2, 3, 4, 9].map(|number| scale.shade(number.into()).0).concat();
         assert_eq!(shades, "..:-=+*#%@@");
         assert_eq!(scale.legend().to_string(), "-4 ..::--==++**##%%@@ 4");

@@ -1,9 +1,12 @@
 //! The tensor viewer: what it holds and what its keys do. `draw.rs` puts it on the screen.
 
 mod draw;
+mod gallery;
 mod grid;
 mod heat;
 mod layout;
+mod paint;
+mod pictures;
 mod seek;
 mod string;
 
@@ -24,7 +27,9 @@ use crate::tui::keymap::Context;
 use crate::tui::state::State;
 use crate::tui::view::{Effect, View};
 use crate::tui::widgets::{TextInput, scrollbar_share};
+use gallery::Showing;
 use layout::{Cells, Layout};
+use pictures::Pictures;
 use seek::{Goal, Seeking};
 pub use string::StringView;
 
@@ -44,6 +49,8 @@ pub struct Viewer {
     as_hex: bool,
     /// A heat map, if set.
     heat: Option<Cells>,
+    /// If set, these are shown in place of the grid.
+    pictures: Option<Pictures>,
 
     plane: Plane,
     layout: Layout,
@@ -85,6 +92,7 @@ impl Viewer {
             dequantized: false,
             as_hex: false,
             heat: None,
+            pictures: None,
             layout: Layout::default(),
             grid_area: USUAL_AREA,
             text_width: 0,
@@ -94,8 +102,23 @@ impl Viewer {
             prompt: None,
             scrolled_area: Rect::ZERO,
         };
+        if viewer.stored().is_activation {
+            viewer.suit_activation();
+        }
         viewer.arrange(state);
         viewer
+    }
+
+    /// An activation opens in real units, as its row has it, and as pictures if it has feature maps.
+    fn suit_activation(&mut self) {
+        if let Some(other) = &mut self.other_reading {
+            std::mem::swap(&mut self.reading, other);
+            self.dequantized = true;
+        }
+        let has_numbers = self.stored().tensor.as_ref().is_ok_and(|tensor| tensor.dtype.number() != Number::Other);
+        if let Some(plane) = Plane::of_feature_maps(self.plane.dims()).filter(|_| has_numbers) {
+            (self.pictures, self.plane) = (Some(Pictures::new(&plane)), plane);
+        }
     }
 
     fn stored(&self) -> &Stored {
@@ -114,6 +137,9 @@ impl Viewer {
     /// Fits the layout to the cursor, the mode and the area, and starts the overview that it needs.
     fn arrange(&mut self, state: &State) {
         let Some(values) = self.values().cloned() else { return };
+        if let Some(pictures) = &mut self.pictures {
+            return pictures.arrange(self.grid_area, &self.plane, (values, self.dequantized), state);
+        }
         if let Some(cells) = self.heat {
             self.layout.fit(self.grid_area, cells, &mut self.plane);
             return self.start_overview(values, state);
@@ -157,6 +183,9 @@ impl Viewer {
             Action::NextResult => !self.is_strings() || self.sought_text.is_some(),
             Action::PreviousResult => self.sought_text.is_some(),
             Action::Values(HeatMap | FindMax | FindMin) => !self.is_strings(),
+            Action::Values(Command::Pictures) => !self.is_strings() && self.plane.rows.is_some(),
+            Action::Values(Zoom) if self.pictures.is_some() => self.plane.stack.is_some(),
+            Action::Values(PageLeft | PageRight) => self.pictures.is_none(),
             Action::Values(Zoom) => self.heat == Some(Cells::Squares) || self.layout.block != (1, 1),
             Action::Values(Dequantize) => self.other_reading.is_some(),
             Action::Values(NextSlice | PreviousSlice) => self.plane.stack.is_some(),
@@ -171,6 +200,9 @@ impl Viewer {
         self.seeking = None;
         let is_strings = self.is_strings();
         let (plane, layout) = (&mut self.plane, &mut self.layout);
+        if self.pictures.as_ref().is_some_and(|pictures| pictures.step(action, plane)) {
+            return None;
+        }
         match action {
             Action::Search => {
                 self.prompt = Some((if is_strings { Question::Text } else { Question::Index }, TextInput::default()));
@@ -218,7 +250,14 @@ impl Viewer {
             Transpose => plane.transpose(),
             FindMax => return self.start_seeking(Goal::Maximum, self.plane.index() + 1, state),
             FindMin => return self.start_seeking(Goal::Minimum, self.plane.index() + 1, state),
-            HeatMap => self.heat = self.heat.xor(Some(Cells::Whole)),
+            Command::Pictures => {
+                (self.heat, self.pictures) = (None, self.pictures.is_none().then(|| pictures::Pictures::new(plane)));
+            }
+            HeatMap => (self.heat, self.pictures) = (self.heat.xor(Some(Cells::Whole)), None),
+            Zoom if self.pictures.is_some() => {
+                let gallery = &mut self.pictures.as_mut()?.gallery;
+                gallery.showing = gallery.showing.next(plane);
+            }
             Zoom => self.heat = Some(if self.heat == Some(Cells::Whole) { Cells::Squares } else { Cells::Whole }),
             Dequantize => {
                 std::mem::swap(&mut self.reading, self.other_reading.as_mut()?);
@@ -232,7 +271,7 @@ impl Viewer {
             }
             _ => {}
         }
-        if matches!(command, HeatMap | Zoom) {
+        if matches!(command, HeatMap | Zoom | Command::Pictures) {
             self.reveal(state);
         }
         None
@@ -337,7 +376,9 @@ impl View for Viewer {
                 let next = (self.current + 1) % self.list.len();
                 let Self { heat, grid_area, .. } = *self;
                 *self = Self { grid_area, ..Self::open(std::mem::take(&mut self.list), next, state) };
-                self.heat = heat.filter(|_| self.stored().tensor.as_ref().is_ok_and(|t| t.dtype != DType::String));
+                self.heat = heat.filter(|_| {
+                    self.pictures.is_none() && self.stored().tensor.as_ref().is_ok_and(|t| t.dtype != DType::String)
+                });
                 None
             }
             _ => self.values().cloned().and_then(|values| self.act_on_values(action, values, state)),
@@ -355,7 +396,15 @@ impl View for Viewer {
     }
 
     fn click(&mut self, at: Position, state: &State) -> Vec<Effect> {
-        if let Some(share) = scrollbar_share(self.scrolled_area, at).filter(|_| self.values().is_some()) {
+        let share = scrollbar_share(self.scrolled_area, at).filter(|_| self.values().is_some());
+        if let Some(pictures) = &self.pictures {
+            pictures.gallery.click(at, &mut self.plane);
+            let last = self.plane.slice().1 - 1;
+            share.into_iter().for_each(|share| self.plane.set_slice((share * last as f64).round() as u64));
+            self.arrange(state);
+            return Vec::new();
+        }
+        if let Some(share) = share {
             self.layout.scroll_to(share, &mut self.plane);
             self.reveal(state);
         }
@@ -371,6 +420,7 @@ impl View for Viewer {
 
     fn poll(&mut self, state: &State) -> Vec<Effect> {
         self.other_reading.iter_mut().chain([&mut self.reading]).for_each(|reading| reading.poll(state));
+        self.pictures.iter_mut().for_each(Pictures::poll);
         self.overview.iter_mut().for_each(|(_, task)| _ = task.poll());
         self.arrange(state);
         self.seek(state).into_iter().collect()
@@ -384,6 +434,20 @@ impl View for Viewer {
             Action::Search if !self.is_strings() => return None,
             Action::NextResult if self.is_strings() => "next",
             Action::NextResult if !has_not_finite => return None,
+            Action::Values(Command::HeatMap) if self.pictures.is_some() => return None,
+            Action::Values(Command::Pictures) if self.pictures.is_some() => "numbers",
+            Action::Values(Command::Pictures) if !self.stored().is_activation => return None,
+            Action::Values(Command::Zoom) if self.pictures.is_some() => {
+                match self.pictures.as_ref()?.gallery.showing.next(&self.plane) {
+                    Showing::Sheet => "all maps",
+                    Showing::OneMap => "one map",
+                    Showing::Colours => "picture",
+                }
+            }
+            Action::Values(Command::NextTensor) if self.list[(self.current + 1) % self.list.len()].is_activation => {
+                "activation"
+            }
+            Action::Values(Command::NextTensor) if self.stored().is_activation => "weights",
             Action::Values(Command::HeatMap) if self.heat.is_some() => "numbers",
             Action::Values(Command::Zoom) if self.heat == Some(Cells::Squares) => "zoom out",
             Action::Values(Command::Dequantize) if self.dequantized => "as stored",
