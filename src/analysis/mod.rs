@@ -118,6 +118,17 @@ impl Analysis {
         self.shapes.get_or_init(|| Shapes::infer(&self.model, &self.given_shapes))
     }
 
+    /// Neither needs the other, so each takes a core.
+    pub fn interface_and_shapes(&self) -> (&Interface, &Shapes) {
+        std::thread::scope(|threads| {
+            if self.shapes.get().is_none() {
+                // With no thread to be had, the work is done below.
+                let _ = std::thread::Builder::new().spawn_scoped(threads, || self.shapes());
+            }
+            (self.interface(), self.shapes())
+        })
+    }
+
     pub fn layers(&self) -> &Network {
         self.layers.get_or_init(|| Network::of(self))
     }

@@ -90,12 +90,13 @@ struct KeyRow<'a> {
 
 pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let analysis = args.model.open()?;
+    let (interface, _) = analysis.interface_and_shapes();
     match args.json {
         true => out.json(&answer(analysis))?,
         false => {
             print(out, analysis, args.all)?;
             out.finish()?;
-            analysis.interface().warnings.iter().for_each(|warning| out::warning(warning));
+            interface.warnings.iter().for_each(|warning| out::warning(warning));
         }
     }
     Ok(Status::Fine)

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
+use super::records::Records;
 use super::{Declared, GraphId, Id, NodeId};
 use crate::ops::{Dialect, Op, Trait};
 use crate::proto::OpDef;
@@ -23,7 +24,7 @@ pub struct Graph {
     pub(super) listed_bytes: Bytes,
     pub(super) implied_bytes: Bytes,
     pub(super) listed: usize,
-    pub(super) records: Vec<Record>,
+    pub(super) records: Records,
     pub(super) names: String,
     pub(super) ops: Vec<InternedOp>,
     pub(super) edges: Vec<Edge>,
@@ -55,14 +56,6 @@ pub(super) struct Order {
     pub sorted: Vec<NodeId>,
     /// Nodes with an input that closes a cycle other than a TensorFlow loop.
     pub cyclic: Vec<NodeId>,
-}
-
-pub(super) struct Record {
-    /// The encoded NodeDef, within `listed_bytes` or `implied_bytes`.
-    pub bytes: Range<u32>,
-    pub name: Range<u32>,
-    pub edges: Range<u32>,
-    pub op: u32,
 }
 
 pub(super) struct InternedOp {
@@ -115,10 +108,6 @@ impl Edge {
     pub fn is_control(self) -> bool {
         self.port == Self::ABSENT
     }
-}
-
-pub(super) fn wide(range: &Range<u32>) -> Range<usize> {
-    range.start as usize..range.end as usize
 }
 
 impl Graph {
@@ -219,16 +208,13 @@ impl Graph {
         });
         self.ops[op as usize].listed_count += usize::from(listed);
         self.listed += usize::from(listed);
-        let start = self.names.len() as u32;
         self.names.push_str(name);
-        let first_edge = self.records.last().map_or(0, |last| last.edges.end);
-        let edges = first_edge..first_edge + edge_count;
-        self.records.push(Record { bytes, name: start..self.names.len() as u32, edges, op });
+        self.records.push(op, bytes, name.len() as u32, edge_count);
     }
 
     /// Makes the names findable, once every node is there, and returns their hashes.
     pub(super) fn index_names(&mut self) -> Vec<u64> {
-        let name = |id: NodeId| &self.names[wide(&self.records[id].name)];
+        let name = |id: NodeId| &self.names[self.records.name(id)];
         // With the hashing done first, the processor can wait for several slots of the table at once.
         let hashes: Vec<u64> = NodeId::range(0..self.records.len()).map(|id| self.hasher.hash_one(name(id))).collect();
         self.by_name = HashTable::with_capacity(hashes.len());

@@ -180,7 +180,7 @@ impl Graph {
 
     /// The edges of some listed nodes.
     fn resolve_all(&self, nodes: Range<usize>, hashes: &[u64]) -> Vec<Edge> {
-        let mut edges = Vec::with_capacity(self.records[nodes.clone()].iter().map(|record| record.edges.len()).sum());
+        let mut edges = Vec::with_capacity(NodeId::range(nodes.clone()).map(|id| self.records.edges(id).len()).sum());
         // Most inputs lie just before their consumer, and this small table stays in the cache, unlike the whole one.
         let mut recent = vec![NodeId::new(u32::MAX as usize); nodes.len().next_power_of_two()];
         let mask = recent.len() - 1;
@@ -192,7 +192,7 @@ impl Graph {
                 if is_near { Some(near) } else { self.find_hashed(name, hash) }
             };
             // Stopping at the last input leaves the attributes after it unread.
-            let inputs = wire::repeated(self.node(id).encoded(), NODE_INPUT).take(self.records[id].edges.len());
+            let inputs = wire::repeated(self.node(id).encoded(), NODE_INPUT).take(self.records.edges(id).len());
             edges.extend(inputs.map(|input| self.resolve(input, find)));
             // Of nodes that share a name, only the whole table knows the first.
             if self.duplicates().is_empty() {

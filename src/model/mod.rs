@@ -13,6 +13,7 @@ mod node;
 mod order;
 mod origin;
 mod ports;
+mod records;
 mod scopes;
 mod settings;
 mod signature;

@@ -3,7 +3,6 @@
 use bytes::Bytes;
 use prost::Message;
 
-use super::graph::{Record, wide};
 use super::{Declared, DeclaredOutput, Edge, Graph, Node, NodeId, NodeRef, OutputRef, Settings, WeightId};
 use crate::error::Result;
 use crate::ops::{Family, Op, Trait};
@@ -38,6 +37,7 @@ pub(super) fn map_value<'a>(message: &'a [u8], number: u32, key: &str) -> Option
 }
 
 impl<'a> Node<'a> {
+    #[inline]
     pub fn id(self) -> NodeId {
         self.id
     }
@@ -50,8 +50,9 @@ impl<'a> Node<'a> {
         self.graph
     }
 
+    #[inline]
     pub fn name(self) -> &'a str {
-        &self.graph.names[wide(&self.record().name)]
+        &self.graph.names[self.graph.records.name(self.id)]
     }
 
     pub fn op(self) -> &'a str {
@@ -59,6 +60,7 @@ impl<'a> Node<'a> {
     }
 
     /// What the registry says of the op.
+    #[inline]
     pub fn entry(self) -> Op {
         self.graph.ops[self.op_index()].entry
     }
@@ -68,17 +70,20 @@ impl<'a> Node<'a> {
         self.entry().family()
     }
 
+    #[inline]
     pub fn is(self, wanted: Trait) -> bool {
         self.entry().is(wanted)
     }
 
+    #[inline]
     pub fn is_any(self, wanted: &[Trait]) -> bool {
         self.entry().is_any(wanted)
     }
 
     /// The op's position in [`Graph::op_names`].
+    #[inline]
     pub fn op_index(self) -> usize {
-        self.record().op as usize
+        self.graph.records.op(self.id)
     }
 
     /// From stock TensorFlow, the model's own list of ops, or the function that the op names.
@@ -108,7 +113,7 @@ impl<'a> Node<'a> {
 
     /// The NodeDef as stored, with any fields that tftui does not know.
     pub fn encoded(self) -> &'a [u8] {
-        &self.buffer()[wide(&self.record().bytes)]
+        &self.buffer()[self.graph.records.bytes(self.id)]
     }
 
     /// A part of [`Node::encoded`] as bytes of its own, without a copy.
@@ -117,8 +122,9 @@ impl<'a> Node<'a> {
     }
 
     /// Data and control inputs, as stored.
+    #[inline]
     pub fn edges(self) -> &'a [Edge] {
-        &self.graph.edges[wide(&self.record().edges)]
+        &self.graph.edges[self.graph.records.edges(self.id)]
     }
 
     /// The spelling of each of [`Node::edges`].
@@ -136,6 +142,7 @@ impl<'a> Node<'a> {
     }
 
     /// One of [`Node::inputs`].
+    #[inline]
     pub fn input(self, position: usize) -> Option<Output<'a>> {
         // An omitted input has no edge, and control inputs come last.
         let omitted_before = self.omitted_inputs().binary_search(&position).err()?;
@@ -143,6 +150,7 @@ impl<'a> Node<'a> {
     }
 
     /// The positions of the optional inputs that a TFLite operator leaves out.
+    #[inline]
     pub fn omitted_inputs(self) -> &'a [usize] {
         self.declared().map_or(&[], |declared| &declared.omitted_inputs)
     }
@@ -161,6 +169,7 @@ impl<'a> Node<'a> {
         self.edges().iter().filter_map(move |edge| Some(self.graph.node(edge.source()?)))
     }
 
+    #[inline]
     pub fn output(self, port: usize) -> Output<'a> {
         Output { node: self, port }
     }
@@ -263,10 +272,6 @@ impl<'a> Node<'a> {
         self.graph.declared.get(&self.id)
     }
 
-    fn record(self) -> &'a Record {
-        &self.graph.records[self.id]
-    }
-
     fn buffer(self) -> &'a Bytes {
         if self.is_implied() { &self.graph.implied_bytes } else { &self.graph.listed_bytes }
     }
@@ -317,6 +322,7 @@ impl<'a> Output<'a> {
 
 impl Graph {
     /// The tensor that a data edge carries.
+    #[inline]
     pub fn follow(&self, edge: Edge) -> Option<Output<'_>> {
         Some(self.node(edge.source()?).output(edge.port()?))
     }

@@ -35,7 +35,7 @@ impl Network {
             (at.node.graph == MAIN)
                 .then_some(InstanceOutput { instance: Instance { call: ROOT, node: at.node.node }, port: at.port })
         };
-        let interface = analysis.interface();
+        let (interface, _) = analysis.interface_and_shapes();
         // An optional input in the middle of a model is no place to stop, since its default comes from the layers before.
         let fed = || interface.inputs.iter().filter(|end| end.is_main || end.switch.is_some());
         let extent = Extent {
