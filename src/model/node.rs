@@ -5,7 +5,7 @@ use prost::Message;
 
 use super::{Declared, DeclaredOutput, Edge, Graph, Node, NodeId, NodeRef, OutputRef, Settings, WeightId};
 use crate::error::Result;
-use crate::ops::{Family, Op, Trait};
+use crate::ops::{Dialect, Family, Op, Trait};
 use crate::proto::numbers::{LIST_FUNC, NODE_ATTR, NODE_DEVICE, NODE_INPUT, VALUE_FUNC, VALUE_LIST, VALUE_TENSOR};
 use crate::proto::{Attr, AttrList, AttrValue, OpDef, wire};
 use crate::tensor::{DType, Quantization, Shape, Tensor};
@@ -288,6 +288,12 @@ impl<'a> Output<'a> {
             Some(output) => output.name.clone(),
             None => format!("{}:{}", self.node.name(), self.port),
         }
+    }
+
+    /// The nodes of the original graph that a converter fused into this tensor's operator. TFLite lists them in the name.
+    pub fn fused_names(self) -> impl Iterator<Item = &'a str> {
+        let listed = self.declared().filter(|_| self.node.graph.dialect == Dialect::Tflite);
+        listed.into_iter().flat_map(|output| output.name.split(';'))
     }
 
     /// What to call the tensor on screen: its name or, if it has none, one by which [`Graph::lookup`] finds it.

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::flow::{Flow, StepId};
+use super::flow::{Flow, Step, StepId, the_only};
 use super::parts::Part;
 use crate::model::ids::id_type;
 use crate::model::{CallId, Instance, Model};
@@ -47,7 +47,7 @@ impl<'a> Paths<'a> {
         for id in flow.data_steps().filter(|&id| flow.steps[id].part != Part::Input) {
             let step = &flow.steps[id];
             let outer = paths.of_call(step.instance.call);
-            paths.of_step[id] = paths.descend(outer, scope_of(step.node.name()));
+            paths.of_step[id] = paths.descend(outer, scope_of(product_name(step).unwrap_or(step.node.name())));
         }
         // An op that is written as several nodes gives its last one the name of their scope.
         for id in flow.data_steps().filter(|&id| flow.steps[id].part != Part::Input) {
@@ -126,6 +126,16 @@ impl<'a> Paths<'a> {
 pub fn cell_kind(name: &str) -> Option<&'static str> {
     let cells = [("lstm_cell", "LSTM"), ("gru_cell", "GRU"), ("basic_rnn_cell", "RNN"), ("simple_rnn_cell", "RNN")];
     cells.iter().find(|(scope, _)| name.contains(scope)).map(|&(_, kind)| kind)
+}
+
+/// A fused operator is named after its activation, which says less than the convolution or product that it was made of.
+/// Constants that were shared may bring the names of other layers along, and then there is no telling which is its own.
+fn product_name<'a>(step: &Step<'a>) -> Option<&'a str> {
+    let is_product = |name: &&str| {
+        let leaf = name.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
+        ["conv", "depthwise", "matmul"].iter().any(|start| leaf.starts_with(start))
+    };
+    the_only(step.node.output(0).fused_names().filter(is_product)).filter(|_| step.part == Part::Product)
 }
 
 fn scope_of(name: &str) -> &str {

@@ -80,6 +80,7 @@ fn kinds_and_costs_do_not_depend_on_the_format() {
         assert_eq!(named(network, "attend").kind, "Attention 2 heads", "{form}");
         // Four projections between 4 features and 2 heads of 3, then scores and their mixture over 16 steps.
         assert_eq!(cost("attend"), 4 * 16 * 4 * 6 + 2 * 16 * 16 * 6, "{form}");
+        assert!(named(network, "stem_conv").kind.starts_with("Conv 3×3 /2"), "{form}");
         assert_eq!(named(network, "skip").inputs.len(), 2, "{form}");
     }
 }
