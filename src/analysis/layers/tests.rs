@@ -49,7 +49,8 @@ fn graph(lines: &str) -> Analysis {
 #[test]
 fn an_output_that_nothing_computes_is_a_stored_value() {
     let analysis = testing::analysis(
-        "node { name: 'counter' op: 'VariableV2' } node { name: 'out' op: 'Identity' input: 'counter' }",
+        "graph_def { node { name: 'counter' op: 'VariableV2' } }
+         signature_def { key: 'get' value { outputs { key: 'count' value { name: 'counter:0' } } } }",
     );
     let network = Network::of(&analysis);
     assert_eq!(network.layers.iter().map(|layer| layer.kind.as_str()).collect::<Vec<_>>(), ["Stored value"]);
