@@ -284,7 +284,7 @@ fn group(name: Option<String>, mut children: Vec<Block>, layers: &[Layer]) -> Bl
         return children.remove(0);
     }
     let own = &layers[children[0].layers.start..children[children.len() - 1].layers.end];
-    let name = name.unwrap_or_else(|| span_name(&own[0].name, &own[own.len() - 1].name));
+    let name = name.unwrap_or_else(|| span_name(&children[0].name, &children[children.len() - 1].name));
     let summary = super::kinds::of_many(own);
     Block::around(BlockKind::Group, name, summary, children)
 }

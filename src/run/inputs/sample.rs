@@ -58,7 +58,8 @@ pub fn make(fill: Fill, dims: Option<&[usize]>, expected: &Expected, seed: u64) 
 fn chosen_dims(expected: &Expected) -> Vec<usize> {
     let sizes = expected.shape.dims().unwrap_or_default();
     let is_channels = |size: &i64| matches!(size, 1 | 3 | 4);
-    let is_image = sizes.len() == 4 || sizes.len() == 3 && sizes[2] == 3;
+    // `[?, 5, 3]` is a batch of sequences, and no image of open height.
+    let is_image = matches!(sizes, [_, _, _, _] | [-1, -1, 3] | [(0..), _, 3]);
     let choose = |axis: usize| match axis {
         0 if !is_image || sizes.len() == 4 => 1,
         3 if is_image && !is_channels(&sizes[1]) => 3,
@@ -113,4 +114,16 @@ fn wav(random: &mut Philox) -> hound::Result<Vec<u8>> {
     (0..SAMPLE_RATE).try_for_each(|_| writer.write_sample(random.word() as i16 / 4))?;
     writer.finalize()?;
     Ok(file.into_inner())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tensor::Shape;
+
+    #[test]
+    fn an_open_batch_is_one_even_before_three_features() {
+        let chosen = |sizes: &[i64]| chosen_dims(&Expected::new(DType::Float32, Shape::new(sizes.iter().copied())));
+        assert_eq!([chosen(&[-1, 5, 3]), chosen(&[-1, -1, 3])], [[1, 5, 3], [224, 224, 3]]);
+    }
 }

@@ -14,7 +14,7 @@ use ratatui::layout::{Position, Rect};
 use super::action::Action;
 use super::job::Job;
 use super::keymap::Context;
-use super::layers::{Chart, WHOLE};
+use super::layers::{Chart, Opening, WHOLE};
 use super::state::{State, Subject};
 use super::view::{Effect, View};
 use super::widgets::{pane, put, span};
@@ -108,6 +108,11 @@ impl DataflowView {
         }
     }
 
+    fn awaits_inside(&self, state: &State) -> bool {
+        let (Some(Inside::Layers(layer)), Some((walk, _))) = (self.inside(state), &self.shown) else { return false };
+        matches!(state.charts.open(walk.chart.reference_to(layer)), Opening::Pending)
+    }
+
     /// The layer that the cursor's node is a part of, or the one whose inside is shown.
     fn outside(&self, state: &State) -> Option<Walk> {
         let chart = self.shown.as_ref()?.0.chart.clone();
@@ -131,7 +136,10 @@ impl DataflowView {
             Inside::Nodes(node) => self.show(state, move |_| Some(Walk::on_node(node, chart))),
             Inside::Layers(layer) => {
                 let at = chart.reference_to(layer);
-                let inside = state.charts.open(at).map(|inside| Walk::new(Unit::Layer(LayerId::new(0)), inside));
+                let inside = match state.charts.open(at) {
+                    Opening::Ready(inside) => Some(Walk::new(Unit::Layer(LayerId::new(0)), inside)),
+                    Opening::Pending | Opening::Empty => None,
+                };
                 self.outer.push(walk);
                 self.show(state, move |_| inside.or(Some(Walk::on_node(at.main, chart))));
             }
@@ -180,6 +188,7 @@ impl View for DataflowView {
         let effect = match (action, self.cursor()) {
             (Action::Cancel, _) if self.outer.is_empty() => Some(Effect::Close),
             _ if self.job.is_running() => Some(Effect::Wait),
+            (Action::ZoomIn, _) if self.awaits_inside(state) => Some(Effect::Wait),
             (Action::Accept, Some((_, subject))) => Some(Effect::Go(subject)),
             (Action::CopyTensor | Action::CopyNode, Some((_, subject))) => Some(names::copy(action, subject, state)),
             _ => self.walk_on(action, state).and(None),

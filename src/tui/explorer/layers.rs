@@ -4,7 +4,7 @@ use super::{Explorer, Focus};
 use crate::analysis::layers::{BlockKind, LayerId};
 use crate::model::{NodeRef, ScopeId, ScopeKind};
 use crate::text::counted;
-use crate::tui::layers::{Chart, EntryId, LayerRef, WHOLE};
+use crate::tui::layers::{Chart, EntryId, LayerRef, Opening, WHOLE};
 use crate::tui::outline::Tab;
 use crate::tui::state::{State, Subject};
 use crate::tui::view::Effect;
@@ -62,8 +62,10 @@ impl Explorer {
     }
 
     pub(super) fn open_layer(&mut self, state: &mut State) -> Option<Effect> {
-        let Some(inside) = state.charts.open(self.outline.layer()?) else {
-            return Some(Effect::say("It has no layers inside. L shows its nodes."));
+        let inside = match state.charts.open(self.outline.layer()?) {
+            Opening::Pending => return Some(Effect::Wait),
+            Opening::Empty => return Some(Effect::say("It has no layers inside. L shows its nodes.")),
+            Opening::Ready(inside) => inside,
         };
         self.go(Subject::Layer(inside.reference(EntryId::new(0))), state);
         None

@@ -224,7 +224,10 @@ impl Explorer {
             None if self.outline.tab() == Tab::Nodes => Split::Even,
             None => {
                 let is_amiss = !state.warnings.is_empty() || state.model().origin.partial.is_some();
-                Split::Layers { needs_details: state.subject != Subject::Overview || is_amiss || state.run.is_some() }
+                // What samples give is not worth the rows of the layers.
+                let has_results =
+                    state.run.as_ref().is_some_and(|run| !run.is_on_samples() || run.comparison.is_some());
+                Split::Layers { needs_details: state.subject != Subject::Overview || is_amiss || has_results }
             }
         };
         let (left, right) = chrome::panes(area, in_detail, split);

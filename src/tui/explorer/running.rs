@@ -11,10 +11,17 @@ use crate::tui::view::{Effect, Tone};
 
 impl Explorer {
     pub fn show_run(&mut self, run: Arc<Run>, state: &mut State) {
-        // It is layers that are compared.
-        if run.compared().is_some() && run.shares_layers() && self.outline.tab() == Tab::Nodes {
-            self.outline.show(Tab::Layers, WHOLE, state);
-            self.reveal(self.selected, state);
+        match self.outline.tab() {
+            Tab::Layers if !run.shares_layers() => {
+                self.outline.show(Tab::Nodes, WHOLE, state);
+                self.selected = self.outline.subject(state);
+            }
+            // It is layers that are compared.
+            Tab::Nodes if run.shares_layers() && run.compared().is_some() => {
+                self.outline.show(Tab::Layers, WHOLE, state);
+                self.reveal(self.selected, state);
+            }
+            Tab::Layers | Tab::Nodes => {}
         }
         state.run = Some(run);
         self.detail.invalidate();

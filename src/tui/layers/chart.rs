@@ -168,11 +168,21 @@ impl Chart {
         each_once(self.edges_from(own.clone()).iter().map(|edge| edge.1).filter(|user| user.index() >= own.end))
     }
 
-    /// A name without the start that a block around it already says.
+    /// A name without the start that a block around it already says. An input of a signature goes by its key.
     pub fn label(&self, id: EntryId) -> &str {
+        if let Some(key) = self.layer(id).filter(|layer| layer.is_input()).and_then(|input| self.key_of(input)) {
+            return key;
+        }
         let name = &self.block(id).name;
         let rest = |outer| name.strip_prefix(&self.block(outer).name)?.strip_prefix(['/', '_']);
         self.ancestors(id).filter_map(rest).find(|rest| !rest.is_empty()).unwrap_or_else(|| self.short_name(name))
+    }
+
+    fn key_of(&self, input: &Layer) -> Option<&str> {
+        let mut keyed = self.analysis.model().signatures.iter().flat_map(|signature| &signature.inputs);
+        let key = &keyed.find(|part| part.output == Some(self.result(input)))?.key;
+        // Only TensorFlow 2 makes the name from the key. An older model's name may say more than `inputs` does.
+        input.name.trim_end_matches(":0").strip_suffix(key.as_str())?.ends_with('_').then_some(key)
     }
 
     /// A name without the scopes that all the others have too.

@@ -12,12 +12,20 @@ pub struct Charts {
     analysis: Arc<Analysis>,
     workers: Workers,
     job: RefCell<Job<Chart>>,
+    /// The last layer that was opened. The work gives nothing if there is nothing inside.
+    opening: RefCell<Option<(LayerRef, Job<Chart>)>>,
     known: RefCell<Vec<Arc<Chart>>>,
+}
+
+pub enum Opening {
+    Pending,
+    Empty,
+    Ready(Arc<Chart>),
 }
 
 impl Charts {
     pub fn new(analysis: Arc<Analysis>, workers: Workers) -> Self {
-        Self { analysis, workers, job: RefCell::default(), known: RefCell::default() }
+        Self { analysis, workers, job: RefCell::default(), opening: RefCell::default(), known: RefCell::default() }
     }
 
     /// That of the whole network if it is ready. Otherwise the work on it starts.
@@ -42,21 +50,29 @@ impl Charts {
             self.job.get_mut().cancel();
             self.known.get_mut().push(Arc::new(chart));
         }
+        let inside = self.opening.get_mut().as_mut().and_then(|(_, job)| job.take());
+        self.known.get_mut().extend(inside.map(Arc::new));
     }
 
     pub fn get(&self, id: ChartId) -> Arc<Chart> {
         self.known.borrow()[id].clone()
     }
 
-    /// The inside of a loop, a branch or an attention block.
-    pub fn open(&self, layer: LayerRef) -> Option<Arc<Chart>> {
-        let mut known = self.known.borrow_mut();
+    /// The inside of a loop, a branch or an attention block. The first time, this starts the work on it.
+    pub fn open(&self, layer: LayerRef) -> Opening {
+        let (known, mut opening) = (self.known.borrow(), self.opening.borrow_mut());
         if let Some(chart) = known.iter().find(|chart| chart.opened_from == Some(layer)) {
-            return Some(chart.clone());
+            return Opening::Ready(chart.clone());
         }
-        let inside = known[layer.chart].inside(layer.entry, ChartId::new(known.len()))?;
-        known.push(Arc::new(inside));
-        known.last().cloned()
+        match &*opening {
+            Some((asked, job)) if *asked == layer && job.is_running() => return Opening::Pending,
+            Some((asked, _)) if *asked == layer => return Opening::Empty,
+            _ => {}
+        }
+        let (outer, id, mut job) = (known[layer.chart].clone(), ChartId::new(known.len()), Job::default());
+        job.start(&self.workers, move |_| outer.inside(layer.entry, id));
+        *opening = Some((layer, job));
+        Opening::Pending
     }
 
     /// The whole name of a layer or a block.

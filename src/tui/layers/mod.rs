@@ -5,11 +5,12 @@
 
 mod chart;
 mod charts;
+mod fitting;
 mod lanes;
 mod sheet;
 mod table;
 
 pub use chart::{Chart, ChartId, EntryId, LayerRef, WHOLE};
-pub use charts::Charts;
+pub use charts::{Charts, Opening};
 pub use sheet::{Order, Sheet, amounts};
 pub use table::Table;

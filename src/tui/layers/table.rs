@@ -5,6 +5,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::chart::EntryId;
+use super::fitting::{fitted_kind, fitted_name};
 use super::lanes::Stroke;
 use super::sheet::{Order, Sheet, amounts};
 use crate::analysis::layers::{Block, BlockKind, Layer};
@@ -13,7 +14,7 @@ use crate::tensor::Shape;
 use crate::text::{compact, counted, elide_middle, escape};
 use crate::tui::live::{Run, cells};
 use crate::tui::theme;
-use crate::tui::widgets::{Columns, cut_short, mark, shortened_among, span};
+use crate::tui::widgets::{Columns, cut_short, mark, span};
 
 /// The columns suit this many rows, spread over the sheet, so that they stay put while it scrolls.
 const SAMPLED: usize = 1000;
@@ -21,6 +22,8 @@ const GAP: usize = 2;
 const ARROW_WIDTH: usize = 2;
 /// `25.6 M`, and a space or a `≥` before it.
 const NUMBER_WIDTH: usize = 7;
+/// Every name gets this many columns before any other column gets one.
+const READABLE_NAME: usize = 12;
 const WIDEST_SHAPE: usize = 28;
 /// From this width on, each level is indented by two columns rather than one, and shapes may have their spaces.
 const ROOMY: usize = 100;
@@ -71,15 +74,17 @@ pub struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn new(sheet: &'a Sheet, run: Option<&'a Run>, width: usize, is_unicode: bool) -> Self {
         let mut table = Self { sheet, run, widths: Widths::default(), width, has_tight_shapes: false, is_unicode };
-        let (mut wanted, mut tight_shape) = (Widths::default(), 0);
+        let (mut wanted, mut least) = (Widths::default(), Widths::default());
         for &id in sheet.rows().iter().step_by(sheet.rows().len() / SAMPLED + 1) {
             let shape = shape_text(&sheet.chart.last(id).shape);
-            wanted.name = wanted.name.max(table.indent(id) + ARROW_WIDTH + escape(table.label(id)).width());
+            let (start, name) = (table.indent(id) + ARROW_WIDTH, escape(table.label(id)).width());
+            wanted.name = wanted.name.max(start + name);
+            least.name = least.name.max(start + name.min(READABLE_NAME));
             wanted.kind = wanted.kind.max(escape(table.kind(id)).width());
             wanted.shape = wanted.shape.max(shape.len().min(WIDEST_SHAPE));
-            tight_shape = tight_shape.max(shape.replace(' ', "").len().min(WIDEST_SHAPE));
+            least.shape = least.shape.max(shape.replace(' ', "").len().min(WIDEST_SHAPE));
         }
-        wanted.shape = if width < ROOMY { tight_shape } else { wanted.shape };
+        wanted.shape = if width < ROOMY { least.shape } else { wanted.shape };
         let network = sheet.chart.network();
         wanted.numbers =
             [network.parameters > 0, !network.multiply_adds.is_zero()].map(|has| usize::from(has) * NUMBER_WIDTH);
@@ -88,7 +93,7 @@ impl<'a> Table<'a> {
             wanted.error = run.compared().map_or(0, |_| cells::ERROR_WIDTH);
         }
         let room = width.saturating_sub(table.name_column());
-        table.widths = share_out(room, wanted, tight_shape, sheet.order() != Order::Execution);
+        table.widths = share_out(room, wanted, least, sheet.order() != Order::Execution);
         table.has_tight_shapes = width < ROOMY || table.widths.shape < wanted.shape;
         table
     }
@@ -134,7 +139,11 @@ impl<'a> Table<'a> {
 
     pub fn label(&self, id: EntryId) -> &'a str {
         let chart = &self.sheet.chart;
-        if self.sheet.order() == Order::Execution { chart.label(id) } else { chart.short_name(&chart.block(id).name) }
+        if self.sheet.order() == Order::Execution || chart.last(id).is_input() {
+            chart.label(id)
+        } else {
+            chart.short_name(&chart.block(id).name)
+        }
     }
 
     /// `others` are the names in sight.
@@ -232,7 +241,7 @@ impl<'a> Table<'a> {
         let label = self.label(id);
         let name = match label.rsplit_once('…') {
             Some((_, last)) if last.starts_with(char::is_alphabetic) => self.span_name(id, start.room()),
-            _ => shortened_among(label, start.room(), others),
+            _ => fitted_name(label, start.room(), others),
         };
         let padding = " ".repeat(start.room().saturating_sub(name.width()));
         start.spans([Span::styled(name, style), Span::raw(padding)]).line().spans
@@ -264,8 +273,8 @@ impl<'a> Table<'a> {
 }
 
 /// Widens the columns step by step, in order of what says most, as far as there is room.
-fn share_out(room: usize, wanted: Widths, tight_shape: usize, is_sorted: bool) -> Widths {
-    let mut widths = Widths { name: wanted.name.min(12).min(room), live_gap: 1, ..Widths::default() };
+fn share_out(room: usize, wanted: Widths, least: Widths, is_sorted: bool) -> Widths {
+    let mut widths = Widths { name: least.name.min(room), live_gap: 1, ..Widths::default() };
     let grant = |widths: &mut Widths, wider: Widths| *widths = if wider.total() <= room { wider } else { *widths };
     let stretch = |widths: &mut Widths, name: usize, kind: usize| {
         for step in 0..name.max(kind) {
@@ -283,12 +292,12 @@ fn share_out(room: usize, wanted: Widths, tight_shape: usize, is_sorted: bool) -
         grant(widths, Widths { spread: wanted.spread, ..*widths });
         grant(widths, Widths { range: wanted.range, ..*widths });
         stretch(widths, 16, 14);
-        grant(widths, Widths { shape: tight_shape, ..*widths });
+        grant(widths, Widths { shape: least.shape, ..*widths });
         stretch(widths, 24, 24);
         grant(widths, Widths { live_gap: GAP, ..*widths });
         grant(widths, Widths { spread: wanted.spread * 3 / 2, ..*widths });
     }
-    grant(widths, Widths { shape: tight_shape, ..*widths });
+    grant(widths, Widths { shape: least.shape, ..*widths });
     grant(widths, Widths { numbers: [wanted.numbers[0], widths.numbers[1]], ..*widths });
     grant(widths, Widths { numbers: wanted.numbers, ..*widths });
     grant(widths, Widths { bar: 2, ..*widths });
@@ -301,11 +310,6 @@ fn share_out(room: usize, wanted: Widths, tight_shape: usize, is_sorted: bool) -
     (5..=10).for_each(|bar| grant(widths, Widths { bar, ..*widths }));
     stretch(widths, 64, 64);
     *widths
-}
-
-fn fitted_kind(kind: &str, width: usize) -> String {
-    let kind = escape(kind);
-    if kind.width() <= width { kind.into_owned() } else { cut_short(&kind.replace(" · ", "·"), width) }
 }
 
 fn cell(text: &str, width: usize, style: Style) -> Option<Span<'static>> {

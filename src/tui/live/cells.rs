@@ -137,6 +137,7 @@ pub fn summary(run: &Run) -> (Tone, String) {
     let best = run.outputs.iter().find_map(|output| output.classes.first()).filter(|_| !run.is_on_samples());
     sentences.extend(best.map(|best| format!("The top score is {}, for {}.", brief(best.score), best.title())));
     sentences.push("v opens a row's values.".to_owned());
+    sentences.extend(run.is_on_samples().then(|| "The overview has the outputs.".to_owned()));
     (Tone::Good, sentences.join(" "))
 }
 

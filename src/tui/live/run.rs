@@ -164,9 +164,9 @@ impl Run {
         self.compared()?.pair(record.tensor)
     }
 
-    /// Whether a pair's `layer` is one of the explorer's.
+    /// Whether it ran the explorer's layers, which are those of the usual signature.
     pub fn shares_layers(&self) -> bool {
-        !self.is_of_copy
+        !self.is_of_copy && self.target.signature.is_none()
     }
 
     /// The values as stored, unless they have to be computed again.

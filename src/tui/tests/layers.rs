@@ -162,3 +162,18 @@ fn the_palette_does_an_action_by_its_name() {
     explorer.keys(":").type_text("freeze").keys("Enter").shows("[Freeze]").keys("Esc");
     explorer.keys(":").type_text("heat map").keys("Enter").shows("another place: Tensor viewer");
 }
+
+#[test]
+fn stepping_into_a_layer_waits_for_its_inside_without_blocking() {
+    let mut explorer = small("keras3");
+    explorer.go_to("attend").is_paused = true;
+    explorer.keys("Enter").shows("your keys will follow").resume().shows("› ").shows("Esc step out");
+}
+
+#[test]
+fn an_input_of_a_signature_goes_by_its_key() {
+    for form in ["keras2", "keras3", "small.tflite.gz"] {
+        let screen = small(form).screen();
+        assert!(screen.lines().any(|row| row.contains('○') && row.contains(" image ")), "{screen}");
+    }
+}

@@ -218,3 +218,22 @@ fn a_model_that_cannot_be_compared_leaves_the_run_of_the_open_one() {
     run_on(&mut explorer, "ones").shows("No comparison: B: the model cannot run");
     assert_eq!(value_at(&mut explorer, "neg", "0,0"), -1.0);
 }
+
+#[test]
+fn a_marked_tensor_is_computed_besides_the_outputs() {
+    let model = chain(&[-1, 3], &["Square", "Softmax"]) + &node("gradients/aside", "Neg", &["square"], "");
+    let mut explorer = Harness::new(testing::analysis(&model));
+    run_on(&mut explorer, "[1, 2, 3]").go_to("gradients/aside").keys("v").shows("mark it with m and run again");
+    explorer.keys("m R Enter");
+    assert_eq!(value_at(&mut explorer, "gradients/aside", "0,2"), -9.0);
+}
+
+#[test]
+fn another_signature_is_chosen_in_the_form_and_shown_among_the_nodes() {
+    let mut explorer = Harness::new(testing::open("tests/fixtures/tflite/signatures.tflite"));
+    explorer.shows("[Layers]").keys("R Up Right Enter").shows("[Nodes]").shows("Ran on samples.");
+    let (model, run) = (explorer.app.state.model(), explorer.app.state.run.as_ref().unwrap());
+    assert!(
+        model.signatures.len() > 1 && run.outputs.iter().all(|it| it.link.unwrap().node.graph != crate::model::MAIN)
+    );
+}
