@@ -56,6 +56,8 @@ pub enum Hint {
     RaiseMemoryLimit,
     RaiseIterationLimit,
     KeepGoing,
+    Optimize,
+    SkipVerifying,
 }
 
 const FETCH_AGAIN: &str = "Copy or download it again.";

@@ -10,6 +10,7 @@ pub mod inventory;
 pub mod layers;
 pub mod overview;
 pub mod parameters;
+pub mod pattern;
 pub mod release;
 pub mod renaming;
 pub mod roles;

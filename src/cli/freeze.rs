@@ -11,6 +11,7 @@ use crate::rewrite::{Operation, Request};
 #[command(after_help = "\
 Examples:
   tftui freeze run/model.ckpt-100.meta -o frozen.pb        For the detected outputs
+  tftui freeze run/ --optimize --input-shape x=1,224,224,3 -o frozen.pb
   tftui freeze graph.pbtxt --checkpoint run/ --outputs probs -o frozen.pb
   tftui freeze export/1 --signature predict -o frozen.pb   Tensors are named by their keys
   tftui freeze export/1 --rename output_0=probs -o frozen.pb")]

@@ -18,6 +18,8 @@ pub fn as_flag(hint: Hint) -> String {
         Hint::RaiseMemoryLimit => "Raise the limit with --max-memory.",
         Hint::RaiseIterationLimit => "If they should go on for longer, raise the limit with --max-iterations.",
         Hint::KeepGoing => "To run as far as it can, add --keep-going.",
+        Hint::Optimize => "If only training needs it, --optimize takes it out.",
+        Hint::SkipVerifying => "To compare on your own data, use --verify-input. To write it anyway, add --no-verify.",
     };
     sentence.to_owned()
 }

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::out;
+use super::progress::while_unpacking;
 use crate::analysis::Analysis;
 use crate::analysis::shapes::InputShape;
 use crate::error::{Hint, Result};
@@ -30,9 +31,9 @@ pub struct ModelArgs {
     /// Go on with what can be read of a file that is cut short or damaged
     #[arg(long, help_heading = "Opening")]
     pub partial: bool,
-    /// Infer shapes for this size of an input, named as a tensor or by its signature key: x=1,224,224,3. Repeatable
+    /// Give an input this shape, named as a tensor or by its signature key: x=1,224,224,3. Repeatable
     #[arg(long, value_name = "NAME=SIZES", help_heading = "Opening")]
-    input_shape: Vec<InputShape>,
+    pub input_shape: Vec<InputShape>,
 }
 
 impl ModelArgs {
@@ -62,7 +63,22 @@ impl ModelArgs {
 
     /// Opens the model for a command, and prints the reader's notes and warnings.
     pub fn open(&self) -> Result<&'static Analysis> {
-        let analysis = super::progress::while_unpacking(|| self.analysis())?;
+        let analysis = self.announce(while_unpacking(|| self.analysis())?)?;
+        for warning in analysis.input_shape_warnings() {
+            out::warning(&warning);
+            SHAPES_CONFLICT.store(true, Ordering::Relaxed);
+        }
+        Ok(analysis)
+    }
+
+    /// The same for a writer, which may change sizes that the model has fixed, and judges the conflicts itself.
+    pub fn open_to_rewrite(&self) -> Result<&'static Analysis> {
+        let model = while_unpacking(|| self.read())?;
+        let fitting: Vec<_> = self.input_shape.iter().filter(|input| input.fits(&model)).cloned().collect();
+        self.announce(Analysis::with_input_shapes(model, &fitting)?)
+    }
+
+    fn announce(&self, analysis: Analysis) -> Result<&'static Analysis> {
         let origin = &analysis.model().origin;
         if let Some(reason) = &origin.partial {
             if !self.partial {
@@ -72,10 +88,6 @@ impl ModelArgs {
         }
         origin.notes.iter().for_each(|note| out::note(note));
         origin.warnings.iter().for_each(|warning| out::warning(warning));
-        for warning in analysis.input_shape_warnings() {
-            out::warning(&warning);
-            SHAPES_CONFLICT.store(true, Ordering::Relaxed);
-        }
         Ok(watched(analysis))
     }
 }

@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(Args { logdir, force, common }: Args, out: &mut Out) -> Result<Status> {
-    let analysis = common.model.open()?;
+    let analysis = common.model.open_to_rewrite()?;
     let result = common.plan(analysis, Request::default())?;
     let write = |progress: &_| result.write_events(&logdir, force, progress);
     let written = with_progress("Writing", result.report.bytes, write)?;

@@ -13,10 +13,11 @@ use crate::analysis::Analysis;
 use crate::error::Result;
 use crate::format::output::check_target;
 use crate::model::Graph;
-use crate::rewrite::{self, Rename, Report, Request, Rewritten, Written};
+use crate::rewrite::{self, Assignment, Rename, Report, Request, Rewritten, Written};
 
 /// Inputs or outputs past this many are only counted, except in JSON.
 const MOST_LISTED: usize = 20;
+pub const FOR_INFERENCE: &str = "For inference";
 
 #[derive(clap::Args)]
 pub struct Common {
@@ -43,7 +44,7 @@ pub struct Target {
     force: bool,
 }
 
-/// Where a graph is cut.
+/// Where a graph is cut, and what is done to it for inference.
 #[derive(clap::Args)]
 pub struct Ends {
     /// The nodes or tensors to compute [default: the detected outputs]
@@ -52,11 +53,28 @@ pub struct Ends {
     /// Tensors to replace by placeholders, dropping what only they need
     #[arg(long, value_name = "C,D")]
     inputs: Vec<String>,
+    /// Make a placeholder a constant: is_training=false, keep_prob=1.0, mean=mean.npy. Repeatable
+    #[arg(long, value_name = "NAME=VALUE", help_heading = FOR_INFERENCE)]
+    set: Vec<Assignment>,
+    /// Set the switches for inference, remove dead branches, dropout and updates, and fold constants and batch norms
+    #[arg(long, help_heading = FOR_INFERENCE)]
+    optimize: bool,
+    /// Run the model and the result on the same inputs, and write nothing if they disagree [default: with --optimize]
+    #[arg(long, help_heading = FOR_INFERENCE)]
+    verify: bool,
+    /// Verify on this value in place of a random one, written as for `run --input`. Repeatable
+    #[arg(long, value_name = "NAME=SOURCE", help_heading = FOR_INFERENCE)]
+    verify_input: Vec<Assignment>,
+    /// Write the result without running it
+    #[arg(long, conflicts_with_all = ["verify", "verify_input"], help_heading = FOR_INFERENCE)]
+    no_verify: bool,
 }
 
 impl Ends {
     pub fn request(self, operation: rewrite::Operation) -> Request {
-        Request { operation, outputs: self.outputs, inputs: self.inputs, ..Request::default() }
+        let Self { outputs, inputs, set, optimize, verify, verify_input: verify_inputs, no_verify } = self;
+        let verify = (verify || no_verify).then_some(verify);
+        Request { operation, outputs, inputs, set, optimize, verify, verify_inputs, ..Request::default() }
     }
 }
 
@@ -81,7 +99,7 @@ fn split_names(graph: &Graph, lists: &[String]) -> Vec<String> {
 impl Common {
     /// Carries out a request whose names are still lists as they were typed.
     pub fn write(self, target: Target, request: Request, out: &mut Out) -> Result<Status> {
-        let analysis = self.model.open()?;
+        let analysis = self.model.open_to_rewrite()?;
         rewrite::require_graph(analysis.model())?;
         check_target(&target.output, target.force, &analysis.model().origin)?;
         let result = self.plan(analysis, request)?;
@@ -94,8 +112,9 @@ impl Common {
     pub fn plan<'a>(&self, analysis: &'a Analysis, request: Request) -> Result<Rewritten<'a>> {
         let graph = analysis.model().main();
         let (outputs, inputs) = (split_names(graph, &request.outputs), split_names(graph, &request.inputs));
-        let request = Request { outputs, inputs, renames: self.rename.clone(), ..request };
-        let request = Request { strip_defaults: self.strip_defaults, ..request };
+        let (renames, input_shapes) = (self.rename.clone(), self.model.input_shape.clone());
+        let request =
+            Request { outputs, inputs, renames, input_shapes, strip_defaults: self.strip_defaults, ..request };
         with_spinner("Planning", || rewrite::plan(analysis, &request))
     }
 

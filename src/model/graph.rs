@@ -12,6 +12,7 @@ use super::records::Records;
 use super::{Declared, GraphId, Id, NodeId};
 use crate::ops::{Dialect, Op, Trait};
 use crate::proto::OpDef;
+use crate::tensor::Tensor;
 
 /// *Listed* nodes are those that the file lists. *Implied* ones follow them and stand for things that are browsed
 /// like nodes but are not counted as such: a function's arguments, a checkpoint's keys, a layer's weights.
@@ -31,6 +32,8 @@ pub struct Graph {
     pub(super) declared: HashMap<NodeId, Declared>,
     pub(super) declared_names: HashMap<String, (NodeId, usize)>,
     pub(super) function: Option<Function>,
+    /// The values of constants and variables that are not in the graph's bytes.
+    pub(super) lent: HashMap<NodeId, Tensor>,
     pub(super) consumers: OnceLock<Consumers>,
     pub(super) order: OnceLock<Order>,
     op_ids: HashMap<String, u32>,
@@ -197,6 +200,11 @@ impl Graph {
 
     pub fn function(&self) -> Option<&Function> {
         self.function.as_ref()
+    }
+
+    /// Gives a constant or a variable a value that lies elsewhere, so that a graph made in memory copies no weight.
+    pub fn lend(&mut self, id: NodeId, value: Tensor) {
+        self.lent.insert(id, value);
     }
 
     /// Adds a node, whose edges are to follow those of the one before. All listed nodes come before the first implied one.

@@ -227,7 +227,12 @@ impl<'a> Node<'a> {
 
     /// The value of a `Const`.
     pub fn constant(self) -> Option<Result<Tensor>> {
-        self.is(Trait::Constant).then(|| self.attr_tensor("value"))?
+        self.is(Trait::Constant).then(|| self.lent().map(Ok).or_else(|| self.attr_tensor("value")))?
+    }
+
+    /// The value that [`Graph::lend`] gave it.
+    pub fn lent(self) -> Option<Tensor> {
+        self.graph.lent.get(&self.id).cloned()
     }
 
     /// The entry of `Model::weights` that the format says this node is. Variables are bound by analysis instead.

@@ -6,6 +6,12 @@ pub const IDENTITY_N: &str = "IdentityN";
 pub const NO_OP: &str = "NoOp";
 pub const PLACEHOLDER: &str = "Placeholder";
 pub const STATEFUL_CALL: &str = "StatefulPartitionedCall";
+pub const REFERENCE_IDENTITY: &str = "RefIdentity";
+pub const MULTIPLY: &str = "Mul";
+pub const BIAS_ADD: &str = "BiasAdd";
+pub const FILL_TABLE: &str = "LookupTableImportV2";
+/// For the tables of TensorFlow before 1.2, whose handles are references.
+pub const FILL_OLD_TABLE: &str = "LookupTableImport";
 pub const GATHER: &str = "GatherV2";
 
 /// The op that does to a constant what `op` does to a variable's handle, and its attribute for the constant's dtype.

@@ -48,6 +48,22 @@ pub enum Trait {
     /// A resource that gets its contents while the graph runs, rather than from a file when it is loaded.
     StartsEmpty,
 
+    // What optimising asks.
+    /// Fails unless its first input is true, and gives nothing.
+    Asserts,
+    /// Fails unless its input has the shape in its attribute `shape`, and otherwise passes it on.
+    ChecksShape,
+    /// Marks the condition of a TensorFlow 1 loop, where runtimes look for it.
+    LoopCondition,
+    /// Its second input is the shape of its output.
+    TakesShape,
+    /// Whether its first input is less than its second.
+    Below,
+    /// Gives zeros in the shape of its input.
+    GivesZeros,
+    /// Drops the axes of size 1 in its attribute `squeeze_dims`.
+    Squeezes,
+
     // Reaching outside the graph.
     /// Opens or lists files.
     ReadsFiles,

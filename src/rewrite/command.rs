@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::request::{Operation, Request};
+use crate::analysis::shapes::InputShape;
 use crate::model::{Format, Model, Origin};
 use crate::text::{path_operand as operand, shell_word};
 
@@ -22,6 +23,11 @@ fn listed(names: &[String]) -> Vec<String> {
     if names.is_empty() || names.iter().any(|name| name.contains(',')) { names.to_vec() } else { vec![names.join(",")] }
 }
 
+fn sized(input: &InputShape) -> String {
+    let sizes: Vec<_> = input.shape.dims().into_iter().flatten().map(i64::to_string).collect();
+    format!("{}={}", input.name, sizes.join(","))
+}
+
 /// The checkpoint that the model was opened with, unless it is the one that its path leads to.
 fn checkpoint_apart(origin: &Origin) -> Option<&Path> {
     let usual = [origin.path.with_extension(""), origin.path.with_file_name("variables").join("variables")];
@@ -39,9 +45,17 @@ impl Request {
             ("--checkpoint", checkpoint.map(operand).into_iter().collect()),
             ("--signature", self.signature.iter().cloned().collect()),
             (if self.operation == Operation::Prune { "--protect" } else { "--outputs" }, listed(&self.outputs)),
+            ("--set", self.set.iter().map(|set| format!("{}={}", set.name, set.value)).collect()),
+            ("--input-shape", self.input_shapes.iter().map(sized).collect()),
             ("-o", vec![operand(target)]),
         ];
         let mut line = format!("tftui {} {}", self.operation.command(), shell_word(operand(&model.origin.path)));
+        let flags = [
+            (self.optimize, " --optimize"),
+            (self.verify == Some(true), " --verify"),
+            (self.verify == Some(false), " --no-verify"),
+        ];
+        line.extend(flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1));
         for (option, values) in options {
             for value in values {
                 line += &format!(" {option}{}{}", if value.starts_with('-') { '=' } else { ' ' }, shell_word(&value));

@@ -1,14 +1,15 @@
 //! A graph being rewritten: the stored nodes, still encoded, with a list of changes beside the few that have any.
 
+use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use prost::Message;
 
 use crate::error::{Error, Result};
 use crate::model::{Edge, Graph, Id, Node, NodeId};
-use crate::ops::{Trait, names};
+use crate::ops::{Op, Trait, names};
 use crate::proto::numbers::{LIST_STRING, NODE_INPUT, VALUE_LIST};
 use crate::proto::{Attr, AttrValue, wire};
 use crate::tensor::{DType, Values};
@@ -106,6 +107,8 @@ pub struct Draft<'a> {
     /// Each node's data inputs, then its control inputs, then its colocations.
     links: Vec<Link<'a>>,
     new_names: HashSet<Rc<str>>,
+    /// Each op that an edit names is looked up once.
+    new_ops: RefCell<HashMap<Rc<str>, Op>>,
 }
 
 /// The entries of a node's `_class`.
@@ -144,7 +147,7 @@ impl<'a> Draft<'a> {
                 kept: true,
             });
         }
-        Self { graph, entries, links, new_names: HashSet::new() }
+        Self { graph, entries, links, new_names: HashSet::new(), new_ops: RefCell::default() }
     }
 
     /// The size of an array indexed by id.
@@ -201,9 +204,14 @@ impl<'a> Draft<'a> {
 
     /// Whether the op that the node has now has this trait.
     pub fn is(&self, id: NodeId, wanted: Trait) -> bool {
-        match self.changes(id).and_then(|edit| edit.op.as_deref()) {
-            Some(op) => self.graph.dialect().op(op).is(wanted),
-            None => self.origin(id).is_some_and(|node| node.is(wanted)),
+        self.entry(id).is(wanted)
+    }
+
+    /// What the registry says of the op that the node has now.
+    pub fn entry(&self, id: NodeId) -> Op {
+        match self.changes(id).and_then(|edit| edit.op.as_ref()) {
+            Some(op) => *self.new_ops.borrow_mut().entry(op.clone()).or_insert_with(|| self.graph.dialect().op(op)),
+            None => self.origin(id).map(Node::entry).unwrap_or_default(),
         }
     }
 
@@ -283,6 +291,19 @@ impl<'a> Draft<'a> {
 
     pub fn remove_attr(&mut self, id: NodeId, name: &str) {
         self.set_encoded_attr(id, name, None);
+    }
+
+    /// Drops what the node states of the sizes of its outputs. A loop or a branch goes on stating their ranks.
+    pub fn forget_sizes(&mut self, id: NodeId) {
+        if self.attr(id, OUTPUT_SHAPES).is_some() {
+            self.remove_attr(id, OUTPUT_SHAPES);
+        }
+        let runs_functions = self.entry(id).is_any(&[Trait::Branch, Trait::Loop]);
+        if let Some(mut list) = self.attr(id, "output_shapes").filter(|_| runs_functions).and_then(AttrValue::into_list)
+        {
+            list.shape.iter_mut().flat_map(|shape| &mut shape.dim).for_each(|dim| dim.size = -1);
+            self.set_attr(id, "output_shapes", Attr::List(list));
+        }
     }
 
     /// Makes the node another op, whose attributes the caller sets next. It keeps its name and its links.

@@ -7,6 +7,7 @@ use prost::Message;
 use super::draft::{CLASS, Draft, Edit, LOCATION, Link, LinkKind, classes};
 use super::part::{Part, Parts};
 use super::patch;
+use super::request::Operation;
 use crate::model::{Node, NodeId};
 use crate::proto::numbers::{
     LIST_STRING, NODE_ATTR, NODE_DEVICE, NODE_FULL_TYPE, NODE_INPUT, NODE_NAME, NODE_OP, VALUE_LIST, VALUE_TENSOR,
@@ -19,6 +20,12 @@ use crate::tensor::{Shape, Values};
 pub enum Devices {
     Kept,
     Cleared,
+}
+
+impl Devices {
+    pub fn of(operation: Operation) -> Self {
+        if operation == Operation::Freeze { Self::Cleared } else { Self::Kept }
+    }
 }
 
 pub fn is_pinned(node: Node<'_>) -> bool {

@@ -5,14 +5,19 @@ use std::rc::Rc;
 
 use hashbrown::HashSet;
 
-use super::draft::Draft;
+use super::draft::{Draft, OUTPUT_SHAPES};
 use super::encode::{Devices, is_pinned};
 use super::part::{Part, Parts};
+use super::patch;
 use crate::model::{Graph, Model, NodeId};
 use crate::proto::numbers::{
-    FUNCTION_NODE, GRAPH_LIBRARY, LIBRARY_FUNCTION, LIBRARY_GRADIENT, LIBRARY_REGISTERED_GRADIENT,
+    FUNCTION_ARG_ATTR, FUNCTION_ATTR, FUNCTION_NODE, GRAPH_LIBRARY, LIBRARY_FUNCTION, LIBRARY_GRADIENT,
+    LIBRARY_REGISTERED_GRADIENT,
 };
 use crate::proto::wire;
+
+/// The map within an entry of a function's `arg_attr`.
+const ARG_ATTR: u32 = 1;
 
 /// A function whose nodes may have changed.
 pub struct Function<'a> {
@@ -69,7 +74,7 @@ impl<'a> Library<'a> {
             let member = match (made.remove(&name), model.function(&name)) {
                 (Some(function), _) => Member::Changed(function.into()),
                 (None, Some(graph)) if devices == Devices::Cleared && graph.listed_nodes().any(is_pinned) => {
-                    Member::Changed(Function { body: Draft::new(graph), frame: frame_of(graph) }.into())
+                    Member::Changed(Function::of(graph).into())
                 }
                 (None, Some(graph)) => Member::Stored(graph),
                 (None, None) => {
@@ -99,10 +104,47 @@ impl<'a> Library<'a> {
     pub fn bodies(&mut self) -> impl Iterator<Item = &mut Draft<'a>> {
         self.members.values_mut().filter_map(|member| {
             if let Member::Stored(graph) = *member {
-                *member = Member::Changed(Function { body: Draft::new(graph), frame: frame_of(graph) }.into());
+                *member = Member::Changed(Function::of(graph).into());
             }
             if let Member::Changed(function) = member { Some(&mut function.body) } else { None }
         })
+    }
+
+    /// The same after the graph has lost some of its calls.
+    pub fn still_called_by(self, model: &'a Model, main: &Draft<'a>, devices: Devices) -> Self {
+        let made = self.members.into_iter().filter_map(|(name, member)| match member {
+            Member::Stored(_) => None,
+            Member::Changed(function) => Some((name, *function)),
+        });
+        Self::called_by(model, main, made.collect(), devices)
+    }
+
+    pub fn for_each(&self, mut visit: impl FnMut(&Function<'a>)) {
+        for member in self.members.values() {
+            match member {
+                Member::Stored(graph) => visit(&Function::of(graph)),
+                Member::Changed(function) => visit(function),
+            }
+        }
+    }
+
+    /// Drops the shapes that the functions state of their arguments and their nodes.
+    pub fn forget_sizes(&mut self) {
+        for member in self.members.values_mut() {
+            if let Member::Stored(graph) = member {
+                *member = Member::Changed(Function::of(graph).into());
+            }
+            let Member::Changed(function) = member else { continue };
+            function.nodes().into_iter().for_each(|id| function.body.forget_sizes(id));
+            let is_other = |field: &wire::Field<'_>, number, name: &str| {
+                field.number != number || patch::key(field.bytes().unwrap_or_default()) != name.as_bytes()
+            };
+            let frame = patch::retain(&function.frame, |field| is_other(field, FUNCTION_ATTR, "_input_shapes"));
+            let without_shapes =
+                |_, attrs: &[u8]| Some(patch::retain(attrs, |it| is_other(it, ARG_ATTR, OUTPUT_SHAPES)));
+            function.frame =
+                patch::map(&frame, FUNCTION_ARG_ATTR, |_, entry| Some(patch::map(entry, patch::VALUE, without_shapes)));
+        }
     }
 
     /// The stored function that each member is, or is made from.
@@ -149,11 +191,19 @@ impl<'a> Library<'a> {
     }
 }
 
-impl Function<'_> {
-    fn encode(&self, devices: Devices) -> Part<'_> {
+impl<'a> Function<'a> {
+    fn of(stored: &'a Graph) -> Self {
+        Self { body: Draft::new(stored), frame: frame_of(stored) }
+    }
+
+    /// In the order of the result, without the arguments.
+    pub fn nodes(&self) -> Vec<NodeId> {
         let is_argument = |&id: &NodeId| self.body.origin(id).is_some_and(|node| node.is_implied());
-        let nodes = self.body.file_order().into_iter().filter(|id| !is_argument(id));
-        let nodes = nodes.map(|id| self.body.encode(id, FUNCTION_NODE, devices));
+        self.body.file_order().into_iter().filter(|id| !is_argument(id)).collect()
+    }
+
+    fn encode(&self, devices: Devices) -> Part<'_> {
+        let nodes = self.nodes().into_iter().map(|id| self.body.encode(id, FUNCTION_NODE, devices));
         Part::Message(LIBRARY_FUNCTION, std::iter::once(Part::Fields((&self.frame).into())).chain(nodes).collect())
     }
 }

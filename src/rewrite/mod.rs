@@ -1,8 +1,9 @@
-//! Making a GraphDef from a model: as it is, pruned, cut down to some outputs, or frozen.
+//! Making a GraphDef from a model: as it is, pruned, cut down to some outputs, frozen, or optimised for inference.
 //!
-//! [`plan`] decides everything and reads no tensor, so its result can be previewed, measured or refused before a
-//! byte is written.
+//! [`plan`] decides everything, so its result can be previewed, measured or refused before a byte is written. It
+//! reads tensors only to optimise or to verify.
 
+mod agreement;
 pub mod arrays;
 mod averages;
 mod bypass;
@@ -17,13 +18,20 @@ mod freeze;
 mod library;
 mod limits;
 mod misnamed;
+mod optimize;
 mod part;
 mod patch;
 mod prune;
+mod reading;
 mod rename;
+mod replacing;
 mod report;
 mod request;
 pub mod resave;
+mod resize;
+mod snapshot;
+mod sources;
+mod switches;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -31,11 +39,13 @@ mod trim;
 mod verify;
 mod write;
 
+use std::collections::BTreeMap;
+
 use hashbrown::HashMap;
 
 pub use ends::argument_for;
 pub use report::Report;
-pub use request::{Operation, Rename, Request};
+pub use request::{Assignment, Operation, Rename, Request};
 pub use write::{Rewritten, Written};
 
 use crate::analysis::Analysis;
@@ -44,11 +54,15 @@ use crate::format::budget::Budget;
 use crate::model::{Id, Model, NodeId};
 use crate::ops::{Dialect, Trait};
 use crate::text::first_few;
+use agreement::Trial;
 use draft::Draft;
 use encode::{Devices, is_pinned};
 use ends::{End, Ends};
 use library::Library;
 use report::Named;
+use resize::Resized;
+use snapshot::Snapshot;
+use sources::Sources;
 use write::Changes;
 
 /// Past this many nodes, inferring shapes only to show those of the outputs would be most of the work.
@@ -82,7 +96,8 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
     };
     let model = analysis.model();
     let mut report = Report::default();
-    if request.operation == Operation::Convert && request.renames.is_empty() && !request.strip_defaults {
+    let is_as_stored = request.renames.is_empty() && request.input_shapes.is_empty() && !request.strip_defaults;
+    if request.operation == Operation::Convert && is_as_stored {
         report.note_variables(model.main().nodes_of(Trait::Variable).count());
         return Rewritten::new(model, None, report);
     }
@@ -106,7 +121,8 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
         averages::report(analysis, outputs, request.ema, &mut report);
     }
     report.request = ends.spell_out(model, request);
-    let library = match request.operation {
+    let (mut sources, mut resized) = (Sources::default(), Vec::new());
+    let mut library = match request.operation {
         Operation::Convert => None,
         Operation::Prune => {
             prune::prune(&mut draft, ends.outputs.iter().map(|end| end.at.0), &Budget::of(&model.origin))?;
@@ -115,21 +131,50 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
             None
         }
         Operation::Extract | Operation::Freeze => {
-            Some(trim::trim(analysis, request, &mut ends, &mut draft, &mut report)?)
+            let trimmed = trim::trim(analysis, request, &mut ends, &mut draft, &mut report)?;
+            (sources, resized) = (trimmed.sources, trimmed.resized);
+            Some(trimmed.library)
         }
     };
+    let is_trimmed = library.is_some();
+    let called = |draft: &Draft<'a>| Library::called_by(model, draft, BTreeMap::new(), Devices::Kept);
+    if !is_trimmed && !request.input_shapes.is_empty() {
+        let mut functions = called(&draft);
+        resized = resize::resize(analysis, &mut draft, &mut functions, (&sources, &request.input_shapes), &mut report)?;
+        library = Some(functions).filter(|functions| functions.changed().next().is_some());
+    }
     rename::rename(&mut draft, &request.renames, &mut ends.outputs)?;
     report.warnings.extend(verify::verify(&draft, library.as_ref(), request.operation)?);
 
     report.outputs = describe_ends(analysis, &ends.outputs, &draft);
-    if library.is_some() {
+    let by_default = request.optimize || !request.verify_inputs.is_empty() || resized.iter().any(Resized::is_loosened);
+    let verifies = is_trimmed && request.verify.unwrap_or(by_default);
+    if verifies || !resized.is_empty() {
+        let result = Snapshot::of(analysis, &draft, library.as_ref().unwrap_or(&called(&draft)));
+        for (named, end) in report.outputs.iter_mut().zip(&ends.outputs).filter(|_| !resized.is_empty()) {
+            named.shape = result.shape(end.at);
+        }
+        if verifies {
+            Trial {
+                analysis,
+                request,
+                draft: &draft,
+                result: &result,
+                ends: &ends,
+                sources: &sources,
+                resized: &resized,
+            }
+            .judge(&mut report)?;
+        }
+    }
+    if is_trimmed {
         let keys: HashMap<_, _> = ends.inputs.iter().filter_map(|end| Some((end.at.0, end.key.clone()?))).collect();
         report.list_inputs(&draft, &keys);
         report.add_hints(model, &draft);
     }
     report.note_variables(draft.kept_of(Trait::Variable).len());
     report.removed = NodeId::range(0..own_nodes).filter(|&id| !draft.is_kept(id)).collect();
-    let devices = if request.operation == Operation::Freeze { Devices::Cleared } else { Devices::Kept };
+    let devices = Devices::of(request.operation);
     if devices == Devices::Cleared {
         let in_functions = library.iter().flat_map(Library::origins).flat_map(|function| function.listed_nodes());
         let nodes = draft.kept().filter_map(|id| draft.origin(id)).chain(in_functions);

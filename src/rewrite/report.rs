@@ -37,9 +37,53 @@ pub struct Report {
     pub inlined_calls: usize,
     pub cleared_devices: usize,
     pub stripped_attributes: usize,
+    /// The placeholders that are constants now.
+    pub set: Vec<Fixed>,
+    pub optimized: Optimized,
+    /// Constants that the model's nodes took for variables, so that TensorFlow could not import it.
+    pub mended_variables: usize,
+    /// Constant shapes that held the old batch.
+    pub mended_shapes: usize,
+    /// `None` if no runs were compared.
+    pub verified: Option<Verified>,
     /// Choices made for the user, and hints.
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Fixed {
+    pub name: String,
+    /// As it was typed, or as a switch is set.
+    pub value: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Optimized {
+    pub decided_branches: usize,
+    pub removed_dropouts: usize,
+    pub dropped_writes: usize,
+    pub folded_constants: usize,
+    /// Those that were one op. One that is written out in arithmetic shows in `scaled_kernels` alone.
+    pub folded_norms: usize,
+    pub scaled_kernels: usize,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Verified {
+    /// How many outputs were compared.
+    pub outputs: usize,
+    /// The largest absolute difference in any of them.
+    pub max_abs: f64,
+}
+
+impl Verified {
+    fn describe(&self) -> String {
+        match self.max_abs {
+            0.0 => format!("{}, equal to the model's", counted(self.outputs, "output")),
+            most => format!("{}, within {most:.1e} of the model's", counted(self.outputs, "output")),
+        }
+    }
 }
 
 /// A tensor under the name that it has in the result.
@@ -90,6 +134,37 @@ impl Report {
         ];
         let done = counts.into_iter().filter(|line| line.1 > 0);
         lines.extend(done.map(|(label, count, noun, rest)| (label, counted(count, noun) + &rest)));
+        let set = self.set.iter().map(|Fixed { name, value }| format!("{name} = {value}"));
+        lines.extend((!self.set.is_empty()).then(|| ("Set", first_few(set, self.set.len()))));
+        let done = &self.optimized;
+        let branches = format!("dead branch{}", if done.decided_branches == 1 { "" } else { "es" });
+        let branches =
+            (done.decided_branches > 0).then(|| format!("{} {branches}", grouped(done.decided_branches as u64)));
+        let some = |count: usize, noun: &str, rest: &str| (count > 0).then(|| counted(count, noun) + rest);
+        let groups = [
+            (
+                "Dropped",
+                vec![branches, some(done.removed_dropouts, "dropout", ""), some(done.dropped_writes, "write", "")],
+            ),
+            (
+                "Folded",
+                vec![
+                    some(done.folded_constants, "constant", ""),
+                    some(done.folded_norms, "batch norm", ""),
+                    some(done.scaled_kernels, "scale", " into weights"),
+                ],
+            ),
+            (
+                "Mended",
+                vec![
+                    some(self.mended_variables, "constant", " taken for variables"),
+                    some(self.mended_shapes, "shape", " with the old batch"),
+                ],
+            ),
+            ("Verified", vec![self.verified.as_ref().map(Verified::describe)]),
+        ];
+        let joined = groups.map(|(label, parts)| (label, parts.into_iter().flatten().collect::<Vec<_>>().join(", ")));
+        lines.extend(joined.into_iter().filter(|line| !line.1.is_empty()));
         lines
     }
 
@@ -119,7 +194,8 @@ impl Report {
     pub(super) fn list_inputs(&mut self, draft: &Draft<'_>, keys: &HashMap<NodeId, String>) {
         let placeholders = draft.kept_of(Trait::Placeholder);
         let named = |id: NodeId| {
-            let stored = draft.origin(id).filter(|node| node.op() == draft.op(id));
+            let is_as_stored = draft.changes(id).is_none_or(|edit| edit.keeps_attr(b"shape"));
+            let stored = draft.origin(id).filter(|_| is_as_stored);
             let declared =
                 || draft.attr(id, "shape").and_then(|attr| attr.shape().map(Shape::from)).unwrap_or_default();
             Named {

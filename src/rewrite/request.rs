@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use crate::analysis::check::import::spelling::{NAME_RULE, is_valid_name};
+use crate::analysis::shapes::InputShape;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +30,36 @@ pub struct Request {
     /// Attributes that have their default value are left out.
     pub strip_defaults: bool,
     pub renames: Vec<Rename>,
+    /// Placeholders to make constants.
+    pub set: Vec<Assignment>,
+    /// Sets the switches for inference, and takes out what inference does not need.
+    pub optimize: bool,
+    /// Shapes to give the inputs of the result.
+    pub input_shapes: Vec<InputShape>,
+    /// Whether to run the model and the result, and refuse if they disagree. `None` does so if the result is optimised
+    /// or takes shapes that the model does not, within a modest bound on memory.
+    pub verify: Option<bool>,
+    /// Values for those runs, in place of random ones.
+    pub verify_inputs: Vec<Assignment>,
+}
+
+/// `name=value`, where the value is written as for an input of a run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assignment {
+    pub name: String,
+    pub value: String,
+}
+
+impl FromStr for Assignment {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts = text.split_once('=').map(|(name, value)| (name.trim(), value.trim()));
+        let (name, value) = parts
+            .filter(|(name, value)| !name.is_empty() && !value.is_empty())
+            .ok_or_else(|| Error::new("write it as name=value, such as keep_prob=1.0"))?;
+        Ok(Self { name: name.to_owned(), value: value.to_owned() })
+    }
 }
 
 /// `old=new`. The old name is one that the result would have had.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use hashbrown::{HashMap, HashSet};
 
 use super::array::Array;
+use super::dialects;
 use super::kernel::{Callee, Context, Kernel, Operands};
 use super::memory;
 use super::plan::{Action, Plan, Read, Step};
@@ -83,6 +84,15 @@ impl Plan<'_> {
             memory::prepare_heap();
             self.run_here(feeds, options)
         })
+    }
+
+    /// The keys and the values of the table whose handle is the first fetch, as a loader leaves it.
+    pub fn table_contents(&self) -> Result<[Array; 2]> {
+        self.require_runnable()?;
+        let mut run = Run::new(self, &[], Options::default());
+        self.entries.iter().try_for_each(|&entry| run.program(entry, Vec::new()).map(drop))?;
+        let handle = self.request.fetches.first().and_then(|tensor| run.fetched.remove(tensor));
+        dialects::table_contents(&handle.unwrap_or_default().into_resource()?)
     }
 
     fn run_here(&self, feeds: &[Array], options: Options<'_>) -> Result<Outcome> {

@@ -106,7 +106,7 @@ fn convertible<'a>(call: &Call<'a>, cuts: &[Output<'a>], takes_its_tags: bool) -
         let (tags, key) = (quote::shell(call.tags().join(",")), quote::shell(&signature.key));
         return Ok((String::new(), Convertible::SavedModel { folder: quote::shell(folder), tags, key }));
     }
-    let graph = FrozenGraph::of(call, cuts)?;
+    let graph = FrozenGraph::without_switches(call, cuts)?;
     if graph.feeds.is_empty() {
         return Err(Error::new("the outputs depend on no input, and a converter needs one"));
     }

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use super::call::{Call, Feed, listed};
 use super::quote;
 use super::template::joined;
+use crate::analysis::roles::ModeInput;
 use crate::error::{Error, Hint, Result};
 use crate::model::{Format, Output};
 use crate::ops::Trait;
@@ -38,20 +39,36 @@ impl<'a> FrozenGraph<'a> {
         })
     }
 
+    /// The same for a converter, which cannot be left to feed a switch.
+    pub fn without_switches(call: &Call<'a>, cuts: &[Output<'a>]) -> Result<Self> {
+        if has_settable_switch(call) { Self::written(call, cuts) } else { Self::of(call, cuts) }
+    }
+
     /// What `tftui freeze` writes. It is planned here, so that a snippet is refused wherever the command would be.
     pub fn written(call: &Call<'a>, cuts: &[Output<'a>]) -> Result<Self> {
         let signature = call.signature.filter(|_| !call.is_chosen || call.needs_inlining());
         let outputs = call.outputs.iter().filter(|_| call.is_chosen || signature.is_none());
         let name = |&tensor: &Output<'_>| argument_for(call.model, tensor).map(|_| tensor.name());
-        let request = Request {
+        let mut request = Request {
             operation: Operation::Freeze,
             outputs: outputs.map(name).collect::<Result<_>>()?,
             inputs: cuts.iter().map(|cut| cut.name()).collect(),
             signature: signature.map(|signature| signature.key.clone()),
+            optimize: has_settable_switch(call),
+            // The command itself verifies, when it is run.
+            verify: Some(false),
             ..Request::default()
         };
+        // A missing checkpoint is told more plainly here than by the plan.
+        arguments(call, &request)?;
+        let report = match rewrite::plan(call.analysis, &request) {
+            Err(error) if error.hints.contains(&Hint::Optimize) => {
+                request.optimize = true;
+                rewrite::plan(call.analysis, &request)?.report
+            }
+            planned => planned?.report,
+        };
         let arguments = Some(arguments(call, &request)?);
-        let report = rewrite::plan(call.analysis, &request)?.report;
         let is_kept = |name: &String| report.inputs.iter().any(|input| input.name == *name);
         let feeds = call.feeds.iter().map(|feed| renamed(call, feed, cuts, &report));
         Ok(Self {
@@ -83,6 +100,11 @@ fn shell_argument(word: &OsStr) -> String {
     }
 }
 
+fn has_settable_switch(call: &Call<'_>) -> bool {
+    let settable = |feed: &Feed<'_>| ModeInput::of(call.model, feed.tensor.node)?.for_inference;
+    call.feeds.iter().any(|feed| settable(feed).is_some())
+}
+
 fn has_variables(call: &Call<'_>) -> bool {
     let needed = call.needed();
     call.model.main().nodes_of(Trait::Variable).any(|variable| needed[variable.id()])
@@ -108,13 +130,14 @@ fn arguments(call: &Call<'_>, request: &Request) -> Result<Vec<OsString>> {
             add(flag, listed(names)?.into());
         }
     }
+    words.extend(request.optimize.then(|| "--optimize".into()));
     Ok(words)
 }
 
 /// `None` for a placeholder that the frozen graph has no use for. That of a signature may have its key as its name.
 fn renamed<'a>(call: &Call<'a>, feed: &Feed<'a>, cuts: &[Output<'a>], report: &Report) -> Result<Option<Feed<'a>>> {
     let name = if cuts.iter().any(|cut| cut.key() == feed.tensor.key()) {
-        Some(name_after_cut(feed.tensor)?)
+        Some(name_after_cut(feed.tensor)?).filter(|name| report.inputs.iter().any(|input| input.name == *name))
     } else if feed.tensor.node.is(Trait::Placeholder) {
         let key = call.signature_input(feed.tensor).map(|input| &input.key);
         let by_key = report.inputs.iter().find(|input| key.is_some() && input.key.as_ref() == key);

@@ -31,6 +31,8 @@ fn as_key(hint: Hint) -> String {
         Hint::RaiseMemoryLimit => "`tftui run --max-memory` raises the limit.".to_owned(),
         Hint::RaiseIterationLimit => "`tftui run --max-iterations` raises the limit.".to_owned(),
         Hint::KeepGoing => "`tftui run --keep-going` runs as far as it can.".to_owned(),
+        Hint::Optimize => "If only training needs it, `tftui freeze --optimize` takes it out.".to_owned(),
+        Hint::SkipVerifying => "As a command, it is written anyway with --no-verify.".to_owned(),
     }
 }
 

@@ -7,9 +7,10 @@ use hashbrown::{HashMap, HashSet};
 
 use super::frames::Frames;
 use super::parts::Part;
+use crate::analysis::pattern::Subject;
 use crate::model::ids::id_type;
 use crate::model::{CallId, Id, Instance, InstanceOutput, Model, Node, NodeId, Output};
-use crate::ops::Trait;
+use crate::ops::{Op, Trait};
 use crate::tensor::{DType, Number};
 
 id_type! {
@@ -83,6 +84,22 @@ pub struct Flow<'a> {
     /// The steps that take the data of step `n` are `users[user_starts[n]..user_starts[n + 1]]`.
     user_starts: Vec<u32>,
     users: Vec<StepId>,
+}
+
+impl Subject for Flow<'_> {
+    type Tensor = StepId;
+
+    fn op(&self, step: StepId) -> Op {
+        self.steps[step].node.entry()
+    }
+
+    fn operand(&self, step: StepId, position: usize) -> Option<StepId> {
+        Some(self.links(step).get(position)?.from)
+    }
+
+    fn is_constant(&self, step: StepId) -> bool {
+        self.steps[step].dependence == Dependence::Stored
+    }
 }
 
 impl Step<'_> {

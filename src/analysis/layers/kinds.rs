@@ -9,6 +9,7 @@ use super::parts::Part;
 use super::records::Record;
 use super::scopes::cell_kind;
 use crate::analysis::Analysis;
+use crate::analysis::pattern::Pattern::{self, Any};
 use crate::model::{InstanceOutput, Node};
 use crate::operation::{self, Kind};
 use crate::ops::{Family, Nonlinearity, Operator, Trait};
@@ -24,6 +25,9 @@ const BIAS: &str = "Bias";
 const BATCH_NORM: &str = "BN";
 const LAYER_NORM: &str = "LayerNorm";
 const DROPOUT: &str = "Dropout";
+
+/// The root of a constant is a plain scale, and that of a variance has an epsilon added first.
+const ROOT_OF_VARIANCE: Pattern = Pattern::Op(Trait::Root, &[Pattern::Arithmetic(Operator::Add, &Any, &Any)]);
 
 /// One term of a kind.
 struct Word {
@@ -172,7 +176,7 @@ impl Kinds<'_> {
             _ if is_random && step.node.is(Trait::Selects) => word(DROPOUT, Part::Dropout),
             Some(Operator::Multiply) if is_random => word(DROPOUT, Part::Dropout),
             Some(Operator::Add) if is_random => word("Noise", Part::Dropout),
-            Some(Operator::Multiply | Operator::Divide) if self.is_served_by(id, Trait::Root) => {
+            Some(Operator::Multiply | Operator::Divide) if self.is_served_by(id, &ROOT_OF_VARIANCE) => {
                 word(BATCH_NORM, Part::Norm)
             }
             Some(Operator::Multiply | Operator::Divide) => word(SCALE, Part::Elementwise),
@@ -185,19 +189,15 @@ impl Kinds<'_> {
         self.flow.only_source(step).is_some_and(|source| self.flow.steps[source].part == Part::Layout)
     }
 
-    /// Whether a step's other operand is worked out from weights by an op with this trait.
-    fn is_served_by(&self, step: StepId, wanted: Trait) -> bool {
+    /// Whether a step's other operand is worked out from weights in this way.
+    fn is_served_by(&self, step: StepId, wanted: &Pattern) -> bool {
         let mut reached = vec![step];
         for place in 0..MAX_SERVING {
             let Some(&next) = reached.get(place) else { break };
             let sources = self.flow.links(next).iter().map(|link| link.from).take(MAX_SERVING);
             reached.extend(sources.filter(|&from| self.flow.steps[from].dependence == Dependence::Stored));
         }
-        // The root of a constant is a plain scale, and that of a variance has an epsilon added first.
-        let is_of_a_sum = |step: StepId| {
-            self.flow.links(step).iter().any(|link| operator(self.flow.steps[link.from].node) == Some(Operator::Add))
-        };
-        reached[1..].iter().any(|&step| self.flow.steps[step].node.is(wanted) && is_of_a_sum(step))
+        reached[1..].iter().any(|&step| wanted.find(self.flow, step).is_some())
     }
 
     fn of_loop(&self, step: StepId) -> &'static str {

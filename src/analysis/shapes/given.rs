@@ -14,8 +14,8 @@ use crate::tensor::Shape;
 /// `x=1,224,224,3`, where the name is a tensor's or a signature's key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InputShape {
-    name: String,
-    shape: Shape,
+    pub name: String,
+    pub shape: Shape,
 }
 
 impl FromStr for InputShape {
@@ -40,32 +40,36 @@ impl FromStr for InputShape {
     }
 }
 
-impl InputShape {
-    /// A placeholder of that name, else what signatures have under that key, else any tensor of that name.
-    fn tensors<'a>(&self, model: &'a Model) -> Result<Vec<Output<'a>>> {
-        let inputs = || model.signatures.iter().flat_map(|signature| &signature.inputs);
-        let keyed = inputs().filter(|input| input.key == self.name).filter_map(|input| input.output);
-        // Each of TFLite's signatures has a subgraph of its own.
-        let is_fed = |at: &OutputRef| at.node.graph == MAIN || takes_any_size(model.dialect());
-        let keyed: Vec<_> = keyed.filter(is_fed).map(|at| model.output(at)).collect();
-        match model.main().lookup(&self.name) {
-            Some(found) if keyed.is_empty() || found.node.is(Trait::Placeholder) => {
-                Ok(vec![model.main().require(&self.name)?.output()])
-            }
-            None if keyed.is_empty() => {
-                let placeholders = model.main().nodes_of(Trait::Placeholder);
-                let mut names: Vec<_> =
-                    inputs().map(|input| &*input.key).chain(placeholders.map(|n| n.name())).collect();
-                names.sort_unstable();
-                names.dedup();
-                Err(Error::new(format!("no tensor or signature key is named {}", self.name)).suggest(&self.name, names))
-            }
-            _ => Ok(keyed),
+/// A placeholder of that name, else what signatures have under that key, else any tensor of that name.
+pub fn inputs_named<'a>(model: &'a Model, name: &str) -> Result<Vec<Output<'a>>> {
+    let inputs = || model.signatures.iter().flat_map(|signature| &signature.inputs);
+    let keyed = inputs().filter(|input| input.key == name).filter_map(|input| input.output);
+    // Each of TFLite's signatures has a subgraph of its own.
+    let is_fed = |at: &OutputRef| at.node.graph == MAIN || takes_any_size(model.dialect());
+    let keyed: Vec<_> = keyed.filter(is_fed).map(|at| model.output(at)).collect();
+    match model.main().lookup(name) {
+        Some(found) if keyed.is_empty() || found.node.is(Trait::Placeholder) => {
+            Ok(vec![model.main().require(name)?.output()])
         }
+        None if keyed.is_empty() => {
+            let placeholders = model.main().nodes_of(Trait::Placeholder);
+            let mut names: Vec<_> = inputs().map(|input| &*input.key).chain(placeholders.map(|n| n.name())).collect();
+            names.sort_unstable();
+            names.dedup();
+            Err(Error::new(format!("no tensor or signature key is named {name}")).suggest(name, names))
+        }
+        _ => Ok(keyed),
+    }
+}
+
+impl InputShape {
+    /// Whether it only settles sizes that the model leaves open.
+    pub fn fits(&self, model: &Model) -> bool {
+        self.add_to(&mut GivenShapes::new(), model).is_ok()
     }
 
     fn add_to(&self, given: &mut GivenShapes, model: &Model) -> Result<()> {
-        let tensors = self.tensors(model)?;
+        let tensors = inputs_named(model, &self.name)?;
         let fits = |tensor: &&Output<'_>| accepted(**tensor).unify(&Fact::from(&self.shape)).is_some();
         // Signatures may use one key for different things.
         let fitting: Vec<_> = tensors.iter().filter(fits).collect();

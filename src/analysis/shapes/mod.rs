@@ -22,11 +22,12 @@ use std::sync::Arc;
 
 pub use cost::MultiplyAdds;
 pub use engine::GivenShapes;
-pub use given::InputShape;
+pub use given::{InputShape, inputs_named};
 pub use import::conflicts as import_conflicts;
 
 use super::Analysis;
 use crate::model::{Graph, GraphId, Instance, InstanceOutput, MAIN, Model, NodeRef, OutputRef};
+use crate::operation::num::Num;
 use crate::operation::{Operation, describe};
 use crate::ops::Dialect;
 use crate::tensor::Shape;
@@ -77,6 +78,17 @@ impl Shapes {
     /// Inside a function, what holds in all of its calls.
     pub fn of(&self, output: OutputRef) -> Shape {
         self.graphs[output.node.graph].port(output.node.node, output.port).shape()
+    }
+
+    /// As [`Shapes::of`], with a symbol for each open size that follows from an input's.
+    pub fn sizes(&self, output: OutputRef) -> Option<&[Num]> {
+        self.graphs[output.node.graph].port(output.node.node, output.port).dims()
+    }
+
+    /// The elements of a small tensor of integers, if every run gives the same.
+    pub fn integers(&self, output: OutputRef) -> Option<Vec<i64>> {
+        let numbers = self.graphs[output.node.graph].port(output.node.node, output.port).numbers()?;
+        numbers.into_iter().map(Num::known).collect()
     }
 
     /// What holds in one call. Inside a loop, that is what holds in all of its iterations.

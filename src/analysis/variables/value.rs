@@ -119,6 +119,10 @@ impl Variable {
     }
 
     pub fn value(&self, model: &Model) -> StoredValue {
+        if let Some(tensor) = model.node(self.node).lent() {
+            let (name, source) = (model.node(self.node).name().to_owned(), WeightSource::Checkpoint);
+            return StoredValue { holder: self.node, name, source, part: None, tensor: Ok(tensor) };
+        }
         let has_checkpoint = model.origin.checkpoint.is_some() && !model.weights.is_empty();
         if let Some(binding) = self.binding.as_ref().filter(|_| has_checkpoint) {
             let (name, part, tensor) = (binding.key.clone(), binding.part.clone(), self.restored(model, binding));

@@ -40,13 +40,41 @@ struct Inliner<'a, 'd> {
     has_dataflow_control: bool,
 }
 
+#[derive(Default)]
+pub struct Inlined {
+    pub calls: usize,
+    pub branches: usize,
+}
+
 /// Inlines the kept calls, and those within them. A call that is one of `roots`, or that has side effects, stays as
 /// an `IdentityN` of its results. Returns how many calls went; the rest are left for retyping.
-pub fn inline<'a>(model: &'a Model, draft: &mut Draft<'a>, roots: &[NodeId], budget: &Budget) -> Result<usize> {
+pub fn inline_calls<'a>(model: &'a Model, draft: &mut Draft<'a>, roots: &[NodeId], budget: &Budget) -> Result<usize> {
+    inline(model, draft, draft.kept_of(Trait::Call), roots, budget)
+}
+
+/// The same, and each `If` or `Case` whose condition is known counts as a call of the branch that it takes.
+pub fn inline_decided<'a>(
+    model: &'a Model,
+    draft: &mut Draft<'a>,
+    roots: &[NodeId],
+    budget: &Budget,
+) -> Result<Inlined> {
+    let branches = draft.kept_of(Trait::Branch);
+    let all = inline(model, draft, [draft.kept_of(Trait::Call), branches.clone()].concat(), roots, budget)?;
+    let branches = branches.into_iter().filter(|&id| !draft.is(id, Trait::Branch)).count();
+    Ok(Inlined { calls: all - branches, branches })
+}
+
+fn inline<'a>(
+    model: &'a Model,
+    draft: &mut Draft<'a>,
+    calls: Vec<NodeId>,
+    roots: &[NodeId],
+    budget: &Budget,
+) -> Result<usize> {
     if model.functions().is_empty() || DATAFLOW_CONTROL.iter().any(|&op| !draft.kept_of(op).is_empty()) {
         return Ok(0);
     }
-    let calls = draft.kept_of(Trait::Call);
     let mut inliner =
         Inliner { model, draft, done: HashMap::new(), self_contained: HashMap::new(), has_dataflow_control: false };
     for &call in &calls {
@@ -118,21 +146,36 @@ impl<'a> Inliner<'a, '_> {
 
     /// The function behind a call, if the call can be inlined.
     fn callee(&mut self, call: NodeId) -> Option<(&'a Graph, &'a Function)> {
-        let node = self.draft.origin(call)?;
-        let body = self.model.function(node.attr("f")?.function_names().next()?)?;
+        // One that has been retyped runs copies of the model's functions.
+        let node =
+            self.draft.origin(call).filter(|_| self.draft.changes(call).is_none_or(|it| it.callees.is_none()))?;
+        let (attr, position) = if node.is(Trait::Branch) { self.taken_branch(call, node)? } else { ("f", 0) };
+        let body = self.model.function(node.attr(attr)?.function_names().nth(position)?)?;
         let function = body.function()?;
         // Some ops exist only inside a function that XLA compiles.
         let inlines = node.attr_bool("_XlaMustCompile") != Some(true)
-            && function.arguments.len() == self.draft.inputs(call).count()
+            && function.arguments.len() + usize::from(node.is(Trait::Branch)) == self.draft.inputs(call).count()
             && function.results.len() == node.ports().len()
             && *self.self_contained.entry(body.id()).or_insert_with(|| is_self_contained(body, function));
         inlines.then_some((body, function))
     }
 
+    /// The attribute that names the function, and its position there. A `Case` takes its last for any other index.
+    fn taken_branch(&self, id: NodeId, node: Node<'_>) -> Option<(&'static str, usize)> {
+        let condition =
+            self.draft.input(id, 0).filter(|&it| self.draft.known(it).is_some_and(|it| it.dims.is_empty()))?;
+        let value = self.draft.known_number(condition)?;
+        let Some(branches) = node.attr_list("branches") else {
+            return Some((if value == 0.0 { "else_branch" } else { "then_branch" }, 0));
+        };
+        let last = branches.func.len().checked_sub(1)?;
+        Some(("branches", if value < 0.0 { last } else { last.min(value as usize) }))
+    }
+
     /// Returns the id of the copy of the body's first node. The others follow in order.
     fn copy_body(&mut self, call: NodeId, prefix: &str, body: &'a Graph, function: &Function) -> NodeId {
         let draft = &mut *self.draft;
-        let arguments: Vec<Link<'a>> = draft.inputs(call).collect();
+        let arguments: Vec<Link<'a>> = draft.inputs(call).skip(usize::from(draft.is(call, Trait::Branch))).collect();
         let controls: Vec<Link<'a>> = draft.links_of_kind(call, LinkKind::Control).collect();
         let start = (!controls.is_empty())
             .then(|| Link::new(draft.add(&format!("{prefix}start"), names::NO_OP, controls), LinkKind::Control));

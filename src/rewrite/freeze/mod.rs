@@ -3,6 +3,7 @@
 mod effects;
 mod functions;
 mod inline;
+mod mend;
 mod retype;
 mod tables;
 
@@ -14,6 +15,7 @@ use super::encode::Devices;
 use super::library::{Function, Library};
 use super::limits::too_large;
 use super::report::Report;
+use super::request::{Operation, Request};
 use crate::analysis::Analysis;
 use crate::error::{Error, Hint, Result};
 use crate::format::budget::Budget;
@@ -22,6 +24,8 @@ use crate::model::{Graph, Node, NodeId};
 use crate::ops::{Trait, names};
 use crate::tensor::{DType, Shape, Tensor};
 use crate::text::{counted, first_few};
+pub use effects::Effects;
+pub use inline::inline_decided;
 use retype::{Frozen, FrozenOutputs, Retyper, refusal};
 
 /// A freeze in two steps, between which tensors that were inside functions can be chosen as inputs and outputs.
@@ -38,39 +42,43 @@ impl<'a> Freezer<'a> {
         report: &mut Report,
     ) -> Result<Self> {
         let budget = Budget::of(&analysis.model().origin);
-        report.inlined_calls = inline::inline(analysis.model(), draft, roots, &budget)?;
+        report.inlined_calls = inline::inline_calls(analysis.model(), draft, roots, &budget)?;
         Ok(Self { analysis, budget })
     }
 
-    /// Freezes what is kept of the draft, and returns the functions that it calls afterwards.
+    /// Freezes what is kept of the draft, and returns the functions that it calls afterwards. For an extract it only
+    /// mends what an earlier freeze has left broken.
     pub fn finish(
         self,
         draft: &mut Draft<'a>,
         roots: &[NodeId],
-        initial_values: bool,
+        request: &Request,
         report: &mut Report,
     ) -> Result<Library<'a>> {
         let Self { analysis, budget } = self;
-        let model = analysis.model();
-        let filled = tables::fill_on_first_use(model, draft, roots)?;
-        if !filled.is_empty() {
-            draft.require_resolved_names()?;
-            let names = first_few(filled.iter().map(|&id| draft.name(id)), filled.len());
-            report.notes.push(format!(
-                "{} will be filled from constants on first use: {names}",
-                counted(filled.len(), "lookup table")
-            ));
+        let (model, freezes) = (analysis.model(), request.operation == Operation::Freeze);
+        let mut frozen = FrozenOutputs::new();
+        if freezes {
+            report.notes.extend(tables::fill_on_first_use(analysis, draft, roots)?);
+            require_no_other_state(draft)?;
+            frozen = put_in_values(analysis, draft, request.initial_values, report)?;
         }
-        require_no_other_state(draft)?;
-
-        let mut frozen = put_in_values(analysis, draft, initial_values, report)?;
+        if request.optimize {
+            report.mended_variables = mend::find_frozen_variables(draft, &mut frozen);
+        }
         let mut functions: BTreeMap<Rc<str>, Function<'a>> = BTreeMap::new();
         if !frozen.is_empty() {
             let mut retyper = Retyper::new(model, budget);
-            retyper.retype(draft, &mut frozen)?;
+            retyper.retype(draft, &mut frozen).map_err(|mut error| {
+                error.hints.retain(|&hint| hint != Hint::Optimize || !request.optimize);
+                error
+            })?;
             functions = retyper.functions;
         }
-        let library = Library::called_by(model, draft, functions, Devices::Cleared);
+        let library = Library::called_by(model, draft, functions, Devices::of(request.operation));
+        if !freezes {
+            return Ok(library);
+        }
         let is_state = |node: &Node<'_>| node.is_any(&[Trait::Variable, Trait::Table]);
         if let Some(node) = library.origins().flat_map(Graph::listed_nodes).find(is_state) {
             let (name, op, function) = (node.name(), node.op(), node.graph().name());

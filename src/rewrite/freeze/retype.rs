@@ -163,7 +163,7 @@ fn take_for_reference<'a>(
     if draft.is(id, Trait::TestsInitialization) {
         return Ok(make_true(draft, id, first));
     }
-    let Some(node) = draft.origin(id) else { return Ok(Vec::new()) };
+    let Some(node) = draft.origin(id).filter(|node| node.op() == op) else { return Ok(Vec::new()) };
     let wants_reference =
         node.input_args().into_iter().zip(inputs).find_map(|((argument, _), input)| input.filter(|_| argument.is_ref));
     match wants_reference.or(node.op_def().is_none().then_some(first)) {
@@ -184,7 +184,9 @@ fn cannot_take(draft: &Draft<'_>, id: NodeId, Frozen { variable, .. }: Frozen<'_
         None => format!("is an unknown op, which may write to the variable {variable}"),
         Some(_) => format!("needs {variable} to be a variable, and has no form that takes a constant"),
     };
-    refusal(draft, id, &reason)
+    let mut error = refusal(draft, id, &reason);
+    error.hints.splice(..0, writes.then_some(Hint::Optimize));
+    error
 }
 
 fn convert_read(draft: &mut Draft<'_>, id: NodeId, frozen: Frozen<'_>) -> Result<()> {

@@ -3,16 +3,24 @@
 use hashbrown::HashMap;
 
 use super::retype::refusal;
-use crate::error::Result;
-use crate::model::{Model, NodeId};
-use crate::ops::Trait;
+use crate::analysis::Analysis;
+use crate::error::{Error, Result};
+use crate::model::{Instance, InstanceOutput, Node, NodeId};
+use crate::ops::{Trait, names};
 use crate::rewrite::draft::{Draft, Link, LinkKind};
 use crate::rewrite::tables::{fillers, initializer};
+use crate::run::{self, Plan};
+use crate::tensor::DType;
+use crate::text::{counted, first_few};
 
-/// Makes the users of each table wait for the node that fills it from constants, which does nothing from the second
-/// run on. Returns those tables. Any other is refused, unless its initialiser is one of `roots`.
-pub fn fill_on_first_use(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId]) -> Result<Vec<NodeId>> {
-    let mut filled = HashMap::new();
+/// Makes the users of each table wait for a node that fills it from constants, which does nothing from the second
+/// run on. A table whose initialiser is one of `roots` is left to that. Returns a note if there were any.
+pub fn fill_on_first_use<'a>(
+    analysis: &'a Analysis,
+    draft: &mut Draft<'a>,
+    roots: &[NodeId],
+) -> Result<Option<String>> {
+    let (model, mut filled) = (analysis.model(), HashMap::new());
     let asked_for = draft
         .graph
         .upstream(roots.iter().copied().filter(|&id| !draft.is_added(id) && draft.graph.node(id).is(Trait::NoOp)));
@@ -28,22 +36,26 @@ pub fn fill_on_first_use(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
         if initializer.is_some_and(|node| roots.contains(&node.id()) || asked_for[node.id()]) {
             continue;
         }
-        match (fillers(model, table, Trait::FillsTableFromTensors).next(), initializer) {
-            (Some(filler), Some(_)) => filled.insert(id, filler.id()),
-            (_, Some(initializer)) => {
-                let advice = format!(
-                    "Do without the lookup, or add {} to the outputs and run it once after loading.",
-                    initializer.name()
-                );
-                return Err(
-                    refusal(draft, id, "is a lookup table that is filled from outside the graph").advise(advice)
-                );
-            }
-            (_, None) => return Err(refusal(draft, id, "is a lookup table, whose contents cannot be frozen")),
+        let own = fillers(model, table, Trait::FillsTableFromTensors).next().filter(|_| initializer.is_some());
+        let filler = match own {
+            Some(filler) => filler.id(),
+            None => add_filler(analysis, draft, id, table).map_err(|error| {
+                let reason = format!("is a lookup table whose contents cannot be read: {}", error.cause);
+                let run_it = |node: Node<'_>| {
+                    format!(
+                        "Do without the lookup, or add {} to the outputs and run it once after loading.",
+                        node.name()
+                    )
+                };
+                let advice: Vec<_> = error.advice.into_iter().chain(initializer.map(run_it)).collect();
+                let refused = refusal(draft, id, &reason);
+                if advice.is_empty() { refused } else { refused.advise(advice.join(" ")) }
+            })?,
         };
+        filled.insert(id, filler);
     }
     if filled.is_empty() {
-        return Ok(Vec::new());
+        return Ok(None);
     }
     for id in draft.kept().collect::<Vec<_>>() {
         let mut awaited: Vec<_> = draft.inputs(id).filter_map(|link| filled.get(&link.source()?).copied()).collect();
@@ -57,5 +69,26 @@ pub fn fill_on_first_use(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
     draft.keep_needed(roots);
     let mut tables: Vec<_> = filled.into_keys().collect();
     tables.sort_unstable();
-    Ok(tables)
+    draft.require_resolved_names()?;
+    let names = first_few(tables.iter().map(|&id| draft.name(id)), tables.len());
+    Ok(Some(format!("{} will be filled from constants on first use: {names}", counted(tables.len(), "lookup table"))))
+}
+
+/// Runs what a loader would to fill the table, from an asset or in a function, and adds a node that puts the same in.
+fn add_filler<'a>(analysis: &'a Analysis, draft: &mut Draft<'a>, id: NodeId, table: Node<'a>) -> Result<NodeId> {
+    let mut calls = analysis.model().call_tree().calls();
+    let (call, _) =
+        calls.find(|(_, call)| call.graph == table.graph().id()).ok_or_else(|| Error::new("nothing makes it"))?;
+    let handle = InstanceOutput { instance: Instance { call, node: table.id() }, port: 0 };
+    let [keys, values] = Plan::new(analysis, run::Request::new(Vec::new(), vec![handle])).table_contents()?;
+    let links = [
+        Link::data(id, 0),
+        draft.add_constant(id, "keys", keys.values()?, Vec::new()),
+        draft.add_constant(id, "values", values.values()?, Vec::new()),
+    ];
+    let op = if table.output(0).dtype() == Some(DType::Resource) { names::FILL_TABLE } else { names::FILL_OLD_TABLE };
+    let filler = draft.add(&format!("{}/fill", draft.name(id)), op, links);
+    draft.set_dtype(filler, "Tin", keys.dtype());
+    draft.set_dtype(filler, "Tout", values.dtype());
+    Ok(filler)
 }

@@ -11,6 +11,8 @@ use std::sync::LazyLock;
 
 use hashbrown::HashMap;
 
+pub use tensorflow::table_contents;
+
 use super::array::Array;
 use super::kernel::{Build, Inputs, Kernel, Row, Site, unsupported};
 use crate::analysis::Analysis;

@@ -67,6 +67,19 @@ impl Table {
         Ok(found)
     }
 
+    /// The keys and their values, in the order in which they were inserted.
+    pub fn contents(&self) -> Result<[Array; 2]> {
+        let mut entries: Vec<_> = self.places.iter().collect();
+        entries.sort_unstable_by_key(|entry| entry.1);
+        let (dims, spelled) = ([entries.len()], entries.into_iter().map(|entry| entry.0.clone()));
+        let keys = match self.key_dtype {
+            DType::String => Array::of_strings(&dims, spelled.collect())?,
+            dtype => Array::of_bytes(dtype, &dims, &spelled.flatten().collect::<Vec<_>>())?,
+        };
+        let values = self.find(&keys, Array::zeros(self.value_dtype, &[])?)?;
+        Ok([keys, values])
+    }
+
     /// Each key as bytes, whatever its dtype.
     fn spelled(&self, keys: &Array) -> Result<Vec<Bytes>> {
         keys.require_dtype(self.key_dtype)?;

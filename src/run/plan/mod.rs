@@ -24,11 +24,13 @@ pub struct Request {
     pub fetches: Vec<InstanceOutput>,
     /// The bytes that weights may take where they cannot be used in place.
     pub max_memory: u64,
+    /// Each large constant is loaded when its turn comes, and freed after its last use. That suits a single run.
+    pub streams_weights: bool,
 }
 
 impl Request {
     pub fn new(feeds: Vec<InstanceOutput>, fetches: Vec<InstanceOutput>) -> Self {
-        Self { feeds, fetches, max_memory: memory::DEFAULT_LIMIT }
+        Self { feeds, fetches, max_memory: memory::DEFAULT_LIMIT, streams_weights: false }
     }
 }
 
@@ -60,7 +62,7 @@ impl<'a> Plan<'a> {
     /// Never fails: what cannot run is listed in [`Plan::obstacles`], and the rest still can.
     pub fn new(analysis: &'a Analysis, request: Request) -> Self {
         let model = analysis.model();
-        let mut planner = Planner::new(analysis);
+        let mut planner = Planner::new(analysis, request.streams_weights);
         let entries = memory::limited(request.max_memory, || {
             let mut needs = Needs::new(model, &request.feeds);
             needs.fetch(&request.fetches);

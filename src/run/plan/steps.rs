@@ -1,5 +1,7 @@
 //! Turning the needed nodes into steps.
 
+use std::collections::BTreeSet;
+
 use hashbrown::HashMap;
 
 use super::needs::{Needs, Wiring, function_of, ignored_inputs, in_call, input_of, result_of, wiring};
@@ -13,7 +15,11 @@ use crate::proto::AssetFileDef;
 use crate::proto::tensor_info::Encoding;
 use crate::run::array::Array;
 use crate::run::dialects;
-use crate::run::kernel::{Callee, Kernel, Site};
+use crate::run::kernel::{Callee, Kernel, Site, one};
+use crate::tensor::Tensor;
+
+/// Smaller constants are not worth streaming.
+const STREAMED_ELEMENTS: u64 = 1 << 14;
 
 pub struct Planner<'a> {
     analysis: &'a Analysis,
@@ -24,6 +30,7 @@ pub struct Planner<'a> {
     constants: HashMap<NodeRef, Array>,
     /// The nodes that a loader feeds with the names of the model's assets.
     assets: HashMap<NodeRef, &'a str>,
+    streams_weights: bool,
 }
 
 /// A program in the making.
@@ -35,14 +42,14 @@ struct Draft<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(analysis: &'a Analysis) -> Self {
+    pub fn new(analysis: &'a Analysis, streams_weights: bool) -> Self {
         let (model, programs, obstacles) = (analysis.model(), Vec::new(), Vec::new());
         let fed_with_file = |asset: &'a AssetFileDef| match &asset.tensor_info.as_ref()?.encoding {
             Some(Encoding::Name(name)) => Some((model.main().lookup(name)?.node.key(), &*asset.filename)),
             _ => None,
         };
         let assets = model.meta.iter().flat_map(|meta| &meta.assets).filter_map(fed_with_file).collect();
-        Self { analysis, model, programs, obstacles, constants: HashMap::new(), assets }
+        Self { analysis, model, programs, obstacles, constants: HashMap::new(), assets, streams_weights }
     }
 
     /// Returns the position of the call's program. This recurses only as deep as the call tree goes.
@@ -73,7 +80,7 @@ impl<'a> Planner<'a> {
         for instance in cyclic.filter(|instance| needs.nodes.contains(instance)) {
             self.obstacles.push(Obstacle::Refused(instance, Error::new("it depends on its own output")));
         }
-        for node in graph.sorted_nodes() {
+        for node in self.order(graph) {
             let instance = Instance { call, node: node.id() };
             for tensor in needs.outputs_of(instance) {
                 if let Some(&position) = needs.feeds.get(&tensor) {
@@ -88,6 +95,27 @@ impl<'a> Planner<'a> {
                 draft.steps.push(step);
             }
         }
+    }
+
+    /// Execution order, with each streamed weight just before its first use.
+    fn order(&self, graph: &'a Graph) -> Vec<Node<'a>> {
+        let is_held_back = |node: &Node<'_>| node.edges().is_empty() && self.streamed(*node).is_some();
+        let mut held: BTreeSet<_> = graph.nodes_of(Trait::Constant).filter(is_held_back).map(Node::id).collect();
+        let others: Vec<_> = graph.sorted_nodes().filter(|node| !held.contains(&node.id())).collect();
+        if held.is_empty() {
+            return others;
+        }
+        let mut order = Vec::with_capacity(graph.node_count());
+        for node in others {
+            order.extend(node.sources().filter(|source| held.remove(&source.id())));
+            order.push(node);
+        }
+        order.extend(held.into_iter().map(|id| graph.node(id)));
+        order
+    }
+
+    fn streamed(&self, node: Node<'_>) -> Option<Tensor> {
+        self.streams_weights.then(|| node.constant())??.ok().filter(|tensor| tensor.count() >= STREAMED_ELEMENTS)
     }
 
     /// The node's step, with its data inputs.
@@ -133,6 +161,9 @@ impl<'a> Planner<'a> {
             return Ok(Action::Unavailable);
         }
         require_sources(node)?;
+        if let Some(weight) = self.streamed(node) {
+            return one(move |_| Array::load(&weight.values()?)).map(Action::Compute);
+        }
         if let Some(array) = self.constant(node)? {
             return Ok(Action::Stored(array));
         }

@@ -17,6 +17,8 @@ mod strings;
 mod tables;
 mod variables;
 
+pub use tables::contents as table_contents;
+
 use super::Families;
 
 pub const FAMILIES: Families = &[

@@ -59,6 +59,11 @@ impl State {
     }
 }
 
+/// The keys and the values of the table behind a handle.
+pub fn contents(handle: &Resource) -> Result<[Array; 2]> {
+    handle.with(|state: &mut State| state.filled()?.contents())
+}
+
 fn new_table(site: &Site<'_>) -> Result<Kernel> {
     let (key, value, name) =
         (site.dtype("key_dtype")?, site.dtype("value_dtype")?, state_name(site.analysis, site.node));

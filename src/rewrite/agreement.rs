@@ -1,0 +1,200 @@
+//! Running the model and a planned result on the same inputs, and refusing a result that gives other outputs.
+
+use std::collections::BTreeMap;
+
+use super::draft::Draft;
+use super::ends::Ends;
+use super::report::{Report, Verified};
+use super::request::{Assignment, Request};
+use super::resize::Resized;
+use super::snapshot::Snapshot;
+use super::sources::Sources;
+use crate::analysis::Analysis;
+use crate::error::{Error, ErrorKind, Hint, Result};
+use crate::model::{Instance, InstanceOutput, NodeId, Output};
+use crate::ops::Trait;
+use crate::run::array::Layout;
+use crate::run::compare::Gap;
+use crate::run::inputs::{Fill, Settings, Source};
+use crate::run::{self, Array, Job, Limits, Options, Plan};
+use crate::tensor::Number;
+
+/// As a share of an output's largest value. Weights that were scaled beforehand round differently in every layer.
+const TOLERANCE: f64 = 1e-3;
+/// What the runs may take where nobody asked for them, so that a writer stays within its bound on memory.
+const MODEST_MEMORY: u64 = 128 << 20;
+
+pub struct Trial<'t, 'a> {
+    pub analysis: &'a Analysis,
+    pub request: &'t Request,
+    pub draft: &'t Draft<'a>,
+    pub result: &'t Snapshot,
+    pub ends: &'t Ends<'a>,
+    pub sources: &'t Sources<'a>,
+    pub resized: &'t [Resized],
+}
+
+enum Verdict {
+    Agrees(Verified),
+    Differs(String),
+}
+
+type Feeds = BTreeMap<InstanceOutput, Array>;
+
+impl<'a> Trial<'_, 'a> {
+    /// A trial that cannot be run gives a warning, unless the fault is in what the user fed.
+    pub fn judge(&self, report: &mut Report) -> Result<()> {
+        let mut job = Job { analysis: &self.result.analysis, signature: None, outputs: Vec::new(), feeds: Vec::new() };
+        let outputs = self.ends.outputs.iter().filter(|end| !end.tensor.node.ports().is_empty());
+        let (stored, planned): (Vec<_>, Vec<_>) =
+            outputs.filter_map(|end| Some((end.tensor, self.result.key(end.at)?))).unzip();
+        job.outputs = job.output_ports(&planned)?;
+        for Assignment { name, value } in &self.request.verify_inputs {
+            let found = self.sources.node_named(self.analysis.model(), self.draft, name).ok().flatten();
+            let input =
+                found.and_then(|id| self.result.key((id, 0))).map_or_else(|| job.input_named(name), |it| job.input(it));
+            let fed = input.and_then(|input| job.feed(input, &Source::parse(value)?, &Settings::default()));
+            fed.map_err(|error| error.about("--verify-input"))?;
+        }
+        match self.compare(job, &stored) {
+            Ok(Verdict::Agrees(verified)) => report.verified = Some(verified),
+            Ok(Verdict::Differs(how)) => {
+                let cause = format!("the result does not compute what the model does: {how}");
+                return Err(Error::new(cause).advise("Nothing was written.").hint(Hint::SkipVerifying));
+            }
+            Err(error) => {
+                let remedy = match error.hints.contains(&Hint::RaiseMemoryLimit) && self.request.verify.is_none() {
+                    true => "; --verify allows it more",
+                    false => "",
+                };
+                report.warnings.push(format!("the result is not verified: {}{remedy}", error.cause));
+            }
+        }
+        Ok(())
+    }
+
+    fn compare(&self, mut job: Job<'_>, outputs: &[Output<'a>]) -> Result<Verdict> {
+        if outputs.is_empty() {
+            return Err(Error::new("it has no tensor to compare"));
+        }
+        job.complete(&Settings::default())?;
+        let (mut ours, mut theirs, mut batches) = (Feeds::new(), Feeds::new(), None);
+        let mut source = Job { analysis: self.analysis, signature: self.ends.signature, ..job.clone() };
+        (source.outputs, source.feeds) =
+            (source.output_ports(&outputs.iter().map(|it| it.key()).collect::<Vec<_>>())?, Vec::new());
+        for (input, reading) in &job.feeds {
+            let at = run::output_of(job.model(), input.port.tensor).key();
+            let Some(id) = self.result.in_draft(at.node.graph, at.node.node) else { continue };
+            let (mut mine, mut stored) = (reading.array.clone(), reading.array.clone());
+            if let Some((old, new)) = self.batches(id) {
+                (mine, stored, batches) = (repeated(&mine, new)?, repeated(&mine, old)?, Some((old, new)));
+            }
+            ours.insert(input.port.tensor, mine);
+            if let Some(tensor) = self.sources.stored(self.draft, (id, at.port)) {
+                self.feed(&mut source, &mut theirs, tensor, stored)?;
+            }
+        }
+        for (tensor, array) in &self.sources.fixed {
+            self.feed(&mut source, &mut theirs, *tensor, array.clone())?;
+        }
+        // The model may want inputs for what the result does without.
+        for input in source.open_inputs().into_iter().filter(|input| !input.is_optional) {
+            let sample =
+                Source::Filled(Fill::Random, None).read(&source.expected_of_sample(&input), &Settings::default());
+            theirs.insert(input.port.tensor, sample?.array);
+        }
+        let wanted = self.run(&source, theirs).map_err(|error| error.about("the model could not run"))?;
+        let got = match self.run(&job, ours) {
+            Ok(got) => got,
+            Err(error) if matches!(error.kind, ErrorKind::OverLimit | ErrorKind::Unsupported) => return Err(error),
+            Err(error) => return Ok(Verdict::Differs(format!("it fails at {}", error.cause))),
+        };
+        let names = job.outputs.iter().map(|port| port.name.as_str());
+        match verdict(names.zip(wanted.into_iter().zip(got)), batches)? {
+            Verdict::Differs(_) if job.model().graphs().iter().any(|graph| graph.has(Trait::Random)) => {
+                Err(Error::new("it draws random numbers, and so differs from one run to the next"))
+            }
+            verdict => Ok(verdict),
+        }
+    }
+
+    /// The old and the new number of examples, for an input whose batch has changed.
+    fn batches(&self, id: NodeId) -> Option<(usize, usize)> {
+        let input = self.resized.iter().find(|input| input.id == id)?;
+        let (old, new) = (input.old_batch()?, *input.new.dims()?.first()?);
+        let open = if old == 2 { 3 } else { 2 };
+        Some((usize::try_from(old).ok()?, usize::try_from(new).unwrap_or(open)))
+    }
+
+    /// A tensor inside a function is fed in each of its calls.
+    fn feed(&self, source: &mut Job<'_>, feeds: &mut Feeds, tensor: Output<'a>, array: Array) -> Result<()> {
+        let (graph, node) = (tensor.node.graph().id(), tensor.node.id());
+        for (call, _) in self.analysis.model().call_tree().calls().filter(|(_, call)| call.graph == graph) {
+            feeds.insert(InstanceOutput { instance: Instance { call, node }, port: tensor.port }, array.clone());
+        }
+        let input = source.input(tensor.key())?;
+        let reading = run::inputs::Expected::new(array.dtype(), array.shape()).conform(array)?;
+        source.set(input, reading);
+        Ok(())
+    }
+
+    /// What cannot run is no obstacle if it lies in a branch that is not taken.
+    fn run(&self, job: &Job<'_>, feeds: Feeds) -> Result<Vec<Array>> {
+        let memory = if self.request.verify.is_some() { Limits::default().memory } else { MODEST_MEMORY };
+        let (feeds, arrays): (Vec<_>, Vec<_>) = feeds.into_iter().unzip();
+        let fetches = job.outputs.iter().map(|port| port.tensor).collect();
+        let plan = Plan::new(job.analysis, run::Request { feeds, fetches, max_memory: memory, streams_weights: true });
+        let limits = Limits { memory, ..Limits::default() };
+        let outcome = plan.run(&arrays, Options { limits, keep_going: true, ..Options::default() })?;
+        outcome.fetched.into_iter().collect::<Result<_>>().map_err(|error| {
+            let obstacle = || {
+                let clause = plan.describe_obstacles().into_iter().next()?;
+                Some(Error { hints: plan.require_runnable().err()?.hints, ..Error::unsupported(clause) })
+            };
+            outcome.failures.into_iter().next().or_else(obstacle).unwrap_or(error)
+        })
+    }
+}
+
+/// The first example, `count` times. Then batches of two sizes agree even where the examples of one affect each other.
+fn repeated(array: &Array, count: usize) -> Result<Array> {
+    let one = [&[1], array.dims().get(1..).unwrap_or_default()].concat();
+    let dims = [&[count], &one[1..]].concat();
+    array.run(0..one.iter().product(), &one)?.pick(&dims, &Layout::broadcast(&one, dims.len()))
+}
+
+/// The examples that both have, where the two differ in one axis that is the batch.
+fn common_examples(wanted: &Array, got: &Array, batches: (usize, usize)) -> Option<(Array, Array)> {
+    let mut unequal = wanted.dims().iter().zip(got.dims()).enumerate().filter(|(_, (one, other))| one != other);
+    let (axis, (&old, &new)) = unequal.next().filter(|_| unequal.next().is_none() && wanted.rank() == got.rank())?;
+    let mut dims = wanted.dims().to_vec();
+    dims[axis] = old.min(new);
+    let first = |array: &Array| array.pick(&dims, &Layout::dense(array.dims())).ok();
+    first(wanted).zip(first(got)).filter(|_| (old, new) == batches)
+}
+
+fn verdict<'n>(
+    outputs: impl Iterator<Item = (&'n str, (Array, Array))>,
+    batches: Option<(usize, usize)>,
+) -> Result<Verdict> {
+    let mut verified = Verified { outputs: 0, max_abs: 0.0 };
+    for (name, both) in outputs {
+        let Some((wanted, got)) = batches.map_or(Some(both.clone()), |it| common_examples(&both.0, &both.1, it)) else {
+            continue;
+        };
+        if (wanted.dtype(), wanted.dims()) != (got.dtype(), got.dims()) {
+            return Ok(Verdict::Differs(format!("{name} is {got}, where the model gives {wanted}")));
+        }
+        let Gap { max_abs, magnitude, .. } = Gap::between(&wanted, &got)?;
+        let is_inexact = matches!(wanted.dtype().number(), Number::Float | Number::Complex);
+        if max_abs > if is_inexact { TOLERANCE * magnitude } else { 0.0 } {
+            let how = format!("{name} differs by up to {max_abs:.2e}, among values up to {magnitude:.2e}");
+            return Ok(Verdict::Differs(how));
+        }
+        verified = Verified { outputs: verified.outputs + 1, max_abs: verified.max_abs.max(max_abs) };
+    }
+    match verified.outputs {
+        0 => Err(Error::new("it runs, but no output has an axis along which the examples could be compared")),
+        _ => Ok(Verdict::Agrees(verified)),
+    }
+}
