@@ -1,6 +1,7 @@
 //! Running the model and a planned result on the same inputs, and refusing a result that gives other outputs.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use super::draft::Draft;
 use super::ends::Ends;
@@ -10,19 +11,23 @@ use super::resize::Resized;
 use super::snapshot::Snapshot;
 use super::sources::Sources;
 use crate::analysis::Analysis;
+use crate::analysis::check::nan::has_nan;
 use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::model::{Instance, InstanceOutput, NodeId, Output};
 use crate::ops::Trait;
+use crate::progress::Progress;
 use crate::run::array::Layout;
 use crate::run::compare::Gap;
 use crate::run::inputs::{Fill, Settings, Source};
-use crate::run::{self, Array, Job, Limits, Options, Plan};
+use crate::run::{self, Array, Computed, Job, Limits, Observer, Options, Plan};
 use crate::tensor::Number;
 
 /// As a share of an output's largest value. Weights that were scaled beforehand round differently in every layer.
 const TOLERANCE: f64 = 1e-3;
 /// What the runs may take where nobody asked for them, so that a writer stays within its bound on memory.
 const MODEST_MEMORY: u64 = 128 << 20;
+/// And how long. A random value for a size or a scale can make a model do any amount of work.
+const MODEST_TIME: Duration = Duration::from_secs(8);
 
 pub struct Trial<'t, 'a> {
     pub analysis: &'a Analysis,
@@ -37,6 +42,18 @@ pub struct Trial<'t, 'a> {
 enum Verdict {
     Agrees(Verified),
     Differs(String),
+}
+
+/// Ends a run that is still going at this time.
+struct Deadline(Option<Instant>);
+
+impl Observer for Deadline {
+    fn observe(&mut self, _: &Computed<'_>) -> Result<()> {
+        match self.0.is_some_and(|deadline| Instant::now() > deadline) {
+            true => Err(Error::over_limit(format!("it takes over {} seconds", MODEST_TIME.as_secs()))),
+            false => Ok(()),
+        }
+    }
 }
 
 type Feeds = BTreeMap<InstanceOutput, Array>;
@@ -63,8 +80,8 @@ impl<'a> Trial<'_, 'a> {
                 return Err(Error::new(cause).advise("Nothing was written.").hint(Hint::SkipVerifying));
             }
             Err(error) => {
-                let remedy = match error.hints.contains(&Hint::RaiseMemoryLimit) && self.request.verify.is_none() {
-                    true => "; --verify allows it more",
+                let remedy = match error.kind == ErrorKind::OverLimit && self.request.verify.is_none() {
+                    true => "; --verify allows it more, and --verify-input gives it real data",
                     false => "",
                 };
                 report.warnings.push(format!("the result is not verified: {}{remedy}", error.cause));
@@ -103,8 +120,10 @@ impl<'a> Trial<'_, 'a> {
                 Source::Filled(Fill::Random, None).read(&source.expected_of_sample(&input), &Settings::default());
             theirs.insert(input.port.tensor, sample?.array);
         }
-        let wanted = self.run(&source, theirs).map_err(|error| error.about("the model could not run"))?;
-        let got = match self.run(&job, ours) {
+        let mut deadline = Deadline(self.request.verify.is_none().then(|| Instant::now() + MODEST_TIME));
+        let wanted =
+            self.run(&source, theirs, &mut deadline).map_err(|error| error.about("the model could not run"))?;
+        let got = match self.run(&job, ours, &mut deadline) {
             Ok(got) => got,
             Err(error) if matches!(error.kind, ErrorKind::OverLimit | ErrorKind::Unsupported) => return Err(error),
             Err(error) => return Ok(Verdict::Differs(format!("it fails at {}", error.cause))),
@@ -139,13 +158,14 @@ impl<'a> Trial<'_, 'a> {
     }
 
     /// What cannot run is no obstacle if it lies in a branch that is not taken.
-    fn run(&self, job: &Job<'_>, feeds: Feeds) -> Result<Vec<Array>> {
+    fn run(&self, job: &Job<'_>, feeds: Feeds, deadline: &mut Deadline) -> Result<Vec<Array>> {
         let memory = if self.request.verify.is_some() { Limits::default().memory } else { MODEST_MEMORY };
         let (feeds, arrays): (Vec<_>, Vec<_>) = feeds.into_iter().unzip();
         let fetches = job.outputs.iter().map(|port| port.tensor).collect();
         let plan = Plan::new(job.analysis, run::Request { feeds, fetches, max_memory: memory, streams_weights: true });
         let limits = Limits { memory, ..Limits::default() };
-        let outcome = plan.run(&arrays, Options { limits, keep_going: true, ..Options::default() })?;
+        let outcome =
+            plan.run(&arrays, Options { limits, keep_going: true, progress: None, observer: Some(deadline) })?;
         outcome.fetched.into_iter().collect::<Result<_>>().map_err(|error| {
             let obstacle = || {
                 let clause = plan.describe_obstacles().into_iter().next()?;
@@ -190,6 +210,9 @@ fn verdict<'n>(
         if max_abs > if is_inexact { TOLERANCE * magnitude } else { 0.0 } {
             let how = format!("{name} differs by up to {max_abs:.2e}, among values up to {magnitude:.2e}");
             return Ok(Verdict::Differs(how));
+        }
+        if magnitude == 0.0 && has_nan(&wanted.values()?, &Progress::default()) {
+            return Err(Error::new(format!("{name} is NaN in the model too, so there is nothing to compare")));
         }
         verified = Verified { outputs: verified.outputs + 1, max_abs: verified.max_abs.max(max_abs) };
     }

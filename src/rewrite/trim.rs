@@ -15,6 +15,7 @@ use super::sources::Sources;
 use super::switches::{self, Setter};
 use super::{cut, tables};
 use crate::analysis::Analysis;
+use crate::analysis::interface::inputs_for;
 use crate::error::Result;
 use crate::model::NodeId;
 use crate::ops::Trait;
@@ -37,8 +38,13 @@ pub fn trim<'a>(
     let (model, freezes) = (analysis.model(), request.operation == Operation::Freeze);
     let (inner_inputs, inputs): (Vec<_>, Vec<_>) =
         request.inputs.iter().partition(|name| freezes && is_inner(model, name));
-    let cuts =
+    let mut cuts =
         inputs.into_iter().map(|name| require_tensor(model, name).map(End::plain)).collect::<Result<Vec<_>>>()?;
+    if request.optimize && request.inputs.is_empty() {
+        // A TensorFlow 1 signature may feed any tensor, and then what computes that is not needed.
+        let is_computed = |end: &&End<'_>| end.at.1 == 0 && !end.tensor.node.is(Trait::Placeholder);
+        cuts.extend(ends.inputs.iter().filter(is_computed).cloned());
+    }
     let mut placeholders = cut::cut(analysis, draft, &cuts, &mut ends.outputs)?;
     let mut sources = Sources::default();
     sources.cuts.extend(placeholders.iter().copied().zip(cuts.iter().map(|cut| cut.tensor)));
@@ -107,7 +113,13 @@ fn for_inference<'a>(
     let set = Setter { analysis, sources: &mut sources, report }.apply(draft, request, &switches)?;
     let outputs: Vec<_> = ends.outputs.iter().map(|end| end.at).collect();
     match request.optimize {
-        true => roots.retain(|root| !set.nodes.contains(root) || outputs.iter().any(|output| output.0 == *root)),
+        true => {
+            // The name that an author has given the batch of an input pipeline is that of an input.
+            let fed = inputs_for(model, ends.outputs.iter().map(|end| end.tensor.key()), None);
+            let fed = fed.iter().map(|input| input.tensor.node.node);
+            roots.extend(fed.filter(|&id| draft.is_kept(id) && draft.is(id, Trait::Identity)));
+            roots.retain(|root| !set.nodes.contains(root) || outputs.iter().any(|output| output.0 == *root));
+        }
         false => roots.extend(&set.nodes),
     }
     if !set.nodes.is_empty() {

@@ -1,9 +1,11 @@
 //! Computing beforehand what depends on constants alone.
 
 use super::state::{Optimizer, Room, Uses};
+use crate::analysis::check::nan::has_nan;
 use crate::error::Result;
 use crate::model::{Node, NodeId};
 use crate::ops::Trait;
+use crate::progress::Progress;
 use crate::rewrite::bypass::{Bypasses, bypass};
 use crate::rewrite::draft::Draft;
 use crate::run::{self, Array, memory};
@@ -60,7 +62,7 @@ fn constant_inputs(draft: &Draft<'_>, id: NodeId) -> Option<Vec<Tensor>> {
     draft.inputs(id).map(|link| draft.known(link)).collect()
 }
 
-/// `None` for a node that has state, has no kernel or fails, and for a result far larger than the inputs.
+/// `None` for a node that has state, has no kernel, fails or gives NaN, and for a result far larger than the inputs.
 fn evaluate(optimizer: &Optimizer<'_>, draft: &Draft<'_>, id: NodeId, inputs: &[Tensor]) -> Option<Vec<Array>> {
     let bytes = inputs.iter().map(Tensor::byte_size).fold(0, u64::saturating_add);
     let compute = |node: Node<'_>| {
@@ -68,7 +70,10 @@ fn evaluate(optimizer: &Optimizer<'_>, draft: &Draft<'_>, id: NodeId, inputs: &[
         node.op_def().filter(|def| !def.is_stateful && !dtypes.is_empty() && bytes <= MAX_INPUT_BYTES)?;
         let arrays = inputs.iter().map(|tensor| Array::load(&tensor.values().ok()?).ok()).collect::<Option<_>>()?;
         let results = run::evaluate(optimizer.analysis, node, arrays)?.ok()?;
-        results.iter().map(|result| Some(result.dtype())).eq(dtypes).then_some(results)
+        // Runtimes differ on such cases, as on a quantised range that is all but empty.
+        let is_sound = |result: &Array| result.values().is_ok_and(|values| !has_nan(&values, &Progress::default()));
+        (results.iter().map(|result| Some(result.dtype())).eq(dtypes) && results.iter().all(is_sound))
+            .then_some(results)
     };
     memory::limited(4 * bytes.min(MAX_INPUT_BYTES) + (1 << 20), || draft.ask(id, compute)?)
 }

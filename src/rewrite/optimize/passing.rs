@@ -1,5 +1,7 @@
 //! Taking out the nodes that only pass a value on.
 
+use hashbrown::HashSet;
+
 use super::state::Optimizer;
 use crate::error::Result;
 use crate::model::NodeId;
@@ -10,11 +12,11 @@ use crate::rewrite::draft::{Draft, Link, LinkKind};
 /// They forward their input, but for a purpose that inference has too.
 const ROUTES: &[Trait] = &[Trait::Switch, Trait::Enter, Trait::Exit, Trait::ReadsVariable, Trait::ChecksShape];
 
-pub fn bypass_all<'a>(_: &mut Optimizer<'a>, draft: &mut Draft<'a>) -> Result<bool> {
+pub fn bypass_all<'a>(optimizer: &mut Optimizer<'a>, draft: &mut Draft<'a>) -> Result<bool> {
     let mut passed = Bypasses::new();
-    // With one node of each cycle in place, every chain has an end.
-    let cyclic = draft.graph.cyclic_nodes();
-    for id in draft.kept().filter(|&id| only_passes_on(draft, id) && !cyclic.contains(&id)) {
+    // A root may be fed. And with one node of each cycle in place, every chain has an end.
+    let stays: HashSet<_> = draft.graph.cyclic_nodes().iter().chain(&optimizer.roots).collect();
+    for id in draft.kept().filter(|&id| only_passes_on(draft, id) && !stays.contains(&id)) {
         let inputs = draft.inputs(id).enumerate().filter(|&(_, input)| can_be_taken_directly(draft, input));
         passed.extend(inputs.map(|(port, input)| ((id, port), input)));
     }

@@ -1,4 +1,6 @@
 mod freezing;
+mod networks;
+mod optimizing;
 mod properties;
 mod trimming;
 
