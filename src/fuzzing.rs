@@ -174,8 +174,10 @@ fn question(model: Model) {
     search(&analysis, "output");
     let check = Check::new(&analysis);
     black_box((check.total_bytes() < SMALL).then(|| check.run(&Progress::default()).ok()));
-    for operation in [Operation::Convert, Operation::Prune, Operation::Freeze] {
-        let planned = rewrite::plan(&analysis, &Request { operation, initial_values: true, ..Request::default() });
+    let plain = [Operation::Convert, Operation::Prune, Operation::Freeze].map(|operation| (operation, false));
+    for (operation, optimize) in plain.into_iter().chain([(Operation::Freeze, true)]) {
+        let request = Request { operation, optimize, initial_values: true, verify: Some(false), ..Request::default() };
+        let planned = rewrite::plan(&analysis, &request);
         if let Some(rewritten) = planned.ok().filter(|rewritten| rewritten.report.bytes < SMALL) {
             black_box(rewritten.text(&mut |_| Ok(()), &Progress::default()).ok());
         }

@@ -103,8 +103,6 @@ fn find_inputs<'a>(
             continue;
         };
         let old = draft.ask(id, |node| node.output(0).stored_shape()).unwrap_or_default();
-        let old =
-            draft.origin(id).filter(|_| draft.changes(id).is_none()).map_or(old, |it| it.output(0).stored_shape());
         if old.dims().is_some_and(|dims| Some(dims.len()) != shape.dims().map(<[i64]>::len)) {
             return Err(about(Error::new(format!("{name} is declared as {old}, so it cannot be {shape}")))
                 .advise("Keep its rank."));

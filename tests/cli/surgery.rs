@@ -147,3 +147,44 @@ fn default_attributes_are_stripped_in_functions_too() {
     assert_eq!([text.matches("grad_a").count(), text.matches("transpose_b").count()], [0, 2]);
     assert_eq!(tftui(&["diff", &model, &file]).status, 0);
 }
+
+#[test]
+fn an_optimised_graph_has_its_new_shape_and_gives_the_same() {
+    let scratch = Scratch::default();
+    let file = scratch.path("f.pb");
+    let report = json(&["freeze", SAMPLE, "--optimize", "--input-shape", "image=2,16,16,1", "-o", &file]);
+    assert_eq!(report["verified"]["outputs"], 1);
+    let ends = json(&["io", &file]);
+    assert_eq!(column(&ends["inputs"], "name"), ["image:0"]);
+    assert_eq!([&ends["inputs"][0]["shape"], &ends["outputs"][0]["shape"]], [&json!([2, 16, 16, 1]), &json!([2, 4])]);
+    assert_eq!(tftui(&["diff", SAMPLE, &file, "--run"]).status, 0);
+
+    let refused = scratch.path("g.pb");
+    assert!(refusal(&["freeze", SAMPLE, "--input-shape", "image=1,32,32,1", "-o", &refused]).contains("prevents"));
+    assert!(!Path::new(&refused).exists());
+}
+
+#[test]
+fn a_table_is_frozen_with_the_contents_of_its_asset() {
+    let scratch = Scratch::default();
+    let text = "attr { key: 'dtype' value { type: DT_STRING } }";
+    let graph = format!(
+        "node {{ name: 'x' op: 'Placeholder' {text} }}
+        node {{ name: 'path' op: 'Const' {text}
+            attr {{ key: 'value' value {{ tensor {{ dtype: DT_STRING string_val: '/trained/words.txt' }} }} }} }}
+        node {{ name: 'none' op: 'Const' attr {{ key: 'dtype' value {{ type: DT_INT64 }} }}
+            attr {{ key: 'value' value {{ tensor {{ dtype: DT_INT64 int64_val: -1 }} }} }} }}
+        node {{ name: 'table' op: 'HashTableV2' attr {{ key: 'key_dtype' value {{ type: DT_STRING }} }}
+            attr {{ key: 'value_dtype' value {{ type: DT_INT64 }} }} }}
+        node {{ name: 'fill' op: 'InitializeTableFromTextFileV2' input: ['table', 'path']
+            attr {{ key: 'key_index' value {{ i: -2 }} }} attr {{ key: 'value_index' value {{ i: -1 }} }} }}
+        node {{ name: 'y' op: 'LookupTableFindV2' input: ['table', 'x', 'none']
+            attr {{ key: 'Tin' value {{ type: DT_STRING }} }} attr {{ key: 'Tout' value {{ type: DT_INT64 }} }} }}"
+    );
+    let (model, frozen) = (scratch.file("model/graph.pbtxt", graph), scratch.path("frozen.pb"));
+    assert!(refusal(&["freeze", &model, "--outputs", "y", "-o", &frozen]).contains("words.txt"));
+    scratch.file("model/assets/words.txt", "cat\ndog\n");
+    json(&["freeze", &model, "--outputs", "y", "-o", &frozen]);
+    let run = json(&["run", &frozen, "--outputs", "y", "--input", r#"x=["dog", "eel", "cat"]"#]);
+    assert_eq!(run["outputs"][0]["values"], json!([1, -1, 0]));
+}

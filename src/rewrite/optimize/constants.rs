@@ -21,12 +21,17 @@ const MAX_HELD_BYTES: u64 = 48 << 20;
 const NEVER_FOLDED: &[Trait] = &[Trait::Placeholder, Trait::Forwards, Trait::IdentityN, Trait::LoopCondition];
 
 pub fn fold<'a>(optimizer: &mut Optimizer<'a>, draft: &mut Draft<'a>) -> Result<bool> {
-    fold_where(optimizer, draft, |_| true)
+    fold_where(optimizer, draft, MAX_INPUT_BYTES, |_| true)
+}
+
+/// Only from small inputs, of which conditions are made.
+pub fn fold_small<'a>(optimizer: &mut Optimizer<'a>, draft: &mut Draft<'a>) -> Result<bool> {
+    fold_where(optimizer, draft, SMALL_BYTES, |_| true)
 }
 
 /// Only single booleans, such as the negation of a switch.
 pub fn fold_conditions<'a>(optimizer: &mut Optimizer<'a>, draft: &mut Draft<'a>) -> Result<bool> {
-    fold_where(optimizer, draft, is_condition)
+    fold_where(optimizer, draft, SMALL_BYTES, is_condition)
 }
 
 fn is_condition(results: &[Array]) -> bool {
@@ -36,6 +41,7 @@ fn is_condition(results: &[Array]) -> bool {
 fn fold_where<'a>(
     optimizer: &mut Optimizer<'a>,
     draft: &mut Draft<'a>,
+    max_bytes: u64,
     is_wanted: fn(&[Array]) -> bool,
 ) -> Result<bool> {
     let mut folder = Folder::new(optimizer, draft);
@@ -44,7 +50,7 @@ fn fold_where<'a>(
             draft.become_no_op(id);
             folder.count += 1;
         } else if let Some(inputs) = constant_inputs(draft, id).filter(|_| !optimizer.unfoldable.contains(&id)) {
-            let results = evaluate(optimizer, draft, id, &inputs).filter(|results| is_wanted(results));
+            let results = evaluate(optimizer, draft, id, &inputs, max_bytes).filter(|results| is_wanted(results));
             let bytes = results.as_deref().map(byte_size).filter(|&bytes| optimizer.held + bytes <= MAX_HELD_BYTES);
             match results.zip(bytes) {
                 Some((results, bytes)) if folder.replace(draft, id, &results)? => optimizer.held += bytes,
@@ -63,11 +69,17 @@ fn constant_inputs(draft: &Draft<'_>, id: NodeId) -> Option<Vec<Tensor>> {
 }
 
 /// `None` for a node that has state, has no kernel, fails or gives NaN, and for a result far larger than the inputs.
-fn evaluate(optimizer: &Optimizer<'_>, draft: &Draft<'_>, id: NodeId, inputs: &[Tensor]) -> Option<Vec<Array>> {
+fn evaluate(
+    optimizer: &Optimizer<'_>,
+    draft: &Draft<'_>,
+    id: NodeId,
+    inputs: &[Tensor],
+    max_bytes: u64,
+) -> Option<Vec<Array>> {
     let bytes = inputs.iter().map(Tensor::byte_size).fold(0, u64::saturating_add);
     let compute = |node: Node<'_>| {
         let dtypes: Vec<_> = node.ports().iter().map(|port| port.dtype).collect();
-        node.op_def().filter(|def| !def.is_stateful && !dtypes.is_empty() && bytes <= MAX_INPUT_BYTES)?;
+        node.op_def().filter(|def| !def.is_stateful && !dtypes.is_empty() && bytes <= max_bytes)?;
         let arrays = inputs.iter().map(|tensor| Array::load(&tensor.values().ok()?).ok()).collect::<Option<_>>()?;
         let results = run::evaluate(optimizer.analysis, node, arrays)?.ok()?;
         // Runtimes differ on such cases, as on a quantised range that is all but empty.
@@ -75,7 +87,7 @@ fn evaluate(optimizer: &Optimizer<'_>, draft: &Draft<'_>, id: NodeId, inputs: &[
         (results.iter().map(|result| Some(result.dtype())).eq(dtypes) && results.iter().all(is_sound))
             .then_some(results)
     };
-    memory::limited(4 * bytes.min(MAX_INPUT_BYTES) + (1 << 20), || draft.ask(id, compute)?)
+    memory::limited(4 * bytes.min(max_bytes) + (1 << 20), || draft.ask(id, compute)?)
 }
 
 fn byte_size(results: &[Array]) -> u64 {

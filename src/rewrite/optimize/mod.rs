@@ -40,7 +40,7 @@ impl<'a> Optimizer<'a> {
     /// What has to come before the variables are frozen, since freezing refuses a write.
     pub fn remove_training(&mut self, draft: &mut Draft<'a>) -> Result<()> {
         self.stage(draft, |optimizer, draft| {
-            optimizer.settle(draft, &[constants::fold, branches::decide, inline, waits::drop_idle])?;
+            optimizer.settle(draft, &[constants::fold_small, branches::decide, inline, waits::drop_idle])?;
             optimizer.settle(draft, &[writes::drop_unread, waits::drop_idle])
         })
     }
@@ -81,6 +81,7 @@ impl<'a> Optimizer<'a> {
     }
 
     fn settle(&mut self, draft: &mut Draft<'a>, passes: &[Pass]) -> Result<()> {
+        self.unfoldable.clear();
         let mut idle = 0;
         for pass in passes.iter().cycle().take(MAX_ROUNDS * passes.len()) {
             if pass(self, draft)? {

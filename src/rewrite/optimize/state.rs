@@ -65,7 +65,7 @@ impl<'a> Optimizer<'a> {
         self.saved = self.ceiling.saturating_sub(size(draft));
     }
 
-    /// What a pass may add. Its first question measures the draft, so it has to come before the pass's first change.
+    /// What a pass may add. The draft is measured only if the pass asks.
     pub(super) fn room(&self) -> Room {
         Room { ceiling: self.ceiling, size: None }
     }
