@@ -14,7 +14,7 @@ use crate::ops::Trait;
 use crate::run::Array;
 use crate::run::inputs::{Expected, Settings, Source};
 use crate::tensor::DType;
-use crate::text::shell_word;
+use crate::text::{first_few, shell_word};
 
 /// The placeholders that choose between training and inference, as far as the model shows it.
 pub fn find_stored(model: &Model, draft: &Draft<'_>) -> Vec<(NodeId, ModeInput)> {
@@ -35,7 +35,10 @@ pub fn find(analysis: &Analysis, draft: &Draft<'_>, library: &Library<'_>) -> Ve
     let snapshot = Snapshot::of(analysis, draft, library);
     // What only training does with a switch may be what tells which way it goes, and is not in the draft.
     let stored = |id| ModeInput::of(analysis.model(), draft.origin(id)?);
-    let drafted = |id| ModeInput::of(snapshot.analysis.model(), snapshot.node(id)?);
+    let drafted = |id| {
+        let (model, node) = (snapshot.analysis.model(), snapshot.node(id)?);
+        ModeInput::of(model, node).or_else(|| ModeInput::in_functions(model, node))
+    };
     let is_settled = |switch: &ModeInput| switch.for_inference.is_some();
     let switch = |id| stored(id).filter(is_settled).or_else(|| drafted(id)).or_else(|| stored(id));
     small.into_iter().filter_map(|id| Some((id, switch(id)?))).collect()
@@ -132,5 +135,14 @@ pub fn note_left_over(draft: &Draft<'_>, switches: &[(NodeId, ModeInput)], optim
             None => format!("--set {} makes it a constant", shell_word(format!("{name}=VALUE"))),
         };
         report.notes.push(format!("the {purpose} {name} stays an input; {flag}"));
+    }
+}
+
+/// Names what still makes one run of an optimised graph differ from the next.
+pub fn note_randomness(draft: &Draft<'_>, library: &Library<'_>, report: &mut Report) {
+    let inner = library.origins().flat_map(|function| function.nodes_of(Trait::Random)).map(|node| node.name());
+    let names: Vec<_> = draft.kept_of(Trait::Random).into_iter().map(|id| draft.name(id)).chain(inner).collect();
+    if !names.is_empty() {
+        report.notes.push(format!("the result still draws random numbers: {}", first_few(&names, names.len())));
     }
 }

@@ -143,6 +143,7 @@ fn for_inference<'a>(
     if request.optimize {
         optimizer.simplify(draft, &library)?;
         library = library.still_called_by(model, draft, devices);
+        switches::note_randomness(draft, &library, report);
     } else if report.mended_shapes > 0 {
         draft.keep_needed(&optimizer.roots);
     }

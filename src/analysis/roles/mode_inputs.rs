@@ -72,7 +72,28 @@ impl ModeInput {
         if !feed.is(Trait::Placeholder) || feed.output(0).stored_shape().dims().is_some_and(|dims| dims.len() > 1) {
             return None;
         }
-        let dtype = feed.attr_dtype("dtype")?;
+        Self::judged(model, feed, feed.attr_dtype("dtype")?)
+    }
+
+    /// The same by what a loop or a branch does with the placeholder inside its functions.
+    pub fn in_functions(model: &Model, feed: Node<'_>) -> Option<Self> {
+        let (dtype, mut reached) = (feed.attr_dtype("dtype")?, vec![feed]);
+        for place in 0..MAX_STEPS {
+            let node = *reached.get(place)?;
+            let found = Self::judged(model, node, dtype).filter(|found| place > 0 && found.for_inference.is_some());
+            if found.is_some() {
+                return found.map(|found| Self { default: None, ..found });
+            }
+            for (used, _) in nearby_uses(node, |_| false).filter(|(used, _)| used.port.is_some()) {
+                let position = used.slot.checked_sub(usize::from(used.consumer.is(Trait::Branch)));
+                let bodies = model.callees(used.consumer).into_iter().filter_map(|callee| callee.graph);
+                reached.extend(bodies.filter_map(|body| Some(body.node(*body.function()?.arguments.get(position?)?))));
+            }
+        }
+        None
+    }
+
+    fn judged(model: &Model, feed: Node<'_>, dtype: DType) -> Option<Self> {
         let (purpose, for_inference) = match dtype {
             DType::Bool | DType::Uint8 | DType::Int32 => match training_value(model, feed, dtype == DType::Bool)? {
                 Some(training) => ("training switch", Some(f64::from(!training))),

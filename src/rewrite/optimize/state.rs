@@ -77,7 +77,7 @@ impl<'a> Optimizer<'a> {
             self.written_variables.dedup();
             let names = first_few(&self.written_variables, self.written_variables.len());
             report.notes.push(format!(
-                "dropped {} on which a run's own results do not depend, so every run starts from the stored {names}",
+                "dropped {} on which a run's own results do not depend; every run starts from the stored value of {names}",
                 counted(self.done.dropped_writes, "write")
             ));
         }

@@ -9,10 +9,12 @@ use crate::error::Result;
 use crate::model::NodeId;
 use crate::ops::Trait;
 use crate::proto::ops;
-use crate::rewrite::draft::{Draft, Link, LinkKind};
+use crate::rewrite::draft::{Draft, LinkKind};
 use crate::rewrite::freeze::Effects;
 
 const ENCLOSES: &[Trait] = &[Trait::Switch, Trait::Merge, Trait::Enter];
+/// To wait for a `NoOp` is to wait for its inputs, which takes less if they are few.
+const MAX_UNGROUPED: usize = 2;
 /// They are stateful, but nothing can tell whether they have run.
 const LEAVE_NO_TRACE: &[Trait] = &[Trait::Variable, Trait::Table, Trait::Random, Trait::Forwards];
 
@@ -34,13 +36,20 @@ pub fn drop_idle<'a>(optimizer: &mut Optimizer<'a>, draft: &mut Draft<'a>) -> Re
     };
     let (mut matters, mut has_changed) = (vec![false; draft.id_count()], false);
     for id in draft.sorted() {
-        let (count, mut seen) = (draft.links(id).len(), HashSet::new());
-        let is_needed = |link: &Link<'_>| {
-            link.kind != LinkKind::Control || link.source().is_none_or(|source| matters[source] && seen.insert(source))
-        };
-        let links: Vec<_> = draft.links(id).iter().copied().filter(is_needed).collect();
+        let (mut links, mut seen, mut is_changed) = (Vec::new(), HashSet::new(), false);
+        for link in draft.links(id) {
+            let Some(source) = link.source().filter(|_| link.kind == LinkKind::Control) else {
+                links.push(*link);
+                continue;
+            };
+            let is_small_group = draft.is(source, Trait::NoOp) && draft.links(source).len() <= MAX_UNGROUPED;
+            let awaited = if is_small_group { draft.links(source) } else { std::slice::from_ref(link) };
+            let count = links.len();
+            links.extend(awaited.iter().filter(|it| it.source().is_some_and(|it| matters[it] && seen.insert(it))));
+            is_changed |= is_small_group || links.len() == count;
+        }
         matters[id] = links.iter().filter_map(|link| link.source()).any(|source| matters[source]) || acts(draft, id);
-        if links.len() < count {
+        if is_changed {
             draft.set_links(id, links);
             has_changed = true;
         }
@@ -48,7 +57,7 @@ pub fn drop_idle<'a>(optimizer: &mut Optimizer<'a>, draft: &mut Draft<'a>) -> Re
     Ok(has_changed)
 }
 
-/// An unknown op may be.
+/// An unknown op may be. One that takes a reference is, although its signature does not say so.
 fn is_stateful(draft: &Draft<'_>, id: NodeId) -> bool {
-    ops::stock(draft.op(id)).is_none_or(|def| def.is_stateful)
+    ops::stock(draft.op(id)).is_none_or(|def| def.is_stateful || def.input_arg.iter().any(|input| input.is_ref))
 }

@@ -6,7 +6,7 @@ use crate::run::{self, Array, Plan};
 const FLOAT: &str = "T=type: DT_FLOAT";
 
 /// The text of a graph. Each method adds nodes, and returns the name of the last.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Network {
     pub text: String,
     count: usize,

@@ -111,7 +111,7 @@ fn a_write_is_dropped_only_if_the_run_does_not_read_it() {
         let mut network = Network::default();
         let (x, count) = (network.input("x", FLOAT, &[]), network.variable(&[], 0.0));
         let wait = format!("^{}", network.op("AssignAdd", &[&count, &x]));
-        let sum = network.op("Add", &[&x, &count, &wait][..2 + usize::from(reads_after)]);
+        let sum = network.op("Add", &[x.as_str(), &count, &wait][..2 + usize::from(reads_after)]);
         network.node("=y", "Identity", &[&sum, &wait], &["T=type: DT_FLOAT"]);
         network
     };
