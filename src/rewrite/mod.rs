@@ -39,8 +39,6 @@ mod trim;
 mod verify;
 mod write;
 
-use std::collections::BTreeMap;
-
 use hashbrown::HashMap;
 
 pub use ends::argument_for;
@@ -137,9 +135,8 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
         }
     };
     let is_trimmed = library.is_some();
-    let called = |draft: &Draft<'a>| Library::called_by(model, draft, BTreeMap::new(), Devices::Kept);
     if !is_trimmed && !request.input_shapes.is_empty() {
-        let mut functions = called(&draft);
+        let mut functions = Library::whole(model);
         resized = resize::resize(analysis, &mut draft, &mut functions, (&sources, &request.input_shapes), &mut report)?;
         library = Some(functions).filter(|functions| functions.changed().next().is_some());
     }
@@ -150,21 +147,13 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
     let by_default = request.optimize || !request.verify_inputs.is_empty() || resized.iter().any(Resized::is_loosened);
     let verifies = is_trimmed && request.verify.unwrap_or(by_default);
     if verifies || !resized.is_empty() {
-        let result = Snapshot::of(analysis, &draft, library.as_ref().unwrap_or(&called(&draft)));
+        let result = Snapshot::of(analysis, &draft, library.as_ref().unwrap_or(&Library::whole(model)));
         for (named, end) in report.outputs.iter_mut().zip(&ends.outputs).filter(|_| !resized.is_empty()) {
             named.shape = result.shape(end.at);
         }
         if verifies {
-            Trial {
-                analysis,
-                request,
-                draft: &draft,
-                result: &result,
-                ends: &ends,
-                sources: &sources,
-                resized: &resized,
-            }
-            .judge(&mut report)?;
+            let (draft, result, ends, sources, resized) = (&draft, &result, &ends, &sources, &resized[..]);
+            Trial { analysis, request, draft, result, ends, sources, resized }.judge(&mut report)?;
         }
     }
     if is_trimmed {
