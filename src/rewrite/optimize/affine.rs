@@ -134,10 +134,10 @@ impl Chain {
             return Ok(false);
         };
         let freed = self.steps.iter().map(|step| uses.freed_with(draft, step.0)).sum();
-        let added = Room::constant(draft, last, 1, 4 * self.shift.len() as u64) + 3 * Room::constant(draft, last, 0, 0);
         let (Some(input), Some(operand)) = (draft.input(last, position), draft.input(last, 1 - position)) else {
             return Ok(false);
         };
+        let added = Room::constant(draft, last, 1, 4 * self.shift.len() as u64) + Room::op(draft, last, input);
         if !room.allows(draft, freed, if shifts { added } else { 0 }) {
             return Ok(false);
         }

@@ -22,8 +22,9 @@ pub fn split<'a>(optimizer: &mut Optimizer<'a>, draft: &mut Draft<'a>) -> Result
         let norm = draft.ask(id, |node| read(draft, id, node)).flatten();
         let Some((Norm { scale, shift, trailing }, input)) = norm.zip(draft.input(id, 0)) else { continue };
         let channels = scale.len();
-        // Two constants, and two nodes that each name two others.
-        let added = 2 * Room::constant(draft, id, 1, 4 * channels as u64) + 4 * Room::constant(draft, id, 0, 0);
+        let added = 2 * Room::constant(draft, id, 1, 4 * channels as u64)
+            + Room::op(draft, id, input)
+            + Room::op(draft, id, Link::data(id, 0));
         if !room.allows(draft, uses.freed_with(draft, id), added) {
             continue;
         }

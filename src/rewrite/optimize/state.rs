@@ -6,7 +6,7 @@ use crate::analysis::Analysis;
 use crate::format::budget::Budget;
 use crate::model::{NodeId, Output};
 use crate::ops::Trait;
-use crate::rewrite::draft::Draft;
+use crate::rewrite::draft::{Draft, Link};
 use crate::rewrite::report::{Optimized, Report};
 use crate::run::Array;
 use crate::text::{counted, first_few};
@@ -103,11 +103,17 @@ pub struct Room {
 
 impl Room {
     /// What a node takes besides its name, its inputs and its value. It is an upper bound for those that passes make.
-    pub const NODE_BYTES: u64 = 56;
+    const NODE_BYTES: u64 = 56;
 
     /// The bytes of a constant named after `beside`.
     pub fn constant(draft: &Draft<'_>, beside: NodeId, rank: usize, bytes: u64) -> u64 {
         Self::NODE_BYTES + draft.name(beside).len() as u64 + 6 * rank as u64 + bytes
+    }
+
+    /// The same for an op on `input` and a constant.
+    pub fn op(draft: &Draft<'_>, beside: NodeId, input: Link<'_>) -> u64 {
+        let input = input.source().map_or(0, |source| draft.name(source).len());
+        Self::NODE_BYTES + (2 * draft.name(beside).len() + input) as u64
     }
 
     /// Whether the step can be taken. If so, it is accounted for.

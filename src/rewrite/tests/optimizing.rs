@@ -45,6 +45,8 @@ fn classifier() -> Network {
     let normalised = network.switched_norm(&convolved, 2, &training);
     let dropped = network.dropout(&normalised, &keep);
     network.named("y", &dropped);
+    // In older graphs a placeholder with an empty shape takes any.
+    network.text += "versions { producer: 27 }";
     network
 }
 
