@@ -1,9 +1,12 @@
-"""Checks tftui's writers against real TensorFlow and TensorBoard.
+"""Checks tftui's writers against real TensorFlow and the tools around it.
 
 TensorFlow loads every kind of output and has to get the same numbers from frozen and original models. prune and
 extract are compared with its own helpers, and TensorBoard has to serve the graph on 127.0.0.1.
+Optimised and exported models have to give the source's numbers in TensorFlow, through the TFLite converter in LiteRT,
+and through tf2onnx in ONNX Runtime. TensorFlow has to restore every resaved checkpoint.
 
-Usage: python scripts/check_surgery.py target/release/tftui    (needs tensorflow, tf-keras and tensorboard)
+Usage: python scripts/check_surgery.py target/release/tftui [graphs] [checkpoints] [shipping]
+Needs tensorflow, tf-keras, tensorboard, ai-edge-litert, tf2onnx, onnxruntime and safetensors.
 """
 
 import argparse
@@ -22,8 +25,11 @@ from typing import Any
 
 import numpy as np
 import surgery_models
+import surgery_shipping
 import tensorflow as tf
 from google.protobuf import text_format
+from surgery_checkpoints import CheckpointChecks
+from surgery_shipping import ShippingChecks
 from tensorflow.core.framework.graph_pb2 import GraphDef
 
 v1 = tf.compat.v1
@@ -194,16 +200,39 @@ def passes(check: Callable[[Path], None], model: Path) -> bool:
     return True
 
 
+def graphs(binary: Path, scratch: Path) -> list[bool]:
+    checks, folder = Checks(binary, scratch), scratch / "models"
+    metas = list(surgery_models.checkpoints(folder))
+    results = [passes(checks.checkpoint, meta) for meta in metas]
+    results += [passes(checks.saved_model, path) for path in surgery_models.saved_models(folder)]
+    results += [passes(checks.refusal, path) for path in surgery_models.unfreezable(folder)]
+    return [*results, passes(checks.cut, metas[0]), passes(checks.tensorboard, metas[0])]
+
+
+def checkpoints(binary: Path, scratch: Path) -> list[bool]:
+    checks, metas = CheckpointChecks(binary, scratch), list(surgery_models.checkpoints(scratch / "models"))
+    results = [passes(check, meta) for meta in metas for check in (checks.resaved, checks.arrays)]
+    own_models = (checks.many_keys_of_v1, checks.averages, checks.keras_averages, checks.objects)
+    return results + [passes(check, scratch / "models" / f"model-{at}") for at, check in enumerate(own_models)]
+
+
+def shipping(binary: Path, scratch: Path) -> list[bool]:
+    checks, sources = ShippingChecks(binary, scratch), list(surgery_shipping.sources(scratch / "models"))
+    results = [passes(check, source) for source in sources for check in (checks.optimized, checks.exported)]
+    return [*results, passes(checks.command_line_tools, sources[0])]
+
+
 def main() -> int:
+    parts = {part.__name__: part for part in (graphs, checkpoints, shipping)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
-    with tempfile.TemporaryDirectory() as scratch:
-        checks, folder = Checks(parser.parse_args().binary.resolve(), Path(scratch)), Path(scratch) / "models"
-        metas = list(surgery_models.checkpoints(folder))
-        results = [passes(checks.checkpoint, meta) for meta in metas]
-        results += [passes(checks.saved_model, path) for path in surgery_models.saved_models(folder)]
-        results += [passes(checks.refusal, path) for path in surgery_models.unfreezable(folder)]
-        results += [passes(checks.cut, metas[0]), passes(checks.tensorboard, metas[0])]
+    parser.add_argument("parts", nargs="*", help="default: all")
+    options, results = parser.parse_args(), []
+    if not set(options.parts) <= set(parts):
+        parser.error(f"the parts are {', '.join(parts)}")
+    for name in options.parts or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            results += parts[name](options.binary.resolve(), Path(scratch))
     print(f"{sum(results)} of {len(results)} checks passed")
     return 0 if all(results) else 1
 

@@ -85,12 +85,18 @@ def counter(x: tf.Tensor) -> tf.Tensor:
     return x + v1.assign_add(variable("count"), 1.0, name="bump")
 
 
-def save_checkpoint(build: Callable[[tf.Tensor], tf.Tensor], prefix: Path, resource: bool, functional: bool) -> Path:
+def save_checkpoint(
+    build: Callable[[tf.Tensor], tf.Tensor],
+    prefix: Path,
+    resource: bool,
+    functional: bool,
+    shape: tuple[int | None, ...] = (None, 4),
+) -> Path:
     (v1.enable_control_flow_v2 if functional else v1.disable_control_flow_v2)()
     (v1.enable_resource_variables if resource else v1.disable_resource_variables)()
     with tf.Graph().as_default(), v1.Session() as session:
         v1.set_random_seed(1)
-        tf.identity(build(v1.placeholder(tf.float32, [None, 4], "x")), "y")
+        tf.identity(build(v1.placeholder(tf.float32, shape, "x")), "y")
         session.run(v1.global_variables_initializer())
         prefix.parent.mkdir(parents=True)
         v1.train.Saver(sharded=resource).save(session, str(prefix))

@@ -16,7 +16,7 @@ use crate::format::{self, OpenOptions};
 use crate::model::{Format, Model, NodeId, Origin};
 use crate::progress::Progress;
 use crate::proto::schema;
-use crate::rewrite::{self, Operation, Rename, Request};
+use crate::rewrite::{self, Operation, Rename, Request, resave};
 use crate::run::compare::{Ran, Report};
 use crate::run::inputs::{self, Content, Expected, Reading, Settings, Source};
 use crate::run::trace::{Keep, Trace};
@@ -172,6 +172,10 @@ fn question(model: Model) {
     }
     parameters::stored_tensors(&analysis).for_each(|entry| read_values(&entry.tensor));
     search(&analysis, "output");
+    let renames = Vec::from_iter("=net/".parse().ok());
+    black_box(
+        resave::plan(&analysis, &resave::Request { renames, drop_optimizer: true, ..Default::default() }).is_ok(),
+    );
     let check = Check::new(&analysis);
     black_box((check.total_bytes() < SMALL).then(|| check.run(&Progress::default()).ok()));
     let plain = [Operation::Convert, Operation::Prune, Operation::Freeze].map(|operation| (operation, false));

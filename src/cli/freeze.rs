@@ -17,6 +17,17 @@ Examples:
   tftui freeze export/1 --rename output_0=probs -o frozen.pb")]
 pub struct Args {
     #[command(flatten)]
+    freezing: Freezing,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// What to freeze, for `export` too.
+#[derive(clap::Args)]
+pub struct Freezing {
+    #[command(flatten)]
     ends: Ends,
     /// The signature to freeze [default: serving_default, or the only one]
     #[arg(long, value_name = "KEY")]
@@ -24,16 +35,15 @@ pub struct Args {
     /// Where no trained value is stored, accept a variable's constant initial value
     #[arg(long)]
     initial_values: bool,
-    /// Take each weight's moving average in its place
-    #[arg(long)]
-    ema: bool,
-    #[command(flatten)]
-    target: Target,
-    #[command(flatten)]
-    common: Common,
 }
 
-pub fn run(args: Args, out: &mut Out) -> Result<Status> {
-    let Args { ends, signature, initial_values, ema, target, common } = args;
-    common.write(target, Request { signature, initial_values, ema, ..ends.request(Operation::Freeze) }, out)
+impl Freezing {
+    pub fn request(self) -> Request {
+        let Self { ends, signature, initial_values } = self;
+        Request { signature, initial_values, ..ends.request(Operation::Freeze) }
+    }
+}
+
+pub fn run(Args { freezing, target, common }: Args, out: &mut Out) -> Result<Status> {
+    common.write(target, freezing.request(), out)
 }

@@ -6,6 +6,7 @@ mod convert;
 mod diff;
 mod diff_run;
 mod explore;
+mod export;
 mod extract;
 mod feeding;
 mod find;
@@ -79,6 +80,7 @@ enum Command {
     Check(check::Args),
     Diff(diff::Args),
     Freeze(freeze::Args),
+    Export(export::Args),
     Extract(extract::Args),
     Prune(prune::Args),
     Convert(convert::Args),
@@ -166,6 +168,7 @@ fn run(cli: Cli, out: &mut Out) -> Result<Status> {
         Command::Diff(args) => diff::run(args, out.even_if_unread()),
         Command::Run(args) => run::run(args, out.even_if_unread()),
         Command::Freeze(args) => freeze::run(args, out),
+        Command::Export(args) => export::run(args, out),
         Command::Extract(args) => extract::run(args, out),
         Command::Prune(args) => prune::run(args, out),
         Command::Convert(args) => convert::run(args, out),

@@ -38,10 +38,10 @@ pub struct Common {
 pub struct Target {
     /// The file to write: text if it ends in .pbtxt, else binary, and gzipped if .gz follows
     #[arg(short, long, value_name = "FILE", value_hint = clap::ValueHint::FilePath, display_order = 40)]
-    output: PathBuf,
+    pub output: PathBuf,
     /// Replace the file if it exists
     #[arg(long, display_order = 41)]
-    force: bool,
+    pub force: bool,
 }
 
 /// Where a graph is cut, and what is done to it for inference.
@@ -59,6 +59,9 @@ pub struct Ends {
     /// Set the switches for inference, remove dead branches, dropout and updates, and fold constants and batch norms
     #[arg(long, help_heading = FOR_INFERENCE)]
     optimize: bool,
+    /// Take each weight's moving average in its place, where variables are frozen
+    #[arg(long, help_heading = FOR_INFERENCE)]
+    ema: bool,
     /// Run the model and the result on the same inputs, and write nothing if they disagree [default: with --optimize]
     #[arg(long, help_heading = FOR_INFERENCE)]
     verify: bool,
@@ -72,9 +75,9 @@ pub struct Ends {
 
 impl Ends {
     pub fn request(self, operation: rewrite::Operation) -> Request {
-        let Self { outputs, inputs, set, optimize, verify, verify_input: verify_inputs, no_verify } = self;
+        let Self { outputs, inputs, set, optimize, ema, verify, verify_input: verify_inputs, no_verify } = self;
         let verify = (verify || no_verify).then_some(verify);
-        Request { operation, outputs, inputs, set, optimize, verify, verify_inputs, ..Request::default() }
+        Request { operation, outputs, inputs, set, optimize, ema, verify, verify_inputs, ..Request::default() }
     }
 }
 
@@ -101,7 +104,8 @@ impl Common {
     pub fn write(self, target: Target, request: Request, out: &mut Out) -> Result<Status> {
         let analysis = self.model.open_to_rewrite()?;
         rewrite::require_graph(analysis.model())?;
-        check_target(&target.output, target.force, &analysis.model().origin)?;
+        let check = if request.saved_model { rewrite::saved_model::check_folder } else { check_target };
+        check(&target.output, target.force, &analysis.model().origin)?;
         let result = self.plan(analysis, request)?;
         result.report.notes.iter().for_each(|note| out::note(note));
         let write = |progress: &_| result.write(&target.output, target.force, progress);

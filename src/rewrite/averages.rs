@@ -1,11 +1,22 @@
-//! Telling the user about moving averages, whether or not they were asked for.
+//! Taking moving averages if they are asked for, and telling the user about them either way.
 
 use hashbrown::HashSet;
 
 use super::report::Report;
+use super::request::{Operation, Request};
 use crate::analysis::Analysis;
+use crate::error::{Error, Result};
 use crate::model::{MAIN, NodeId};
 use crate::text::counted;
+
+pub fn if_asked_for<'a>(analysis: &'a Analysis, request: &Request) -> Result<&'a Analysis> {
+    match (request.ema, request.operation) {
+        (false, _) => Ok(analysis),
+        (true, Operation::Freeze) => analysis.with_averages(),
+        (true, _) => Err(Error::new("the result keeps its variables and has no values, so it cannot take averages")
+            .advise("`tftui freeze --ema` puts them in the graph, and `tftui resave --ema` in a checkpoint for it.")),
+    }
+}
 
 pub fn note(weights: usize) -> Option<String> {
     let count = counted(weights, "weight");

@@ -32,36 +32,56 @@ fn sized(input: &InputShape) -> String {
 fn checkpoint_apart(origin: &Origin) -> Option<&Path> {
     let usual = [origin.path.with_extension(""), origin.path.with_file_name("variables").join("variables")];
     let is_found = |prefix: &Path| origin.format != Format::GraphDef && usual.iter().any(|usual| usual == prefix);
-    origin.checkpoint.as_deref().filter(|prefix| !is_found(prefix))
+    origin.checkpoint.as_deref().filter(|prefix| origin.format != Format::Checkpoint && !is_found(prefix))
+}
+
+/// One line for a POSIX shell, in which every name and path stays text.
+pub struct CommandLine(String);
+
+impl CommandLine {
+    /// With what it takes to open the model as it was opened.
+    pub fn new(command: &str, model: &Model, needs_values: bool) -> Self {
+        let tags = model.meta.iter().filter(|meta| meta.tag_sets.len() > 1).map(|meta| meta.tags.join(","));
+        let checkpoint = checkpoint_apart(&model.origin).filter(|_| needs_values);
+        let start = Self(format!("tftui {command} {}", shell_word(operand(&model.origin.path))));
+        start.each("--tags", tags).each("--checkpoint", checkpoint.map(operand))
+    }
+
+    pub fn flag(self, flag: &str, is_given: bool) -> Self {
+        if is_given { Self(format!("{} {flag}", self.0)) } else { self }
+    }
+
+    /// The option once for each value.
+    pub fn each(mut self, option: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        for value in values {
+            let joint = if value.as_ref().starts_with('-') { '=' } else { ' ' };
+            self.0 += &format!(" {option}{joint}{}", shell_word(value.as_ref()));
+        }
+        self
+    }
+
+    pub fn writing(self, target: &Path) -> String {
+        self.each("-o", [operand(target)]).0
+    }
 }
 
 impl Request {
-    /// One line for a POSIX shell, in which every name and path stays text. It covers what the explorer can ask for.
+    /// It covers what the explorer can ask for.
     pub fn command_line(&self, model: &Model, target: &Path) -> String {
-        let tags = model.meta.iter().filter(|meta| meta.tag_sets.len() > 1).map(|meta| meta.tags.join(","));
-        let checkpoint = checkpoint_apart(&model.origin).filter(|_| self.operation == Operation::Freeze);
-        let options = [
-            ("--tags", tags.collect()),
-            ("--checkpoint", checkpoint.map(operand).into_iter().collect()),
-            ("--signature", self.signature.iter().cloned().collect()),
-            (if self.operation == Operation::Prune { "--protect" } else { "--outputs" }, listed(&self.outputs)),
-            ("--set", self.set.iter().map(|set| format!("{}={}", set.name, set.value)).collect()),
-            ("--input-shape", self.input_shapes.iter().map(sized).collect()),
-            ("-o", vec![operand(target)]),
-        ];
-        let mut line = format!("tftui {} {}", self.operation.command(), shell_word(operand(&model.origin.path)));
-        let flags = [
-            (self.optimize, " --optimize"),
-            (self.verify == Some(true), " --verify"),
-            (self.verify == Some(false), " --no-verify"),
-        ];
-        line.extend(flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1));
-        for (option, values) in options {
-            for value in values {
-                line += &format!(" {option}{}{}", if value.starts_with('-') { '=' } else { ' ' }, shell_word(&value));
-            }
-        }
-        line
+        let command = if self.saved_model { "export" } else { self.operation.command() };
+        CommandLine::new(command, model, self.operation == Operation::Freeze)
+            .flag("--optimize", self.optimize)
+            .flag("--verify", self.verify == Some(true))
+            .flag("--no-verify", self.verify == Some(false))
+            .flag("--ema", self.ema)
+            .flag("--strip-defaults", self.strip_defaults)
+            .each("--signature", &self.signature)
+            .each(if self.operation == Operation::Prune { "--protect" } else { "--outputs" }, listed(&self.outputs))
+            .each("--inputs", listed(&self.inputs))
+            .each("--set", self.set.iter().map(|set| format!("{}={}", set.name, set.value)))
+            .each("--input-shape", self.input_shapes.iter().map(sized))
+            .each("--rename", self.renames.iter().map(|rename| format!("{}={}", rename.old, rename.new)))
+            .writing(target)
     }
 }
 

@@ -1,4 +1,5 @@
 //! Making a GraphDef from a model: as it is, pruned, cut down to some outputs, frozen, or optimised for inference.
+//! It may go into a SavedModel. [`resave`] and [`arrays`] write a model's values alone.
 //!
 //! [`plan`] decides everything, so its result can be previewed, measured or refused before a byte is written. It
 //! reads tensors only to optimise or to verify.
@@ -29,6 +30,7 @@ mod report;
 mod request;
 pub mod resave;
 mod resize;
+pub mod saved_model;
 mod snapshot;
 mod sources;
 mod switches;
@@ -41,6 +43,7 @@ mod write;
 
 use hashbrown::HashMap;
 
+pub use command::CommandLine;
 pub use ends::argument_for;
 pub use report::Report;
 pub use request::{Assignment, Operation, Rename, Request};
@@ -87,7 +90,7 @@ pub fn require_graph(model: &Model) -> Result<()> {
 pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'a>> {
     require_graph(analysis.model())?;
     let own_nodes = analysis.model().main().node_count();
-    let analysis = if request.ema { analysis.with_averages()? } else { analysis };
+    let analysis = averages::if_asked_for(analysis, request)?;
     let analysis = match request.operation {
         Operation::Freeze => analysis.with_traced_call(request.signature.as_deref(), &request.outputs)?,
         Operation::Convert | Operation::Prune | Operation::Extract => analysis,
@@ -160,6 +163,9 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
         let keys: HashMap<_, _> = ends.inputs.iter().filter_map(|end| Some((end.at.0, end.key.clone()?))).collect();
         report.list_inputs(&draft, &keys);
         report.add_hints(model, &draft);
+    }
+    if request.saved_model {
+        saved_model::choose_signature(&draft, &mut report)?;
     }
     report.note_variables(draft.kept_of(Trait::Variable).len());
     report.removed = NodeId::range(0..own_nodes).filter(|&id| !draft.is_kept(id)).collect();

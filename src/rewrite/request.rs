@@ -18,6 +18,8 @@ pub enum Operation {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
     pub operation: Operation,
+    /// A freeze is set for inference, and written as a SavedModel.
+    pub saved_model: bool,
     /// Names as typed; for a prune, what to protect. With none, the detected outputs.
     pub outputs: Vec<String>,
     /// Tensors to replace by placeholders.
@@ -41,6 +43,12 @@ pub struct Request {
     pub verify: Option<bool>,
     /// Values for those runs, in place of random ones.
     pub verify_inputs: Vec<Assignment>,
+}
+
+impl Request {
+    pub fn is_for_inference(&self) -> bool {
+        self.optimize || self.saved_model
+    }
 }
 
 /// `name=value`, where the value is written as for an input of a run.

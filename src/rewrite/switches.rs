@@ -78,7 +78,7 @@ impl<'a> Setter<'a, '_> {
             set.trains |= wanted.is_some_and(|wanted| Some(number(wanted)) != given);
             set.nodes.push(id);
         }
-        for &(id, switch) in switches.iter().filter(|_| request.optimize) {
+        for &(id, switch) in switches.iter().filter(|_| request.is_for_inference()) {
             let Some(setting) = switch.for_inference.or(switch.default).filter(|_| !set.nodes.contains(&id)) else {
                 continue;
             };

@@ -106,13 +106,13 @@ fn for_inference<'a>(
 ) -> Result<Trimmed<'a>> {
     let (model, devices) = (analysis.model(), Devices::of(request.operation));
     let stored_functions = |draft: &Draft<'a>| Library::called_by(model, draft, BTreeMap::new(), Devices::Kept);
-    let switches = match request.optimize {
+    let switches = match request.is_for_inference() {
         true => switches::find(analysis, draft, &stored_functions(draft)),
         false => switches::find_stored(model, draft),
     };
     let set = Setter { analysis, sources: &mut sources, report }.apply(draft, request, &switches)?;
     let outputs: Vec<_> = ends.outputs.iter().map(|end| end.at).collect();
-    match request.optimize {
+    match request.is_for_inference() {
         true => {
             // The name that an author has given the batch of an input pipeline is that of an input.
             let fed = inputs_for(model, ends.outputs.iter().map(|end| end.tensor.key()), None);
@@ -130,7 +130,7 @@ fn for_inference<'a>(
         let mut in_functions = stored_functions(draft).origins().collect::<Vec<_>>().into_iter();
         !draft.kept_of(Trait::WritesVariable).is_empty() || in_functions.any(|it| it.has(Trait::WritesVariable))
     };
-    if request.optimize {
+    if request.optimize || (request.saved_model && (!set.nodes.is_empty() || writes())) {
         optimizer.remove_training(draft)?;
     } else if !set.nodes.is_empty() && freezer.is_some() && writes() {
         optimizer.decide_branches(draft)?;
@@ -148,6 +148,6 @@ fn for_inference<'a>(
         draft.keep_needed(&optimizer.roots);
     }
     sources.fixed.extend(optimizer.finish(report));
-    switches::note_left_over(draft, &switches, request.optimize, report);
+    switches::note_left_over(draft, &switches, request.is_for_inference(), report);
     Ok(Trimmed { library, sources, resized })
 }

@@ -18,7 +18,7 @@ use crate::format::output::{Output, without_gz};
 use crate::format::text::print::{Printer, Sink};
 use crate::limits::MAX_MESSAGE_BYTES;
 
-use crate::model::{Model, Node, NodeId};
+use crate::model::{Model, Node, NodeId, Origin};
 use crate::ops::Trait;
 use crate::progress::Progress;
 use crate::proto::numbers::{GRAPH_LIBRARY, GRAPH_NODE};
@@ -106,7 +106,8 @@ impl<'a> Rewritten<'a> {
         drafts.flat_map(|draft| self.order.iter().map(|&id| (draft.name(id), draft.op(id))))
     }
 
-    /// Writes text if the name ends in `.pbtxt`, else binary, and gzips it for a last `.gz`.
+    /// Writes the folder of a SavedModel if that was asked for. Otherwise text if the name ends in `.pbtxt`, else
+    /// binary, and gzips it for a last `.gz`.
     /// `progress` goes up to about `report.bytes`.
     pub fn write(&self, target: &Path, force: bool, progress: &Progress) -> Result<Written> {
         let (weights, scan) = (self.frozen_weights(), Progress::default());
@@ -119,7 +120,7 @@ impl<'a> Rewritten<'a> {
             (written, spoiled)
         });
         let mut written = written?;
-        written.warnings.extend(super::misnamed::warning(target));
+        written.warnings.extend(super::misnamed::warning(target).filter(|_| !self.report.request.saved_model));
         written.warnings.extend(nan::warning(&spoiled, false).map(|warning| format!("the result has {warning}")));
         Ok(written)
     }
@@ -140,6 +141,9 @@ impl<'a> Rewritten<'a> {
     }
 
     fn write_graph(&self, target: &Path, force: bool, progress: &Progress) -> Result<Written> {
+        if self.report.request.saved_model {
+            return self.write_saved_model(target, force, progress);
+        }
         let output = self.output(force);
         if !wants_text(target) {
             return Self::stream_to(output, target, |sink| self.binary(sink, progress));
@@ -172,6 +176,10 @@ impl<'a> Rewritten<'a> {
         let mut printer = Printer::new(&GRAPH_DEF, &mut counting);
         self.parts().try_for_each(|part| part.write_text(&mut printer))?;
         printer.finish()
+    }
+
+    pub(super) fn origin(&self) -> &'a Origin {
+        &self.model.origin
     }
 
     pub(super) fn output(&self, force: bool) -> Output<'a> {

@@ -72,7 +72,27 @@ pub enum Action {
     Surgery,
     CopyCommand,
     ToggleRemoved,
+    Change(Setting),
     Replace,
+}
+
+/// An option of the surgery view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Setting {
+    Optimize,
+    Verify,
+    Averages,
+    StripDefaults,
+    DropOptimizer,
+    Safetensors,
+    AllTensors,
+    Dequantize,
+    Set,
+    InputShapes,
+    Inputs,
+    Rename,
+    Drop,
+    Match,
 }
 
 /// What the keys of the viewer and the table do, besides moving.

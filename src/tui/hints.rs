@@ -1,6 +1,6 @@
 //! An error's hints, worded as keys.
 
-use super::action::Action;
+use super::action::{Action, Setting};
 use super::keymap::Context;
 use crate::error::{Error, Hint};
 
@@ -24,16 +24,22 @@ fn as_key(hint: Hint) -> String {
         Hint::ChooseFunction => format!("Search with {}, which covers functions too.", key_of(Action::Search)),
         Hint::ChooseSignature => format!("Mark the outputs of one with {}.", key_of(Action::Mark)),
         Hint::ChooseOutputs => format!("Mark the outputs in the tree with {}.", key_of(Action::Mark)),
-        Hint::CutAtInputs => "As a command, it can cut a part of the graph off with --inputs.".to_owned(),
+        Hint::CutAtInputs => format!("To cut a part of the graph off: {}.", option_key(Setting::Inputs)),
         Hint::Overwrite => "Write it again to be asked whether to replace it.".to_owned(),
         Hint::UsePartial => "The explorer shows what could be read.".to_owned(),
         Hint::Reload => format!("Press {} to read the model again.", key_of(Action::Reload)),
         Hint::RaiseMemoryLimit => "`tftui run --max-memory` raises the limit.".to_owned(),
         Hint::RaiseIterationLimit => "`tftui run --max-iterations` raises the limit.".to_owned(),
         Hint::KeepGoing => "`tftui run --keep-going` runs as far as it can.".to_owned(),
-        Hint::Optimize => "If only training needs it, `tftui freeze --optimize` takes it out.".to_owned(),
-        Hint::SkipVerifying => "As a command, it is written anyway with --no-verify.".to_owned(),
+        Hint::Optimize => {
+            format!("If only training needs it, optimising takes it out: {}.", option_key(Setting::Optimize))
+        }
+        Hint::SkipVerifying => format!("To write it anyway, turn verifying off: {}.", option_key(Setting::Verify)),
     }
+}
+
+fn option_key(setting: Setting) -> String {
+    format!("{} in the surgery view", setting.key())
 }
 
 /// A key that works in every view comes first, since an error can show in any.

@@ -2,7 +2,7 @@
 //!
 //! After changing it, run `UPDATE_DOCS=1 cargo test --lib keymap` to write that part again.
 
-use super::action::{Action, Command, Edit};
+use super::action::{Action, Command, Edit, Setting};
 
 /// Where a key applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +61,7 @@ pub static BINDINGS: &[Binding] = {
         bind(Explorer, &["x"], A::NextSuspect, "first NaN", "Go to a run's first NaN, or where the error first jumps"),
         bind(Explorer, &["d"], A::Dataflow, "boxes", "Draw the dataflow around it as boxes and edges"),
         bind(Explorer, &["w"], A::ListWeights, "weights", "List the weights, largest first"),
-        bind(Explorer, &["s"], A::Surgery, "surgery", "Surgery: freeze, extract or prune up to the marks"),
+        bind(Explorer, &["s"], A::Surgery, "surgery", "Surgery: freeze, optimise or export up to the marks, or save the weights"),
         bind(Explorer, &["!"], A::Check, "check", "Check the model, and list what is wrong with it"),
         bind(Explorer, &["v"], A::ViewValues, "values", "View its values, or else the weights that it uses"),
         bind(Explorer, &["m"], A::Mark, "mark", "Mark the tensor as an output or for a list, or unmark it"),
@@ -121,10 +121,24 @@ pub static BINDINGS: &[Binding] = {
         bind(Dataflow, &["Right", "l"], A::Right, "", "Take the branch to the right"),
 
         bind(Surgery, &["Enter", "w"], A::Accept, "write", "Write the result to a file"),
-        bind(Surgery, &["Tab", "Right", "l"], A::Right, "next", "Choose between freeze, extract and prune"),
+        bind(Surgery, &["Tab", "Right", "l"], A::Right, "next", "Choose what to write: freeze, extract, prune, export, resave or weights"),
         bind(Surgery, &["Shift-Tab", "Left", "h"], A::Left, "", "Choose the previous one"),
         bind(Surgery, &["y"], A::CopyCommand, "copy command", "Copy the command that does the same"),
-        bind(Surgery, &["Space"], A::ToggleRemoved, "list removed", "List the nodes that go, or those that stay"),
+        bind(Surgery, &["Space"], A::ToggleRemoved, "list removed", "List what goes, or what stays"),
+        bind(Surgery, &["o"], A::Change(Setting::Optimize), "", "Optimise for inference, or not"),
+        bind(Surgery, &["v"], A::Change(Setting::Verify), "", "Run the model and the result to compare them, or not"),
+        bind(Surgery, &["e"], A::Change(Setting::Averages), "", "Take the moving averages in place of the weights, or not"),
+        bind(Surgery, &["d"], A::Change(Setting::StripDefaults), "", "Strip default attributes for an older runtime, or not"),
+        bind(Surgery, &["="], A::Change(Setting::Set), "", "Make placeholders constants"),
+        bind(Surgery, &["i"], A::Change(Setting::InputShapes), "", "Give inputs other shapes"),
+        bind(Surgery, &["c"], A::Change(Setting::Inputs), "", "Cut the graph at tensors, which become its inputs"),
+        bind(Surgery, &["r"], A::Change(Setting::Rename), "", "Rename nodes, or a checkpoint's keys and scopes"),
+        bind(Surgery, &["t"], A::Change(Setting::DropOptimizer), "", "Resave: drop the optimizer's training state, or not"),
+        bind(Surgery, &["x"], A::Change(Setting::Drop), "", "Resave: drop the keys that fit a pattern"),
+        bind(Surgery, &["m"], A::Change(Setting::Match), "", "Resave: rename keys to match another graph"),
+        bind(Surgery, &["f"], A::Change(Setting::Safetensors), "", "Weights: change the format, between .npz and .safetensors"),
+        bind(Surgery, &["a"], A::Change(Setting::AllTensors), "", "Weights: save every tensor, or just the parameters"),
+        bind(Surgery, &["z"], A::Change(Setting::Dequantize), "", "Weights: dequantise, or not"),
 
         bind(RunForm, &["Enter"], A::Accept, "run", "Run the model"),
         bind(RunForm, &["Tab"], A::Complete, "next field", "Complete the path that is typed, or else go to the next field"),

@@ -14,6 +14,7 @@ use super::view::{Effect, Tone};
 use super::widgets::{Columns, TextInput, put};
 use crate::error::{Error, Hint, Result};
 use crate::format::output::check_target;
+use crate::model::Origin;
 use crate::progress::Progress;
 
 /// While it [is active](Save::is_active), the view passes on its context, input and actions. It always passes on `poll`.
@@ -40,6 +41,17 @@ enum Step {
     Ended(Result<(Tone, String)>),
 }
 
+/// As typed, with `~/` expanded as a shell would.
+pub fn typed_path(typed: &str) -> PathBuf {
+    let at_home = typed.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    at_home.unwrap_or_else(|| typed.into())
+}
+
+/// The check of [`Save::act_checking`] for a target that is one file.
+pub fn check_file(target: &Path, origin: &Origin) -> Result<PathBuf> {
+    check_target(target, true, origin).map(|()| target.to_owned())
+}
+
 impl Save {
     pub fn suggest(&mut self, name: &str) {
         self.name = TextInput::new(name);
@@ -53,11 +65,8 @@ impl Save {
         self.stage != Stage::Idle
     }
 
-    /// As typed, with `~/` expanded as a shell would.
     pub fn target(&self) -> PathBuf {
-        let typed = self.name.text().trim();
-        let at_home = typed.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        at_home.unwrap_or_else(|| typed.into())
+        typed_path(self.name.text().trim())
     }
 
     pub fn context(&self) -> Option<Context> {
@@ -76,6 +85,18 @@ impl Save {
         total: u64,
         write: impl FnOnce(&Path, bool, &Progress) -> Result<(Tone, String)> + Send + 'static,
     ) -> Option<Effect> {
+        self.act_checking(action, state, total, |target| check_file(target, &state.model().origin), write)
+    }
+
+    /// For a folder or a prefix. `check` refuses a target, or returns the file whose presence shows that it is taken.
+    pub fn act_checking(
+        &mut self,
+        action: Action,
+        state: &State,
+        total: u64,
+        check: impl FnOnce(&Path) -> Result<PathBuf>,
+        write: impl FnOnce(&Path, bool, &Progress) -> Result<(Tone, String)> + Send + 'static,
+    ) -> Option<Effect> {
         let target = self.target();
         let force = match (self.stage, action) {
             (Stage::Confirming, Action::Cancel) => return self.move_to(Stage::Naming),
@@ -89,12 +110,11 @@ impl Save {
             _ => return None,
         };
         let outdated = Error::new("the model's files have changed").hint(Hint::Reload);
-        let refusal = check_target(&target, true, &state.model().origin).err().or(state.is_stale.then_some(outdated));
-        if let Some(refusal) = refusal {
-            return Some(Effect::error(&refusal));
-        }
-        if !force && target.symlink_metadata().is_ok() {
-            return self.move_to(Stage::Confirming);
+        match check(&target) {
+            Err(refusal) => return Some(Effect::error(&refusal)),
+            Ok(_) if state.is_stale => return Some(Effect::error(&outdated)),
+            Ok(file) if !force && file.symlink_metadata().is_ok() => return self.move_to(Stage::Confirming),
+            Ok(_) => {}
         }
         self.job.start(&state.workers, move |job| {
             Some(Step::Ended(job.watch(total, Step::Reached, |progress| write(&target, force, progress))))

@@ -5,6 +5,7 @@ mod archives;
 mod check;
 mod diff;
 mod explorer;
+mod export;
 mod formats;
 mod help;
 mod inputs;

@@ -50,6 +50,8 @@ pub struct Output<'a> {
     watch: Watch,
     /// New folders, each with the files that go into it, and files for folders that exist.
     staged: Vec<Staged>,
+    /// Files that go once the new ones are in place.
+    outdated: Vec<PathBuf>,
 }
 
 struct Staged {
@@ -61,7 +63,7 @@ struct Staged {
 impl<'a> Output<'a> {
     /// With `force`, existing files are replaced, unless they belong to the model of `origin`.
     pub fn new(origin: &'a Origin, force: bool) -> Self {
-        Self { origin, force, watch: Watch::new(origin), staged: Vec::new() }
+        Self { origin, force, watch: Watch::new(origin), staged: Vec::new(), outdated: Vec::new() }
     }
 
     /// Makes a folder and those above it, where they are missing. What an existing one holds stays.
@@ -90,6 +92,11 @@ impl<'a> Output<'a> {
         written.map_err(|error| error.downcast::<Error>().unwrap_or_else(|error| Error::io(target, &error)))
     }
 
+    /// Has a file removed by the commit, under the same rules as for replacing it.
+    pub fn remove(&mut self, file: PathBuf) -> Result<()> {
+        check_target(&file, self.force, self.origin).map(|()| self.outdated.push(file))
+    }
+
     /// Gives everything its real name. If one part cannot have it, the earlier ones are taken back.
     pub fn commit(self) -> Result<()> {
         // The last part has no later one to fail, so what it replaces needs no copy.
@@ -102,7 +109,7 @@ impl<'a> Output<'a> {
                     return Err(Error::io(&part.target, &error));
                 }
             }
-            Ok(())
+            self.outdated.iter().try_for_each(|file| fs::remove_file(file).map_err(|error| Error::io(file, &error)))
         })
     }
 

@@ -63,14 +63,14 @@ impl<'a> Freezer<'a> {
             require_no_other_state(draft)?;
             frozen = put_in_values(analysis, draft, request.initial_values, report)?;
         }
-        if request.optimize {
+        if request.is_for_inference() {
             report.mended_variables = mend::find_frozen_variables(draft, &mut frozen);
         }
         let mut functions: BTreeMap<Rc<str>, Function<'a>> = BTreeMap::new();
         if !frozen.is_empty() {
             let mut retyper = Retyper::new(model, budget);
             retyper.retype(draft, &mut frozen).map_err(|mut error| {
-                error.hints.retain(|&hint| hint != Hint::Optimize || !request.optimize);
+                error.hints.retain(|&hint| hint != Hint::Optimize || !request.is_for_inference());
                 error
             })?;
             functions = retyper.functions;

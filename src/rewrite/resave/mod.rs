@@ -10,7 +10,7 @@ use hashbrown::{HashMap, HashSet};
 
 pub use report::{Renamed, Report};
 pub use request::{KeyRename, Request};
-pub use write::check_prefix;
+pub use write::{check_prefix, index_file};
 
 use crate::analysis::Analysis;
 use crate::analysis::parameters::stored_tensors;
@@ -81,6 +81,11 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Resaved<'a>
 }
 
 impl Resaved<'_> {
+    /// Each key of the result, with the one that it had and its tensor.
+    pub fn keys(&self) -> impl Iterator<Item = (&str, &str, &Tensor)> {
+        self.entries.iter().map(|entry| (entry.key.as_str(), entry.stored_key, &entry.tensor))
+    }
+
     /// Moving averages may be the best weights that there are, so they go only once they have been put in place.
     fn drop_optimizer(&mut self, analysis: &Analysis, drops_averages: bool) {
         let of_optimizer = |kind, source| (kind, source) == (WeightKind::Optimizer, WeightSource::Checkpoint);

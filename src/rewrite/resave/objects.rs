@@ -21,6 +21,8 @@ const NODES: u32 = 1;
 const LAST_KNOWN_FIELD: u32 = 3;
 const ATTRIBUTES_MARKER: &str = "/.ATTRIBUTES/";
 const ROOT: usize = 0;
+/// Each prefix of a path is looked at, so the work grows with the square of its length.
+const MAX_PATH_BYTES: usize = 4096;
 
 /// The new name of every key of the checkpoint, or `None` for one that is dropped.
 pub type Fates<'a> = BTreeMap<&'a str, Option<&'a str>>;
@@ -67,7 +69,8 @@ fn update_keys(nodes: &mut [TrackableObject], fates: &Fates<'_>) {
 
 /// The path to the object that holds a key. A slot has none: it hangs on its variable and its optimizer.
 fn path_of(key: &str) -> Option<&str> {
-    key.rsplit_once(ATTRIBUTES_MARKER).map(|parts| parts.0).filter(|path| !path.contains(SLOT_MARKER))
+    let (path, _) = key.rsplit_once(ATTRIBUTES_MARKER)?;
+    (path.len() <= MAX_PATH_BYTES && !path.contains(SLOT_MARKER)).then_some(path)
 }
 
 /// `a`, `a/b` and `a/b/c` for `a/b/c`.

@@ -1,12 +1,14 @@
 //! What the user asks of a new checkpoint.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use regex::Regex;
 
 use crate::error::{Error, Result};
-use crate::model::OBJECT_KEY_SUFFIX;
+use crate::model::{Model, OBJECT_KEY_SUFFIX};
+use crate::rewrite::CommandLine;
+use crate::text::path_operand;
 
 /// The steps apply in the order of the fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,6 +20,18 @@ pub struct Request {
     pub renames: Vec<KeyRename>,
     /// A model whose keys the result should have.
     pub match_graph: Option<PathBuf>,
+}
+
+impl Request {
+    pub fn command_line(&self, model: &Model, target: &Path) -> String {
+        CommandLine::new("resave", model, true)
+            .flag("--ema", self.ema)
+            .flag("--drop-optimizer", self.drop_optimizer)
+            .each("--drop", &self.drops)
+            .each("--rename", self.renames.iter().map(|KeyRename { old, new }| format!("{old}={new}")))
+            .each("--match", self.match_graph.as_deref().map(path_operand))
+            .writing(target)
+    }
 }
 
 /// `old=new`, where `old` is a key, or a scope if it ends in `/`. The scope of every key is empty.

@@ -64,7 +64,7 @@ impl Explorer {
         match action {
             Action::Mark => target
                 .output(model)
-                .is_some_and(|output| output.node.graph == MAIN || self.applies(Action::Surgery, state)),
+                .is_some_and(|output| output.node.graph == MAIN || model.dialect() == Dialect::TensorFlow),
             Action::CopyTensorList => !state.marked.is_empty(),
             Action::ZoomPane => self.is_zoomed,
             Action::MainInput => state.node().is_some_and(|node| node.input(0).is_some()),
@@ -79,8 +79,8 @@ impl Explorer {
             Action::ToggleTraining => state.totals.training().is_some_and(|training| !training.is_empty()),
             Action::NextResult => self.last_search.as_ref().is_some_and(Search::has_several),
             Action::Surgery => match model.dialect() {
-                Dialect::TensorFlow => true,
-                Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => false,
+                Dialect::TensorFlow | Dialect::Checkpoint => true,
+                Dialect::Tflite | Dialect::Keras => false,
             },
             Action::Back | Action::Forward => self.history.can_go(action == Action::Back),
             Action::NextRowMark => state.row_marks.is_some(),

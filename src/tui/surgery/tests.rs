@@ -69,8 +69,44 @@ fn refusals_are_shown() {
     let variable = r#"node { name: "w" op: "VariableV2" } node { name: "y" op: "Relu" input: "w" }"#;
     let mut explorer = Harness::new(testing::analysis(variable));
     explorer.go_to("y").keys("m s").shows("cannot freeze w").keys("Enter").lacks("Write to");
+}
+
+#[test]
+fn a_model_is_offered_only_what_can_be_written_of_it() {
     let mut explorer = Harness::new(testing::open("tests/fixtures/checkpoints/size-limited/model.index"));
-    explorer.keys("s").shows("no graph to rewrite");
+    explorer.keys("s").shows("[Resave]  Weights").lacks("Freeze");
+    let mut explorer = Harness::new(testing::open("tests/fixtures/quantized/blocks.tflite"));
+    explorer.keys("s").shows("[Weights]").shows("stored integers").keys("z").lacks("stored integers");
+    assert!(explorer.keys("f y").copied().unwrap().ends_with("--dequantize -o weights.safetensors"));
+}
+
+#[test]
+fn options_change_the_preview_and_the_command() {
+    let mut explorer = chain();
+    explorer.resize(100, 30).keys("s o").shows("[x] optimise").shows("[x] verify").shows("not verified");
+    explorer.keys("i").type_text("x=[2, 3]").keys("Enter").shows("Verified").shows("3 nodes kept");
+    explorer.keys("v d r").type_text("probs").keys("Enter").shows("old=new").type_text("=p").keys("Enter");
+    explorer.shows("p:0  float32 [2, 3]").lacks("Verified").keys("y");
+    let flags = "--optimize --no-verify --strip-defaults --outputs probs --input-shape 'x=2,3' --rename 'probs=p'";
+    assert_eq!(explorer.copied().unwrap(), format!("tftui extract test.pbtxt {flags} -o extracted.pb"));
+    explorer.keys("i").shows("input shape: x=[2, 3]").keys("Esc t").shows("Extract has no option");
+}
+
+#[test]
+fn a_saved_model_a_checkpoint_and_arrays_are_written_and_replaced_only_when_confirmed() {
+    let folder = TempDir::new().unwrap();
+    let mut explorer = Harness::new(testing::open("tests/fixtures/checkpoints/averages/model.meta"));
+    explorer.go_to("y").keys("m s e Tab Tab Tab").shows("[Export]").shows("moving averages of 2 weights");
+    name_file(&mut explorer, &folder.path().join("export")).shows("Wrote");
+    name_file(&mut explorer, &folder.path().join("export")).shows("Replace the existing").keys("y").shows("Wrote");
+
+    explorer.keys("Tab t r").type_text("w=kernel").keys("Enter").shows("w → kernel").shows("3 keys kept");
+    name_file(&mut explorer, &folder.path().join("m")).shows("Wrote");
+    name_file(&mut explorer, &folder.path().join("m")).shows("Replace the existing").keys("Esc Esc y");
+    assert!(explorer.copied().unwrap().contains(" --ema --drop-optimizer --rename 'w=kernel' -o "));
+
+    name_file(explorer.keys("Tab").shows("2 arrays saved"), &folder.path().join("w.npz")).shows("Wrote");
+    assert!(["export/saved_model.pb", "m.index", "w.npz"].iter().all(|file| folder.path().join(file).is_file()));
 }
 
 #[test]

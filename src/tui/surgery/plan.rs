@@ -1,0 +1,59 @@
+//! One thing to write, whichever command would write it.
+
+use std::path::{Path, PathBuf};
+
+use crate::analysis::Analysis;
+use crate::analysis::inventory::Inventory;
+use crate::error::Result;
+use crate::model::{Model, Origin};
+use crate::progress::Progress;
+use crate::rewrite::arrays::{Arrays, Container};
+use crate::rewrite::{self, CommandLine, Request, Written, resave, saved_model};
+use crate::tui::save::check_file;
+
+#[derive(Clone)]
+pub enum Plan {
+    Graph(Box<Request>),
+    Checkpoint(resave::Request),
+    Arrays { container: Container, all: bool, dequantize: bool },
+}
+
+impl Plan {
+    pub fn command_line(&self, model: &Model, target: &Path) -> String {
+        match self {
+            Self::Graph(request) => request.command_line(model, target),
+            Self::Checkpoint(request) => request.command_line(model, target),
+            Self::Arrays { all, dequantize, .. } => CommandLine::new("weights", model, true)
+                .flag("--all", *all)
+                .flag("--dequantize", *dequantize)
+                .writing(target),
+        }
+    }
+
+    /// Refuses a target that may not be written. Returns the file whose presence shows that it is taken.
+    pub fn check(&self, target: &Path, origin: &Origin) -> Result<PathBuf> {
+        match self {
+            Self::Graph(request) if request.saved_model => {
+                saved_model::check_folder(target, true, origin).map(|()| saved_model::graph_file(target))
+            }
+            Self::Graph(_) => check_file(target, origin),
+            Self::Checkpoint(_) => resave::check_prefix(target, true, origin).map(|()| resave::index_file(target)),
+            Self::Arrays { .. } => Container::for_file(target).and_then(|_| check_file(target, origin)),
+        }
+    }
+
+    pub fn write(self, analysis: &Analysis, target: &Path, force: bool, progress: &Progress) -> Result<Written> {
+        match self {
+            // The preview has verified it, if that was wanted.
+            Self::Graph(request) => {
+                rewrite::plan(analysis, &Request { verify: Some(false), ..*request })?.write(target, force, progress)
+            }
+            Self::Checkpoint(request) => resave::plan(analysis, &request)?.write(target, force, progress),
+            Self::Arrays { all, dequantize, .. } => {
+                let (entries, container) = (Inventory::new(analysis, all).entries, Container::for_file(target)?);
+                let origin = &analysis.model().origin;
+                Arrays::plan(entries.iter(), container, dequantize)?.write(target, force, origin, progress)
+            }
+        }
+    }
+}
