@@ -1,5 +1,6 @@
 //! Running the model from the explorer.
 
+use ratatui::layout::Position;
 use ratatui::style::Color;
 
 use super::{FLOAT, Harness, node, saved_model, source};
@@ -236,4 +237,30 @@ fn another_signature_is_chosen_in_the_form_and_shown_among_the_nodes() {
     assert!(
         model.signatures.len() > 1 && run.outputs.iter().all(|it| it.link.unwrap().node.graph != crate::model::MAIN)
     );
+}
+
+#[test]
+fn the_form_and_the_pictures_cope_with_any_screen_and_any_axes() {
+    let sizes = [(0, 0), (1, 1), (3, 30), (11, 5), (13, 9), (90, 4), (141, 23)];
+    for dims in [&[2, 9, 20, 3][..], &[1, 70, 2, 1], &[1, 3, 3, 40]] {
+        let mut explorer = exploring(dims, &["Neg", "Sqrt"]);
+        for (width, height) in sizes {
+            explorer.resize(width, height).keys("R Down Space Up Enter L L").go_to("neg").keys("v");
+            for key in "Right z Down Tab PgDn z r End c z t Up p p m p > Esc x v z n Esc".split(' ') {
+                let middle = Position::new(width / 2, height / 2);
+                let is_viewing = explorer.keys(key).app.context() == Context::Viewer;
+                assert_eq!(is_viewing, !["Esc", "x"].contains(&key), "{key} on {dims:?} at {width}x{height}");
+                if is_viewing {
+                    explorer.input(Input::Click(middle));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_map_marks_where_it_is_not_finite() {
+    let mut explorer = exploring(&[1, 2, 2, 1], &["Sqrt"]);
+    run_on(&mut explorer, "[[1, 4], [9, -1]]").keys("x v").shows("!!!!").shows("! NaN or Inf");
+    explorer.keys("n").shows("[0, 1, 1, 0] = nan");
 }
