@@ -1,9 +1,10 @@
 //! Entry points for the targets in `fuzz/`. Each takes only its own kind of file, and then asks what a user would.
 
+use std::ffi::OsString;
 use std::hint::black_box;
 use std::path::Path;
-use std::sync::LazyLock;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 
@@ -11,6 +12,7 @@ use crate::analysis::check::Check;
 use crate::analysis::search::{Query, Searcher};
 use crate::analysis::shapes::InputShape;
 use crate::analysis::{Analysis, attrs, overview, parameters, structure};
+use crate::error::Result;
 use crate::format::detect::{self, Kind};
 use crate::format::{self, OpenOptions};
 use crate::model::{Format, Model, NodeId, Origin};
@@ -21,6 +23,7 @@ use crate::run::compare::{Ran, Report};
 use crate::run::inputs::{self, Content, Expected, Reading, Settings, Source};
 use crate::run::trace::{Keep, Trace};
 use crate::run::{Job, Limits, Options, memory};
+use crate::source::{Entry, Member, Place};
 use crate::tensor::{DType, Quantization, Shape, Tensor, Values};
 
 /// A small file may rightly describe a huge tensor, which would only slow the fuzzer down.
@@ -56,6 +59,50 @@ pub fn tflite(data: &[u8]) {
 /// HDF5 files and `.keras` archives.
 pub fn keras(data: &[u8]) {
     open_if(data, |kind| matches!(kind, Kind::Hdf5 | Kind::Zip));
+}
+
+/// TensorFlow.js models, Keras's `to_json()` and its map of shards. Every file beside the JSON holds what follows the
+/// first NUL byte or, if there is none, the whole input.
+pub fn json(data: &[u8]) {
+    let whole = Bytes::copy_from_slice(data);
+    let end = memchr::memchr(0, data);
+    let (json, beside) = (whole.slice(..end.unwrap_or(data.len())), whole.slice(end.map_or(0, |end| end + 1)..));
+    if matches!(detect::kind(&json), Ok(Kind::Tfjs | Kind::KerasJson | Kind::KerasShards)) {
+        let file = Member::new(Arc::new(JsonAndShards { json, beside }), JsonAndShards::NAME);
+        format::read_member(&file, &OpenOptions::default()).into_iter().for_each(question);
+    }
+}
+
+struct JsonAndShards {
+    json: Bytes,
+    beside: Bytes,
+}
+
+impl JsonAndShards {
+    const NAME: &str = "input.json";
+}
+
+impl crate::source::Source for JsonAndShards {
+    fn entry(&self, path: &Path) -> Result<Entry> {
+        self.bytes(path).map(|bytes| Entry::File { length: bytes.len() as u64 })
+    }
+
+    fn list(&self, _: &Path) -> Result<Vec<OsString>> {
+        Ok(Vec::new())
+    }
+
+    fn bytes(&self, path: &Path) -> Result<Bytes> {
+        Ok(if path == Self::NAME { &self.json } else { &self.beside }.clone())
+    }
+
+    fn place(&self, _: &Path) -> Place {
+        Place::Pipe
+    }
+}
+
+/// Memory-mapped packages.
+pub fn pbmm(data: &[u8]) {
+    open_if(data, |kind| kind == Kind::Memmapped);
 }
 
 pub fn events(data: &[u8]) {

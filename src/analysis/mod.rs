@@ -27,6 +27,8 @@ pub mod variables;
 
 use std::sync::OnceLock;
 
+use crate::error::{Error, Result};
+use crate::format::stock;
 use crate::model::Model;
 use averages::Averages;
 use interface::Interface;
@@ -52,6 +54,7 @@ pub struct Analysis {
     interface: OnceLock<Interface>,
     shapes: OnceLock<Shapes>,
     layers: OnceLock<Network>,
+    stock: OnceLock<Result<Box<Self>>>,
 }
 
 /// The answers that have been worked out by now.
@@ -79,6 +82,7 @@ impl Analysis {
             interface: OnceLock::new(),
             shapes: OnceLock::new(),
             layers: OnceLock::new(),
+            stock: OnceLock::new(),
         }
     }
 
@@ -132,6 +136,15 @@ impl Analysis {
 
     pub fn layers(&self) -> &Network {
         self.layers.get_or_init(|| Network::of(self))
+    }
+
+    /// The model as TensorFlow's own loaders need it, which is usually as it is. Its own nodes keep their ids.
+    pub fn in_stock_tensorflow(&self) -> Result<&Self> {
+        if !self.model.needs_converting() {
+            return Ok(self);
+        }
+        let with_shapes = |model| Box::new(Self { given_shapes: self.given_shapes.clone(), ..Self::new(model) });
+        self.stock.get_or_init(|| stock::convert(&self.model).map(with_shapes)).as_deref().map_err(Error::clone)
     }
 
     pub fn ready(&self) -> Ready<'_> {

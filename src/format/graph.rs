@@ -184,7 +184,7 @@ fn choose(tag_sets: &[Vec<String>], wanted: Option<&[String]>) -> Result<usize> 
     })
 }
 
-fn signatures(defs: &BTreeMap<String, SignatureDef>, graph: &Graph) -> Vec<Signature> {
+pub(super) fn signatures(defs: &BTreeMap<String, SignatureDef>, graph: &Graph) -> Vec<Signature> {
     let side = |infos: &BTreeMap<String, TensorInfo>, defaults: &BTreeMap<String, TensorProto>| {
         let default = |key: &String| Tensor::from_proto(defaults.get(key)?.encode_to_vec().into()).ok();
         let tensor =

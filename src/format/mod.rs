@@ -8,14 +8,19 @@ pub mod crc;
 pub mod detect;
 mod events;
 mod graph;
+mod json;
 mod keras;
 mod locate;
 mod measure;
+mod memmapped;
 pub mod names;
 pub mod output;
+mod pieces;
 mod records;
 pub mod settings;
+pub mod stock;
 pub mod text;
+mod tfjs;
 mod tflite;
 pub mod watch;
 
@@ -62,6 +67,8 @@ pub fn open_member(typed: &Member, options: &OpenOptions) -> Result<Model> {
         meta.keras_metadata = locate::keras_metadata(&file);
     }
     let pairing = match &options.checkpoint {
+        // Its reader has taken the weights from there.
+        Some(_) if model.origin.format == Format::KerasJson => None,
         Some(typed) => Some(Pairing::Certain(locate::checkpoint(&source::at(typed)?, &mut model.origin.notes)?)),
         None if without_graph.is_some() => None,
         None => found.clone().map(Pairing::Certain).or_else(|| locate::checkpoint_beside(&model)),
@@ -75,8 +82,13 @@ pub fn open_member(typed: &Member, options: &OpenOptions) -> Result<Model> {
 /// Reads one file's content, and looks at no other file. `path` is only recorded.
 #[cfg(any(test, feature = "fuzzing"))]
 pub fn read(bytes: bytes::Bytes, path: &Path, options: &OpenOptions) -> Result<Model> {
-    let file = source::in_memory(path, bytes);
-    read_content(&file, Content::of(&file)?, options)
+    read_member(&source::in_memory(path, bytes), options)
+}
+
+/// Reads a file and those that it names, wherever they are kept.
+#[cfg(any(test, feature = "fuzzing"))]
+pub fn read_member(file: &Member, options: &OpenOptions) -> Result<Model> {
+    read_content(file, Content::of(file)?, options)
 }
 
 fn read_content(file: &Member, content: Content, options: &OpenOptions) -> Result<Model> {
@@ -92,6 +104,10 @@ fn read_content(file: &Member, content: Content, options: &OpenOptions) -> Resul
         Kind::Tflite => tflite::read(bytes, origin(Format::Tflite)),
         Kind::Hdf5 => keras::read_hdf5(bytes, origin(Format::Keras)),
         Kind::Events => events::read(&bytes, origin(Format::Events), tags),
+        Kind::Memmapped => memmapped::read(&bytes, origin(Format::Memmapped)),
+        Kind::Tfjs => tfjs::read(&bytes, origin(Format::TfjsGraph)),
+        Kind::KerasJson => keras::pieces::read_json(&bytes, origin(Format::KerasJson), options.checkpoint.as_deref()),
+        Kind::KerasShards => keras::pieces::read_shards(&bytes, origin(Format::Keras)),
         Kind::CheckpointState => Err(Error::new("this is a checkpoint's state file, which only names other files")
             .advise("Give the path of the folder that holds the checkpoint.")),
     };

@@ -3,9 +3,9 @@
 use prost::Message;
 
 use super::{Declared, DeclaredOutput, Edge, Function, Graph, GraphId, NodeId};
-use crate::ops::Dialect;
+use crate::ops::{Dialect, names};
 use crate::proto::NodeDef;
-use crate::tensor::{DType, Shape};
+use crate::tensor::{DType, Shape, Tensor};
 
 #[derive(Clone, Default)]
 pub struct NodeSpec {
@@ -37,6 +37,12 @@ impl Graph {
     pub fn with_function(mut self, function: Function) -> Self {
         self.function = Some(function);
         self
+    }
+
+    /// As [`Graph::lend`]. Every node with the same op counts as a constant from then on.
+    pub fn lend_as_constant(&mut self, id: NodeId, value: Tensor) {
+        self.ops[self.records.op(id)].entry = self.dialect.op(names::CONST);
+        self.lend(id, value);
     }
 
     pub(super) fn named(dialect: Dialect, id: GraphId, name: &str) -> Self {

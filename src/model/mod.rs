@@ -4,6 +4,7 @@ mod assemble;
 mod call_tree;
 mod consumers;
 mod declared;
+mod format;
 mod graph;
 pub mod ids;
 mod index;
@@ -29,13 +30,14 @@ pub use assemble::NodeSpec;
 pub use call_tree::{CallId, CallTree, Instance, InstanceOutput, ROOT};
 pub use consumers::Use;
 pub use declared::{Declared, DeclaredOutput};
+pub use format::{Envelope, Format};
 pub use graph::{Edge, Function, FunctionResult, Graph, Node};
 pub use ids::{GraphId, Id, MAIN, NodeId, NodeRef, OutputRef, WeightId};
 pub use index::{IndexedGraphs, index_admitted, index_graph_def};
 pub use lookup::Reference;
 pub use nest::{Literal, Nest};
 pub use node::Output;
-pub use origin::{Format, Origin, Refusal, Stamp};
+pub use origin::{Origin, Refusal, Stamp};
 
 pub use scopes::{ScopeId, ScopeKind, ScopeTree, Sorting, natural_order};
 pub use settings::{Definition, Settings};
@@ -148,6 +150,11 @@ impl Model {
 
     pub fn dialect(&self) -> Dialect {
         self.main().dialect()
+    }
+
+    /// Whether it is a TensorFlow graph that TensorFlow's own loaders read only once it is converted.
+    pub fn needs_converting(&self) -> bool {
+        self.dialect() == Dialect::TensorFlow && self.origin.format.envelope().is_none()
     }
 
     pub fn callees(&self, node: Node<'_>) -> Vec<Callee<'_>> {

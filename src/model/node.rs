@@ -222,7 +222,8 @@ impl<'a> Node<'a> {
 
     /// The tensor in a value from [`Node::encoded_attrs`], if it holds one.
     pub fn tensor_in(self, value: &[u8]) -> Option<Result<Tensor>> {
-        Some(Tensor::from_proto(self.share(wire::single(value, VALUE_TENSOR)?)))
+        let stored = wire::single(value, VALUE_TENSOR)?;
+        Some(self.lent().map_or_else(|| Tensor::from_proto(self.share(stored)), Ok))
     }
 
     /// The value of a `Const`.

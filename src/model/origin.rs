@@ -3,47 +3,9 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use super::format::{Envelope, Format};
 use crate::error::Error;
 use crate::source::Member;
-
-/// For naming the format to the user. Code asks the model what it holds, not which of these it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    GraphDef,
-    MetaGraph,
-    SavedModel,
-    Checkpoint,
-    Tflite,
-    Keras,
-    Events,
-}
-
-impl Format {
-    /// The spelling in JSON.
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::GraphDef => "graphdef",
-            Self::MetaGraph => "metagraph",
-            Self::SavedModel => "saved_model",
-            Self::Checkpoint => "checkpoint",
-            Self::Tflite => "tflite",
-            Self::Keras => "keras",
-            Self::Events => "events",
-        }
-    }
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::GraphDef => "GraphDef",
-            Self::MetaGraph => "MetaGraph",
-            Self::SavedModel => "SavedModel",
-            Self::Checkpoint => "Checkpoint",
-            Self::Tflite => "TFLite",
-            Self::Keras => "Keras",
-            Self::Events => "Event log",
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Origin {
@@ -70,7 +32,7 @@ pub struct Origin {
     /// Choices made for the user, such as which of several versions was opened.
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
-    /// Parts of the checkpoint that are missing or damaged. `warnings` mentions them too.
+    /// Files of values that are missing or damaged. `warnings` mentions them too.
     pub unreadable: Vec<Error>,
     /// What the model's own runtime would refuse, though tftui reads on.
     pub refusals: Vec<Refusal>,
@@ -127,12 +89,23 @@ impl Origin {
         &self.files[0]
     }
 
+    pub fn is_in(&self, envelope: Envelope) -> bool {
+        self.format.envelope() == Some(envelope)
+    }
+
+    /// Notes parts that are missing or damaged, with one warning for all of them.
+    pub fn report_unreadable(&mut self, faults: Vec<Error>) {
+        self.warnings.extend(faults.split_first().map(|(first, rest)| match rest.len() {
+            0 => first.cause.clone(),
+            more => format!("{} (and {more} more, which `tftui check` lists)", first.cause),
+        }));
+        self.unreadable.extend(faults);
+    }
+
     /// `MetaGraph + checkpoint`, `GraphDef (text)`.
     pub fn describe(&self) -> String {
-        let beside = match self.format {
-            Format::Checkpoint | Format::SavedModel | Format::Tflite | Format::Keras => false,
-            Format::GraphDef | Format::MetaGraph | Format::Events => self.checkpoint.is_some(),
-        };
+        let has_no_values = self.format.envelope().is_some_and(|envelope| envelope != Envelope::SavedModel);
+        let beside = has_no_values && self.checkpoint.is_some();
         let (text, checkpoint) = (if self.text { " (text)" } else { "" }, if beside { " + checkpoint" } else { "" });
         format!("{}{text}{checkpoint}", self.format.title())
     }

@@ -15,7 +15,7 @@ use super::pool::{GlobalPool, Pool};
 use super::product::{Dense, Dot, MatMul};
 use super::recurrent;
 use crate::model::Node;
-use crate::ops::{CellKind, ConvKind, Dialect, Family, NormKind, Operator};
+use crate::ops::{CellKind, ConvKind, Dialect, Family, Nonlinearity, NormKind, Operator};
 
 /// `None` if the op has no family, or if the node does something that no description holds.
 pub fn describe(node: Node<'_>, operands: &impl Operands) -> Option<Operation> {
@@ -93,6 +93,10 @@ fn with_fused_ops(node: Node<'_>, mut operation: Operation) -> Operation {
             Some(Family::Norm(NormKind::Batch)) => (operation.norm, next) = (Norm::fused_at(node, next), next + 4),
             Some(Family::Arithmetic(Operator::Add)) => (operation.addend, next) = (Some(next), next + 1),
             _ if name == "BiasAdd" => (operation.bias, next) = (Some(next), next + 1),
+            _ if name == "NoOp" => {}
+            Some(Family::Activation(Nonlinearity::Prelu)) => {
+                operation.activation = Some(Activation::Prelu { slopes: Some(next) });
+            }
             _ => operation.activation = Activation::fused_as(node, &name),
         }
     }

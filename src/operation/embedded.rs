@@ -1,14 +1,11 @@
 //! A TensorFlow op inside another dialect, made into a node of its own so that TensorFlow's rules apply to it.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use prost::Message;
-use serde_json::Value;
 
 use super::keras::KerasCall;
 use crate::model::{Graph, Node, NodeId, index_graph_def};
 use crate::ops::Trait;
-use crate::proto::{Attr, AttrList, AttrValue, NodeDef, numbers::GRAPH_NODE, schema};
+use crate::proto::{Attr, AttrValue, NodeDef, json, numbers::GRAPH_NODE, schema};
 
 /// A node with no inputs, in a graph of its own.
 pub struct EmbeddedOp(Graph);
@@ -35,42 +32,11 @@ impl EmbeddedOp {
         let def = layer.config.get("node_def").filter(|_| layer.op().is(Trait::HoldsNodeDef))?;
         let attrs = def["attr"].as_object().into_iter().flatten();
         // An attribute that is not read is kept as a placeholder, so that the op's default does not stand in for it.
-        let read = |value| attribute(value).unwrap_or(Attr::Placeholder(String::new())).into();
+        let read = |value| json::decode(value, &schema::ATTR_VALUE).unwrap_or(Attr::Placeholder(String::new()).into());
         Self::new(def["op"].as_str()?, attrs.map(|(name, value)| (name.as_str(), read(value))))
     }
 
     pub fn node(&self) -> Node<'_> {
         self.0.node(NodeId::new(0))
     }
-}
-
-fn attribute(value: &Value) -> Option<Attr> {
-    let (kind, value) = value.as_object()?.iter().next()?;
-    Some(match kind.as_str() {
-        "i" => Attr::I(integer(value)?),
-        "f" => Attr::F(value.as_f64()? as f32),
-        "b" => Attr::B(value.as_bool()?),
-        "s" => Attr::S(BASE64_STANDARD.decode(value.as_str()?).ok()?.into()),
-        "type" => Attr::Type(dtype_code(value)?),
-        "list" if value["s"].is_null() && value["shape"].is_null() => Attr::List(AttrList {
-            i: items(&value["i"], integer)?,
-            f: items(&value["f"], |item| Some(item.as_f64()? as f32))?,
-            r#type: items(&value["type"], dtype_code)?,
-            ..AttrList::default()
-        }),
-        _ => return None,
-    })
-}
-
-fn items<T>(list: &Value, read: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {
-    list.as_array().into_iter().flatten().map(read).collect()
-}
-
-/// Protobuf's JSON has 64-bit integers as text.
-fn integer(value: &Value) -> Option<i64> {
-    value.as_i64().or_else(|| value.as_str()?.parse().ok())
-}
-
-fn dtype_code(value: &Value) -> Option<i32> {
-    schema::DATA_TYPE.number(value.as_str()?.as_bytes())
 }

@@ -104,6 +104,7 @@ pub const ROWS: &[Row] = &[
     row("Tanh", &[Activation]).family(F::Activation(Nonlinearity::Tanh)),
     row("Relu", &[Activation]).family(F::Activation(Nonlinearity::Relu)),
     row("Relu6", &[Activation]).family(F::Activation(Nonlinearity::Relu6)),
+    row("Prelu", &[Activation]).family(F::Activation(Nonlinearity::Prelu)),
     row("LeakyRelu", &[Activation]).family(F::Activation(Nonlinearity::LeakyRelu)),
     row("Elu", &[Activation]).family(F::Activation(Nonlinearity::Elu)),
     row("Selu", &[Activation]).family(F::Activation(Nonlinearity::Selu)),
@@ -154,7 +155,7 @@ pub const ROWS: &[Row] = &[
     row("Min Prod", &[Reduces]),
     // Further ops that have a description.
     row("_FusedConv3D", &[]).family(F::Conv(ConvKind::Plain, 3)),
-    row("_FusedDepthwiseConv2dNative", &[]).family(F::Conv(ConvKind::Depthwise, 2)),
+    row("_FusedDepthwiseConv2dNative FusedDepthwiseConv2dNative", &[]).family(F::Conv(ConvKind::Depthwise, 2)),
     row("Conv2DBackpropInput", &[]).family(F::Conv(ConvKind::Transposed, 2)),
     row("Conv3DBackpropInputV2", &[]).family(F::Conv(ConvKind::Transposed, 3)),
     row("MaxPoolWithArgmax QuantizedMaxPool", &[]).family(F::Pool(Reducer::Max, 2)),

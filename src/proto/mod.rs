@@ -1,6 +1,7 @@
 //! TensorFlow's messages: the types generated from `proto/`, raw access to their bytes, and the op table.
 
 mod attr;
+pub mod json;
 pub mod numbers;
 pub mod ops;
 pub mod schema;

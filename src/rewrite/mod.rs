@@ -52,6 +52,7 @@ pub use write::{Rewritten, Written};
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::format::budget::Budget;
+use crate::format::stock;
 use crate::model::{Id, Model, NodeId};
 use crate::ops::{Dialect, Trait};
 use crate::text::first_few;
@@ -90,6 +91,8 @@ pub fn require_graph(model: &Model) -> Result<()> {
 pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'a>> {
     require_graph(analysis.model())?;
     let own_nodes = analysis.model().main().node_count();
+    let replaced = stock::note(analysis.model());
+    let analysis = analysis.in_stock_tensorflow()?;
     let analysis = averages::if_asked_for(analysis, request)?;
     let analysis = match request.operation {
         Operation::Freeze => analysis.with_traced_call(request.signature.as_deref(), &request.outputs)?,
@@ -97,6 +100,7 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
     };
     let model = analysis.model();
     let mut report = Report::default();
+    report.notes.extend(replaced);
     let is_as_stored = request.renames.is_empty() && request.input_shapes.is_empty() && !request.strip_defaults;
     if request.operation == Operation::Convert && is_as_stored {
         report.note_variables(model.main().nodes_of(Trait::Variable).count());

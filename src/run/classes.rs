@@ -2,7 +2,8 @@
 
 use super::array::Array;
 use crate::error::Result;
-use crate::model::{Format, Model};
+use crate::model::Model;
+use crate::ops::Dialect;
 use crate::source::{Member, Zip};
 use crate::tensor::{DType, Number};
 
@@ -76,7 +77,7 @@ impl Labels {
     /// Text files named for labels or classes: those packed into a TFLite model, its assets, and those beside it.
     pub fn near(model: &Model) -> Vec<Self> {
         let Some(own) = model.origin.files.first() else { return Vec::new() };
-        let archive = (model.origin.format == Format::Tflite).then(|| Zip::open(own, own.bytes().ok()?).ok()).flatten();
+        let archive = (model.dialect() == Dialect::Tflite).then(|| Zip::open(own, own.bytes().ok()?).ok()).flatten();
         let folders = archive.map(Zip::into_folder).into_iter().chain([own.folder().join("assets"), own.folder()]);
         let files = folders.flat_map(|folder| folder.list().unwrap_or_default());
         files.filter(may_hold_labels).filter_map(|file| Self::read(file).ok()).collect()

@@ -10,7 +10,7 @@ use crate::analysis::interface::{End, inputs_for, signature_with};
 use crate::analysis::roles::{ModeInput, Setting};
 use crate::analysis::traced::TracedFunction;
 use crate::error::{Error, Hint, Result};
-use crate::model::{Format, MAIN, Model, Output, OutputRef, Signature, SignatureTensor};
+use crate::model::{Envelope, MAIN, Model, Output, OutputRef, Signature, SignatureTensor};
 use crate::ops::{Dialect, Trait};
 use crate::source::{Member, Place};
 use crate::tensor::{DType, Shape};
@@ -189,7 +189,7 @@ impl<'a> Call<'a> {
     pub fn saved_model_folder(&self) -> Option<&Path> {
         let origin = &self.model.origin;
         let expected = if origin.text { "saved_model.pbtxt" } else { "saved_model.pb" };
-        let is_loadable = origin.format == Format::SavedModel && !origin.unpacked && self.path.ends_with(expected);
+        let is_loadable = origin.is_in(Envelope::SavedModel) && !origin.unpacked && self.path.ends_with(expected);
         let folder = self.path.parent().filter(|_| is_loadable)?;
         let has_own_values = self.checkpoint().is_some_and(|prefix| prefix == folder.join("variables/variables"));
         (has_own_values || self.model.main().nodes_of(Trait::Variable).next().is_none()).then_some(folder)

@@ -7,7 +7,7 @@ use super::paths::is_pattern;
 use super::quote;
 use super::template::{joined, render};
 use crate::error::{Error, Result};
-use crate::model::{Format, Output};
+use crate::model::{Envelope, Output};
 use crate::ops::{Dialect, Trait};
 
 /// What a converter is given. The strings are shell words.
@@ -18,7 +18,7 @@ enum Convertible<'a> {
 
 pub fn to_onnx(call: &Call<'_>) -> Result<String> {
     const COMMAND: &str = "python3 -m tf2onnx.convert --output model.onnx";
-    if call.model.origin.format == Format::Tflite {
+    if call.model.dialect() == Dialect::Tflite {
         if call.model.origin.unpacked {
             return Err(Error::new("tf2onnx does not read compressed files").advise("Unpack it with gunzip first."));
         }
@@ -89,7 +89,7 @@ pub fn to_tflite(call: &Call<'_>) -> Result<String> {
 fn convertible<'a>(call: &Call<'a>, cuts: &[Output<'a>], takes_its_tags: bool) -> Result<(String, Convertible<'a>)> {
     match call.model.dialect() {
         Dialect::TensorFlow => call.require_outputs()?,
-        Dialect::Keras if call.model.origin.format != Format::Events => {
+        Dialect::Keras if !call.model.origin.is_in(Envelope::Events) => {
             let (folder, tags, key) = ("exported".into(), "serve".into(), "serving_default".into());
             let export = render!("export_keras.sh", load = load_keras(call)?, cut = cut_keras(call));
             return Ok((export, Convertible::SavedModel { folder, tags, key }));

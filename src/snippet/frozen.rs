@@ -7,7 +7,7 @@ use super::quote;
 use super::template::joined;
 use crate::analysis::roles::ModeInput;
 use crate::error::{Error, Hint, Result};
-use crate::model::{Format, Output};
+use crate::model::{Envelope, Output};
 use crate::ops::Trait;
 use crate::rewrite::{self, Operation, Report, Request, argument_for};
 
@@ -27,7 +27,7 @@ impl<'a> FrozenGraph<'a> {
     /// The model's own file if it is such a graph already, and needs no placeholder for `cuts`.
     pub fn of(call: &Call<'a>, cuts: &[Output<'a>]) -> Result<Self> {
         let origin = &call.model.origin;
-        let is_binary = origin.format == Format::GraphDef && !origin.text && !origin.unpacked;
+        let is_binary = origin.is_in(Envelope::GraphDef) && !origin.text && !origin.unpacked;
         if !is_binary || has_variables(call) || !cuts.is_empty() || call.needs_inlining() {
             return Self::written(call, cuts);
         }

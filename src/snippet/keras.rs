@@ -4,8 +4,8 @@ use super::call::{Call, Feed};
 use super::literals::{array, nested};
 use super::quote;
 use super::template::{joined, render};
-use crate::error::{Error, Result};
-use crate::model::{Nest, Output};
+use crate::error::{Error, Hint, Result};
+use crate::model::{Format, Nest, Output};
 
 pub fn script(call: &Call<'_>) -> Result<String> {
     if call.model.ends.is_none() && is_hdf5_of_weights(call) {
@@ -24,7 +24,8 @@ pub fn script(call: &Call<'_>) -> Result<String> {
 }
 
 fn is_hdf5_of_weights(call: &Call<'_>) -> bool {
-    !call.model.origin.unpacked && call.path.extension().is_none_or(|extension| extension != "keras")
+    !call.model.origin.unpacked
+        && call.path.extension().is_none_or(|extension| extension != "keras" && extension != "json")
 }
 
 /// The lines that leave a Keras model in `model`.
@@ -42,16 +43,32 @@ pub fn load_keras(call: &Call<'_>) -> Result<String> {
     let is_old = |fact: &(&str, String)| {
         fact.0 == "Written by" && ["Keras 1", "Keras 2"].iter().any(|old| fact.1.starts_with(old))
     };
-    let mut lines =
-        if origin.facts.iter().any(is_old) { render!("import_keras2.py") } else { "import keras\n\n".to_owned() };
+    let is_keras_3 = call.model.main().nodes().any(|node| node.settings().is_some_and(|it| it.is_keras_3));
+    let needs_keras_2 = origin.facts.iter().any(is_old) || (origin.format == Format::TfjsLayers && !is_keras_3);
+    let mut lines = if needs_keras_2 { render!("import_keras2.py") } else { "import keras\n\n".to_owned() };
     if call.model.graphs().iter().any(|graph| graph.nodes().any(|node| node.carries_code())) {
         lines +=
             "# The file holds Python code, in Lambda layers. Add safe_mode=False only if you trust it, and beware\n";
         lines += "# that Keras runs the code of an .h5 file without asking in all but its latest versions.\n";
     }
-    let is_folder = origin.files.iter().any(|file| file.name() == "config.json");
-    let path = call.path.parent().filter(|_| is_folder).unwrap_or(&call.path);
-    Ok(lines + &format!("model = keras.models.load_model({}, compile=False)", quote::python(path)))
+    Ok(lines + &loader(call)?)
+}
+
+fn loader(call: &Call<'_>) -> Result<String> {
+    let (origin, path) = (&call.model.origin, quote::python(&call.path));
+    Ok(match origin.format {
+        Format::TfjsLayers => render!("load_tfjs_layers.py", path = path),
+        Format::KerasJson => {
+            let lacking = || Error::missing("no weights were found for these layers").hint(Hint::NameCheckpoint);
+            let weights = origin.files.get(1).ok_or_else(lacking)?.path();
+            render!("load_keras_json.py", path = path, weights = quote::python(call.unpacking.path_of(weights)))
+        }
+        _ => {
+            let is_folder = origin.files.iter().any(|file| file.name() == "config.json");
+            let path = call.path.parent().filter(|_| is_folder).unwrap_or(&call.path);
+            format!("model = keras.models.load_model({}, compile=False)", quote::python(path))
+        }
+    })
 }
 
 /// The line that ends a Keras model at the chosen layers.

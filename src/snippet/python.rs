@@ -9,14 +9,14 @@ use super::template::{joined, render};
 use super::{keras, quote, session};
 use crate::analysis::traced::TracedFunction;
 use crate::error::{Error, Result};
-use crate::model::{Format, Nest, Output, Signature};
+use crate::model::{Envelope, Nest, Output, Signature};
 use crate::ops::Dialect;
 
 pub fn script(call: &Call<'_>) -> Result<String> {
     match call.model.dialect() {
         Dialect::TensorFlow => tensorflow(call),
         Dialect::Tflite => interpreter(call),
-        Dialect::Keras if call.model.origin.format == Format::Events => {
+        Dialect::Keras if call.model.origin.is_in(Envelope::Events) => {
             Err(Error::new("the log describes a Keras model's layers, but holds no model to run")
                 .advise("Give the .keras file, the .h5 file or the SavedModel."))
         }

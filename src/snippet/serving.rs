@@ -9,14 +9,14 @@ use super::quote;
 use super::sample::Filling;
 use super::template::{joined, render};
 use crate::error::{Error, Result};
-use crate::model::{Format, Signature};
+use crate::model::{Envelope, Signature};
 use crate::tensor::{DType, Number};
 
 /// A larger sample is built by a few lines of Python, and not written out.
 const MOST_WRITTEN: u64 = 64;
 
 pub fn request(call: &Call<'_>) -> Result<String> {
-    if call.model.origin.format != Format::SavedModel {
+    if !call.model.origin.is_in(Envelope::SavedModel) {
         return Err(call.unsuitable("TensorFlow Serving loads only SavedModels"));
     }
     let signature = call.signature.filter(|_| !call.needs_inlining()).ok_or_else(|| match call.is_chosen {

@@ -12,7 +12,7 @@ use super::template::{joined, render};
 use crate::analysis::roles::Role;
 use crate::analysis::variables::Part;
 use crate::error::{Error, Hint, Result};
-use crate::model::{Format, Node, NodeRef};
+use crate::model::{Envelope, Node, NodeRef};
 use crate::ops::Trait;
 
 /// Looking at a saver takes a walk over the graph.
@@ -39,16 +39,20 @@ struct Loading {
 
 pub fn script(call: &Call<'_>) -> Result<String> {
     call.require_outputs()?;
-    if call.needs_inlining() {
+    let Some(envelope) = call.model.origin.format.envelope().filter(|_| !call.needs_inlining()) else {
+        let why = match call.needs_inlining() {
+            true => "A session cannot reach into a function. Freezing inlines it, and gives its tensors names.",
+            false => "TensorFlow does not read this format. Freezing gives a GraphDef of stock ops, with the weights.",
+        };
         let frozen = FrozenGraph::written(call, &[])?;
         let loading = Loading {
             imports: vec!["import subprocess", "import tempfile", "from pathlib import Path"],
-            read: render!("read_frozen.py", arguments = strings(frozen.arguments.iter().flatten())),
+            read: render!("read_frozen.py", why = why, arguments = strings(frozen.arguments.iter().flatten())),
             load: r#"tf.import_graph_def(stored, name="")"#.to_owned(),
             ..Loading::default()
         };
         return Ok(with(loading, &frozen.feeds, &frozen.fetches));
-    }
+    };
     let fetches: Vec<_> = call.outputs.iter().map(|output| output.name()).collect();
     let loading = match call.saved_model_folder().map(|folder| (PythonPath::of_folder(folder), Pinning::of(call))) {
         Some((path, pinning @ (Pinning::None | Pinning::Devices))) => Loading {
@@ -58,7 +62,7 @@ pub fn script(call: &Call<'_>) -> Result<String> {
             load: format!("tf1.saved_model.load(session, [{}], {})", strings(call.tags()), path.expression),
         },
         Some((_, Pinning::Jobs)) | None => {
-            let ((mut imports, read), checkpoint) = (read(call), call.python_checkpoint());
+            let ((mut imports, read), checkpoint) = (read(call, envelope), call.python_checkpoint());
             let load = import(call, checkpoint.as_ref().map(|path| path.expression.as_str()))?;
             let checkpoint = checkpoint.unwrap_or_default();
             imports.extend(checkpoint.imports);
@@ -81,13 +85,13 @@ fn with(Loading { imports, read, config, load }: Loading, feeds: &[Feed<'_>], fe
 }
 
 /// The imports and the lines that leave the file's message in `stored`.
-fn read(call: &Call<'_>) -> (Vec<&'static str>, String) {
+fn read(call: &Call<'_>, envelope: Envelope) -> (Vec<&'static str>, String) {
     let (origin, path) = (&call.model.origin, quote::python(&call.path));
-    let (message, own_import) = match origin.format {
-        Format::Events => return (vec!["import contextlib"], render!("read_events.py", path = path)),
-        Format::SavedModel => ("SavedModel", Some("from tensorflow.core.protobuf.saved_model_pb2 import SavedModel")),
-        Format::MetaGraph => ("tf1.MetaGraphDef", None),
-        Format::GraphDef | Format::Checkpoint | Format::Tflite | Format::Keras => ("tf1.GraphDef", None),
+    let (message, own_import) = match envelope {
+        Envelope::Events => return (vec!["import contextlib"], render!("read_events.py", path = path)),
+        Envelope::SavedModel => ("SavedModel", Some("from tensorflow.core.protobuf.saved_model_pb2 import SavedModel")),
+        Envelope::MetaGraph => ("tf1.MetaGraphDef", None),
+        Envelope::GraphDef => ("tf1.GraphDef", None),
     };
     let text_import = origin.text.then_some("from google.protobuf import text_format");
     let imports = [origin.unpacked.then_some("import gzip"), Some("from pathlib import Path"), text_import, own_import];
@@ -115,21 +119,13 @@ fn import(call: &Call<'_>, checkpoint: Option<&str>) -> Result<String> {
         ))
         .advise("`tftui check` lists what is wrong."));
     }
-    let graph_def = match (model.origin.format, &model.meta) {
-        (Format::SavedModel, Some(meta)) => {
+    let graph_def = match (model.origin.format.envelope(), &model.meta) {
+        (Some(Envelope::SavedModel), Some(meta)) => {
             let position = meta.tag_sets.iter().position(|tags| *tags == meta.tags).unwrap_or_default();
             format!("stored.meta_graphs[{position}].graph_def")
         }
-        (Format::MetaGraph, _) => "stored.graph_def".to_owned(),
-        (
-            Format::SavedModel
-            | Format::GraphDef
-            | Format::Events
-            | Format::Checkpoint
-            | Format::Tflite
-            | Format::Keras,
-            _,
-        ) => "stored".to_owned(),
+        (Some(Envelope::MetaGraph), _) => "stored.graph_def".to_owned(),
+        _ => "stored".to_owned(),
     };
     let [restore, initialise] = variables(call, &needed, checkpoint)?;
     let setups = [restore, initialise, tables(call, &needed)];

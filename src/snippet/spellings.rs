@@ -1,7 +1,7 @@
 //! One tensor's name, as each tool wants it.
 
 use super::quote;
-use crate::model::{Format, MAIN, Model, Output};
+use crate::model::{Envelope, MAIN, Model, Output};
 use crate::ops::Dialect;
 
 pub struct Spelling {
@@ -38,7 +38,11 @@ pub fn spellings(model: &Model, tensor: Output<'_>) -> Vec<Spelling> {
             );
         }
     }
-    if model.origin.format == Format::Keras && !node.is_implied() && node.graph().id() == MAIN {
+    if model.dialect() == Dialect::Keras
+        && !model.origin.is_in(Envelope::Events)
+        && !node.is_implied()
+        && node.graph().id() == MAIN
+    {
         add(format!("model.get_layer({})", quote::python(node.name())), "Keras");
     }
     for signature in &model.signatures {

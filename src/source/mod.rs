@@ -22,7 +22,7 @@ use bytes::Bytes;
 
 pub use self::zip::Zip;
 use crate::error::Result;
-#[cfg(test)]
+#[cfg(any(test, feature = "fuzzing"))]
 pub use member::Source;
 pub use member::{Container, Entry, Member, Packing, Place};
 pub use mount::{as_folder, packing_of};

@@ -13,11 +13,13 @@ mod layers;
 mod manual;
 mod nodes;
 mod opening;
+mod pieces;
 mod resave;
 mod run;
 mod shapes;
 mod signals;
 mod surgery;
+mod tfjs;
 mod weights;
 
 use std::path::{Path, PathBuf};

@@ -1,13 +1,13 @@
 //! Files that a SavedModel names, and that are not in its folder.
 
 use super::finding::Finding;
-use crate::model::{Format, Model};
+use crate::model::{Envelope, Model};
 use crate::proto::tensor_info::Encoding;
 
 pub(super) fn check(model: &Model, findings: &mut Vec<Finding>) {
     let file = model.origin.member();
     // A stream has no folder to look in.
-    let has_folder = model.origin.format == Format::SavedModel && file.has_neighbours();
+    let has_folder = model.origin.is_in(Envelope::SavedModel) && file.has_neighbours();
     for asset in model.meta.iter().flat_map(|meta| &meta.assets).filter(|_| has_folder) {
         let member = file.folder().join("assets").join(&asset.filename);
         if member.is_file() || member.is_folder() {

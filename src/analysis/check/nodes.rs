@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::finding::Finding;
 use super::import::{Importer, Violation, spelling};
 use crate::limits::MAX_TEXT_DEPTH;
-use crate::model::{Format, Graph, MAIN, Model, Node, NodeId};
+use crate::model::{Envelope, Graph, MAIN, Model, Node, NodeId};
 use crate::proto::schema::{Kind, MessageType, NODE_DEF};
 use crate::proto::{ops, wire};
 use crate::tensor::DType;
@@ -34,12 +34,7 @@ pub(super) fn check(model: &Model, findings: &mut Vec<Finding>) {
 
 /// How many messages lie around each node of a graph.
 fn depth_of_nodes(model: &Model, graph: &Graph) -> usize {
-    let around_graph = match model.origin.format {
-        Format::SavedModel => 2,
-        Format::MetaGraph => 1,
-        Format::GraphDef | Format::Events | Format::Checkpoint | Format::Tflite | Format::Keras => 0,
-    };
-    around_graph + if graph.id() == MAIN { 1 } else { 3 }
+    model.origin.format.envelope().map_or(0, Envelope::depth) + if graph.id() == MAIN { 1 } else { 3 }
 }
 
 fn of_node(importer: &mut Importer<'_, Graph>, node: Node<'_>, depth: usize) -> Vec<Finding> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::finding::Finding;
+use crate::format::stock;
 use crate::model::{Graph, Model, Node};
 use crate::proto::ops;
 use crate::text::counted;
@@ -54,6 +55,9 @@ fn of_op(model: &Model, op: &str, nodes: &str) -> Option<Finding> {
         return Some(Finding::error("unknown_op", format!("it has no op ({nodes} like it)")));
     }
     let Some(def) = ops::stock(op) else {
+        if model.needs_converting() && stock::can_replace(op) {
+            return None;
+        }
         let message = format!("stock TensorFlow lacks the op {op} ({nodes}). Load the library that defines it first.");
         return Some(Finding::warning("unknown_op", message));
     };

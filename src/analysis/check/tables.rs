@@ -10,7 +10,7 @@ use hashbrown::{HashMap, HashSet};
 use super::finding::Finding;
 use super::import::Importer;
 use super::reach::{Reached, called, functions_with, signature_outputs};
-use crate::model::{Format, Graph, Model, Node, NodeId};
+use crate::model::{Envelope, Graph, Model, Node, NodeId};
 use crate::ops::Trait;
 use crate::proto::ops;
 use crate::tensor::DType;
@@ -28,7 +28,7 @@ pub(super) fn check(model: &Model, findings: &mut Vec<Finding>) {
                        table's initialiser among its outputs.";
         findings.push(Finding::error("empty_table", message).at(table));
     }
-    if model.origin.format != Format::SavedModel {
+    if !model.origin.is_in(Envelope::SavedModel) {
         return;
     }
     let served = main.upstream(signature_outputs(model));

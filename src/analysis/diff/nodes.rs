@@ -126,7 +126,7 @@ impl Sides<'_> {
         if !same_bytes || old.graph().id() != MAIN {
             fields.extend([false, true].into_iter().filter_map(|control| self.input_field(old, new, control)));
         }
-        if !same_bytes {
+        if !same_bytes || old.lent().or(new.lent()).is_some() {
             self.attr_fields(old, new, &mut fields);
         }
         // TensorFlow's nodes state their outputs in attributes, and a weight's type is compared with its values.
@@ -193,7 +193,8 @@ impl Sides<'_> {
                 _ if name == "_dataset" => true,
                 _ => !on_both && (name == "_output_shapes" || old.op() != new.op()),
             };
-            if is_moot || ours == theirs {
+            let is_lent = name == "value" && old.lent().or(new.lent()).is_some();
+            if is_moot || (ours == theirs && !is_lent) {
                 continue;
             }
             let tensors =

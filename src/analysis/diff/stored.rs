@@ -186,8 +186,9 @@ fn join_by_shape(matching: &mut Matching, ours: &[Stored], theirs: &[Stored]) ->
 /// Two constants that are compared as attributes, or that are plainly the same and too slight to be counted.
 fn needs_no_measuring(models: [&Model; 2], sides: [&Stored; 2]) -> bool {
     let [Some(ours), Some(theirs)] = [0, 1].map(|side| sides[side].constant_bytes(models[side])) else { return false };
+    let is_inline = [0, 1].into_iter().all(|side| !sides[side].is_lent(models[side]));
     !sides.iter().all(|side| is_measured(&side.tensor))
-        || (!sides[0].is_parameter && ours.len() <= SMALL_NODE_BYTES && ours == theirs)
+        || (!sides[0].is_parameter && ours.len() <= SMALL_NODE_BYTES && ours == theirs && is_inline)
 }
 
 impl Stored {
@@ -209,7 +210,12 @@ impl Stored {
         Self { name: name.to_owned(), tensor, weight: None, key: None, python_name: None, ..*self }
     }
 
-    /// The encoded node, if it holds the values itself.
+    /// Whether it is a constant whose values lie outside its node.
+    pub(super) fn is_lent(&self, model: &Model) -> bool {
+        self.node.is_some_and(|node| model.node(node).lent().is_some())
+    }
+
+    /// The encoded node, if it is a constant.
     pub(super) fn constant_bytes<'a>(&self, model: &'a Model) -> Option<&'a [u8]> {
         self.node.map(|node| model.node(node)).filter(|node| node.constant().is_some()).map(Node::encoded)
     }

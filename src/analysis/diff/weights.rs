@@ -67,7 +67,10 @@ fn change(old: &Analysis, new: &Analysis, pair: Pair, progress: &Progress) -> Op
             Ok(distance) => {
                 Outcome::Values { distance, largest: largest(&ours.tensor, pair.comparable(theirs), distance) }
             }
-            Err(_) if ours.constant_bytes(old).is_some_and(|bytes| Some(bytes) == theirs.constant_bytes(new)) => {
+            Err(_)
+                if !ours.is_lent(old)
+                    && ours.constant_bytes(old).is_some_and(|bytes| Some(bytes) == theirs.constant_bytes(new)) =>
+            {
                 return None;
             }
             Err(error) => Outcome::Unreadable(error),

@@ -30,11 +30,7 @@ impl Contents {
         if self.is_gzipped {
             origin.warnings.push("the checkpoint is gzipped; TensorFlow reads it only after gunzip".into());
         }
-        origin.warnings.extend(self.faults.split_first().map(|(first, rest)| match rest.len() {
-            0 => first.cause.clone(),
-            more => format!("{} (and {more} more, which `tftui check` lists)", first.cause),
-        }));
-        origin.unreadable.extend(self.faults);
+        origin.report_unreadable(self.faults);
         self.weights
     }
 }

@@ -15,6 +15,14 @@ pub enum Kind {
     /// A zip that may be a `.keras` archive.
     Zip,
     Events,
+    /// A GraphDef in a package with its large constants.
+    Memmapped,
+    /// A TensorFlow.js model, or the manifest of its weights alone.
+    Tfjs,
+    /// What Keras's `to_json()` writes.
+    KerasJson,
+    /// The map of Keras weights that are in several files.
+    KerasShards,
 }
 
 /// The messages that hold a graph.

@@ -12,7 +12,6 @@ pub enum Lookalike {
     LfsPointer,
     Html,
     Xml,
-    TfJs,
     Json,
     LabelMap,
     PipelineConfig,
@@ -77,7 +76,6 @@ impl Lookalike {
             _ if opening.starts_with(b"version https://git-lfs") => Self::LfsPointer,
             Some(b'<') if mentions("<!doctype html") || mentions("<html") => Self::Html,
             Some(b'<') => Self::Xml,
-            Some(b'{') if mentions("\"modeltopology\"") || mentions("\"weightsmanifest\"") => Self::TfJs,
             Some(b'{' | b'[') => Self::Json,
             _ => return None,
         })
@@ -100,8 +98,7 @@ impl From<Lookalike> for Error {
         use Lookalike::*;
         const AGAIN: &str = "Download or copy it again.";
         const ELSEWHERE: &str = "tftui reads TensorFlow's formats only; Netron opens this one.";
-        const OPENS: &str =
-            "tftui opens GraphDefs, .meta files, SavedModels, checkpoints, TFLite and Keras models, and event logs.";
+        const OPENS: &str = "tftui opens GraphDefs, .meta files, SavedModels, checkpoints, event logs, and TFLite, Keras and TensorFlow.js models.";
         let (cause, advice) = match lookalike {
             Empty => ("the file is empty", "The download or export wrote nothing, so run it again."),
             Zeros => ("the file starts with nothing but zeros, as an unfinished download does", AGAIN),
@@ -118,10 +115,9 @@ impl From<Lookalike> for Error {
                 "this is XML, perhaps a server's error message or an OpenVINO model",
                 "Read it to see, and check where the file came from.",
             ),
-            TfJs => ("this is a TensorFlow.js model", "Open the SavedModel or Keras file that it was converted from."),
             Json => (
                 "this is JSON, not a model file",
-                "If it is a Keras configuration, open the .h5 or .keras file that goes with it.",
+                "tftui opens the model.json of TensorFlow.js, and what Keras's to_json() writes.",
             ),
             LabelMap => (
                 "this is an Object Detection label map, which only names classes",

@@ -1,5 +1,6 @@
 //! What a file is, by its content alone: magic numbers first, then text, then binary protobuf, which has none.
 
+mod json;
 mod kind;
 mod lookalike;
 mod protobuf;
@@ -7,7 +8,7 @@ mod protobuf;
 use std::borrow::Cow;
 
 use super::records::Records;
-use super::{crc, text};
+use super::{crc, memmapped, text};
 use crate::error::Result;
 use crate::source::{Member, gzip};
 pub use kind::{Container, Kind};
@@ -52,6 +53,7 @@ fn by_magic(bytes: &[u8]) -> Option<Result<Kind, Lookalike>> {
     Some(match bytes {
         _ if bytes.ends_with(TABLE_MAGIC) => Ok(Kind::Table),
         [_, _, _, _, b'T', b'F', b'L', b'3', ..] => Ok(Kind::Tflite),
+        _ if memmapped::directory(bytes).is_some() => Ok(Kind::Memmapped),
         _ if bytes.starts_with(HDF5_MAGIC) => Ok(Kind::Hdf5),
         [b'P', b'K', 3, 4, ..] => Lookalike::of_zip(bytes).map_or(Ok(Kind::Zip), Err),
         _ if bytes.get(8..12).is_some_and(|stored| stored == crc::masked(&bytes[..8]).to_le_bytes()) => {
@@ -90,6 +92,9 @@ fn starts_with_node(opening: &[u8]) -> bool {
 
 /// Decides by the first top-level field that belongs to one format only.
 fn by_text(text: &[u8]) -> Result<Kind> {
+    if let Some(kind) = json::kind(text) {
+        return Ok(kind);
+    }
     if let Some(lookalike) = Lookalike::by_opening_text(text) {
         return Err(lookalike.into());
     }
@@ -169,7 +174,7 @@ mod tests {
             (b"\x08\x03\x12\x07pytorch\x3a\x00", "ONNX"),
             (b"\x0a\x03net\xa2\x06\x00", "Caffe"),
             (b"\x80\x04\x95", "pickle"),
-            (b"{\"modelTopology\": {}}", "TensorFlow.js"),
+            (b"{\"layers\": []}", "JSON"),
             (b"\x01\x02\x03\xff", "not a model"),
         ];
         for (bytes, word) in files {

@@ -25,7 +25,7 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
             byte_size(MAX_CONFIG_BYTES)
         )));
     }
-    let mut value = serde_json::from_str(&quote_non_finite(&String::from_utf8_lossy(bytes)))
+    let mut value = crate::format::json::parse(bytes)
         .map_err(|error| Error::damaged(format!("its configuration is damaged ({error})")))?;
     simplify(&mut value);
     Ok(value)
@@ -38,22 +38,6 @@ pub fn holds_code(value: &Value) -> bool {
         Value::Object(entries) => value["class_name"] == CODE || entries.values().any(holds_code),
         _ => false,
     }
-}
-
-/// Python writes `NaN` and `Infinity`, which JSON lacks.
-fn quote_non_finite(text: &str) -> String {
-    let (mut quoted, mut rest) = (String::with_capacity(text.len()), text);
-    let (mut in_string, mut escaped) = (false, false);
-    while let Some(letter) = rest.chars().next() {
-        let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| !in_string && rest.starts_with(word));
-        match word {
-            Some(word) => quoted.extend(["\"", word, "\""]),
-            None => quoted.push(letter),
-        }
-        (in_string, escaped) = (in_string != (letter == '"' && !escaped), letter == '\\' && !escaped);
-        rest = &rest[word.map_or(letter.len_utf8(), str::len)..];
-    }
-    quoted
 }
 
 fn simplify(value: &mut Value) {

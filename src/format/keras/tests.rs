@@ -146,6 +146,20 @@ fn other_hdf5_layouts_hold_the_same_numbers() {
 }
 
 #[test]
+fn every_chunk_index_leads_to_the_right_values() {
+    const FILE: &str = "tests/fixtures/pieces/chunk_indexes.h5.gz";
+    let analysis = testing::open(FILE);
+    assert_eq!(analysis.model().weights.len(), 16);
+    for Weight { name, tensor, .. } in &analysis.model().weights {
+        match tensor.values() {
+            Ok(values) => assert!(values.iter().zip(0..).all(|(it, at)| it.integer() == Some(at % 251)), "{name}"),
+            Err(error) => assert_eq!((&**name, &*error.cause), ("unwritten", "some of its values were never written")),
+        }
+    }
+    testing::survives_damage(FILE);
+}
+
+#[test]
 fn models_shared_within_shared_models_cannot_take_for_ever() {
     let mut model = json!({"class_name": "Dense", "config": {"units": 1}});
     for _ in 0..30 {

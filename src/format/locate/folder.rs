@@ -7,6 +7,7 @@ use super::{checkpoints, logs, packed, saved_model, state};
 use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::format::checkpoint::prefix::{Prefix, is_data_shard, series_and_step};
 use crate::format::detect::{Kind, sniff};
+use crate::format::pieces;
 use crate::source::Member;
 use crate::text::first_few;
 
@@ -36,7 +37,8 @@ pub fn model_in(folder: &Member) -> Result<Located> {
 /// `None` if no model is there at all.
 pub fn directly_in(folder: &Member) -> Option<Result<Located>> {
     let prefixes = checkpoints::prefixes_in(folder);
-    let models = single_file_models(folder, &prefixes);
+    let mut models = single_file_models(folder, &prefixes);
+    let passed_over = without_derived(&mut models, !prefixes.is_empty(), |file| Some(file));
     // A training folder also holds its graph and its logs, and its state file says that it is one.
     let others: Vec<_> = models.iter().map(Member::name).filter(|name| name != "graph.pbtxt").collect();
     let is_training = others.is_empty() || state::file_in(folder).is_file();
@@ -47,12 +49,22 @@ pub fn directly_in(folder: &Member) -> Option<Result<Located>> {
     }
     match (&models[..], &prefixes[..]) {
         ([], []) => None,
-        ([only], []) => Some(Ok(only.clone().into())),
+        ([only], []) => Some(Ok(Located { notes: Vec::from_iter(passed_over), ..only.clone().into() })),
         _ => {
             let all: Vec<_> = prefixes.iter().map(|prefix| folder.at(prefix.path())).chain(models.clone()).collect();
             Some(Err(several(folder, &all)))
         }
     }
+}
+
+/// Takes out the models that were derived from another, unless that leaves none, and returns a note on them.
+fn without_derived<T>(found: &mut Vec<T>, has_others: bool, file: fn(&T) -> Option<&Member>) -> Option<String> {
+    let derived: Vec<_> = found.iter().filter_map(file).filter(|file| pieces::is_derived(file)).cloned().collect();
+    if derived.is_empty() || (derived.len() == found.len() && !has_others) {
+        return None;
+    }
+    found.retain(|each| file(each).is_none_or(|file| !derived.contains(file)));
+    Some(format!("the folder also holds {}", first_few(derived.iter().map(Member::to_string), derived.len())))
 }
 
 /// The files of a folder that are models, and neither logs, archives nor parts of its checkpoints.
@@ -65,7 +77,7 @@ pub fn single_file_models(folder: &Member, prefixes: &[Prefix]) -> Vec<Member> {
             && !matches!(sniff(file), Ok(Kind::Events | Kind::Table | Kind::CheckpointState) | Err(_))
             && !packed::is_archive(file)
     });
-    files
+    pieces::whole_models(files)
 }
 
 /// The model of the only subfolder that has one, or of the highest in a series. By TensorFlow Serving's rule, numbered
@@ -73,6 +85,7 @@ pub fn single_file_models(folder: &Member, prefixes: &[Prefix]) -> Vec<Member> {
 fn one_level_down(folder: &Member) -> Option<Result<Located>> {
     let mut found: Vec<_> =
         folder.subfolders().filter_map(|inner| Some((model_of_subfolder(&inner)?, inner))).collect();
+    let passed_over = without_derived(&mut found, false, |(located, _)| Some(&located.as_ref().ok()?.file));
     found.sort_by_key(|(_, inner)| (version(inner), series(inner)));
     let folders: Vec<_> = found.iter().map(|(_, inner)| inner.clone()).collect();
     let versions = folders.iter().filter_map(version).count();
@@ -84,6 +97,7 @@ fn one_level_down(folder: &Member) -> Option<Result<Located>> {
         let count = if versions > 0 { versions } else { folders.len() };
         located.notes.insert(0, format!("opened {highest}, the highest of {count} versions"));
     }
+    located.iter_mut().for_each(|located| located.notes.extend(passed_over.clone()));
     Some(located)
 }
 

@@ -17,9 +17,9 @@ mod tests;
 
 use super::checkpoint::prefix::{self, Prefix};
 use super::detect::{Kind, sniff};
-use super::keras;
+use super::{keras, pieces};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Format, Model};
+use crate::model::{Envelope, Format, Model};
 use crate::ops::Trait;
 use crate::source::{Entry, Member};
 pub use located::Located;
@@ -72,8 +72,8 @@ pub fn checkpoint_beside(model: &Model) -> Option<Pairing> {
     let graph = model.origin.member();
     graph.has_neighbours().then_some(())?;
     let (own, has_variables) = (Prefix::of_file(graph), model.main().has(Trait::Variable));
-    match model.origin.format {
-        Format::SavedModel => {
+    match model.origin.format.envelope()? {
+        Envelope::SavedModel => {
             let variables = saved_model::variables(graph);
             if variables.table().is_some() {
                 return Some(Pairing::Certain(variables));
@@ -81,12 +81,11 @@ pub fn checkpoint_beside(model: &Model) -> Option<Pairing> {
             let has_saver = model.meta.as_ref().is_some_and(|meta| meta.saver.is_some());
             (has_variables && has_saver).then(|| Pairing::Lacking(saved_model::no_variables(&variables)))
         }
-        Format::MetaGraph if own.table().is_some() => Some(Pairing::Certain(own)),
-        Format::MetaGraph | Format::GraphDef | Format::Events => {
+        Envelope::MetaGraph if own.table().is_some() => Some(Pairing::Certain(own)),
+        Envelope::MetaGraph | Envelope::GraphDef | Envelope::Events => {
             let newest = has_variables.then(|| checkpoints::newest_in(&graph.folder(), Some(&own), &mut Vec::new()))?;
             newest.filter(|prefix| prefix.table().is_some()).map(Pairing::Guessed)
         }
-        Format::Checkpoint | Format::Tflite | Format::Keras => None,
     }
 }
 
@@ -96,7 +95,7 @@ pub fn companions(model: &Model, checkpoint: Option<&Prefix>) -> Vec<Member> {
     let mut companions = match model.origin.format {
         Format::SavedModel => saved_model::parts(file),
         Format::Keras => Vec::from_iter(keras::folder_around(file).map(|folder| folder.join("assets"))),
-        Format::GraphDef | Format::MetaGraph | Format::Checkpoint | Format::Tflite | Format::Events => Vec::new(),
+        _ => Vec::new(),
     };
     companions.extend(checkpoint.map(|prefix| state::file_in(&prefix.folder)));
     companions
@@ -117,9 +116,9 @@ fn of_file(file: &Member) -> Result<Located> {
     match sniff(file) {
         Ok(Kind::Table) => Ok(checkpoints::of_prefix(&prefix).unwrap_or_else(|| file.clone().into())),
         Ok(Kind::CheckpointState) => checkpoints::named_by(file),
-        Ok(_) if file.name() != "tfhub_module.pb" => Ok(file.clone().into()),
-        // Reading the file itself gives the error, unless it is one of a SavedModel's lesser files.
-        _ => Ok(saved_model::around(file).unwrap_or_else(|| file.clone()).into()),
+        Ok(_) if !matches!(&*file.name(), "tfhub_module.pb" | pieces::TFJS_GRAPH_DEF) => Ok(file.clone().into()),
+        // Reading the file itself gives the error, unless it is one of a model's lesser files.
+        _ => Ok(saved_model::around(file).or_else(|| pieces::model_with(file)).unwrap_or_else(|| file.clone()).into()),
     }
 }
 

@@ -28,7 +28,8 @@ pub fn kernel(operation: Operation) -> Result<Kernel> {
 
 /// Fails for what [`compute`] does not implement.
 pub fn require(operation: &Operation) -> Result<()> {
-    operation.activation.iter().try_for_each(activation::require)?;
+    let is_pointwise = |activation: &&Activation| !matches!(activation, Activation::Prelu { slopes: Some(_) });
+    operation.activation.iter().filter(is_pointwise).try_for_each(activation::require)?;
     match &operation.kind {
         Kind::Conv(conv) if conv.kind == ConvKind::Local && conv.window.layout == Layout::ChannelsFirst => {
             unsupported("a locally connected layer with its channels first")
@@ -57,7 +58,11 @@ pub fn compute(operation: &Operation, mut inputs: Inputs) -> Result<Array> {
             let bias = operation.bias.map(|position| inputs.get(position)?.to::<f32>()).transpose()?;
             let bounds = operation.activation.as_ref().and_then(activation::bounds);
             let result = convolve(conv, &inputs, Finish { bias: bias.as_deref(), bounds })?;
-            return operation.activation.iter().filter(|_| bounds.is_none()).try_fold(result, |x, it| activate(it, x));
+            return operation
+                .activation
+                .iter()
+                .filter(|_| bounds.is_none())
+                .try_fold(result, |x, it| apply(it, x, &inputs));
         }
         kind => unfused(kind, &mut inputs)?,
     };
@@ -71,7 +76,18 @@ pub fn compute(operation: &Operation, mut inputs: Inputs) -> Result<Array> {
     if let Some(position) = operation.addend {
         result = ADD.apply(result, inputs.take(position)?)?;
     }
-    operation.activation.iter().try_fold(result, |result, activation| activate(activation, result))
+    operation.activation.iter().try_fold(result, |result, activation| apply(activation, result, &inputs))
+}
+
+/// An activation, which may have weights among the inputs.
+fn apply(activation: &Activation, array: Array, inputs: &Inputs) -> Result<Array> {
+    match activation {
+        Activation::Prelu { slopes } => {
+            let slopes = weight(inputs, *slopes)?.clone().cast(array.dtype())?;
+            PRELU.apply(array, slopes)
+        }
+        _ => activate(activation, array),
+    }
 }
 
 /// Whether the convolution can add the bias and clamp as it goes.
@@ -105,11 +121,7 @@ pub fn unfused(kind: &Kind, inputs: &mut Inputs) -> Result<Array> {
             einsum::einsum(equation, operands)
         }
         Kind::Norm(norm) => normalise(norm, inputs.take(0)?, inputs),
-        Kind::Activation(Activation::Prelu { slopes }) => {
-            let slopes = weight(inputs, *slopes)?.clone().cast(inputs.get(0)?.dtype())?;
-            PRELU.apply(inputs.take(0)?, slopes)
-        }
-        Kind::Activation(activation) => activate(activation, inputs.take(0)?),
+        Kind::Activation(activation) => apply(activation, inputs.take(0)?, inputs),
         other => unsupported(Operation::from(other.clone()).label()),
     }
 }

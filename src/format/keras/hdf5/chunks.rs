@@ -2,11 +2,10 @@
 
 use std::io::Read;
 
-use super::cursor::{Cursor, File, NOWHERE, damaged, unsupported};
+use super::chunk_index::{Chunk, ChunkIndex};
+use super::cursor::{Cursor, File, damaged, unsupported};
 use super::datatype::byte_count;
-use super::group;
 use crate::error::{Error, Result};
-use crate::format::budget::Budget;
 use crate::limits::max_inflated_bytes;
 use crate::text::byte_size;
 
@@ -17,34 +16,23 @@ const FLETCHER32: u64 = 3;
 const MAX_RATIO: u64 = 1100;
 
 pub struct Chunks {
-    index: u64,
-    /// The sizes of every chunk. Those at the far edges reach past the dataset.
-    dims: Vec<u64>,
+    index: ChunkIndex,
     /// In the order in which they were applied.
     filters: Vec<u64>,
 }
 
-struct Chunk<'a> {
-    origin: Vec<u64>,
-    /// A bit for each filter that was left out.
-    skipped: u64,
-    stored: &'a [u8],
-}
-
 impl Chunks {
-    pub fn read(mut layout: Cursor<'_>, filters: Option<Cursor<'_>>) -> Result<Self> {
-        let (rank, index) = (layout.byte()?.saturating_sub(1), layout.address()?);
-        let dims = (0..rank).map(|_| layout.number(4)).collect::<Result<_>>()?;
-        Ok(Self { index, dims, filters: filters.map_or(Ok(Vec::new()), read_filters)? })
+    pub fn new(index: ChunkIndex, filters: Option<Cursor<'_>>) -> Result<Self> {
+        Ok(Self { index, filters: filters.map_or(Ok(Vec::new()), read_filters)? })
     }
 
     /// The whole dataset, row-major. It has at least one element.
     pub fn assemble(&self, file: &File, dims: &[u64], element_size: usize) -> Result<Vec<u8>> {
-        if self.dims.len() != dims.len() || dims.is_empty() || self.dims.contains(&0) {
+        if self.index.dims.len() != dims.len() || dims.is_empty() || self.index.dims.contains(&0) {
             return Err(damaged("dataset"));
         }
-        let chunks = self.list(file, dims)?;
-        let chunk_size = byte_count(&self.dims, element_size);
+        let chunks = self.index.list(file, dims, element_size)?;
+        let chunk_size = byte_count(&self.index.dims, element_size);
         let expanded = chunk_size.saturating_mul(chunks.len() as u64);
         let stored = chunks.iter().map(|chunk| chunk.stored.len() as u64).sum::<u64>().min(file.bytes.len() as u64);
         let limit = max_inflated_bytes(stored);
@@ -60,28 +48,6 @@ impl Chunks {
             self.place(&block, &chunk.origin, &mut whole, dims, element_size);
         }
         Ok(whole)
-    }
-
-    /// Every cell of the grid, once each.
-    fn list<'a>(&self, file: &'a File, dims: &[u64]) -> Result<Vec<Chunk<'a>>> {
-        let (key_size, budget) = (16 + 8 * dims.len(), Budget::for_file(file.bytes.len()));
-        let leaves =
-            if self.index == NOWHERE { Vec::new() } else { group::leaves(file, self.index, key_size, &budget)? };
-        let mut chunks: Vec<Chunk<'_>> = Vec::new();
-        for (mut key, address) in leaves {
-            let (size, skipped) = (key.number(4)?, key.number(4)?);
-            let origin = dims.iter().map(|_| key.number(8)).collect::<Result<Vec<_>>>()?;
-            let on_grid = (0..dims.len()).all(|axis| origin[axis] < dims[axis] && origin[axis] % self.dims[axis] == 0);
-            if !on_grid || chunks.last().is_some_and(|last| last.origin >= origin) {
-                return Err(damaged("chunk index"));
-            }
-            chunks.push(Chunk { origin, skipped, stored: file.at(address)?.take(size)? });
-        }
-        let grid: Vec<_> = dims.iter().zip(&self.dims).map(|(size, step)| size.div_ceil(*step)).collect();
-        if chunks.len() as u64 != byte_count(&grid, 1) {
-            return Err(Error::damaged("some of its values were never written"));
-        }
-        Ok(chunks)
     }
 
     fn unfilter(&self, chunk: &Chunk<'_>, size: u64, element_size: usize) -> Result<Vec<u8>> {
@@ -115,15 +81,15 @@ impl Chunks {
     /// Copies each row of a block to its place, leaving out what lies past the edges.
     fn place(&self, block: &[u8], origin: &[u64], whole: &mut [u8], dims: &[u64], element_size: usize) {
         let last = dims.len() - 1;
-        let length = self.dims[last].min(dims[last] - origin[last]) as usize * element_size;
-        'rows: for (row, bytes) in block.chunks_exact(self.dims[last] as usize * element_size).enumerate() {
+        let length = self.index.dims[last].min(dims[last] - origin[last]) as usize * element_size;
+        'rows: for (row, bytes) in block.chunks_exact(self.index.dims[last] as usize * element_size).enumerate() {
             let (mut rest, mut start, mut stride) = (row as u64, origin[last], dims[last]);
             for axis in (0..last).rev() {
-                let along = origin[axis] + rest % self.dims[axis];
+                let along = origin[axis] + rest % self.index.dims[axis];
                 if along >= dims[axis] {
                     continue 'rows;
                 }
-                (rest, start, stride) = (rest / self.dims[axis], start + along * stride, stride * dims[axis]);
+                (rest, start, stride) = (rest / self.index.dims[axis], start + along * stride, stride * dims[axis]);
             }
             whole[start as usize * element_size..][..length].copy_from_slice(&bytes[..length]);
         }

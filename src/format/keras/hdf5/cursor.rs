@@ -74,6 +74,12 @@ impl<'a> Cursor<'a> {
         Ok(if address.count_ones() as usize == 8 * self.file.address_size { NOWHERE } else { address })
     }
 
+    /// A length in which all ones stand for no limit.
+    pub fn limit(&mut self) -> Result<Option<u64>> {
+        let length = self.length()?;
+        Ok((length.count_ones() as usize != 8 * self.file.length_size).then_some(length))
+    }
+
     pub fn length(&mut self) -> Result<u64> {
         self.number(self.file.length_size)
     }

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use super::attribute::{Attributes, Heaps};
+use super::chunk_index::ChunkIndex;
 use super::chunks::Chunks;
 use super::cursor::{Cursor, File, NOWHERE, damaged, unsupported};
 use super::datatype::{self, Class, Datatype};
@@ -59,8 +60,11 @@ impl Layout {
                 Ok(Self::InHeader(file.bytes.slice_ref(message.take(size)?)))
             }
             (3..=5, 1) => Ok(Self::Contiguous { address: message.address()?, size: message.length()? }),
-            (3, 2) => Ok(Self::Chunked(Chunks::read(message, header::find(messages, header::FILTERS))?)),
-            (4 | 5, 2) => Err(unsupported("newer chunk indexes (libver 1.10 and later)")),
+            (version @ 3..=5, 2) => {
+                let space = header::find(messages, header::DATASPACE).ok_or_else(|| damaged("dataset"))?;
+                let index = ChunkIndex::read(version, message, datatype::max_dims(space)?)?;
+                Ok(Self::Chunked(Chunks::new(index, header::find(messages, header::FILTERS))?))
+            }
             (4 | 5, 3) => Err(unsupported("virtual datasets")),
             (version, _) => Err(unsupported(format!("data layout version {version}"))),
         }

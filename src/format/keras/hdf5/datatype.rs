@@ -56,12 +56,23 @@ impl Datatype {
 
 /// The sizes in a dataspace message. A space that holds nothing counts as a list of none.
 pub fn dims(mut message: Cursor<'_>) -> Result<Vec<u64>> {
+    take_dims(&mut message)
+}
+
+/// The sizes to which a dataset may grow. `None` where there is no limit.
+pub fn max_dims(mut message: Cursor<'_>) -> Result<Vec<Option<u64>>> {
+    let are_stated = message.clone().skip(2)?.byte()? & 1 != 0;
+    let dims = take_dims(&mut message)?;
+    dims.into_iter().map(|size| if are_stated { message.limit() } else { Ok(Some(size)) }).collect()
+}
+
+fn take_dims(message: &mut Cursor<'_>) -> Result<Vec<u64>> {
     let (version, rank, kind) = (message.byte()?, message.byte()?, message.skip(1)?.byte()?);
     match (version, kind) {
         _ if rank > MAX_RANK => return Err(damaged("dataspace")),
         (1, _) => message.skip(4)?,
         (2, 2) => return Ok(vec![0]),
-        (2, _) => &mut message,
+        (2, _) => &mut *message,
         _ => return Err(damaged("dataspace")),
     };
     (0..rank).map(|_| message.length()).collect()

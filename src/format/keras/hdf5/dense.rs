@@ -116,7 +116,7 @@ impl<'a> Heap<'a> {
 }
 
 /// Every record of a version 2 B-tree, in no particular order.
-fn records<'a>(file: &'a File, address: u64, budget: &Budget) -> Result<Vec<Cursor<'a>>> {
+pub fn records<'a>(file: &'a File, address: u64, budget: &Budget) -> Result<Vec<Cursor<'a>>> {
     let mut header = file.signed(address, b"BTHD", "index")?;
     let (node_size, record_size, depth) = (header.skip(2)?.number(4)?, header.number(2)?, header.number(2)?);
     let (root, root_count) = (header.skip(2)?.address()?, header.number(2)?);

@@ -2,7 +2,9 @@
 //!
 //! A contiguous dataset is a slice of the file, so nothing is copied or even touched until its values are asked for.
 
+mod arrays;
 mod attribute;
+mod chunk_index;
 mod chunks;
 mod cursor;
 mod dataset;
@@ -28,7 +30,8 @@ pub use group::Link;
 /// What keeping one group or dataset costs, besides its path.
 const OBJECT_COST: usize = 256;
 
-/// Everything in a file, by path. Paths have no leading `/`, so the root is the empty one.
+/// Everything in a file, by path. Paths have no leading `/`, so the root is the empty one. Weights that come from
+/// another kind of file may have no groups.
 #[derive(Default)]
 pub struct Tree {
     pub groups: HashMap<String, Attributes>,

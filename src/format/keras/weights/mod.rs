@@ -14,12 +14,13 @@ mod tests;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::hdf5::Tree;
+use super::hdf5::{Tree, join};
 use super::network::Network;
 use crate::error::Result;
 use crate::format::budget::Budget;
 use crate::format::names::Names;
 use crate::model::{Weight, WeightId, WeightSource};
+pub use named::OPTIMIZER;
 use placement::Placement;
 pub use placement::{Owner, Stored};
 
@@ -27,10 +28,19 @@ pub fn is_keras(tree: &Tree) -> bool {
     named::root(tree).is_some() || numbered::is_layout_of(tree)
 }
 
+/// The layers that have weights in an `.h5` file. An archive's layout does not name them.
+pub fn listed_layers(tree: &Tree) -> Vec<String> {
+    let listed = |group: &str, name| tree.groups.get(group).and_then(|group| group.list(name)).unwrap_or_default();
+    let Some(root) = named::root(tree) else { return Vec::new() };
+    let has_weights = |layer: &String| !listed(&join(root, layer), "weight_names").is_empty();
+    listed(root, "layer_names").into_iter().filter(has_weights).collect()
+}
+
 /// Parameters come first, in the order of their layers. The further uses of shared variables come last.
 pub fn collect(tree: &Tree, networks: &[Network<'_>], budget: &Budget) -> Result<Vec<Stored>> {
     let mut placements = match named::root(tree) {
         Some(root) => named::place(tree, root, networks, budget)?,
+        None if tree.groups.is_empty() => named::place_by_scope(tree, networks, budget)?,
         None => numbered::place(tree, networks, budget)?,
     };
     sort_by_layer(&mut placements, networks);

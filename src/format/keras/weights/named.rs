@@ -11,7 +11,7 @@ use crate::format::keras::network::Network;
 use crate::format::names::unnumbered;
 use crate::model::WeightKind;
 
-const OPTIMIZER: &str = "optimizer_weights/";
+pub const OPTIMIZER: &str = "optimizer_weights/";
 const OWN_WEIGHTS: &str = "top_level_model_weights";
 
 /// The group that lists the layers.
@@ -63,6 +63,24 @@ pub fn place(tree: &Tree, root: &str, networks: &[Network<'_>], budget: &Budget)
         placed.push(Placement::new(dataset, None, role, kind));
     }
     Ok(placed)
+}
+
+/// For variables that come as one list, with nothing but their names to tell their layers.
+pub fn place_by_scope(tree: &Tree, networks: &[Network<'_>], budget: &Budget) -> Result<Vec<Placement>> {
+    let variables: Vec<_> = tree.datasets.iter().map(|(path, _)| without_port(path)).collect();
+    let owners = match networks.first() {
+        Some(main) if main.is_wired => within_nested(networks, 0, &variables, budget)?,
+        _ => vec![None; variables.len()],
+    };
+    let place = |(dataset, (variable, owner)): (usize, (&str, Option<(Owner, &str)>))| match (
+        variable.strip_prefix(OPTIMIZER),
+        owner,
+    ) {
+        (Some(name), _) => Placement::new(dataset, None, join("optimizer", name), WeightKind::Optimizer),
+        (None, Some((owner, role))) => Placement::new(dataset, Some(owner), role.into(), WeightKind::Parameter),
+        (None, None) => Placement::new(dataset, None, variable.into(), WeightKind::Parameter),
+    };
+    Ok(variables.into_iter().zip(owners).enumerate().map(place).collect())
 }
 
 fn without_port(variable: &str) -> &str {

@@ -17,6 +17,9 @@ pub const ROWS: &[Row] = &[
     row("BatchMatMulV3", |site| widened_product(site, site.dtype("Tout")?)),
     row("SparseMatMul", |site| widened_product(site, DType::Float32)),
     row("Conv2D Conv3D _FusedConv2D _FusedConv3D DepthwiseConv2dNative _FusedDepthwiseConv2dNative", windowed),
+    // TensorFlow.js alone has these two.
+    row("FusedDepthwiseConv2dNative", windowed),
+    row("Prelu", |site| described::kernel(describe(site)?)),
     row("Conv2DBackpropInput Conv3DBackpropInputV2", windowed),
     row("MaxPool MaxPool3D AvgPool AvgPool3D", windowed),
     row("MaxPoolV2", max_pool_by_inputs),
