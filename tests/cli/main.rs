@@ -14,6 +14,7 @@ mod manual;
 mod nodes;
 mod opening;
 mod pieces;
+mod released;
 mod resave;
 mod run;
 mod shapes;

@@ -30,10 +30,12 @@ fn graphs_and_layers_give_the_same_numbers() {
 #[test]
 fn what_is_written_has_stock_ops_and_the_same_numbers() {
     assert_eq!(json(&["summary", FUSED])["ops"]["FusedDepthwiseConv2dNative"], 2);
-    for (name, command) in ["fused", "loop", "table"].into_iter().flat_map(|name| [(name, "convert"), (name, "freeze")])
+    for (name, command) in ["fused", "loop", "table"]
+        .into_iter()
+        .flat_map(|name| ["convert", "freeze", "export"].map(|command| (name, command)))
     {
         let scratch = Scratch::default();
-        let written = scratch.path("graph.pb");
+        let written = scratch.path("written");
         assert_eq!(tftui(&[command, &format!("tests/fixtures/tfjs/{name}"), "-o", &written]).status, 0);
         let ops = json(&["summary", &written])["ops"].to_string();
         assert!(!ops.contains("Fused") && !ops.contains("Prelu"), "{ops}");

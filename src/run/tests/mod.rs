@@ -2,3 +2,4 @@ mod damaged;
 mod manual;
 mod planning;
 mod recorded;
+mod shapes;
