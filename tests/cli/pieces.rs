@@ -76,6 +76,7 @@ fn shards_open_by_their_map_and_a_missing_one_is_named() {
     let listed = json(&["weights", &map]);
     let names: Vec<_> = listed.as_array().into_iter().flatten().map(|weight| &weight["name"]).collect();
     assert_eq!(names, ["hidden/kernel", "hidden/bias", "scores/kernel", "scores/bias"]);
+    assert!(tftui(&["weights", &copy.path("model_00000.weights.h5")]).stderr.contains("model.weights.json opens"));
     std::fs::remove_file(copy.path("model_00001.weights.h5")).unwrap();
     for model in [map, copy.path("model.json")] {
         assert!(refusal(&["weights", &model]).contains("model_00001.weights.h5"));

@@ -94,6 +94,8 @@ fn the_json_opens_as_editors_save_it_and_by_any_name() {
     }
     assert_runs_as("tfjs/fused", &[&format!("{FUSED}/{}", SHARDS[1])]);
     assert!(refusal(&["summary", &Scratch::default().file("cut", &text[..900])]).contains("cut short at line"));
+    let commented = Scratch::default();
+    assert!(refusal(&["summary", &commented.file("m", format!("// mine\n{text}"))]).contains("only at line 2"));
 }
 
 #[test]

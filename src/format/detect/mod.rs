@@ -111,7 +111,7 @@ fn by_text(text: &[u8]) -> Result<Kind> {
             },
         });
     }
-    Err(text::stray_start(text).unwrap_or_else(|| Lookalike::OtherText.into()))
+    Err(text::stray_start(text).or_else(|| json::stray_start(text)).unwrap_or_else(|| Lookalike::OtherText.into()))
 }
 
 #[cfg(test)]

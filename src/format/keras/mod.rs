@@ -30,12 +30,14 @@ const CONFIG: &str = "config.json";
 const METADATA: &str = "metadata.json";
 pub const WEIGHTS: &str = "model.weights.h5";
 
-pub fn read_hdf5(bytes: Bytes, origin: Origin) -> Result<Model> {
+pub fn read_hdf5(bytes: Bytes, mut origin: Origin) -> Result<Model> {
     let budget = Budget::of(&origin);
     let mut parts = Parts { tree: Tree::read(bytes, &budget)?, ..Parts::default() };
     let attribute = |name| parts.tree.groups.get("")?.bytes(name).cloned();
     (parts.config, parts.training) = (attribute("model_config").map(within_limit), attribute("training_config"));
     if parts.config.is_some() || weights::is_keras(&parts.tree) {
+        let note = parts.config.is_none().then(|| pieces::note_on_the_whole(origin.member()));
+        origin.notes.extend(note.flatten());
         return parts.into_model(origin, &budget);
     }
     Err(match parts.tree.faults.first() {

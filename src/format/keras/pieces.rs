@@ -24,6 +24,9 @@ use crate::text::{counted, first_few};
 const ENDINGS: [&str; 7] =
     [".weights.h5", ".weights.json", "_weights.h5", "-weights.h5", "_weights.hdf5", ".h5", ".hdf5"];
 
+/// A folder with more of them holds data.
+const MAX_JSON_FILES: usize = 32;
+
 /// The file that `to_json()` wrote. Its weights are in `named`, or else beside it.
 pub fn read_json(bytes: &[u8], mut origin: Origin, named: Option<&Path>) -> Result<Model> {
     let config = json::file(bytes, &Budget::of(&origin))?;
@@ -107,6 +110,18 @@ pub fn shards_of(map: &Member) -> Vec<Member> {
     Content::of(map).and_then(|content| shards_in(map, &content.bytes)).unwrap_or_default()
 }
 
+/// For a file of weights alone: which JSON file beside it opens the rest of the model with it.
+pub fn note_on_the_whole(weights: &Member) -> Option<String> {
+    let has_it = |json: &Member| match sniff(json) {
+        Ok(Kind::KerasJson) => lesser_of_pair(json).as_ref() == Some(weights),
+        Ok(Kind::KerasShards) => shards_of(json).contains(weights),
+        _ => false,
+    };
+    let jsons = weights.folder().list().ok()?.into_iter().filter(|file| file.name().ends_with(".json"));
+    let whole = jsons.take(MAX_JSON_FILES).find(has_it)?;
+    Some(format!("this is one piece of a model; {whole} opens it with the others"))
+}
+
 /// Of a `to_json()` file and its weights, the one that adds nothing to the other.
 pub fn lesser_of_pair(config: &Member) -> Option<Member> {
     let [weights] = <[Member; 1]>::try_from(weights_beside(config)).ok()?;
@@ -129,7 +144,7 @@ fn weights_beside(config: &Member) -> Vec<Member> {
         return vec![own];
     }
     let mut files = config.folder().list().unwrap_or_default();
-    let jsons = || files.iter().filter(|file| file.name().ends_with(".json"));
+    let jsons = || files.iter().filter(|file| file.name().ends_with(".json")).take(MAX_JSON_FILES);
     let mut taken: Vec<_> = jsons().filter(|file| sniff(file) == Ok(Kind::KerasJson)).filter_map(namesake).collect();
     taken.extend(jsons().filter(|file| sniff(file) == Ok(Kind::KerasShards)).flat_map(shards_of));
     files.retain(|file| !taken.contains(file) && holds_weights(file));
