@@ -130,6 +130,13 @@ pub fn archive(data: &[u8]) {
     format::open_member(&file, &OpenOptions::default()).into_iter().for_each(question);
 }
 
+/// Files of labels, in all their forms.
+pub fn labels(data: &[u8]) {
+    if let Ok(file) = format::labels::LabelFile::parse(data) {
+        assert_eq!(file.for_classes(file.names().len()), Some(file.names()));
+    }
+}
+
 /// What `run --input` reads: `.npy`, `.npz`, JSON, CSV, images and WAV, and the same bytes as a typed expression.
 pub fn inputs(data: &[u8]) {
     let bytes = Bytes::copy_from_slice(data);
@@ -218,6 +225,7 @@ fn question(model: Model) {
         }
     }
     parameters::stored_tensors(&analysis).for_each(|entry| read_values(&entry.tensor));
+    black_box(analysis.guide());
     search(&analysis, "output");
     let renames = Vec::from_iter("=net/".parse().ok());
     black_box(

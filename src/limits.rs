@@ -38,3 +38,6 @@ pub fn max_densified_bytes(stored: u64) -> u64 {
 pub fn max_structure_bytes(file: u64) -> u64 {
     file.saturating_mul(64).clamp(32 << 20, 2 << 30)
 }
+
+/// How large a file of labels may be.
+pub const MAX_LABEL_BYTES: u64 = 8 << 20;

@@ -5,6 +5,7 @@ pub mod averages;
 pub mod check;
 pub mod dataflow;
 pub mod diff;
+pub mod guide;
 pub mod interface;
 pub mod inventory;
 pub mod layers;
@@ -31,6 +32,7 @@ use crate::error::{Error, Result};
 use crate::format::stock;
 use crate::model::Model;
 use averages::Averages;
+use guide::Guide;
 use interface::Interface;
 use layers::Network;
 use parameters::Parameters;
@@ -55,6 +57,7 @@ pub struct Analysis {
     shapes: OnceLock<Shapes>,
     layers: OnceLock<Network>,
     stock: OnceLock<Result<Box<Self>>>,
+    guide: OnceLock<Guide>,
 }
 
 /// The answers that have been worked out by now.
@@ -66,6 +69,7 @@ pub struct Ready<'a> {
     pub interface: Option<&'a Interface>,
     pub shapes: Option<&'a Shapes>,
     pub layers: Option<&'a Network>,
+    pub guide: Option<&'a Guide>,
 }
 
 impl Analysis {
@@ -83,6 +87,7 @@ impl Analysis {
             shapes: OnceLock::new(),
             layers: OnceLock::new(),
             stock: OnceLock::new(),
+            guide: OnceLock::new(),
         }
     }
 
@@ -147,6 +152,10 @@ impl Analysis {
         self.stock.get_or_init(|| stock::convert(&self.model).map(with_shapes)).as_deref().map_err(Error::clone)
     }
 
+    pub fn guide(&self) -> &Guide {
+        self.guide.get_or_init(|| Guide::of(self))
+    }
+
     pub fn ready(&self) -> Ready<'_> {
         Ready {
             roles: self.roles.get(),
@@ -155,6 +164,7 @@ impl Analysis {
             interface: self.interface.get(),
             shapes: self.shapes.get(),
             layers: self.layers.get(),
+            guide: self.guide.get(),
         }
     }
 }

@@ -10,7 +10,7 @@ use super::{Out, Status, diff, summary};
 use crate::error::{Error, Result};
 use crate::source::is_stdin;
 use crate::text::escape;
-use crate::tui::{self, Options, Outcome};
+use crate::tui::{self, Options, Outcome, Target};
 
 /// A copy or a list that is longer than this would only flood the shell.
 const LONGEST_ECHO: usize = 8192;
@@ -37,23 +37,25 @@ pub struct Args {
     diff: Option<PathBuf>,
 }
 
+pub fn can_draw() -> bool {
+    io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
 pub fn run(Args { model, node, query, pick, json, diff }: Args, out: &mut Out) -> Result<Status> {
-    let can_draw = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
     let other = diff.map(|path| model.sibling(path, None));
-    if json || !can_draw && !pick {
+    if json || !can_draw() && !pick {
         return match other {
             Some(other) => diff::compare(&model, &other, false, json, out.even_if_unread()),
             None => summary::run(summary::Args { model, json }, out),
         };
     }
-    let path = model.path().to_owned();
+    let target = Target { path: model.path().to_owned(), options: model.options(), signature: None, is_as_typed: true };
     if other.as_ref().is_some_and(|other| is_stdin(other.path())) {
         return Err(Error::new("--diff cannot read standard input").advise("Give the other model's path."));
     }
     let open_other = Arc::new(move || other.as_ref().map(ModelArgs::analysis).transpose());
-    let open = Arc::new(move || model.analysis());
     let Outcome { picked, last_copied, marked } =
-        tui::run(Options { path, open, open_other, node, query, picking: pick })?;
+        tui::run(Options { target, input_shapes: model.input_shape, open_other, node, query, picking: pick })?;
     let marked = escape(&marked.join(",")).into_owned();
     if !marked.is_empty() && !pick {
         echo("Marked", &marked);

@@ -30,10 +30,10 @@ pub struct FeedArgs {
     /// The most turns that all loops together may take
     #[arg(long, value_name = "N", default_value_t = Limits::default().iterations, help_heading = "Running")]
     max_iterations: u64,
-    /// What black and white become [default: 0..1 for floats, else the pixels as they are]
+    /// What black and white become [default: as the model states, else 0..1 for floats, else the pixels as they are]
     #[arg(long, value_name = "RANGE", allow_hyphen_values = true, help_heading = "Images")]
     image_range: Option<PixelRange>,
-    /// The order of the colours [default: rgb, and bgr for caffe]
+    /// The order of the colours [default: as the model states, else rgb, and bgr for caffe]
     #[arg(long, value_name = "ORDER", ignore_case = true, help_heading = "Images")]
     image_channels: Option<ChannelOrder>,
     /// How an image of other proportions is fitted

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::guide::{self, FactRow};
 use super::json::{Object, Tensor};
 use super::model_args::ModelArgs;
 use super::out::{self, DIM, PLAIN, STRONG, TYPE, type_text};
@@ -46,6 +47,7 @@ struct Answer<'a> {
     signatures: Object<&'a str, SignatureRow<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     traced_functions: Option<Object<&'a str, TracedRow<'a>>>,
+    guide: Vec<FactRow<'a>>,
     warnings: &'a [String],
 }
 
@@ -117,6 +119,7 @@ fn answer<'a>(analysis: &'a Analysis) -> Answer<'a> {
         outputs: rows(&interface.outputs),
         signatures: Object(signatures.collect()),
         traced_functions: traced::rows(analysis),
+        guide: guide::rows(analysis.guide()),
         warnings: &interface.warnings,
     }
 }
@@ -163,7 +166,7 @@ fn producer_of<'a>(model: &'a Model, tensor: &SignatureTensor) -> Option<Output<
 fn print(out: &mut Out, analysis: &Analysis, all: bool) -> Result<()> {
     let (model, interface) = (analysis.model(), analysis.interface());
     if !analysis.traced_functions().is_empty() {
-        return traced::print(out, analysis);
+        return traced::print(out, analysis).and_then(|()| guide::print(out, analysis.guide(), usize::MAX));
     }
     let mut sections = Sections { out, is_first: true };
     // A TensorFlow signature says all that the lists would, and with its keys.
@@ -191,7 +194,11 @@ fn print(out: &mut Out, analysis: &Analysis, all: bool) -> Result<()> {
         sections.ends(analysis, "Inputs that the signature leaves out", &unstated)?;
     }
     sections.ends(analysis, "Training inputs", &interface.training_inputs)?;
-    match (sections.is_first, model.dialect()) {
+    let is_empty = sections.is_first;
+    if !is_empty {
+        guide::print(out, analysis.guide(), usize::MAX)?;
+    }
+    match (is_empty, model.dialect()) {
         (true, _) if model.main().listed_nodes().len() == 0 => out.line(
             PLAIN,
             "This file holds no graph, so it has no inputs or outputs. `tftui weights` lists its tensors.",

@@ -9,8 +9,10 @@ mod explore;
 mod export;
 mod extract;
 mod feeding;
+mod files;
 mod find;
 mod freeze;
+mod guide;
 mod hints;
 mod io;
 mod json;
@@ -52,6 +54,7 @@ use status::Status;
     after_help = "\
 Examples:
   tftui model.pb                    Explore a model: / searches, y copies a name, ? lists the keys
+  tftui                             Choose among the models in this folder
   tftui io export/                  Print its inputs and outputs
   name=$(tftui model.pb --pick)     Choose a tensor for a script
 
@@ -69,6 +72,7 @@ enum Command {
     Summary(summary::Args),
     Io(io::Args),
     Layers(layers::Args),
+    Files(files::Args),
     Show(show::Args),
     Snippet(snippet::Args),
     Nodes(nodes::Args),
@@ -114,6 +118,9 @@ pub fn main() -> ExitCode {
 
 /// clap takes a first word that is no command for a model, and then blames the second.
 fn parse() -> Result<Cli> {
+    if std::env::args_os().len() == 1 && explore::can_draw() && crate::format::Choices::are_here() {
+        return Ok(Cli::parse_from(["tftui", "."]));
+    }
     Cli::try_parse().or_else(|error| model_named_like_a_command(&error).ok_or(error)).map_err(|error| {
         let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
         let cli = Cli::command();
@@ -157,6 +164,7 @@ fn run(cli: Cli, out: &mut Out) -> Result<Status> {
         Command::Summary(args) => summary::run(args, out),
         Command::Io(args) => io::run(args, out),
         Command::Layers(args) => layers::run(args, out),
+        Command::Files(args) => files::run(args, out),
         Command::Show(args) => show::run(args, out),
         Command::Snippet(args) => snippet::run(args, out),
         Command::Nodes(args) => nodes::run(args, out),

@@ -53,7 +53,11 @@ impl ModelArgs {
 
     /// Opens the model, partial or not, and prints nothing.
     pub fn read(&self) -> Result<Model> {
-        format::open(self.path(), &OpenOptions { tags: self.tags.clone(), checkpoint: self.checkpoint.clone() })
+        format::open(self.path(), &self.options())
+    }
+
+    pub fn options(&self) -> OpenOptions {
+        OpenOptions { tags: self.tags.clone(), checkpoint: self.checkpoint.clone() }
     }
 
     /// As [`ModelArgs::read`], with the input shapes applied.

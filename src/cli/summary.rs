@@ -83,6 +83,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
         let noun = if model.signatures.is_empty() { "other candidate" } else { "other output" };
         out.line(DIM, &format!("  `tftui io` lists {}", counted(others.len(), noun)))?;
     }
+    super::guide::print(out, analysis.guide(), SHOWN_ROWS)?;
     interface.warnings.iter().for_each(|warning| out::warning(warning));
     if let Some(widest) = ops.first().map(|(_, count)| grouped(*count as u64).len()) {
         out.heading(format!("Ops {counted_where}").trim_end())?;

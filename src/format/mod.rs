@@ -4,12 +4,15 @@ mod assets;
 pub mod budget;
 mod callable;
 pub mod checkpoint;
+mod choices;
 pub mod crc;
 pub mod detect;
 mod events;
+pub mod files;
 mod graph;
 mod json;
 mod keras;
+pub mod labels;
 mod locate;
 mod measure;
 mod memmapped;
@@ -32,9 +35,12 @@ use crate::ops::Dialect;
 use crate::source::gzip::Content;
 use crate::source::{self, Member};
 use checkpoint::prefix::Prefix;
+pub use choices::Choices;
 use detect::Kind;
 pub use graph::each_meta_graph;
 pub use keras::learned_vocabulary;
+pub use locate::catalogue::{Form, Listed};
+pub use locate::series::{Series, SeriesStep};
 use locate::{Located, Pairing};
 
 #[derive(Clone, Debug, Default)]

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod call_tree;
+pub mod card;
 mod consumers;
 mod declared;
 mod format;
@@ -64,6 +65,9 @@ pub struct Model {
     pub meta: Option<MetaGraph>,
     /// Sorted by key, without the entries that only name an operation to run at load time.
     pub signatures: Vec<Signature>,
+    /// The key of the one that the user has made the main one.
+    pub chosen_signature: Option<String>,
+    pub card: card::Card,
     /// The inputs and outputs, where the format states them and nothing has to be guessed.
     pub ends: Option<Ends>,
     /// Values stored apart from the nodes. Those of `Const` nodes are reached by [`Node::constant`].
@@ -100,6 +104,8 @@ impl Model {
             call_tree: OnceLock::new(),
             meta: None,
             signatures,
+            chosen_signature: None,
+            card: card::Card::default(),
             ends: None,
             weights,
         }
@@ -114,6 +120,8 @@ impl Model {
             call_tree: OnceLock::new(),
             meta: self.meta.clone(),
             signatures: self.signatures.clone(),
+            chosen_signature: self.chosen_signature.clone(),
+            card: self.card.clone(),
             ends: self.ends.clone(),
             weights,
         }

@@ -79,11 +79,12 @@ impl Model {
         names.into_iter().filter_map(|name| Some(self.main().lookup(name)?.node.id())).collect()
     }
 
-    /// The signature to use when none is named: one with a customary key, or else the first that gives anything.
+    /// The signature to use when none is named: the chosen one, one with a customary key, or else the first that gives anything.
     pub fn main_signature(&self) -> Option<&Signature> {
         let usable = || self.signatures.iter().filter(|signature| !signature.outputs.is_empty());
         let named = |key: &&str| usable().find(|signature| signature.key == *key);
-        ["serving_default", "default", "predict", "serve"].iter().find_map(named).or_else(|| usable().next())
+        let customary = ["serving_default", "default", "predict", "serve"];
+        self.chosen_signature.as_deref().iter().chain(&customary).find_map(named).or_else(|| usable().next())
     }
 }
 

@@ -176,7 +176,9 @@ pub const ROWS: &[Row] = &[
     row("Transpose*", &[Transposes]),
     row("ExpandDims*", &[InsertsAxis]),
     row("DecodeWav*", &[DecodesAudio]),
-    row("ParseExample ParseExampleV2", &[ParsesExamples]),
+    row("ResizeBi* ResizeNearest* ResizeArea*", &[Resizes]),
+    row("ReverseV2*", &[Reverses]),
+    row("ParseExample ParseExampleV2 ParseSingleExample", &[ParsesExamples]),
     row("Segment* UnsortedSegment*", &[ReducesSegments]),
     // Functions.
     row("PartitionedCall StatefulPartitionedCall", &[Call]),

@@ -75,5 +75,7 @@ pub const ROWS: &[Row] = &[
         &[Elementwise],
     ),
     row("RSQRT SQRT", &[Elementwise, Root]),
+    row("RESIZE_*", &[Resizes]),
+    row("REVERSE_V2*", &[Reverses]),
     row("NEG", &[Elementwise, Negates]),
 ];

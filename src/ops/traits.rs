@@ -229,6 +229,14 @@ pub enum Trait {
     /// Its second input says where its first gets an axis of size 1.
     InsertsAxis,
     DecodesAudio,
+    /// Gives an image another height and width.
+    Resizes,
+    /// Its second input lists the axes along which it reverses its first.
+    Reverses,
+    /// A layer that multiplies by its setting `scale`, and adds its `offset`.
+    Rescales,
+    /// Varies an image in training, and leaves it alone in inference.
+    Augments,
     /// Takes serialised `tf.train.Example`s.
     ParsesExamples,
 

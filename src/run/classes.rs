@@ -1,19 +1,16 @@
 //! Reading an output as scores for classes, and finding the classes' names.
 
 use super::array::Array;
-use crate::error::Result;
-use crate::model::Model;
-use crate::ops::Dialect;
-use crate::source::{Member, Zip};
+use super::job::{Job, output_of};
+use crate::analysis::guide::Classes;
+use crate::format::files;
+use crate::model::InstanceOutput;
 use crate::tensor::{DType, Number};
-
-/// A file of labels is small. A larger one is something else.
-const MAX_LABEL_BYTES: u64 = 8 << 20;
 
 /// A row of scores for each example.
 pub struct Scores {
     values: Vec<f64>,
-    pub class_count: usize,
+    class_count: usize,
 }
 
 impl Scores {
@@ -61,31 +58,10 @@ pub fn names_among<'a>(mut outputs: impl Iterator<Item = &'a Array>, scores: &Ar
     values.map(|values| values.iter().map(|name| name.brief()).collect()).unwrap_or_default()
 }
 
-pub struct Labels {
-    pub file: Member,
-    pub names: Vec<String>,
-}
-
-impl Labels {
-    /// One on each line.
-    pub fn read(file: Member) -> Result<Self> {
-        let bytes = file.bytes()?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
-        Ok(Self { names: text.trim_end().split(['\n', '\r']).map(|line| line.trim().to_owned()).collect(), file })
-    }
-
-    /// Text files named for labels or classes: those packed into a TFLite model, its assets, and those beside it.
-    pub fn near(model: &Model) -> Vec<Self> {
-        let Some(own) = model.origin.files.first() else { return Vec::new() };
-        let archive = (model.dialect() == Dialect::Tflite).then(|| Zip::open(own, own.bytes().ok()?).ok()).flatten();
-        let folders = archive.map(Zip::into_folder).into_iter().chain([own.folder().join("assets"), own.folder()]);
-        let files = folders.flat_map(|folder| folder.list().unwrap_or_default());
-        files.filter(may_hold_labels).filter_map(|file| Self::read(file).ok()).collect()
-    }
-}
-
-fn may_hold_labels(file: &Member) -> bool {
-    let name = file.name().to_lowercase();
-    let is_named = name.ends_with(".txt") && ["label", "class"].iter().any(|word| name.contains(word));
-    is_named && file.is_file() && file.length() <= MAX_LABEL_BYTES
+/// What the model and its files call the classes of each of these results, and why any file of labels is not used.
+pub fn labels_of(job: &Job<'_>, results: &[(InstanceOutput, &Array)]) -> (Vec<Option<Classes>>, Vec<String>) {
+    let tensors: Vec<_> = results.iter().map(|result| output_of(job.model(), result.0)).collect();
+    Classes::of_outputs(job.analysis, &files::of(job.model()), &tensors, |tensor| {
+        results[tensors.iter().position(|other| other.key() == tensor.key())?].1.dims().last().copied()
+    })
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::paths::PythonPath;
+use super::quote;
 use super::sample::Sample;
 use super::unpacking::Unpacking;
 use crate::analysis::Analysis;
@@ -143,11 +144,16 @@ impl<'a> Call<'a> {
         }
         let default = self.signature_input(tensor).and_then(Sample::of_default);
         let sample = default.unwrap_or_else(|| Sample::of(self.analysis, tensor, dtype, shape));
-        let remark = match (sample.remark, shape.dims()) {
+        let mut remark = match (sample.remark, shape.dims()) {
             ("", Some(_)) => format!("{dtype} {shape}"),
             ("", None) => format!("{dtype}; the model states no shape, so this one is a guess"),
             (remark, _) => remark.to_owned(),
         };
+        let told =
+            sample.feeding.facts.iter().filter(|fact| matches!(fact.topic, "colours" | "pixels" | "sample rate"));
+        told.for_each(|fact| {
+            remark += &format!(", {} {}", fact.topic, quote::comment(fact.text.split(", ").next().unwrap_or_default()))
+        });
         Feed { tensor, name, dtype, sample, is_switch: false, remark }
     }
 

@@ -20,7 +20,7 @@ pub fn script(call: &Call<'_>) -> Result<String> {
     // Keras 2 writes a lone input as a list of one.
     let stated = stated.filter(|nesting| **nesting != Nest::List(vec![Nest::Tensor]));
     let inputs = stated.and_then(inputs).or_else(|| inputs(&flat)).unwrap_or_default();
-    Ok(render!("keras.py", load = load, cut = cut_keras(call), inputs = inputs))
+    Ok(render!("keras.py", load = load, cut = cut_keras(call), inputs = inputs) + &super::classes::of_only_output(call))
 }
 
 fn is_hdf5_of_weights(call: &Call<'_>) -> bool {

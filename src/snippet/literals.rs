@@ -1,9 +1,9 @@
 //! Sample input as Python literals.
 
 use super::call::Feed;
-use super::quote;
-use super::sample::Filling;
+use super::sample::{Filling, GREY};
 use super::template::joined;
+use super::{example, quote};
 use crate::model::{Literal, Nest};
 use crate::tensor::{DType, Number};
 
@@ -25,6 +25,9 @@ pub fn array(feed: &Feed<'_>) -> String {
         Filling::Number(number) => number.to_string(),
         Filling::Text(text) => quote::python_bytes(text.as_bytes()),
         // NumPy would drop the zeros at the end of bytes that it is given as they are.
+        Filling::Bytes(_) if !feed.sample.feeding.features.is_empty() => {
+            format!("np.array({}, object)", example::python(&feed.sample.feeding.features))
+        }
         Filling::Bytes(bytes) => format!("np.array({}, object)", quote::python_bytes(bytes)),
     };
     let dtype = match (feed.dtype, feed.dtype.number()) {
@@ -33,7 +36,28 @@ pub fn array(feed: &Feed<'_>) -> String {
         (DType::Bfloat16, _) => "\"bfloat16\"".to_owned(),
         (dtype, _) => format!("np.{}", dtype.name().trim_start_matches('q')),
     };
-    format!("np.full([{}], {value}, {dtype})", joined(&feed.sample.dims, ", "))
+    let dims = joined(&feed.sample.dims, ", ");
+    match of_pixels(feed, &dims) {
+        Some(values) => format!("{values}.astype({dtype})"),
+        None => format!("np.full([{dims}], {value}, {dtype})"),
+    }
+}
+
+/// A grey image, and the arithmetic that the model's files ask for.
+fn of_pixels(feed: &Feed<'_>, dims: &str) -> Option<String> {
+    let (scaling, _) = feed.sample.feeding.pixels.as_ref()?;
+    let fits = scaling.channels() == 1 || feed.sample.dims.last() == Some(&(scaling.channels() as u64));
+    let reals = fits.then(|| scaling.formula(&format!("np.full([{dims}], {GREY}.0)")))?;
+    let reals = if reals.ends_with(".0)") { reals } else { format!("({reals})") };
+    let Some(quantization) = feed.tensor.quantization().filter(|_| feed.dtype.number() != Number::Float) else {
+        return Some(reals);
+    };
+    let (&[scale], zero) = (&quantization.scales[..], quantization.zero_points.first().unwrap_or(&0)) else {
+        return None;
+    };
+    let (least, most) = crate::run::real::integer_range(feed.dtype);
+    let shift = format!("{} {}", if *zero < 0 { '-' } else { '+' }, zero.unsigned_abs());
+    scale.is_normal().then(|| format!("np.clip(np.round({reals} / {scale}) {shift}, {least}, {most})"))
 }
 
 /// Lists and dictionaries with one item on each line. Each tensor is the next of `leaves`: an expression, and a

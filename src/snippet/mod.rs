@@ -2,6 +2,7 @@
 
 mod c;
 mod call;
+mod classes;
 mod convert;
 mod demand;
 mod example;

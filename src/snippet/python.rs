@@ -6,7 +6,7 @@ use super::call::{Call, Feed};
 use super::literals::{array, entries, nested, strings};
 use super::paths::{PythonPath, import_lines};
 use super::template::{joined, render};
-use super::{keras, quote, session};
+use super::{classes, keras, quote, session};
 use crate::analysis::traced::TracedFunction;
 use crate::error::{Error, Result};
 use crate::model::{Envelope, Nest, Output, Signature};
@@ -53,7 +53,7 @@ fn by_signature<'a>(call: &Call<'a>, folder: &Path, signature: &'a Signature) ->
         tags = strings(call.tags()),
         key = quote::python(&signature.key),
         feeds = entries(call.keyed_feeds(signature)?.iter().map(|(key, feed)| (*key, feed))),
-    ))
+    ) + &classes::by_key(call))
 }
 
 /// `None` unless it is a method of the loaded object itself, with arguments that can be written out.
@@ -68,15 +68,17 @@ fn traced(call: &Call<'_>, folder: &Path, function: &TracedFunction) -> Option<S
         (format!("tf.constant({})", array(&feed)), format!("{}: {}", quote::comment(key), feed.remark))
     };
     let path = PythonPath::of_folder(folder);
-    Some(render!(
-        "traced.py",
-        imports = import_lines(path.imports.iter().copied()),
-        preparation = path.lines,
-        folder = path.expression,
-        tags = strings(call.tags()),
-        name = quote::python(name),
-        arguments = nested(&arguments, call.keyed_feeds(call.signature?).ok()?.into_iter().map(leaf))?,
-    ))
+    Some(
+        render!(
+            "traced.py",
+            imports = import_lines(path.imports.iter().copied()),
+            preparation = path.lines,
+            folder = path.expression,
+            tags = strings(call.tags()),
+            name = quote::python(name),
+            arguments = nested(&arguments, call.keyed_feeds(call.signature?).ok()?.into_iter().map(leaf))?,
+        ) + &classes::of_only_output(call),
+    )
 }
 
 fn interpreter(call: &Call<'_>) -> Result<String> {
@@ -85,7 +87,7 @@ fn interpreter(call: &Call<'_>) -> Result<String> {
     let (feeds, run) = match call.signature.filter(|_| !call.is_chosen) {
         Some(signature) => {
             let feeds = entries(call.keyed_feeds(signature)?.iter().map(|(key, feed)| (*key, feed)));
-            (feeds, render!("run_by_key.py", key = quote::python(&signature.key)))
+            (feeds, render!("run_by_key.py", key = quote::python(&signature.key)) + &classes::by_key(call))
         }
         None => {
             let line = |feed: &Feed<'_>| {
@@ -99,7 +101,11 @@ fn interpreter(call: &Call<'_>) -> Result<String> {
             };
             let outputs =
                 call.outputs.iter().map(|&output| format!("{}: {}", index(output), quote::python(output.label())));
-            (joined(call.feeds.iter().map(line), "\n"), render!("run_by_index.py", outputs = joined(outputs, ", ")))
+            let classes = classes::lines(call, |_, output| Some(format!("interpreter.get_tensor({})", index(output))));
+            (
+                joined(call.feeds.iter().map(line), "\n"),
+                render!("run_by_index.py", outputs = joined(outputs, ", ")) + &classes,
+            )
         }
     };
     let path = quote::python(&call.path);

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::demand::demanded_shape;
-use super::example::example;
 use crate::analysis::Analysis;
+use crate::analysis::guide::{Feeding, sample_example};
 use crate::analysis::roles::Setting;
 use crate::analysis::trace::plain_callee;
 use crate::model::{Model, Output, SignatureTensor};
@@ -16,6 +16,9 @@ const MAX_STEPS: usize = 64;
 /// Sizes for an open axis that is not the batch: large enough to survive pooling.
 const IMAGE_SIDE: u64 = 224;
 const SEQUENCE_LENGTH: u64 = 16;
+/// The pixel of a sample image.
+pub const GREY: u8 = 128;
+const EXAMPLE: &str = "a serialised tf.train.Example";
 
 /// A 1 by 1 black image, which TensorFlow's decoders for JPEG and PNG both accept.
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x02\0\0\0\x90wS\xde\0\0\0\x0cIDATx\x9cc```\0\0\0\x04\0\x01\xf6\x178U\0\0\0\0IEND\xaeB`\x82";
@@ -29,6 +32,7 @@ pub struct Sample {
     pub filling: Filling,
     /// What the real data is, if the dtype does not say.
     pub remark: &'static str,
+    pub feeding: Feeding,
 }
 
 #[derive(Clone)]
@@ -45,7 +49,7 @@ impl Sample {
             Setting::Flag(flag) => Filling::Flag(flag),
             Setting::Number(number) => Filling::Number(number),
         };
-        Self { dims: shape.dims().map(concrete).unwrap_or_default(), filling, remark: "" }
+        Self { dims: shape.dims().map(concrete).unwrap_or_default(), filling, remark: "", feeding: Feeding::default() }
     }
 
     /// A signature's default, if it is one value all over.
@@ -57,16 +61,24 @@ impl Sample {
             // By way of its text, so that a float32 does not gain digits.
             number => Filling::Number(number.to_string().parse().ok().filter(|number: &f64| number.is_finite())?),
         };
-        Some(Self { dims: input.default.as_ref()?.dims.clone(), filling, remark: "its default" })
+        Some(Self {
+            dims: input.default.as_ref()?.dims.clone(),
+            filling,
+            remark: "its default",
+            feeding: Feeding::default(),
+        })
     }
 
     pub fn of(analysis: &Analysis, input: Output<'_>, dtype: DType, shape: &Shape) -> Self {
-        let file = sample_file(analysis.model(), input);
+        let feeding = Feeding::of(analysis, input);
+        let example = (!feeding.features.is_empty()).then(|| (sample_example(&feeding.features), EXAMPLE));
+        let file = example.or_else(|| sample_file(analysis.model(), input));
+        let grey = feeding.pixels.as_ref().map(|(scaling, _)| (scaling.apply(GREY.into(), 0) * 1e4).round() / 1e4);
         let (filling, remark) = match (dtype.number(), file) {
             (Number::Other, Some((bytes, remark))) => (Filling::Bytes(bytes), remark),
             (Number::Other, None) => (Filling::Text("some sample text"), ""),
             (Number::Bool, _) => (Filling::Flag(true), ""),
-            (Number::Float | Number::Complex, _) => (Filling::Number(0.5), ""),
+            (Number::Float | Number::Complex, _) => (Filling::Number(grey.unwrap_or(0.5)), ""),
             // One is a valid id, length and size. The indices of a sparse tensor must stay below it.
             _ => (Filling::Number(f64::from(!input.node.name().ends_with("indices"))), ""),
         };
@@ -81,7 +93,7 @@ impl Sample {
             },
             None => demanded().unwrap_or_default(),
         };
-        Self { dims: concrete(&dims), filling, remark }
+        Self { dims: concrete(&dims), filling, remark, feeding }
     }
 
     pub fn count(&self) -> u64 {
@@ -113,9 +125,7 @@ fn sample_file(model: &Model, input: Output<'_>) -> Option<(Vec<u8>, &'static st
                 _ if used.slot != 0 => {}
                 (user, _) if user.is(Trait::DecodesAudio) => return Some((WAV.to_vec(), "the bytes of a WAV file")),
                 (user, _) if user.is(Trait::DecodesMedia) => return Some((PNG.to_vec(), "the bytes of an image file")),
-                (user, _) if user.is(Trait::ParsesExamples) => {
-                    return Some((example(user).unwrap_or_default(), "a serialised tf.train.Example"));
-                }
+                (user, _) if user.is(Trait::ParsesExamples) => return Some((Vec::new(), EXAMPLE)),
                 (user, _) => pending.extend(user.is_any(&[Trait::Forwards, Trait::Reshapes]).then(|| user.output(0))),
             }
         }

@@ -51,7 +51,7 @@ pub fn script(call: &Call<'_>) -> Result<String> {
             load: r#"tf.import_graph_def(stored, name="")"#.to_owned(),
             ..Loading::default()
         };
-        return Ok(with(loading, &frozen.feeds, &frozen.fetches));
+        return Ok(with(loading, &frozen.feeds, &frozen.fetches) + &super::classes::of_only_output(call));
     };
     let fetches: Vec<_> = call.outputs.iter().map(|output| output.name()).collect();
     let loading = match call.saved_model_folder().map(|folder| (PythonPath::of_folder(folder), Pinning::of(call))) {
@@ -69,7 +69,7 @@ pub fn script(call: &Call<'_>) -> Result<String> {
             Loading { imports, read: read + &checkpoint.lines, load, ..Loading::default() }
         }
     };
-    Ok(with(loading, &call.feeds, &fetches))
+    Ok(with(loading, &call.feeds, &fetches) + &super::classes::lines(call, |at, _| Some(format!("results[{at}]"))))
 }
 
 fn with(Loading { imports, read, config, load }: Loading, feeds: &[Feed<'_>], fetches: &[String]) -> String {

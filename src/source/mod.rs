@@ -33,6 +33,11 @@ pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+/// Whether it can be read only once.
+pub fn is_stream(path: &Path) -> bool {
+    is_stdin(path) || Member::new(Arc::new(disk::Disk), path).entry() == Ok(Entry::Special)
+}
+
 /// What a person means by a path, whether or not anything is there. It may lead into an archive, which is then
 /// opened. Standard input and pipes are read at once.
 pub fn at(typed: &Path) -> Result<Member> {

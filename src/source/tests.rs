@@ -98,8 +98,8 @@ fn an_archive_that_is_cut_anywhere_says_so() {
     let noise: Vec<_> = (0..3000u32).map(|at| (at.wrapping_mul(2_654_435_761) >> 13) as u8).collect();
     let files: [(&str, &[u8]); 2] = [("a", &noise), ("b", &noise[..512])];
     let tar = tarred(&files);
-    for (whole, lengths) in [(gzipped(&tar), 400..0), (zipped(&files), 4..22), (tar, 512..1023)] {
-        for length in lengths.start..whole.len() - lengths.end {
+    for (whole, least_kept, least_cut) in [(gzipped(&tar), 400, 0), (zipped(&files), 4, 22), (tar, 512, 1023)] {
+        for length in least_kept..whole.len() - least_cut {
             let error = opened(whole[..length].to_vec()).unwrap_err();
             assert!(error.cause.contains("cut short"), "{length}: {error}");
         }

@@ -19,6 +19,11 @@ pub enum Action {
     Redraw,
     ToggleMouse,
     Reload,
+    ListModels,
+    Switch,
+    NextCheckpoint,
+    PreviousCheckpoint,
+    ListFiles,
 
     Edit(Edit),
     /// Bound to no key: the view's text input has changed.

@@ -21,12 +21,14 @@ use super::look::Look;
 use super::palette::Palette;
 use super::printable::Printable;
 use super::state::{State, Subject};
+use super::target::Switch;
 use super::totals::{self, Answer, Totals};
 use super::view::{Effect, Tone, View};
 use super::widgets::TextInput;
 use crate::analysis::Analysis;
 use crate::analysis::trace::trace;
 use crate::error::Result;
+use crate::format::Series;
 use crate::model::{OutputRef, ScopeTree};
 
 /// A model with everything that the first screen cannot do without.
@@ -35,6 +37,7 @@ pub struct Loaded {
     tree: Arc<ScopeTree>,
     signature_producers: HashMap<OutputRef, OutputRef>,
     differences: Option<Arc<Differences>>,
+    series: Series,
 }
 
 impl Loaded {
@@ -50,6 +53,7 @@ impl Loaded {
         Self {
             tree: Arc::new(ScopeTree::with_body(model, analysis.serving().map(|serving| serving.body))),
             signature_producers,
+            series: Series::around(model),
             analysis: Arc::new(analysis),
             differences: None,
         }
@@ -73,6 +77,8 @@ pub enum Request {
     Redraw,
     ToggleMouse,
     Reload,
+    Switch(Switch),
+    ListModels,
 }
 
 pub struct App {
@@ -95,7 +101,7 @@ pub struct App {
 
 impl App {
     pub fn new(
-        Loaded { analysis, tree, signature_producers, differences }: Loaded,
+        Loaded { analysis, tree, signature_producers, differences, series }: Loaded,
         workers: Workers,
         picking: bool,
         look: Look,
@@ -115,6 +121,7 @@ impl App {
             row_marks: differences.as_ref().map(|differences| differences.marks.clone()),
             differences,
             run: None,
+            series,
             totals,
             warnings,
             picking,
@@ -198,6 +205,9 @@ impl App {
         self.state.marked = old.state.marked.iter().copied().filter_map(again).collect();
         self.explorer.resume_tab(&old.explorer, &self.state);
         selected.into_iter().for_each(|output| self.go(Subject::Node(output)));
+        if let Some(scope) = self.state.namesake_of_scope(&old.state) {
+            self.go(Subject::Scope(scope));
+        }
         self.explorer.resume_searches(&old.explorer, &old.state, &self.state);
     }
 
@@ -321,6 +331,7 @@ impl App {
             Action::ToggleMouse => Request::ToggleMouse,
             Action::Reload if self.is_replaying => return vec![Effect::say("The model has just been read.")],
             Action::Reload => Request::Reload,
+            Action::ListModels => Request::ListModels,
             Action::Help if self.context() == Context::Help => return vec![Effect::Close],
             Action::Help => return vec![Effect::open(Help::new(&self.contexts()))],
             Action::Palette if self.context() == Context::Palette => return vec![Effect::Close],
@@ -383,6 +394,7 @@ impl App {
                 Effect::Ran(run) => self.explorer.show_run(run, &mut self.state),
                 Effect::Press(key) => self.held.push_front(Input::key(key)),
                 Effect::ForgetKeys => self.held.clear(),
+                Effect::Switch(switch) => self.requests.push_back(Request::Switch(switch)),
                 Effect::Quit => self.requests.push_back(Request::Quit),
                 Effect::Close | Effect::Wait => {}
             }

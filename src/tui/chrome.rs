@@ -134,6 +134,9 @@ pub fn header(area: Rect, screen: &mut Buffer, state: &State, is_analysing: bool
     if !state.warnings.is_empty() {
         facts.push(span(format!("! {}", counted(state.warnings.len(), "warning")), theme::WARNING));
     }
+    let (steps, current) = (&state.series.steps, state.series.current);
+    facts.extend((steps.len() > 1).then(|| span(format!("{{ {} of {} }}", current + 1, steps.len()), theme::ACCENT)));
+    facts.extend(model.chosen_signature.iter().map(|key| span(elide_middle(key, 24), theme::ACCENT)));
     facts.push(span(model.origin.describe(), theme::PLAIN));
     let chart = state.charts.ready().filter(|chart| chart.has_layers() && state.opens_on_layers());
     facts.push(match (&chart, model.main().listed_nodes().len()) {

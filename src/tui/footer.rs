@@ -29,9 +29,12 @@ impl Hint {
 
     /// Whether it is the same whatever is selected.
     fn is_general(&self) -> bool {
-        use Action::{Check, Dataflow, ListWeights, Run, Search, Surgery};
+        use Action::*;
         match self.binding.context {
-            Context::Explorer => matches!(self.binding.action, Search | Run | Dataflow | ListWeights | Surgery | Check),
+            Context::Explorer => {
+                matches!(self.binding.action, Search | Run | Dataflow | ListWeights | Surgery | Check)
+                    || matches!(self.binding.action, ListFiles | Switch | NextCheckpoint | PreviousCheckpoint)
+            }
             context => context == Context::Everywhere,
         }
     }

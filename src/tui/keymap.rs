@@ -27,6 +27,10 @@ pub enum Context {
     RunForm,
     /// A run that is under way.
     Running,
+    Files,
+    /// The list of the models in a folder or an archive.
+    Models,
+    Switcher,
     /// Any text input.
     Typing,
     Everywhere,
@@ -88,6 +92,11 @@ pub static BINDINGS: &[Binding] = {
         bind(Explorer, &["<"], A::SearchUpstream, "", "Search among what the node depends on"),
         bind(Explorer, &[">"], A::SearchDownstream, "", "Search among what depends on the node"),
         bind(Explorer, &["t"], A::ToggleTraining, "hide training", "Hide or show what is only for training"),
+        bind(Explorer, &["F"], A::ListFiles, "files", "Show the labels and other files that come with the model"),
+        bind(Explorer, &["S"], A::Switch, "switch", "Switch to another signature, meta graph or checkpoint"),
+        bind(Explorer, &["}"], A::NextCheckpoint, "newer", "Step to the next checkpoint or version"),
+        bind(Explorer, &["{"], A::PreviousCheckpoint, "older", "Step to the previous checkpoint or version"),
+        bind(Explorer, &["O"], A::ListModels, "", "Open another model of the same folder or archive"),
         bind(Explorer, &["r"], A::Reload, "", "Read the model again"),
 
         bind(Tree, &["Right", "l"], A::Right, "", "Unfold, or go to the first child or the details"),
@@ -204,6 +213,16 @@ pub static BINDINGS: &[Binding] = {
         bind(Findings, &["y"], A::CopyTensor, "copy", "Copy the finding"),
         bind(Findings, &["!"], A::Cancel, "", "Close the list. A check that is under way goes on"),
 
+        bind(Files, &["Tab", "Enter"], A::SwitchPane, "text", "Switch between the list and the file's text"),
+        bind(Files, &["/"], A::Search, "filter", "Keep the lines that have some text"),
+        bind(Files, &["y"], A::CopyTensor, "copy line", "Copy the line, or the file's name"),
+
+        bind(Models, &["Enter"], A::Accept, "open", "Open the model"),
+        bind(Models, &["Down", "Ctrl-N", "Tab"], A::Down, "", "Next model"),
+        bind(Models, &["Up", "Ctrl-P", "Shift-Tab"], A::Up, "", "Previous model"),
+
+        bind(Switcher, &["Enter"], A::Accept, "switch", "Switch to it, keeping the selection"),
+
         bind(Typing, &["Left"], A::Edit(Edit::Left), "", "Move left"),
         bind(Typing, &["Right"], A::Edit(Edit::Right), "", "Move right"),
         bind(Typing, &["Home", "Ctrl-A"], A::Edit(Edit::Start), "", "Move to the start"),
@@ -253,6 +272,9 @@ impl Context {
             Self::Findings => "Check",
             Self::RunForm => "The inputs of a run",
             Self::Running => "While it runs",
+            Self::Files => "Files",
+            Self::Models => "Choosing a model",
+            Self::Switcher => "Switching",
             Self::Typing => "Typing",
             Self::Everywhere => "Everywhere",
         }

@@ -23,6 +23,7 @@
 
 mod action;
 mod app;
+mod choosing;
 mod chrome;
 mod clipboard;
 mod copy_as;
@@ -31,6 +32,7 @@ mod detail;
 mod differences;
 mod events;
 mod explorer;
+mod files;
 mod findings;
 mod footer;
 #[cfg(test)]
@@ -48,6 +50,7 @@ mod look;
 mod main_path;
 mod marks;
 mod names;
+mod opening;
 mod outline;
 mod page;
 mod palette;
@@ -58,6 +61,7 @@ mod search;
 mod session;
 mod state;
 mod surgery;
+mod target;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -69,3 +73,4 @@ mod widgets;
 
 pub use clipboard::serve_clipboard_if_asked;
 pub use session::{Options, Outcome, run};
+pub use target::Target;

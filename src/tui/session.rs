@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use super::app::{App, Loaded, Request};
+use super::action::Action;
+use super::app::{App, Request};
+use super::choosing::{Chooser, Chosen};
 use super::chrome;
 use super::clipboard::Clipboard;
 use super::events::{self, Event};
@@ -15,13 +16,15 @@ use super::input::Input;
 use super::job::{Job, Workers};
 use super::lists::Spelling;
 use super::look::Look;
+use super::opening::{self, Arrival, OpenOther, Opened, Order};
 use super::state::Subject;
+use super::target::Target;
 use super::terminal::{self, Terminal};
 use super::view::Tone;
-use crate::analysis::Analysis;
+use crate::analysis::shapes::InputShape;
 use crate::error::{Error, Result};
+use crate::format::Choices;
 use crate::format::watch::Watch;
-use crate::model::{Model, OutputRef};
 use crate::source::is_stdin;
 
 /// Most models open, or fail to, within this time, and then no loading screen flashes by.
@@ -33,12 +36,10 @@ const IDLE_TICK: Duration = Duration::from_secs(2);
 const FIRST_ANSWERS: Duration = Duration::from_millis(30);
 
 pub struct Options {
-    /// As typed.
-    pub path: PathBuf,
-    /// Reads the model, on another thread, and again for each reload.
-    pub open: Arc<dyn Fn() -> Result<Analysis> + Send + Sync>,
-    /// The same for the model to compare it with.
-    pub open_other: Arc<dyn Fn() -> Result<Option<Analysis>> + Send + Sync>,
+    pub target: Target,
+    pub input_shapes: Vec<InputShape>,
+    /// It runs on another thread, and again for each reload.
+    pub open_other: OpenOther,
     /// The name of the node to start on.
     pub node: Option<String>,
     /// What to start searching for.
@@ -55,10 +56,13 @@ pub struct Outcome {
     pub marked: Vec<String>,
 }
 
-struct Opened {
-    loaded: Loaded,
-    watch: Watch,
-    start: Option<OutputRef>,
+/// Why something is being loaded.
+#[derive(PartialEq, Eq)]
+enum Purpose {
+    Start,
+    Chosen,
+    /// The selection is carried over, and this is said.
+    Again(String),
 }
 
 struct Session {
@@ -67,8 +71,14 @@ struct Session {
     workers: Workers,
     look: Look,
     clipboard: Clipboard,
-    loading: Job<Result<Opened>>,
+    loading: Job<Result<Arrival>>,
     loading_since: Instant,
+    loading_path: PathBuf,
+    purpose: Purpose,
+    /// While it is there, it has the screen and the keys.
+    chooser: Option<Chooser>,
+    /// The folder or archive whose models were last listed.
+    listed: Option<PathBuf>,
     /// What was typed while the model was being read.
     typed_ahead: VecDeque<Input>,
     open: Option<(App, Watch)>,
@@ -90,6 +100,10 @@ pub fn run(options: Options) -> Result<Outcome> {
         clipboard: Clipboard::new(variable, move |text| _ = confirmations.send(Event::Copied(text))),
         loading: Job::default(),
         loading_since: Instant::now(),
+        loading_path: PathBuf::new(),
+        purpose: Purpose::Start,
+        chooser: None,
+        listed: None,
         typed_ahead: VecDeque::new(),
         open: None,
         outcome: Outcome::default(),
@@ -123,33 +137,37 @@ fn crashed(message: &str) -> Error {
     Error::internal(format!("a background task failed: {message}")).advise("This is a bug in tftui. Please report it.")
 }
 
-/// In the main graph, or else in the first function that has it.
-fn start_node(model: &Model, name: &str) -> Result<OutputRef> {
-    let graph = model.graphs().iter().find(|graph| graph.lookup(name).is_some()).unwrap_or(model.main());
-    Ok(graph.require(name).map_err(|error| error.in_file(&model.origin.path))?.output().key())
-}
-
 impl Session {
-    fn start_loading(&mut self) {
-        let (open, node) = (self.options.open.clone(), self.options.node.take());
-        let open_other = self.options.open_other.clone();
-        self.loading_since = Instant::now();
-        self.loading.start(&self.workers, move |_| {
-            Some(open().and_then(|analysis| {
-                let watch = Watch::new(&analysis.model().origin);
-                let start = node.map(|name| start_node(analysis.model(), &name)).transpose()?;
-                Ok(Opened { loaded: Loaded::new(analysis).compared_with(open_other()?)?, watch, start })
-            }))
-        });
+    fn start_loading(&mut self, target: Target, purpose: Purpose) {
+        let Options { input_shapes, open_other, node, query, picking, .. } = &self.options;
+        // A script that starts on a node, or picks one, gets the model that a command would.
+        let is_scripted = *picking || node.is_some() || query.is_some() || target.options.checkpoint.is_some();
+        let prefers_list = purpose == Purpose::Start && !is_scripted;
+        let path = target.path.clone();
+        let order = Order {
+            target,
+            input_shapes: input_shapes.clone(),
+            open_other: open_other.clone(),
+            node: node.clone(),
+            prefers_list,
+        };
+        self.load(path, purpose, move || order.carry_out());
+    }
+
+    fn load(&mut self, path: PathBuf, purpose: Purpose, work: impl FnOnce() -> Result<Arrival> + Send + 'static) {
+        let held = self.app().map(App::take_held).unwrap_or_default();
+        self.typed_ahead.extend(held);
+        (self.loading_since, self.loading_path, self.purpose) = (Instant::now(), path, purpose);
+        self.loading.start(&self.workers, move |_| Some(work()));
     }
 
     /// Whatever feeds standard input may need the terminal, as ssh does to ask for a password, so that is read in full.
     fn open_quietly(&mut self) -> Result<()> {
-        self.start_loading();
+        self.start_loading(self.options.target.clone(), Purpose::Start);
         let mut deadline = Instant::now() + QUIET_LOADING;
-        while self.open.as_ref().is_none_or(|open| open.0.is_analysing()) {
+        while self.chooser.is_none() && self.open.as_ref().is_none_or(|open| open.0.is_analysing()) {
             let was_loading = self.open.is_none();
-            let event = match was_loading && is_stdin(&self.options.path) {
+            let event = match was_loading && is_stdin(&self.options.target.path) {
                 true => self.events.recv().ok(),
                 false => self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
             };
@@ -166,12 +184,15 @@ impl Session {
     }
 
     fn draw(&mut self, terminal: &mut Terminal) -> io::Result<()> {
-        match &mut self.open {
-            Some((app, watch)) if !self.loading.is_running() => {
+        let elapsed = self.loading_since.elapsed();
+        let is_loading = self.loading.is_running() && elapsed >= QUIET_LOADING;
+        match (&mut self.chooser, &mut self.open) {
+            (Some(chooser), _) if !is_loading => terminal.draw(|screen| chooser.draw(screen)),
+            (None, Some((app, watch))) if !is_loading => {
                 app.state.is_stale = app.state.is_stale || watch.changed().is_some();
                 terminal.draw(|screen| app.draw(screen))
             }
-            _ => terminal.draw(|screen| chrome::loading(screen, &self.options.path, self.loading_since.elapsed())),
+            _ => terminal.draw(|screen| chrome::loading(screen, &self.loading_path, elapsed)),
         }
     }
 
@@ -187,12 +208,7 @@ impl Session {
         };
         while let Some(event) = next {
             self.handle(event, terminal)?;
-            while !self.is_over
-                && !self.loading.is_running()
-                && let Some(request) = self.app().and_then(App::next_request)
-            {
-                self.carry_out(request, terminal).map_err(failed)?;
-            }
+            self.catch_up(terminal).map_err(failed)?;
             next = self.events.try_recv().ok().filter(|_| !self.is_over);
         }
         Ok(())
@@ -210,6 +226,7 @@ impl Session {
                     Input::Click(_) | Input::Wheel(..) => {}
                 }
             }
+            Event::Input(input) if self.chooser.is_some() => self.typed_ahead.push_back(input),
             Event::Input(input) => self.app().into_iter().for_each(|app| app.input(input.clone())),
             Event::Wake => self.poll()?,
             Event::Resized => terminal.forget_screen(),
@@ -223,35 +240,85 @@ impl Session {
 
     fn poll(&mut self) -> Result<()> {
         match self.loading.take() {
-            Some(Ok(opened)) => self.show(opened),
+            Some(Ok(Arrival::Model(opened))) => self.show(*opened),
+            Some(Ok(Arrival::List(choices))) => {
+                self.loading.cancel();
+                let open = self.open.as_ref().map(|open| open.0.state.model().origin.path.as_path());
+                self.chooser = Some(Chooser::new(choices, open, self.workers.clone()));
+                self.listed = Some(self.loading_path.clone());
+            }
             Some(Err(error)) => self.report(error)?,
-            None => self.app().into_iter().for_each(App::poll),
+            None => {
+                self.chooser.iter_mut().for_each(Chooser::poll);
+                self.app().into_iter().for_each(App::poll);
+            }
         }
         Ok(())
     }
 
-    fn show(&mut self, Opened { loaded, watch, start }: Opened) {
+    fn show(&mut self, Opened { target, loaded, watch, start }: Opened) {
         self.loading.cancel();
         let mut app = App::new(loaded, self.workers.clone(), self.options.picking, self.look);
-        if let Some((old, _)) = &self.open {
+        if let (Some((old, _)), Purpose::Again(news)) = (&self.open, &self.purpose) {
             app.resume(old);
-            app.say(Tone::Good, "Read the model again.");
+            app.say(Tone::Good, news);
         }
         start.into_iter().for_each(|output| app.go(Subject::Node(output)));
         self.options.query.take().into_iter().for_each(|query| app.start_with_query(&query));
         app.replay(self.typed_ahead.drain(..));
-        self.open = Some((app, watch));
+        (self.open, self.chooser, self.options.target, self.options.node) = (Some((app, watch)), None, target, None);
     }
 
-    /// With no model to fall back on, an error ends the program. Keys that counted on the failed work are dropped.
+    /// With no model or list to fall back on, an error ends the program. Keys that counted on the failed work are dropped.
     fn report(&mut self, error: Error) -> Result<()> {
         self.loading.cancel();
         self.typed_ahead.clear();
+        if let Some(chooser) = &mut self.chooser {
+            chooser.say(Tone::Error, super::hints::explain(&error));
+            return Ok(());
+        }
         let Some(app) = self.app() else { return Err(error) };
         app.take_held();
         app.poll();
         app.say(Tone::Error, super::hints::explain(&error));
         Ok(())
+    }
+
+    /// Lets the keys and requests that have been waiting act, until one of them starts to load something.
+    fn catch_up(&mut self, terminal: &mut Terminal) -> io::Result<()> {
+        while !self.is_over && !self.loading.is_running() {
+            let request = match (&mut self.chooser, &mut self.open) {
+                (Some(chooser), _) => {
+                    let Some(input) = self.typed_ahead.pop_front() else { break };
+                    chooser.input(&input).and_then(|chosen| self.take_choice(chosen))
+                }
+                (None, Some((app, _))) => {
+                    self.typed_ahead.drain(..).for_each(|input| app.input(input));
+                    let Some(request) = app.next_request() else { break };
+                    Some(request)
+                }
+                (None, None) => break,
+            };
+            request.into_iter().try_for_each(|request| self.carry_out(request, terminal))?;
+        }
+        Ok(())
+    }
+
+    fn take_choice(&mut self, chosen: Chosen) -> Option<Request> {
+        match chosen {
+            Chosen::Model(path) if self.open.is_none() => {
+                self.start_loading(Target { path, ..self.options.target.clone() }, Purpose::Chosen);
+            }
+            Chosen::Model(path) => self.start_loading(Target::of_other_model(path), Purpose::Chosen),
+            Chosen::Action(Action::Cancel) if self.open.is_some() => self.chooser = None,
+            Chosen::Action(Action::Cancel | Action::Quit) => return Some(Request::Quit),
+            Chosen::Action(Action::Suspend) => return Some(Request::Suspend),
+            Chosen::Action(Action::Redraw) => return Some(Request::Redraw),
+            Chosen::Action(Action::ToggleMouse) => return Some(Request::ToggleMouse),
+            Chosen::Action(Action::Reload) => return Some(Request::ListModels),
+            Chosen::Action(_) => {}
+        }
+        None
     }
 
     fn carry_out(&mut self, request: Request, terminal: &mut Terminal) -> io::Result<()> {
@@ -271,10 +338,21 @@ impl Session {
                 true => "The mouse scrolls and clicks again.",
                 false => "The mouse now selects text. F2 takes it back.",
             }),
-            Request::Reload if is_stdin(&self.options.path) => self.say("Standard input cannot be read again."),
+            Request::Reload | Request::Switch(_) | Request::ListModels if is_stdin(&self.options.target.path) => {
+                self.say("Standard input cannot be read again.");
+            }
             Request::Reload => {
-                self.typed_ahead = self.app().map(App::take_held).unwrap_or_default();
-                self.start_loading();
+                self.start_loading(self.options.target.clone(), Purpose::Again("Read the model again.".into()))
+            }
+            Request::Switch(switch) => {
+                let purpose = Purpose::Again(switch.describe());
+                self.start_loading(self.options.target.after(switch), purpose);
+            }
+            Request::ListModels => {
+                let around = self.open.as_ref().map(|open| Choices::place_around(open.0.state.model()));
+                if let Some(place) = self.listed.clone().or(around) {
+                    self.load(place.clone(), Purpose::Chosen, move || opening::list(&place));
+                }
             }
         }
         Ok(())

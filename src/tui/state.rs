@@ -14,6 +14,7 @@ use super::row_marks::RowMarks;
 use super::totals::Totals;
 use crate::analysis::trace::trace;
 use crate::analysis::{Analysis, Ready};
+use crate::format::Series;
 use crate::model::{MAIN, Model, Node, NodeRef, Output, OutputRef, ScopeId, ScopeTree, SignatureTensor};
 use crate::ops::Dialect;
 use crate::tensor::{DType, Shape};
@@ -58,6 +59,8 @@ pub struct State {
     pub differences: Option<Arc<Differences>>,
     /// The last run, until it is forgotten.
     pub run: Option<Arc<Run>>,
+    /// The checkpoints to step between.
+    pub series: Series,
     pub totals: Totals,
     /// What is wrong with the model, once that has been worked out.
     pub warnings: Vec<String>,
@@ -174,6 +177,14 @@ impl State {
         let (model, old_node) = (self.model(), old.model().node(node));
         let graph = if node.graph == MAIN { model.main() } else { model.function(old_node.graph().name())? };
         Some(graph.find(old_node.name())?.key())
+    }
+
+    /// The same for the scope that is selected there.
+    pub fn namesake_of_scope(&self, old: &Self) -> Option<ScopeId> {
+        let Subject::Scope(id) = old.subject else { return None };
+        let home = self.tree.home(self.namesake(old, old.tree.nodes_in(id).next()?)?);
+        let mut around = std::iter::successors(Some(home), |&inner| self.tree.scope(inner).parent());
+        around.find(|&outer| self.tree.scope(outer).path(self.model()) == old.tree.scope(id).path(old.model()))
     }
 
     /// As [`State::shape`], for where the dtype may be left out: a handle's shape would pass for that of its contents.

@@ -185,6 +185,9 @@ pub fn work_out(analysis: &Analysis, tree: &ScopeTree, job: &Running<Answer>) ->
     let multiply_adds = tree.totals(analysis.shapes().all_multiply_adds(), MultiplyAdds::plus);
     report(Answer::MultiplyAdds(multiply_adds, analysis.inference_multiply_adds()))?;
 
+    analysis.guide();
+    report(Answer::Ready)?;
+
     let scan = |progress: &_| nan::in_parameters(&analysis.parameters().entries, SCANNED_BYTES, progress);
     warnings.insert(0, job.watch(SCANNED_BYTES, |_| Answer::Ready, scan)?);
     Some(Answer::Warnings(warnings))

@@ -10,6 +10,7 @@ use super::keymap::Context;
 use super::live::Run;
 use super::printable::Printable;
 use super::state::{State, Subject};
+use super::target::Switch;
 use super::widgets::TextInput;
 use crate::error::Error;
 
@@ -69,6 +70,8 @@ pub enum Effect {
     Press(&'static str),
     /// Drops the keys that were typed ahead, since the work that they counted on has failed.
     ForgetKeys,
+    /// Reads the model again, as something else of the same training or file.
+    Switch(Switch),
     Quit,
 
     /// The key needs an answer that background work has yet to give. It is pressed again when that work reports, and

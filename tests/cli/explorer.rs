@@ -251,3 +251,67 @@ fn a_file_cut_short_while_open_is_reported_and_can_be_reloaded() {
     scratch.file("model.pb", graph("new"));
     assert!(terminal.send("r").wait_for("new/").send("q").exit_status().success());
 }
+
+fn folder_of_models() -> Scratch {
+    let scratch = Scratch::default();
+    for (file, input) in [("face_detector.pbtxt", "frame"), ("hands/landmarks.pbtxt", "crop"), ("palm.pbtxt", "photo")]
+    {
+        scratch.file(
+            file,
+            format!("node {{ name: '{input}' op: 'Placeholder' }} node {{ name: 'y' op: 'Relu' input: '{input}' }}"),
+        );
+    }
+    scratch
+}
+
+#[test]
+fn several_models_give_a_list_with_a_search_and_a_preview() {
+    let scratch = folder_of_models();
+    let mut terminal = Terminal::run(&format!("cd '{}' && exec $0", scratch.path("")));
+    terminal.wait_for("3 models").wait_for("frame:0");
+    terminal.send("hlm").wait_for("1 of 3").wait_for("crop:0");
+    terminal.send("\r").wait_for("/ search");
+    assert!(terminal.send("Opalm\r/photo\ryq").exit_status().success());
+    terminal.wait_for("Last copied: photo:0");
+}
+
+#[test]
+fn keys_typed_before_the_list_choose_and_pick() {
+    let scratch = folder_of_models();
+    let mut terminal = Terminal::run(&format!("exec $0 '{}' --pick", scratch.path("")));
+    assert!(terminal.send("land\r/crop\r").exit_status().success());
+    terminal.wait_for("crop:0");
+}
+
+#[test]
+fn stepping_between_checkpoints_keeps_the_selection() {
+    let scratch = Scratch::default();
+    let sample = |end: &str| std::fs::read(format!("assets/sample/shapes.ckpt-300{end}")).unwrap();
+    scratch.file("m-9.meta", sample(".meta"));
+    for (step, end) in
+        [9, 10, 100].into_iter().flat_map(|step| [".index", ".data-00000-of-00001"].map(|end| (step, end)))
+    {
+        scratch.file(&format!("m-{step}{end}"), sample(end));
+    }
+    let mut terminal = Terminal::run(&format!("exec $0 '{}' --node fc2/BiasAdd", scratch.path("")));
+    terminal.wait_for("3 of 3").send("}").wait_for("This is the newest checkpoint");
+    terminal.send("{{").wait_for("Opened m-9.").wait_for("1 of 3");
+    terminal.send("Sj\r").wait_for("Opened m-10.");
+    assert!(terminal.send("yq").exit_status().success());
+    terminal.wait_for("Last copied: fc2/BiasAdd:0");
+}
+
+#[test]
+fn signatures_and_meta_graphs_are_switched_in_place() {
+    let mut terminal = Terminal::run("exec $0 tests/fixtures/feeding/strings");
+    terminal.wait_for("q quit").send("Sj\r").wait_for("The signature is now parse.").wait_for("examples");
+
+    let scratch = Scratch::default();
+    let meta = |tag: &str| {
+        format!(
+            "meta_graphs {{ meta_info_def {{ tags: '{tag}' }} graph_def {{ node {{ name: 'of_{tag}' op: 'NoOp' }} }} }}"
+        )
+    };
+    let model = scratch.file("saved_model.pbtxt", meta("serve") + &meta("train"));
+    Terminal::run(&format!("exec $0 '{model}'")).wait_for("of_serve").send("Sj\r").wait_for("of_train");
+}

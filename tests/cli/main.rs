@@ -6,6 +6,7 @@ mod check;
 mod diff;
 mod explorer;
 mod export;
+mod feeding;
 mod formats;
 mod help;
 mod inputs;

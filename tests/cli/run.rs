@@ -56,7 +56,10 @@ fn probabilities_are_shown_as_classes_with_the_labels_beside_the_model() {
     scratch.file("labels.txt", "cat\r\ndog\r\nowl\r\n");
     let run = tftui(&["run", &model, "--input", "[[0, 1, 0]]", "--top", "1"]);
     // e / (2 + e)
-    assert_eq!(run.stdout, "softmax:0  float32 [1, 3]\n  class 1  0.5761  dog\nlabels from labels.txt\n");
+    assert_eq!(
+        run.stdout,
+        "softmax:0  float32 [1, 3]\n  class 1  0.5761  dog\nlabels from labels.txt, beside the model\n"
+    );
 }
 
 #[test]

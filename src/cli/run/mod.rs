@@ -15,8 +15,8 @@ use super::out;
 use super::progress::with_progress;
 use super::{Out, Status};
 use crate::error::Result;
+use crate::format::labels::LabelFile;
 use crate::format::output::check_target;
-use crate::run::classes::Labels;
 use crate::run::trace::{Keep, Trace};
 use crate::run::{Job, Observer, Options, Outcome};
 use outputs::Fetched;
@@ -42,7 +42,7 @@ pub struct Args {
     /// Compute whatever does not depend on a node that cannot run
     #[arg(long)]
     keep_going: bool,
-    /// The names of the classes, one on each line [default: those in or beside the model]
+    /// The names of the classes: lines, CSV, JSON or a label map [default: those in or beside the model]
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
     /// Show the N highest classes of every output that has one axis of scores [default: 5, for probabilities]
@@ -72,7 +72,8 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let analysis = args.compatible.model(&args.model).open()?;
     let origin = &analysis.model().origin;
     args.output.iter().try_for_each(|target| check_target(target, args.force, origin))?;
-    let labels = args.labels.as_ref().map(|path| Labels::read(crate::source::at(path)?)).transpose()?;
+    let read_labels = |path: &PathBuf| LabelFile::read(&crate::source::at(path)?);
+    let labels = args.labels.clone().zip(args.labels.as_ref().map(read_labels).transpose()?);
     let job = prepare(&args, Job::new(analysis, args.feed.signature.as_deref(), &args.feed.outputs)?)?;
     let (outcome, trace) = execute(&args, &job)?;
     let seconds = outcome.time.as_secs_f64();

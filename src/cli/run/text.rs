@@ -1,15 +1,19 @@
 //! The outputs for people: the top classes, or a preview.
 
+use std::path::PathBuf;
+
 use super::outputs::Fetched;
+use crate::analysis::guide::Classes;
 use crate::cli::Out;
 use crate::cli::out::{self, DIM, PLAIN, STRONG, TYPE};
 use crate::error::Result;
+use crate::format::labels::LabelFile;
 use crate::progress::Progress;
-use crate::run::classes::{Labels, Scores, names_among, top};
+use crate::run::classes::{Scores, labels_of, names_among, top};
 use crate::run::real::in_real_units;
 use crate::run::{Array, Job};
-use crate::tensor::brief;
-use crate::text::{counted, grouped};
+use crate::tensor::{Number, brief};
+use crate::text::{counted, first_few, grouped};
 
 const TOP: usize = 5;
 /// How many examples of a batch have their classes shown.
@@ -17,15 +21,14 @@ const MOST_EXAMPLES: usize = 8;
 const MOST_SHOWN_WHOLE: u64 = 200;
 
 pub struct Shown {
-    pub labels: Option<Labels>,
+    pub labels: Option<(PathBuf, LabelFile)>,
     pub top: Option<usize>,
     pub is_full: bool,
 }
 
 pub fn write(out: &mut Out, job: &Job<'_>, fetched: &[Fetched<'_>], shown: &Shown) -> Result<()> {
-    let nearby = if shown.labels.is_some() { Vec::new() } else { Labels::near(job.model()) };
-    let mut are_labels_used = false;
-    for (position, output) in fetched.iter().enumerate() {
+    let (classes, doubts) = classes(job, fetched, shown);
+    for (position, (output, classes)) in fetched.iter().zip(&classes).enumerate() {
         if position > 0 {
             out.line(PLAIN, "")?;
         }
@@ -34,9 +37,12 @@ pub fn write(out: &mut Out, job: &Job<'_>, fetched: &[Fetched<'_>], shown: &Show
         output.quantization.iter().try_for_each(|it| out.line(DIM, &format!("in real units, by {it}")))?;
         let reals = in_real_units(&output.array, output.quantization)?;
         let scores = Scores::of(&reals).filter(|scores| scores.are_finite() && !shown.is_full);
-        let class_count = scores.as_ref().map(|scores| scores.class_count);
-        let labels = shown.labels.iter().chain(&nearby).find(|labels| Some(labels.names.len()) == class_count);
-        are_labels_used |= labels.is_some();
+        if let Some(classes) = classes.as_ref().filter(|classes| classes.are_ids && !shown.is_full) {
+            write_preview(out, &reals, false)?;
+            write_ids(out, &reals, classes)?;
+            continue;
+        }
+        let labels = classes.as_ref().filter(|_| scores.is_some());
         let is_for_classes = |scores: &Scores| {
             labels.is_some()
                 || shown.top.is_some()
@@ -50,13 +56,39 @@ pub fn write(out: &mut Out, job: &Job<'_>, fetched: &[Fetched<'_>], shown: &Show
             }
             None => write_preview(out, &reals, shown.is_full)?,
         }
-        labels.iter().try_for_each(|labels| out.line(DIM, &format!("labels from {}", labels.file.name())))?;
+        labels.iter().try_for_each(|labels| out.line(DIM, &format!("labels from {}", labels.source)))?;
     }
-    if let Some(labels) = shown.labels.as_ref().filter(|_| !are_labels_used && !shown.is_full) {
-        let count = counted(labels.names.len(), "label");
-        out::warning(&format!("{} has {count}, and no output has a score for that many classes", labels.file));
-    }
+    let tell = if shown.labels.is_some() { out::warning } else { out::note };
+    doubts.iter().filter(|_| !shown.is_full).for_each(|doubt| tell(doubt));
     Ok(())
+}
+
+/// The labels of each output, and why any file of them is not used.
+fn classes(job: &Job<'_>, fetched: &[Fetched<'_>], shown: &Shown) -> (Vec<Option<Classes>>, Vec<String>) {
+    let count = |output: &Fetched<'_>| output.array.dims().last().copied();
+    let Some((path, file)) = &shown.labels else {
+        return labels_of(job, &Vec::from_iter(fetched.iter().map(|output| (output.port.tensor, &output.array))));
+    };
+    let of_output = |output: &Fetched<'_>| {
+        let has_scores = output.array.dtype().number() == Number::Float || output.quantization.is_some();
+        let names = file.for_classes(count(output).filter(|_| has_scores)?)?.to_vec();
+        let source = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Some(Classes { names, are_ids: false, source, plain_file: None })
+    };
+    let classes: Vec<_> = fetched.iter().map(of_output).collect();
+    let unused =
+        || format!("{} has {}, and no output has a score for that many classes", path.display(), file.describe());
+    let doubts = Vec::from_iter(classes.iter().all(Option::is_none).then(unused));
+    (classes, doubts)
+}
+
+/// The names of the first numbers that an output holds.
+fn write_ids(out: &mut Out, ids: &Array, classes: &Classes) -> Result<()> {
+    let name = |&id: &f64| {
+        classes.names.get(id as usize).filter(|name| id >= 0.0 && !name.is_empty()).map_or("?", String::as_str)
+    };
+    out.line(STRONG, &first_few(ids.to::<f64>()?.iter().map(name), ids.count()))?;
+    out.line(DIM, &format!("labels from {}", classes.source))
 }
 
 fn write_classes(out: &mut Out, scores: &Scores, names: &[String], count: usize) -> Result<()> {

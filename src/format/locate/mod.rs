@@ -3,14 +3,15 @@
 //! A path is a folder, an archive, a file or a checkpoint's prefix. `folder` chooses among what a folder holds, and each of the
 //! other modules knows one way to lay a model out.
 
-mod archives;
-mod catalogue;
+pub mod archives;
+pub mod catalogue;
 mod checkpoints;
 mod folder;
 mod located;
 mod logs;
-mod packed;
+pub mod packed;
 mod saved_model;
+pub mod series;
 mod state;
 #[cfg(test)]
 mod tests;

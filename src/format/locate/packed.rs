@@ -21,3 +21,12 @@ fn is_one_file(zip: &Zip) -> bool {
     let is_numpy = zip.names().next().is_some() && zip.names().all(|name| name.ends_with(".npy"));
     is_keras || is_numpy || zip.names().next().is_some_and(|first| first.ends_with("/data.pkl"))
 }
+
+/// A zip's names are at hand. A tar's would take inflating it, so its own name has to do.
+pub fn names_a_model(archive: &Member) -> bool {
+    let zip = archive.bytes().ok().and_then(|bytes| Zip::open(archive, bytes).ok());
+    let is_model = |name: &str| {
+        [".pb", ".tflite", ".h5", ".keras", ".index", ".task", "model.json"].iter().any(|end| name.ends_with(end))
+    };
+    zip.map_or_else(|| archive.name().to_lowercase().contains("model"), |zip| zip.names().any(is_model))
+}

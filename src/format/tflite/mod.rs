@@ -4,6 +4,7 @@ mod facts;
 mod file;
 mod flatbuffer;
 mod flexbuffer;
+mod metadata;
 mod options;
 mod refusals;
 mod schema;
@@ -48,6 +49,7 @@ pub fn read(bytes: Bytes, mut origin: Origin) -> Result<Model> {
     origin.partial = file.lost_buffers();
     origin.refusals = refusals::all(root)?;
     let mut model = Model::new(origin, subgraphs.into_iter().map(|subgraph| subgraph.graph).collect());
+    model.card = metadata::card(&file, root, &ends).unwrap_or_default();
     (model.ends, model.signatures, model.weights) = (Some(ends), signatures, constants.weights);
     Ok(model)
 }

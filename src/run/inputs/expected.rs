@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::analysis::guide::Feeding;
 use crate::error::{Error, Result};
 use crate::run::array::Array;
 use crate::run::real::quantized;
@@ -15,6 +16,8 @@ pub struct Expected {
     pub shape: Shape,
     pub quantization: Option<Quantization>,
     pub content: Content,
+    /// What the model's files say of the values.
+    pub feeding: Feeding,
 }
 
 /// What the model does with a string.
@@ -56,7 +59,14 @@ impl Reading {
 
 impl Expected {
     pub fn new(dtype: DType, shape: Shape) -> Self {
-        Self { names: Vec::new(), dtype, shape, quantization: None, content: Content::Text }
+        Self {
+            names: Vec::new(),
+            dtype,
+            shape,
+            quantization: None,
+            content: Content::Text,
+            feeding: Feeding::default(),
+        }
     }
 
     /// `expected float32 [?, 2], but got ...`

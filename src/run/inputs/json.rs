@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::expected::{Content, Expected, Reading, Written};
 use super::python;
+use crate::analysis::guide::Feature;
 use crate::error::{Error, Result};
 use crate::proto::wire;
 use crate::run::array::Array;
@@ -49,7 +50,18 @@ pub fn read(whole: &Value, key: Option<&str>, expected: &Expected) -> Result<Rea
         _ => Written::array(&dims, &leaves.iter().map(|leaf| number(leaf, expected)).collect::<Result<Vec<_>>>()?),
     };
     let array = paired(array?, expected)?;
-    expected.conform(if let Some(dims) = stated_dims { array.reshaped(&dims)? } else { array })
+    let mut reading = expected.conform(if let Some(dims) = stated_dims { array.reshaped(&dims)? } else { array })?;
+    reading.notes.extend(unread_features(&leaves, &expected.feeding.features));
+    Ok(reading)
+}
+
+/// A mistyped key would otherwise give its feature's default, with no word.
+fn unread_features(examples: &[&Value], known: &[Feature]) -> Option<String> {
+    let objects =
+        examples.iter().filter(|it| !known.is_empty() && bytes_of(it).is_none()).filter_map(|it| it.as_object());
+    let unread = objects.flat_map(Map::keys).filter(|key| known.iter().all(|feature| feature.key != **key));
+    let unread = std::collections::BTreeSet::from_iter(unread);
+    (!unread.is_empty()).then(|| format!("the model does not read {}", first_few(&unread, unread.len())))
 }
 
 fn unwrapped<'a>(object: &'a Map<String, Value>, expected: &Expected) -> Option<&'a Value> {
@@ -121,7 +133,9 @@ fn number(leaf: &Value, expected: &Expected) -> Result<Written> {
 fn string(leaf: &Value, expected: &Expected) -> Result<Bytes> {
     match (bytes_of(leaf), leaf) {
         (Some(bytes), _) => Ok(bytes.into()),
-        (None, Value::Object(features)) if expected.content == Content::Examples => example(features),
+        (None, Value::Object(features)) if expected.content == Content::Examples => {
+            example(features, &expected.feeding.features)
+        }
         (None, _) => Err(refuse(leaf, expected)),
     }
 }
@@ -134,24 +148,32 @@ fn bytes_of(value: &Value) -> Option<Vec<u8>> {
     base64::engine::general_purpose::STANDARD.decode(value.get("base64").or(value.get("b64"))?.as_str()?).ok()
 }
 
-/// A serialised `tf.Example`.
-fn example(features: &Map<String, Value>) -> Result<Bytes> {
+/// A serialised `tf.Example`, for a model that reads the features `known`, as far as those are known.
+fn example(features: &Map<String, Value>, known: &[Feature]) -> Result<Bytes> {
+    let keys = || known.iter().map(|feature| feature.key.as_str());
+    if let Some(lacking) = known.iter().find(|it| it.required_count().is_some() && !features.contains_key(&it.key)) {
+        let error = Error::new(format!("the example lacks the feature {} ({})", lacking.key, lacking.describe()));
+        return Err(
+            error.advise(format!("The model reads {}. `tftui io` describes them.", first_few(keys(), known.len())))
+        );
+    }
     let mut entries = Vec::new();
     for (name, values) in features {
         let values = values.as_array().map_or(std::slice::from_ref(values), Vec::as_slice);
+        let is_float = known.iter().any(|feature| feature.key == *name && feature.dtype == DType::Float32);
         let mixed = || Error::new(format!("the feature {name} is neither a list of numbers nor one of strings"));
-        let entry = [field(1, name.as_bytes()), field(2, &feature(values).ok_or_else(mixed)?)];
+        let entry = [field(1, name.as_bytes()), field(2, &feature(values, is_float).ok_or_else(mixed)?)];
         entries.extend(field(1, &entry.concat()));
     }
     Ok(field(1, &entries).into())
 }
 
-/// A list of bytes, of floats or of integers, as the values are written.
-fn feature(values: &[Value]) -> Option<Vec<u8>> {
+/// A list of bytes, of floats or of integers, as the values are written, unless the model reads floats.
+fn feature(values: &[Value], is_float: bool) -> Option<Vec<u8>> {
     let mut list = Vec::new();
     if values.is_empty() {
         Some(list)
-    } else if values.iter().all(Value::is_i64) {
+    } else if !is_float && values.iter().all(Value::is_i64) {
         values.iter().filter_map(Value::as_i64).for_each(|integer| wire::put_varint(&mut list, integer as u64));
         Some(field(3, &field(1, &list)))
     } else if values.iter().all(Value::is_number) {

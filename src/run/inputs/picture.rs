@@ -8,6 +8,7 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Im
 
 use super::expected::{Expected, Provenance, Reading};
 use crate::error::{Error, Result};
+use crate::model::card::Colours;
 use crate::run::array::Array;
 use crate::run::kernels::layout::{tile, transpose};
 use crate::run::memory;
@@ -22,9 +23,9 @@ const LUMA: [f64; 3] = [0.299, 0.587, 0.114];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PictureSettings {
-    /// By default floats get 0 to 1, and integers the pixels as they are.
+    /// By default what the model states. Failing that, floats get 0 to 1, and integers the pixels as they are.
     pub range: Option<PixelRange>,
-    /// By default RGB, but for Caffe's range.
+    /// By default what the model states, or else RGB, but for Caffe's range.
     pub order: Option<ChannelOrder>,
     pub fit: Fit,
 }
@@ -166,11 +167,22 @@ pub fn read(bytes: &[u8], format: ImageFormat, expected: &Expected, settings: Pi
 
     let is_float = expected.dtype.number() == Number::Float;
     let range = settings.range.unwrap_or(if is_float { PixelRange::Unit } else { PixelRange::Bytes });
-    let is_bgr = settings.order.map_or(range == PixelRange::Caffe, |order| order == ChannelOrder::Bgr);
-    let mut values = channel_values(&image, frame.channels, is_bgr, range)?;
+    let feeding = &expected.feeding;
+    let stated = feeding.pixels.as_ref().filter(|(scaling, _)| {
+        let takes_reals = is_float || expected.quantization.is_some();
+        settings.range.is_none() && takes_reals && [1, frame.channels].contains(&scaling.channels())
+    });
+    let is_usually_bgr = feeding.colours.map_or(range == PixelRange::Caffe, |colours| colours == Colours::Bgr);
+    let is_bgr = settings.order.map_or(is_usually_bgr, |order| order == ChannelOrder::Bgr);
+    let mut values =
+        channel_values(&image, frame.channels, is_bgr, if stated.is_some() { PixelRange::Bytes } else { range })?;
     let mut range_text = range.describe().to_owned();
+    if let Some((scaling, source)) = stated {
+        values.iter_mut().enumerate().for_each(|(at, value)| *value = scaling.apply((*value).into(), at) as f32);
+        range_text = format!("{}, by {source}", scaling.describe_for_pixels());
+    }
     // With a range, a quantised input takes real numbers.
-    let is_integer = !is_float && (settings.range.is_none() || expected.quantization.is_none());
+    let is_integer = !is_float && stated.is_none() && (settings.range.is_none() || expected.quantization.is_none());
     if is_integer && range == PixelRange::Bytes {
         let (least, most) =
             if expected.dtype.width() == Some(1) { integer_range(expected.dtype) } else { (0.0, 255.0) };
@@ -192,7 +204,9 @@ pub fn read(bytes: &[u8], format: ImageFormat, expected: &Expected, settings: Pi
         (_, true) => "BGRA",
     };
     let layout = if frame.arrangement == Arrangement::ChannelsFirst { ", channels first" } else { "" };
-    let reading = Reading { provenance: Provenance::Picture, ..expected.conform(frame.arrange(pixels)?)? };
+    let is_stated = feeding.facts.iter().any(|fact| fact.topic == "pixels");
+    let provenance = if is_stated { Provenance::Given } else { Provenance::Picture };
+    let reading = Reading { provenance, ..expected.conform(frame.arrange(pixels)?)? };
     Ok(reading.noting(format!("{note}, as {colours} from {range_text}{layout}")))
 }
 

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use image::ImageEncoder;
 
 use super::expected::{Content, Expected, Provenance, Reading};
+use crate::analysis::guide::sample_example;
 use crate::error::{Error, Result};
 use crate::run::array::Array;
 use crate::run::kernels::random::Philox;
@@ -43,7 +44,7 @@ pub fn make(fill: Fill, dims: Option<&[usize]>, expected: &Expected, seed: u64) 
     let (array, what) = match (fill, expected.dtype) {
         (Fill::Zeros, DType::String) => (Array::zeros(DType::String, &dims)?, "empty strings".to_owned()),
         (Fill::Ones, DType::String) => return Err(expected.refusal("ones")),
-        (Fill::Random, DType::String) => strings(&dims, expected.content, &mut random)?,
+        (Fill::Random, DType::String) => strings(&dims, expected, &mut random)?,
         (Fill::Zeros, _) => (Array::new(&dims, memory::filled(&dims, 0f32)?)?, "zeros".to_owned()),
         (Fill::Ones, _) => (Array::new(&dims, memory::filled(&dims, 1f32)?)?, "ones".to_owned()),
         (Fill::Random, _) => numbers(&dims, expected, &mut random)?,
@@ -74,6 +75,13 @@ fn numbers(dims: &[usize], expected: &Expected, random: &mut Philox) -> Result<(
     let (dtype, count) = (expected.dtype, memory::count(dims)?);
     let mut values = memory::zeros::<f32>(dims)?;
     values.fill_with(|| random.unit(DType::Float32) as f32);
+    if let Some((scaling, _)) = expected.feeding.pixels.as_ref().filter(|_| dtype.number() == Number::Float) {
+        values
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, value)| *value = scaling.apply(f64::from(*value) * 255.0, at) as f32);
+        return Ok((Array::new(dims, values)?, format!("random from {}", scaling.describe_for_pixels())));
+    }
     if matches!(dtype.number(), Number::Float | Number::Complex) {
         return Ok((Array::new(dims, values)?, "random from 0 to 1".to_owned()));
     }
@@ -86,14 +94,16 @@ fn numbers(dims: &[usize], expected: &Expected, random: &mut Philox) -> Result<(
     Ok((Array::new(dims, values)?.cast(DType::Int32)?, format!("random from {least} to {most}")))
 }
 
-fn strings(dims: &[usize], content: Content, random: &mut Philox) -> Result<(Array, String)> {
-    let (string, what) = match content {
+fn strings(dims: &[usize], expected: &Expected, random: &mut Philox) -> Result<(Array, String)> {
+    let (string, what) = match expected.content {
         Content::Text => {
             ([(); 5].map(|()| WORDS[random.word() as usize % WORDS.len()]).join(" ").into(), "random words")
         }
         Content::Picture => (png(random).map_err(|error| Error::internal(error.to_string()))?, "a PNG file of noise"),
         Content::Sound => (wav(random).map_err(|error| Error::internal(error.to_string()))?, "a WAV file of noise"),
-        Content::Examples => (Vec::new(), "a tf.Example with no features"),
+        Content::Examples => {
+            (sample_example(&expected.feeding.features), "a tf.Example with only the features that it must have")
+        }
     };
     Ok((Array::of_strings(dims, memory::filled(dims, Bytes::from(string))?)?, what.to_owned()))
 }

@@ -1,4 +1,4 @@
-//! Fitting a WAV file's samples to an input. They are never resampled, since a model does not state its rate.
+//! Fitting a WAV file's samples to an input. They are never resampled.
 
 use hound::{SampleFormat, WavReader, WavSpec};
 
@@ -25,6 +25,13 @@ pub fn read(bytes: &[u8], expected: &Expected) -> Result<Reading> {
     let own_channels = usize::from(spec.channels.max(1));
     let own_length = samples.len() / own_channels;
     let mut note = format!("{} at {} Hz", counted(own_length, "sample"), grouped(spec.sample_rate.into()));
+    if let Some(rate) = expected.feeding.sample_rate.filter(|&rate| rate != spec.sample_rate) {
+        return Err(Error::new(format!(
+            "the model's metadata asks for {} Hz, but the file has {note}",
+            grouped(rate.into())
+        ))
+        .advise(format!("Resample it, as `ffmpeg -i in.wav -ar {rate} out.wav` does.")));
+    }
     let sizes = expected.shape.dims().unwrap_or(&[-1]);
     let time = time_axis(sizes).ok_or_else(|| {
         expected.refusal(format_args!("sound, {note}")).advise("If the model takes features, compute them first.")

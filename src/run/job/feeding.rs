@@ -3,6 +3,7 @@
 use hashbrown::HashSet;
 
 use super::{Input, Job, output_of};
+use crate::analysis::guide::Feeding;
 use crate::analysis::interface::inputs_for;
 use crate::analysis::roles::{ModeInput, Setting};
 use crate::error::{Error, Result};
@@ -71,12 +72,19 @@ impl Job<'_> {
         // Inferring shapes takes a walk over the whole model, and few inputs need it.
         let stored = Some(output.stored_shape()).filter(|shape| shape.dims().is_some_and(|dims| !dims.is_empty()));
         let names = port.key.iter().cloned().chain([port.name.clone(), output.node.name().to_owned()]);
+        let feeding = Feeding::of(self.analysis, output);
+        let content = match dtype {
+            DType::String if feeding.features.is_empty() => content_of(model, output.node),
+            DType::String => Content::Examples,
+            _ => Content::Text,
+        };
         let expected = Expected {
             names: names.collect(),
             dtype,
             shape: stored.unwrap_or_else(|| self.analysis.shapes().of(tensor)),
             quantization: applying(output.quantization(), dtype).cloned(),
-            content: if dtype == DType::String { content_of(model, output.node) } else { Content::Text },
+            content,
+            feeding,
         };
         let (switch, default) = (ModeInput::of(model, output.node), stated.and_then(|part| part.default.clone()));
         Ok(Input { port, expected, switch, default, is_optional: output.node.is(Trait::HasDefault) })

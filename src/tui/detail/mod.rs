@@ -2,6 +2,7 @@
 
 pub mod attributes;
 mod differences;
+mod guide;
 mod layer;
 mod node;
 mod overview;
@@ -35,6 +36,7 @@ fn sections() -> Vec<Box<dyn Section>> {
         Box::new(run::activation),
         Box::new(differences::write),
         Box::new(node::outputs),
+        Box::new(guide::of_selection),
         Box::new(node::work),
         Box::new(node::producer),
         Box::new(node::calls),
@@ -54,6 +56,7 @@ fn layer_sections() -> Vec<Box<dyn Section>> {
         Box::new(layer::kind),
         Box::new(run::activation),
         Box::new(layer::sizes),
+        Box::new(guide::of_selection),
         Box::new(layer::edges),
         Box::new(super::values::Previews::default()),
         Box::new(layer::contents),

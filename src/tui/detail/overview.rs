@@ -29,6 +29,7 @@ pub fn write(page: &mut Page, state: &State) {
         state.warnings.iter().for_each(|warning| page.wrapped(span("  ! ", theme::WARNING), warning, theme::OP));
     }
     cut_ends(page, state);
+    super::guide::in_overview(page, state);
     page.heading("Model", "");
     let facts = facts(model, state.ready().parameters).into_iter().chain(state.totals.multiply_adds(None));
     page.fields(&facts.map(|(label, value)| (label, value, theme::PLAIN)).collect::<Vec<_>>());

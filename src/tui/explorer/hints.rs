@@ -84,6 +84,10 @@ impl Explorer {
             },
             Action::Back | Action::Forward => self.history.can_go(action == Action::Back),
             Action::NextRowMark => state.row_marks.is_some(),
+            Action::ListFiles => state.ready().guide.is_some_and(|guide| !guide.files.is_empty()),
+            Action::Switch => crate::tui::choosing::can_switch(state),
+            Action::NextCheckpoint => state.series.current + 1 < state.series.steps.len(),
+            Action::PreviousCheckpoint => state.series.current > 0,
             Action::Cancel => false,
             _ => true,
         }

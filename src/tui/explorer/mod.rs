@@ -10,10 +10,12 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use super::action::Action;
+use super::choosing::{self, Switcher};
 use super::chrome::{self, Split};
 use super::copy_as::CopyAs;
 use super::dataflow::DataflowView;
 use super::detail::{Detail, attributes};
+use super::files::Files;
 use super::findings::Findings;
 use super::history::History;
 use super::keymap::Context;
@@ -148,6 +150,11 @@ impl Explorer {
             Action::ClearMarks => Some(marks::clear(state)),
             Action::NextPort | Action::PreviousPort => self.step_port(action == Action::NextPort, state),
             Action::Back | Action::Forward => self.retrace(action == Action::Back, state),
+            Action::ListFiles => Some(Files::open(state)),
+            Action::Switch => Some(Switcher::open(state)),
+            Action::NextCheckpoint | Action::PreviousCheckpoint => {
+                Some(choosing::step(action == Action::NextCheckpoint, state))
+            }
             Action::Check => Some(self.findings.open(state)),
             Action::NextRowMark | Action::PreviousRowMark => self.step_row_mark(action == Action::NextRowMark, state),
             Action::SwitchPane if self.focus == Focus::Tree => self.focus_detail(state),

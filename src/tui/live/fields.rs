@@ -102,10 +102,14 @@ impl Choices {
                 "Type a file (image, WAV, .npy, .npz, .csv, .json), JSON such as [[1, 2]], zeros or ones.".to_owned()
             }
             (Field::Range, Some(range)) => format!("Black to white becomes {}.", range.describe()),
-            (Field::Range, None) => "Floats get 0 to 1, and integers the pixels as they are. A model does not record \
-                                     what it was trained on."
-                .to_owned(),
-            (Field::Order, _) => "The order of the colours. Unless chosen it is rgb, and bgr for caffe.".to_owned(),
+            (Field::Range, None) => {
+                "The range that the model shows. If it shows none, floats get 0 to 1, and integers \
+                                     the pixels as they are."
+                    .to_owned()
+            }
+            (Field::Order, _) => {
+                "The order of the colours. Unless the model shows it, rgb, or bgr for caffe.".to_owned()
+            }
             (Field::Fit, _) => "An image of other proportions is stretched, or cropped to its middle.".to_owned(),
             (Field::Signature, _) => "Which of the model's functions to call.".to_owned(),
         }

@@ -11,7 +11,7 @@ use crate::analysis::layers::LayerId;
 use crate::analysis::trace::trace;
 use crate::error::Result;
 use crate::model::{Instance, InstanceOutput, Model, OutputRef};
-use crate::run::classes::{Labels, Scores, names_among, top};
+use crate::run::classes::{Scores, labels_of, names_among, top};
 use crate::run::inputs::{Provenance, Reading};
 use crate::run::real::{applying, in_real_units};
 use crate::run::trace::{Nonfinite, Record, Trace};
@@ -217,12 +217,15 @@ fn activations(open: &Analysis, job: &Job<'_>, trace: &Trace) -> HashMap<OutputR
 }
 
 fn fetched(open: &Analysis, job: &Job<'_>, arrays: Vec<Result<Array>>) -> Vec<Fetched> {
-    let (model, labels) = (job.model(), Labels::near(job.model()));
+    let results: Vec<_> =
+        job.outputs.iter().zip(&arrays).filter_map(|(port, array)| Some((port.tensor, array.as_ref().ok()?))).collect();
+    let (model, (labels, _)) = (job.model(), labels_of(job, &results));
     let ranked = |label: &str, tensor: InstanceOutput, array: &Array| {
         let quantization = applying(output_of(model, tensor).quantization(), array.dtype());
         let reals = in_real_units(array, quantization).ok()?;
         let scores = Scores::of(&reals).filter(Scores::are_finite)?;
-        let file = labels.iter().find(|labels| labels.names.len() == scores.class_count);
+        let file =
+            labels[results.iter().position(|result| result.0 == tensor)?].as_ref().filter(|labels| !labels.are_ids);
         if file.is_none() && !scores.are_for_classes(label, quantization.is_some()) {
             return None;
         }

@@ -85,7 +85,9 @@ impl Surgery {
     fn start_planning(&mut self, state: &State) {
         (self.preview, self.list) = (None, List::default());
         let (analysis, plan) = (state.analysis.clone(), self.settings.plan(self.choice(), &self.outputs));
-        self.planning.start(&state.workers, move |_| Some(plan.and_then(|plan| Preview::of(&analysis, plan))));
+        self.planning.start(&state.workers, move |_| {
+            Some(plan.and_then(|plan| Preview::of(&analysis, plan.with_chosen_signature(analysis.model()))))
+        });
     }
 
     fn change(&mut self, setting: Setting, state: &State) {

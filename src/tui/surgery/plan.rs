@@ -19,6 +19,21 @@ pub enum Plan {
 }
 
 impl Plan {
+    /// With no outputs marked, it is about the signature that the user has switched to, and its command says so.
+    pub fn with_chosen_signature(mut self, model: &Model) -> Self {
+        let chosen = model.main_signature().filter(|_| model.chosen_signature.is_some());
+        if let (Self::Graph(request), Some(chosen)) = (&mut self, chosen)
+            && request.outputs.is_empty()
+        {
+            let parts = chosen.outputs.iter().flat_map(|whole| whole.parts());
+            match request.operation {
+                rewrite::Operation::Freeze => request.signature = Some(chosen.key.clone()),
+                _ => request.outputs = parts.map(|part| part.name.clone()).collect(),
+            }
+        }
+        self
+    }
+
     pub fn command_line(&self, model: &Model, target: &Path) -> String {
         match self {
             Self::Graph(request) => request.command_line(model, target),

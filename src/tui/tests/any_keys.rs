@@ -20,6 +20,8 @@ const MODELS: &[fn() -> Analysis] = &[
     saved_model,
     odd_graph,
     || testing::open("assets/sample"),
+    || testing::open("tests/fixtures/feeding/int8.tflite"),
+    || testing::open("tests/fixtures/feeding/strings"),
     || testing::open("tests/fixtures/layers/keras2"),
     || testing::open("tests/fixtures/layers/small.h5.gz"),
     || testing::open("tests/fixtures/checkpoints/keras3-training/model.index"),
@@ -119,8 +121,8 @@ proptest! {
         let (row, is_among_layers) = (cursor_text(&mut explorer), explorer.screen().contains("[Layers]"));
         let name = explorer.app.state.node().map_or("", |node| node.name().trim_end_matches(OBJECT_KEY_SUFFIX));
         let end = name.rsplit(|letter: char| !letter.is_ascii_alphanumeric()).next().unwrap_or_default();
-        // A layer has a name of its own.
-        let end = if is_among_layers { "" } else { end };
+        // A layer has a name of its own, and a long name loses its middle.
+        let end = if is_among_layers { "" } else { &end[end.len().saturating_sub(8)..] };
         prop_assert!(!row.is_empty() && row.contains(end), "{name} is selected, but the cursor is on {row}");
     }
 }

@@ -3,6 +3,7 @@
 mod any_keys;
 mod copying;
 mod differences;
+mod files;
 mod findings;
 mod layers;
 mod moving;
