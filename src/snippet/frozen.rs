@@ -11,12 +11,21 @@ use crate::model::{Envelope, Output};
 use crate::ops::Trait;
 use crate::rewrite::{self, Operation, Report, Request, argument_for};
 
-pub const FILE: &str = "frozen.pb";
+/// The file to write, which must not be the model itself.
+fn file_for(call: &Call<'_>) -> &'static str {
+    const USUAL: &str = "frozen.pb";
+    if call.model.origin.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(USUAL)) {
+        "optimized.pb"
+    } else {
+        USUAL
+    }
+}
 
 /// A binary GraphDef that holds its own weights.
 pub struct FrozenGraph<'a> {
     /// What `tftui` takes to write it, but for `-o`. `None` if the model's own file will do.
     pub arguments: Option<Vec<OsString>>,
+    file: &'static str,
     /// With the names that they have in it, as the others.
     pub feeds: Vec<Feed<'a>>,
     pub defaults: Vec<String>,
@@ -33,6 +42,7 @@ impl<'a> FrozenGraph<'a> {
         }
         Ok(Self {
             arguments: None,
+            file: file_for(call),
             feeds: call.feeds.clone(),
             defaults: call.defaults.iter().map(|tensor| tensor.name()).collect(),
             fetches: call.outputs.iter().map(|tensor| tensor.name()).collect(),
@@ -73,22 +83,21 @@ impl<'a> FrozenGraph<'a> {
         let feeds = call.feeds.iter().map(|feed| renamed(call, feed, cuts, &report));
         Ok(Self {
             arguments,
+            file: file_for(call),
             feeds: feeds.filter_map(Result::transpose).collect::<Result<_>>()?,
             defaults: call.defaults.iter().map(|tensor| tensor.name()).filter(is_kept).collect(),
             fetches: report.outputs.iter().map(|output| output.name.clone()).collect(),
         })
     }
 
-    /// The shell command that writes [`FILE`], if one is needed.
+    /// The shell command that writes the file, if one is needed.
     pub fn command(&self) -> Option<String> {
-        Some(format!(
-            "tftui {} -o {FILE}",
-            joined(self.arguments.as_ref()?.iter().map(|word| shell_argument(word)), " ")
-        ))
+        let words = joined(self.arguments.as_ref()?.iter().map(|word| shell_argument(word)), " ");
+        Some(format!("tftui {words} -o {}", self.file))
     }
 
     pub fn path(&self, call: &Call<'_>) -> OsString {
-        if self.arguments.is_some() { FILE.into() } else { call.path.clone().into() }
+        if self.arguments.is_some() { self.file.into() } else { call.path.clone().into() }
     }
 }
 

@@ -40,6 +40,20 @@ fn chosen_outputs_keep_the_chosen_signature() {
     assert!(write(&model, Target::Serving, &request).unwrap().contains(r#""signature_name": "other""#));
 }
 
+#[test]
+fn a_converter_gets_a_graph_without_its_switch_in_a_file_of_its_own() {
+    let graph = "
+        node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }
+        node { name: 'is_training' op: 'Placeholder' attr { key: 'dtype' value { type: DT_BOOL } } }
+        node { name: 'cond' op: 'Switch' input: ['x', 'is_training'] attr { key: 'T' value { type: DT_FLOAT } } }
+        node { name: 'y' op: 'Softmax' input: 'cond' attr { key: 'T' value { type: DT_FLOAT } } }";
+    let folder = testing::folder_with(&[("frozen.pb", graph.as_bytes())]);
+    let model = Analysis::new(format::open(&folder.path().join("frozen.pb"), &OpenOptions::default()).unwrap());
+    let outputs = vec![model.model().main().find("y").unwrap().output(0).key()];
+    let snippet = write(&model, Target::Tflite, &Request { outputs, signature: None }).unwrap();
+    assert!(snippet.contains("--optimize -o optimized.pb") && !snippet.contains("is_training"), "{snippet}");
+}
+
 /// The script for a graph that adds up these variables, with the checkpoint of the sample.
 fn script(variables: [&str; 2], rest: &str) -> Result<String> {
     let variable = |name| format!("node {{ name: '{name}' op: 'VariableV2' }}");
