@@ -37,7 +37,12 @@ fn what_is_written_has_stock_ops_and_the_same_numbers() {
         let scratch = Scratch::default();
         let written = scratch.path("written");
         assert_eq!(tftui(&[command, &format!("tests/fixtures/tfjs/{name}"), "-o", &written]).status, 0);
-        let ops = json(&["summary", &written])["ops"].to_string();
+        let summary = json(&["summary", &written]);
+        for function in summary["function_names"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+            let nodes = json(&["nodes", &written, "--function", function]).to_string();
+            assert!(!nodes.contains(r#""name":"_"#), "TensorFlow refuses such a name: {nodes}");
+        }
+        let ops = summary["ops"].to_string();
         assert!(!ops.contains("Fused") && !ops.contains("Prelu"), "{ops}");
         assert_eq!(json(&["check", &written]), json!([]), "{name}");
         assert_runs_as(&format!("tfjs/{name}"), &[&written]);

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::limits::MAX_MESSAGE_BYTES;
 use crate::model::{Format, Graph, Model, Node, Signature, index_graph_def};
 use crate::ops::names;
-use crate::proto::{Attr, GraphDef, NodeDef, TensorProto};
+use crate::proto::{Attr, FunctionDef, GraphDef, NodeDef, TensorProto};
 use crate::tensor::{DType, Element, Tensor};
 use crate::text::{byte_size, counted};
 pub use unfuse::can_replace;
@@ -47,6 +47,7 @@ fn graph_def(model: &Model) -> Result<GraphDef> {
     unfuse::in_graph(&mut graph_def.node)?;
     for (function, graph) in graph_def.library.iter_mut().flat_map(|it| &mut it.function).zip(model.functions()) {
         put_values_in(&mut function.node_def, graph)?;
+        restore_names(function, graph);
         unfuse::in_function(function)?;
     }
     Ok(graph_def)
@@ -63,6 +64,22 @@ fn put_values_in(defs: &mut [NodeDef], graph: &Graph) -> Result<()> {
         def.attr.insert("value".into(), Attr::Tensor(proto_of(&tensor).map_err(|it| it.about(node.name()))?).into());
     }
     Ok(())
+}
+
+/// The converter of TensorFlow.js puts a function's name before those of its constants. That starts them with `_`,
+/// which TensorFlow refuses when it loads a SavedModel.
+fn restore_names(function: &mut FunctionDef, graph: &Graph) {
+    let prefix = format!("{}/", graph.name());
+    let restore = |spelling: &mut String| {
+        let name = spelling.trim_start_matches('^').split(':').next().unwrap_or_default();
+        if name.strip_prefix(prefix.as_str()).is_some_and(|own| graph.find(own).is_none()) {
+            *spelling = spelling.replacen(prefix.as_str(), "", 1);
+        }
+    };
+    for node in &mut function.node_def {
+        std::iter::once(&mut node.name).chain(&mut node.input).for_each(restore);
+    }
+    function.ret.values_mut().for_each(restore);
 }
 
 fn proto_of(tensor: &Tensor) -> Result<TensorProto> {
