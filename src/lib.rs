@@ -24,7 +24,6 @@ mod format;
 
 mod analysis;
 
-#[allow(dead_code, unused_imports)]
 mod run;
 
 mod rewrite;

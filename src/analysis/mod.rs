@@ -10,6 +10,7 @@ pub mod interface;
 pub mod inventory;
 pub mod layers;
 pub mod overview;
+mod parallel;
 pub mod parameters;
 pub mod pattern;
 pub mod release;
@@ -130,13 +131,7 @@ impl Analysis {
 
     /// Neither needs the other, so each takes a core.
     pub fn interface_and_shapes(&self) -> (&Interface, &Shapes) {
-        std::thread::scope(|threads| {
-            if self.shapes.get().is_none() {
-                // With no thread to be had, the work is done below.
-                let _ = std::thread::Builder::new().spawn_scoped(threads, || self.shapes());
-            }
-            (self.interface(), self.shapes())
-        })
+        (parallel::beside(|| _ = self.shapes(), || self.interface()), self.shapes())
     }
 
     pub fn layers(&self) -> &Network {

@@ -7,12 +7,16 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+use rayon::prelude::*;
 
 use super::records::Records;
 use super::{Declared, GraphId, Id, NodeId};
 use crate::ops::{Dialect, Op, Trait};
 use crate::proto::OpDef;
 use crate::tensor::Tensor;
+
+/// Below this many nodes, starting threads costs more than it saves.
+pub(super) const PARALLEL_NODES: usize = 20_000;
 
 /// *Listed* nodes are those that the file lists. *Implied* ones follow them and stand for things that are browsed
 /// like nodes but are not counted as such: a function's arguments, a checkpoint's keys, a layer's weights.
@@ -224,7 +228,11 @@ impl Graph {
     pub(super) fn index_names(&mut self) -> Vec<u64> {
         let name = |id: NodeId| &self.names[self.records.name(id)];
         // With the hashing done first, the processor can wait for several slots of the table at once.
-        let hashes: Vec<u64> = NodeId::range(0..self.records.len()).map(|id| self.hasher.hash_one(name(id))).collect();
+        let hash = |index: usize| self.hasher.hash_one(name(NodeId::new(index)));
+        let hashes: Vec<u64> = match self.records.len() {
+            count @ ..PARALLEL_NODES => (0..count).map(hash).collect(),
+            count => (0..count).into_par_iter().map(hash).collect(),
+        };
         self.by_name = HashTable::with_capacity(hashes.len());
         for (id, &hash) in NodeId::range(0..hashes.len()).zip(&hashes) {
             let is_same = |&other: &NodeId| hashes[other] == hash && name(other) == name(id);

@@ -9,6 +9,7 @@ use hashbrown::HashMap;
 use prost::Message;
 use rayon::prelude::*;
 
+use super::graph::PARALLEL_NODES;
 use super::node::map_value;
 use super::{Edge, Function, FunctionResult, Graph, GraphId, Id, MAIN, NodeId, NodeSpec, Reference};
 use crate::ops::Dialect;
@@ -21,8 +22,6 @@ use crate::proto::{ArgAttrs, AttrValue, OpDef, VersionDef, ops};
 use crate::tensor::{DType, Shape};
 use crate::text::counted;
 
-/// Below this many nodes, starting threads costs more than it saves.
-const PARALLEL_NODES: usize = 20_000;
 const BATCH: usize = 8192;
 
 pub struct IndexedGraphs {

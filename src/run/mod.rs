@@ -48,4 +48,6 @@ pub use array::Array;
 pub use dialects::evaluate;
 pub use execute::{Computed, Limits, Observer, Options, Outcome};
 pub use job::{Input, Job, Port, output_of};
-pub use plan::{Obstacle, Plan, Request, in_main};
+#[cfg(test)]
+pub use plan::in_main;
+pub use plan::{Obstacle, Plan, Request};

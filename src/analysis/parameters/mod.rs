@@ -10,7 +10,7 @@ pub use entry::Entry;
 
 use super::Analysis;
 use crate::model::{Graph, MAIN, Model, WeightKind};
-use crate::ops::Dialect;
+use crate::ops::{Dialect, Trait};
 use crate::tensor::Tensor;
 
 pub struct Parameters {
@@ -23,6 +23,9 @@ pub struct Parameters {
 
 impl Parameters {
     pub(super) fn collect(analysis: &Analysis) -> Self {
+        if analysis.model().main().has(Trait::Variable) {
+            super::parallel::beside(|| _ = analysis.variables(), || analysis.roles());
+        }
         let entries = entries(analysis, false);
         let total =
             |size: fn(&Tensor) -> u64| entries.iter().fold(0, |sum, entry| size(&entry.tensor).saturating_add(sum));

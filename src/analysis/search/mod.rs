@@ -29,6 +29,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::Analysis;
+use super::parallel::beside;
 use crate::error::Result;
 use crate::model::{OutputRef, ScopeTree};
 use candidates::Candidates;
@@ -92,12 +93,10 @@ impl Searcher {
         let earlier = self.last.as_ref().filter(|(last, _)| query.narrows(last)).map(|(_, matches)| &matches[..]);
         let scan = || scan::matches(analysis.model(), Matcher::strict(&query.words), filter, earlier, cancel);
         // The names can be matched while the roles are still being worked out.
-        let mut matches = std::thread::scope(|threads| {
-            if analysis.ready().interface.is_none() {
-                let _ = std::thread::Builder::new().spawn_scoped(threads, || analysis.interface());
-            }
-            scan()
-        })?;
+        let mut matches = match analysis.ready().interface {
+            Some(_) => scan(),
+            None => beside(|| _ = analysis.interface(), scan),
+        }?;
         scan::add_standings(&mut matches, analysis);
         Some(self.last.insert((query.clone(), Arc::new(matches))).1.clone())
     }

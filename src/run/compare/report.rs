@@ -1,7 +1,5 @@
 //! Running a model for a comparison, and what comparing two such runs finds.
 
-use std::time::Duration;
-
 use hashbrown::HashMap;
 
 use super::gap::{Gap, Sketch};
@@ -27,7 +25,6 @@ const RELEVANT_DB: f64 = 20.0;
 /// One model's run, with the result of each layer.
 pub struct Ran<'a> {
     pub job: &'a Job<'a>,
-    pub time: Duration,
     /// In real units.
     outputs: Vec<(Port, Array)>,
     results: Results,
@@ -73,7 +70,7 @@ impl<'a> Ran<'a> {
             Ok((port.clone(), in_real_units(&array?, output_of(job.model(), port.tensor).quantization())?))
         };
         let outputs = job.outputs.iter().zip(outcome.fetched).map(real).collect::<Result<_>>()?;
-        Ok(Self { job, time: outcome.time, outputs, results })
+        Ok(Self { job, outputs, results })
     }
 
     pub fn layers(&self) -> &'a [Layer] {

@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
-use rten_tensor::{AsView, NdTensorView};
+use rten_tensor::NdTensorView;
 
 use crate::error::{Error, Result};
 use crate::run::memory;

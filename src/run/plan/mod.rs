@@ -11,7 +11,7 @@ pub(super) use program::{Action, Program, Read, Step};
 use super::memory;
 use crate::analysis::Analysis;
 use crate::error::{Error, Hint, Result};
-use crate::model::{Instance, InstanceOutput, Model, Output, ROOT};
+use crate::model::{Instance, InstanceOutput, Model, ROOT};
 use crate::text::{counted, first_few};
 use needs::Needs;
 use steps::Planner;
@@ -35,7 +35,8 @@ impl Request {
 }
 
 /// A tensor of the main graph.
-pub fn in_main(tensor: Output<'_>) -> InstanceOutput {
+#[cfg(test)]
+pub fn in_main(tensor: crate::model::Output<'_>) -> InstanceOutput {
     needs::in_call(ROOT, tensor)
 }
 
@@ -73,10 +74,6 @@ impl<'a> Plan<'a> {
             entries
         });
         Self { model, request, programs: planner.programs, entries, obstacles: planner.obstacles }
-    }
-
-    pub fn request(&self) -> &Request {
-        &self.request
     }
 
     pub fn obstacles(&self) -> &[Obstacle] {

@@ -3,5 +3,5 @@
 mod nonfinite;
 mod record;
 
-pub use nonfinite::{Nonfinite, Operand};
+pub use nonfinite::Nonfinite;
 pub use record::{Keep, Record, Trace};
