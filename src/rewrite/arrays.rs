@@ -70,7 +70,7 @@ impl Arrays {
             };
             let mut array = values.and_then(Npy::new).map_err(|error| error.about(name))?;
             if container == Container::Safetensors {
-                array = if safetensors_dtype(tensor.dtype).is_some() { array.as_stored() } else { array };
+                array = if safetensors_dtype(tensor.dtype).is_some() { array.with_own_dtype() } else { array };
                 if safetensors_dtype(array.dtype()).is_none() {
                     remark(&format!("safetensors has no {}, which .npz has; left out", tensor.dtype));
                     continue;

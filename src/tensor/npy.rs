@@ -36,7 +36,7 @@ impl Npy {
     }
 
     /// For a container that has the tensor's own dtype, where NumPy may not.
-    pub fn as_stored(self) -> Self {
+    pub fn with_own_dtype(self) -> Self {
         let dtype = self.values.dtype();
         Self { dtype, width: dtype.width().unwrap_or(self.width), ..self }
     }
