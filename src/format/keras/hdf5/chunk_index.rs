@@ -78,7 +78,8 @@ impl ChunkIndex {
         let mut chunks = self.in_any_order(file, &grid, byte_count(&self.dims, element_size), &budget)?;
         chunks.sort_by(|a, b| a.origin.cmp(&b.origin));
         let is_on_grid = |chunk: &Chunk<'_>| {
-            (0..dims.len()).all(|axis| chunk.origin[axis] < dims[axis] && chunk.origin[axis] % self.dims[axis] == 0)
+            (0..dims.len())
+                .all(|axis| chunk.origin[axis] < dims[axis] && chunk.origin[axis].is_multiple_of(self.dims[axis]))
         };
         if !chunks.iter().all(is_on_grid) || chunks.windows(2).any(|pair| pair[0].origin == pair[1].origin) {
             return Err(damaged("chunk index"));

@@ -72,12 +72,9 @@ pub fn place_by_scope(tree: &Tree, networks: &[Network<'_>], budget: &Budget) ->
         Some(main) if main.is_wired => within_nested(networks, 0, &variables, budget)?,
         _ => vec![None; variables.len()],
     };
-    let place = |(dataset, (variable, owner)): (usize, (&str, Option<(Owner, &str)>))| match (
-        variable.strip_prefix(OPTIMIZER),
-        owner,
-    ) {
+    let place = |(dataset, (variable, owner)): (usize, (&str, _))| match (variable.strip_prefix(OPTIMIZER), owner) {
         (Some(name), _) => Placement::new(dataset, None, join("optimizer", name), WeightKind::Optimizer),
-        (None, Some((owner, role))) => Placement::new(dataset, Some(owner), role.into(), WeightKind::Parameter),
+        (None, Some((owner, role))) => Placement::new(dataset, Some(owner), String::from(role), WeightKind::Parameter),
         (None, None) => Placement::new(dataset, None, variable.into(), WeightKind::Parameter),
     };
     Ok(variables.into_iter().zip(owners).enumerate().map(place).collect())
