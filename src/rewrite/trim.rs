@@ -139,6 +139,9 @@ fn for_inference<'a>(
         Some(freezer) => freezer.finish(draft, &optimizer.roots, request, report)?,
         None => stored_functions(draft),
     };
+    if request.optimize && !request.input_shapes.is_empty() {
+        optimizer.remove_dropout(draft)?;
+    }
     let resized = resize(analysis, draft, &mut library, (&sources, &request.input_shapes), report)?;
     if request.optimize {
         optimizer.simplify(draft, &library)?;

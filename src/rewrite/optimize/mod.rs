@@ -45,6 +45,14 @@ impl<'a> Optimizer<'a> {
         })
     }
 
+    /// This has to come before an input gets another shape, since a mask may hold the old one.
+    pub fn remove_dropout(&mut self, draft: &mut Draft<'a>) -> Result<()> {
+        self.stage(draft, |optimizer, draft| {
+            optimizer
+                .settle(draft, &[passing::bypass_all, constants::fold_small, arithmetic::drop_neutral, dropout::remove])
+        })
+    }
+
     pub fn simplify(&mut self, draft: &mut Draft<'a>, library: &Library<'a>) -> Result<()> {
         const TIDYING: &[Pass] = &[
             waits::drop_idle,

@@ -77,7 +77,11 @@ impl Network {
 
     pub fn dropout(&mut self, x: &str, keep: &str) -> String {
         let sizes = self.op("Shape", &[x]);
-        let random = self.node("random", "RandomUniform", &[&sizes], &["T=type: DT_INT32", "dtype=type: DT_FLOAT"]);
+        self.dropout_of_sizes(x, keep, &sizes)
+    }
+
+    pub fn dropout_of_sizes(&mut self, x: &str, keep: &str, sizes: &str) -> String {
+        let random = self.node("random", "RandomUniform", &[sizes], &["T=type: DT_INT32", "dtype=type: DT_FLOAT"]);
         let sum = self.op("Add", &[keep, &random]);
         let (mask, scaled) = (self.op("Floor", &[&sum]), self.op("RealDiv", &[x, keep]));
         self.op("Mul", &[&scaled, &mask])

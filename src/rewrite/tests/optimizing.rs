@@ -108,6 +108,17 @@ fn dropout_with_no_switch_is_removed_but_another_random_mask_is_not() {
 }
 
 #[test]
+fn a_mask_that_holds_the_old_batch_does_not_prevent_a_new_one() {
+    let mut network = Network::default();
+    let (x, keep) = (network.input("x", FLOAT, &[4, 8]), network.input("keep_prob", FLOAT, &[]));
+    let sizes = network.integers(&[4, 8]);
+    let dropped = network.dropout_of_sizes(&x, &keep, &sizes);
+    network.named("y", &dropped);
+    let (result, report) = written(&network, &Request { optimize: true, ..resizing("x=3,8") });
+    assert_eq!((&*ops(&result), &*report.outputs[0].shape.to_string()), ("Placeholder Identity", "[3, 8]"));
+}
+
+#[test]
 fn a_write_is_dropped_only_if_the_run_does_not_read_it() {
     let counter = |reads_after: bool| {
         let mut network = Network::default();
