@@ -130,7 +130,9 @@ class Checks:
         bare = self.folder / "text.pbtxt"
         assert self.write("freeze", bare, "--checkpoint", meta.with_suffix(""), "--outputs", "y")[0].node == graph.node
         extracted, _ = self.write("extract", meta, "--outputs", "y")
-        assert extracted.node == v1.graph_util.extract_sub_graph(original, ["y"]).node, "extract differs"
+        # TensorFlow leaves behind what fills a lookup table, unless it is named too.
+        roots = ["y", *(node.name for node in original.node if node.op == "LookupTableImportV2")]
+        assert extracted.node == v1.graph_util.extract_sub_graph(original, roots).node, "extract differs"
         pruned, _ = self.write("prune", meta, "--protect", "y")
         with tf.Graph().as_default():
             load(pruned)
