@@ -73,7 +73,7 @@ class CheckpointChecks:
         np.testing.assert_equal(contents(result), values)
 
     def averages(self, prefix: Path) -> None:
-        def output(restore: Callable[[v1.Session], object]) -> np.ndarray:
+        def output(restore: Callable[[Any], object]) -> np.ndarray:
             with v1.Session() as session:
                 restore(session)
                 return session.run("y:0", {"x:0": INPUT})
