@@ -7,6 +7,9 @@
 //!    activation after it, it picks the one that a fused layer really ends with.
 //! 3. The same shape and kind, just after two layers that are paired. This finds a layer that is badly broken, and
 //!    those after it, whose values are no longer alike.
+//!
+//! A converter also folds batch normalisation into the layer before it, and at most a bias is left. So where two layers
+//! are not followed by the same, rules 1 and 3 pair the results of what follows.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -35,9 +38,10 @@ impl Partners {
     pub fn find(sides: &[Side<'_>; 2], known: impl IntoIterator<Item = [usize; 2]>) -> Self {
         let mut partners = Self(sides.each_ref().map(|side| vec![None; side.layers.len()]));
         known.into_iter().for_each(|pair| partners.join(sides, pair));
-        partners.by_name(sides);
+        let norms = Norms::of(sides);
+        partners.by_name(sides, &norms);
         partners.by_values(sides);
-        partners.by_place(sides);
+        partners.by_place(sides, &norms);
         partners
     }
 
@@ -52,10 +56,12 @@ impl Partners {
         }
     }
 
-    fn by_name(&mut self, sides: &[Side<'_>; 2]) {
+    fn by_name(&mut self, sides: &[Side<'_>; 2], norms: &Norms<'_>) {
         let ours: HashMap<_, _> = sides[0].layers.iter().map(|layer| (&layer.name, &layer.kind)).zip(0..).collect();
         for (other, layer) in sides[1].layers.iter().enumerate() {
-            ours.get(&(&layer.name, &layer.kind)).into_iter().for_each(|&one| self.join(sides, [one, other]));
+            ours.get(&(&layer.name, &layer.kind))
+                .into_iter()
+                .for_each(|&one| self.join(sides, norms.results([one, other])));
         }
     }
 
@@ -80,7 +86,7 @@ impl Partners {
         candidates.into_iter().for_each(|(_, pair)| self.join(sides, pair));
     }
 
-    fn by_place(&mut self, sides: &[Side<'_>; 2]) {
+    fn by_place(&mut self, sides: &[Side<'_>; 2], norms: &Norms<'_>) {
         let mut followers = vec![Vec::new(); sides[0].layers.len()];
         for (at, layer) in sides[0].layers.iter().enumerate() {
             layer.inputs.iter().for_each(|input| followers[input.index()].push(at));
@@ -93,7 +99,7 @@ impl Partners {
             for _ in 0..MAX_FOLLOWERS {
                 let Some(one) = pending.pop_front().filter(|_| self.0[1][other].is_none()) else { break };
                 if last_word(&sides[0].layers[one]) == last_word(layer) {
-                    self.join(sides, [one, other]);
+                    self.join(sides, norms.results([one, other]));
                 }
                 pending.extend(followers[one].iter().filter(|_| self.0[0][one].is_none()));
             }
@@ -102,8 +108,47 @@ impl Partners {
     }
 }
 
+/// For each layer of each side, the position and the kind of a batch normalisation or a bias that follows it by itself.
+struct Norms<'a>([HashMap<usize, (usize, &'a str)>; 2]);
+
+impl<'a> Norms<'a> {
+    fn of(sides: &[Side<'a>; 2]) -> Self {
+        Self(sides.each_ref().map(|side| {
+            let norms = side.layers.iter().enumerate().filter(|(_, layer)| matches!(&*layer.kind, "BN" | "Bias"));
+            norms.filter_map(|(at, norm)| Some((norm.inputs.first()?.index(), (at, norm.kind.as_str())))).collect()
+        }))
+    }
+
+    /// The layers that hold the same values, given two that do the same work.
+    fn results(&self, pair: [usize; 2]) -> [usize; 2] {
+        match [0, 1].map(|side| self.0[side].get(&pair[side])) {
+            [Some(ours), Some(theirs)] if ours.1 == theirs.1 => pair,
+            norms => [0, 1].map(|side| norms[side].map_or(pair[side], |norm| norm.0)),
+        }
+    }
+}
+
 /// What a layer ends with: `ReLU` for `Conv 3×3 · BN · ReLU`, and `Conv` for `Conv 3×3`. A converter folds batch
 /// normalisation into the weights before it.
 fn last_word(layer: &Layer) -> &str {
     layer.kind.rsplit(" · ").find(|part| *part != "BN").and_then(|part| part.split(' ').next()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::layers::Network;
+    use crate::run::Array;
+    use crate::testing;
+
+    #[test]
+    fn a_folded_convolution_is_paired_with_the_batch_norm_after_its_namesake() {
+        let layers_of = |form| Network::of(&testing::open(&format!("tests/fixtures/layers/{form}"))).layers;
+        let (keras, mut folded) = (layers_of("keras3"), layers_of("small.tflite.gz"));
+        assert_eq!([&keras[1].name, &keras[2].name, &folded[1].name], ["stem_conv", "stem_bn", "stem_conv"]);
+        folded[1].kind = keras[1].kind.clone();
+        let sketch = |_: &Layer| Sketch::of(&Array::new(&[2], vec![0f32; 2]).unwrap()).ok();
+        let sides = [&keras, &folded].map(|layers| Side { layers, sketches: layers.iter().map(sketch).collect() });
+        assert_eq!(Partners::find(&sides, []).0[1][1], Some(2));
+    }
 }
