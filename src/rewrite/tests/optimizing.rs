@@ -51,6 +51,17 @@ fn classifier() -> Network {
 }
 
 #[test]
+fn a_bias_goes_only_if_all_of_it_is_zero() {
+    for (bias, left) in [([0.0, 0.0], "Placeholder Identity"), ([0.0, 0.5], "Placeholder BiasAdd Identity")] {
+        let mut network = Network::default();
+        let (x, bias) = (network.input("x", FLOAT, &[-1, 2]), network.floats(&[2], &bias));
+        let shifted = network.op("BiasAdd", &[&x, &bias]);
+        network.named("y", &shifted);
+        assert_eq!(ops(&written(&network, &optimizing()).0), left);
+    }
+}
+
+#[test]
 fn a_training_graph_becomes_a_convolution_and_a_bias() {
     let (result, report) = written(&classifier(), &optimizing());
     assert_eq!(ops(&result), "Placeholder Conv2D BiasAdd Identity");
