@@ -107,8 +107,9 @@ def explorer(tftui: Path, folder: Path) -> None:
         terminal.respond("/", quiet=0.5)
         letters = [terminal.respond(letter, quiet=0.6)[1] for letter in query + "\x7f" + query[-1]]
         keys += [terminal.respond(key, quiet=0.3)[0] for key in "\r\tjjGg\tjk"]
-        terminal.respond("/" + slip[:-1], quiet=2)
-        mistyped = terminal.respond(slip[-1], quiet=2)[1]
+        # All at once, since the last letter alone may leave the results as they were, and draw only itself.
+        terminal.respond("/", quiet=1)
+        mistyped = terminal.respond(slip, quiet=2)[1]
         terminal.quit()
         keys = [elapsed for elapsed in keys if elapsed]  # a key that changes nothing draws nothing
         figures = statistics.median(keys), max(keys), statistics.median(letters), max(letters), mistyped

@@ -21,7 +21,7 @@ def main() -> None:
     if sys.argv[2] == "seconds":
         print(time.perf_counter() - start)
         return
-    meta = tf.compat.v1.train.export_meta_graph(graph=frozen.graph)
+    meta = tf.compat.v1.train.export_meta_graph(graph_def=frozen.graph.as_graph_def(), graph=frozen.graph)
     # Grappler keeps what this collection names.
     meta.collection_def["train_op"].node_list.value.extend(tensor.name for tensor in frozen.inputs + frozen.outputs)
     config = tf.compat.v1.ConfigProto()
