@@ -40,7 +40,7 @@ impl Partners {
         known.into_iter().for_each(|pair| partners.join(sides, pair));
         let norms = Norms::of(sides);
         partners.by_name(sides, &norms);
-        partners.by_values(sides);
+        partners.by_values(sides, &norms);
         partners.by_place(sides, &norms);
         partners
     }
@@ -65,7 +65,7 @@ impl Partners {
         }
     }
 
-    fn by_values(&mut self, sides: &[Side<'_>; 2]) {
+    fn by_values(&mut self, sides: &[Side<'_>; 2], norms: &Norms<'_>) {
         let mut groups = BTreeMap::<&[usize], [Vec<(usize, &Sketch)>; 2]>::new();
         for (which, side) in sides.iter().enumerate() {
             for (at, sketch) in side.sketches.iter().enumerate().filter(|(at, _)| self.0[which][*at].is_none()) {
@@ -79,7 +79,8 @@ impl Partners {
             for (rank, &(other, sketch)) in theirs.iter().enumerate() {
                 let near = ours.iter().skip((rank * ours.len() / theirs.len()).saturating_sub(WINDOW)).take(2 * WINDOW);
                 let measured = near.map(|&(one, ours)| (ours.unlikeness(sketch), [one, other]));
-                candidates.extend(measured.filter(|candidate| candidate.0 < MOST_UNLIKE));
+                candidates
+                    .extend(measured.filter(|candidate| candidate.0 < MOST_UNLIKE && !norms.is_rescaled(candidate.1)));
             }
         }
         candidates.sort_by(|one, other| one.0.total_cmp(&other.0));
@@ -119,6 +120,12 @@ impl<'a> Norms<'a> {
         }))
     }
 
+    /// Whether one is followed by batch normalisation and the other by the bias that is left of it. They then differ by
+    /// its scale, however alike they look.
+    fn is_rescaled(&self, [one, other]: [usize; 2]) -> bool {
+        self.0[0].get(&one).zip(self.0[1].get(&other)).is_some_and(|(ours, theirs)| ours.1 != theirs.1)
+    }
+
     /// The layers that hold the same values, given two that do the same work.
     fn results(&self, pair: [usize; 2]) -> [usize; 2] {
         match [0, 1].map(|side| self.0[side].get(&pair[side])) {
@@ -150,5 +157,19 @@ mod tests {
         let sketch = |_: &Layer| Sketch::of(&Array::new(&[2], vec![0f32; 2]).unwrap()).ok();
         let sides = [&keras, &folded].map(|layers| Side { layers, sketches: layers.iter().map(sketch).collect() });
         assert_eq!(Partners::find(&sides, []).0[1][1], Some(2));
+    }
+
+    #[test]
+    fn a_convolution_that_took_in_a_scale_is_not_paired_with_the_plain_one() {
+        let layers = || Network::of(&testing::open("tests/fixtures/layers/keras3")).layers;
+        let (plain, mut folded) = (layers(), layers());
+        folded[2].kind = "Bias".into();
+        // Each layer has a shape of its own, and the same values in both models.
+        let sketch = |at: usize| {
+            let values = Vec::from_iter((0..at + 2).map(|value| value as f32));
+            Sketch::of(&Array::new(&[at + 2], values).unwrap()).ok()
+        };
+        let sides = [&plain, &folded].map(|layers| Side { layers, sketches: (0..layers.len()).map(sketch).collect() });
+        assert_eq!(Partners::find(&sides, []).0[1][..4], [Some(0), None, Some(2), Some(3)]);
     }
 }
