@@ -13,10 +13,10 @@ fn pages() -> Vec<PathBuf> {
 
 /// In a `console` block, a command follows `$ `, and `...` stands for the rest of its output.
 #[test]
-fn the_recipes_print_what_they_show() {
+fn the_examples_print_what_they_show() {
     let (scratch, mut count) = (tempfile::tempdir().unwrap(), 0);
-    for page in ["README.md", "docs/recipes.md"] {
-        let text = fs::read_to_string(Path::new(ROOT).join(page)).unwrap().replace("\r\n", "\n");
+    for path in pages() {
+        let (page, text) = (path.display(), fs::read_to_string(&path).unwrap().replace("\r\n", "\n"));
         let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
         for example in blocks.flat_map(|block| block.split("\n$ tftui ").skip(1)) {
             let (command, shown) = example.split_once('\n').unwrap();
