@@ -88,9 +88,9 @@ def loops(turns: int, depth: int = 1) -> str:
 
 
 def slow_loop() -> str:
-    """Each of its million turns reads 64 MiB."""
+    """Each of its million turns reads 16 MiB."""
     work = [
-        integers("sizes", 16 << 20),
+        integers("sizes", 4 << 20),
         node("inner_sizes", "Enter", "sizes", T=INT, frame_name='s: "loop1"', is_constant="b: true"),
         node("fill", "Fill", "inner_sizes", "loop1/body", T=INT),
         node("axis", "Sub", "one1", "one1", T=INT),
