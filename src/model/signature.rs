@@ -1,6 +1,8 @@
 //! The entry points that a model declares.
 
-use super::{Model, Nest, NodeId, OutputRef};
+use std::borrow::Cow;
+
+use super::{MAIN, Model, Nest, NodeId, OutputRef};
 use crate::proto::collection_def::Kind;
 use crate::proto::tensor_info::Encoding;
 use crate::tensor::{DType, Element, Shape, Tensor};
@@ -86,9 +88,22 @@ impl Model {
         let customary = ["serving_default", "default", "predict", "serve"];
         self.chosen_signature.as_deref().iter().chain(&customary).find_map(named).or_else(|| usable().next())
     }
+
+    /// The inputs and outputs that the file lists or, if the chosen signature has a subgraph of its own, those of that.
+    pub fn stated_ends(&self) -> Option<Cow<'_, Ends>> {
+        let listed = self.ends.as_ref()?;
+        let tensors = |side: &[SignatureTensor]| Vec::from_iter(side.iter().filter_map(|tensor| tensor.output));
+        let chosen = self.main_signature().filter(|_| self.chosen_signature.is_some()).map(|signature| Ends {
+            inputs: tensors(&signature.inputs),
+            outputs: tensors(&signature.outputs),
+            ..Ends::default()
+        });
+        let is_apart = |ends: &Ends| ends.outputs.iter().any(|output| output.node.graph != MAIN);
+        Some(chosen.filter(is_apart).map_or(Cow::Borrowed(listed), Cow::Owned))
+    }
 }
 
-/// Inputs and outputs of the main graph, in the order that the file gives.
+/// The inputs and outputs of a graph, in the order that the file gives.
 #[derive(Clone, Debug, Default)]
 pub struct Ends {
     pub inputs: Vec<OutputRef>,

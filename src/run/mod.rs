@@ -47,7 +47,7 @@ mod tests;
 pub use array::Array;
 pub use dialects::evaluate;
 pub use execute::{Computed, Limits, Observer, Options, Outcome};
-pub use job::{Input, Job, Port, output_of};
+pub use job::{Input, Job, Port, default_signature, output_of};
 #[cfg(test)]
 pub use plan::in_main;
 pub use plan::{Obstacle, Plan, Request};

@@ -201,9 +201,13 @@ impl App {
     /// names remain.
     pub fn resume(&mut self, old: &Self) {
         let again = |key: OutputRef| Some(OutputRef { node: self.state.namesake(&old.state, key.node)?, ..key });
-        let selected = old.state.subject.output(old.state.model()).and_then(again);
+        let is_switched = self.state.model().chosen_signature != old.state.model().chosen_signature;
+        // Layers and keys are those of one signature.
+        let is_left_behind = is_switched && matches!(old.state.subject, Subject::Layer(_) | Subject::Keyed(_));
+        let selected = old.state.subject.output(old.state.model()).filter(|_| !is_left_behind).and_then(again);
         self.state.marked = old.state.marked.iter().copied().filter_map(again).collect();
         self.explorer.resume_tab(&old.explorer, &self.state);
+        self.explorer.form.resume(&old.explorer.form, is_switched);
         selected.into_iter().for_each(|output| self.go(Subject::Node(output)));
         if let Some(scope) = self.state.namesake_of_scope(&old.state) {
             self.go(Subject::Scope(scope));

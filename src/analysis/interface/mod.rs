@@ -29,7 +29,7 @@ pub struct Interface {
 impl Interface {
     pub(super) fn detect(model: &Model, roles: &Roles) -> Self {
         let outputs = results::ranked(model, roles);
-        if let Some(ends) = &model.ends {
+        if let Some(ends) = model.stated_ends() {
             let inputs = ends.inputs.iter().map(|&tensor| End::stated(model, tensor)).collect();
             return Self { inputs, outputs, ..Self::default() };
         }

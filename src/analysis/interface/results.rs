@@ -14,7 +14,7 @@ const MOST_TRACED: usize = 64;
 const MAX_CONSTANT_NODES: usize = 32;
 
 pub fn ranked(model: &Model, roles: &Roles) -> Vec<End> {
-    if let Some(ends) = &model.ends {
+    if let Some(ends) = model.stated_ends() {
         return ends.outputs.iter().map(|&tensor| End::stated(model, tensor)).collect();
     }
     let mut outputs = of_signatures(model);

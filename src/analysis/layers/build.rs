@@ -15,7 +15,7 @@ use super::weights::Ledger;
 use super::{inside, naming};
 use crate::analysis::Analysis;
 use crate::analysis::shapes::MultiplyAdds;
-use crate::model::{Id, Instance, InstanceOutput, MAIN, Model, NodeRef, OutputRef, ROOT};
+use crate::model::{Id, Instance, InstanceOutput, Model, NodeRef, OutputRef};
 
 /// The layers of a model, or those inside one of its layers.
 pub struct Network {
@@ -32,8 +32,9 @@ impl Network {
     /// What the main outputs need.
     pub fn of(analysis: &Analysis) -> Self {
         let in_root = |at: OutputRef| {
-            (at.node.graph == MAIN)
-                .then_some(InstanceOutput { instance: Instance { call: ROOT, node: at.node.node }, port: at.port })
+            let mut roots = analysis.model().call_tree().calls().take_while(|(_, call)| call.caller.is_none());
+            let (call, _) = roots.find(|(_, call)| call.graph == at.node.graph)?;
+            Some(InstanceOutput { instance: Instance { call, node: at.node.node }, port: at.port })
         };
         let (interface, _) = analysis.interface_and_shapes();
         // An optional input in the middle of a model is no place to stop, since its default comes from the layers before.

@@ -146,8 +146,9 @@ impl Analysis {
     /// What it takes to compute the main outputs.
     pub fn inference_multiply_adds(&self) -> MultiplyAdds {
         let outputs = self.interface().main_outputs().map(|output| output.node);
-        let needed = self.model().main().upstream(outputs.filter(|at| at.graph == MAIN).map(|at| at.node));
-        self.shapes().graphs[MAIN].total(|node| needed[node])
+        let graph = outputs.clone().next().map_or(MAIN, |at| at.graph);
+        let needed = self.model().graph(graph).upstream(outputs.filter(|at| at.graph == graph).map(|at| at.node));
+        self.shapes().graphs[graph].total(|node| needed[node])
     }
 
     /// The shapes, unless inferring them would make a quick command noticeably slower.

@@ -130,9 +130,9 @@ fn signature_named<'a>(model: &'a Model, key: &str) -> Result<&'a Signature> {
     found.ok_or_else(|| Error::new(format!("no signature is named {key}")).suggest(key, keys))
 }
 
-/// In TFLite, the one of the first subgraph, which an interpreter runs by default.
-fn default_signature(model: &Model) -> Option<&Signature> {
-    match &model.ends {
+/// In TFLite, unless another is chosen, the one of the first subgraph, which an interpreter runs by default.
+pub fn default_signature(model: &Model) -> Option<&Signature> {
+    match model.stated_ends() {
         Some(ends) => signature_with(model, &ends.outputs, None),
         None => model.main_signature(),
     }

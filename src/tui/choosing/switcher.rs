@@ -5,7 +5,8 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::{Signature, SignatureTensor};
+use crate::model::{Format, Signature, SignatureTensor};
+use crate::run::default_signature;
 use crate::text::first_few;
 use crate::tui::action::Action;
 use crate::tui::keymap::Context;
@@ -43,26 +44,30 @@ pub fn can_switch(state: &State) -> bool {
     signatures(state).len() > 1 || tag_sets(state).len() > 1 || state.series.steps.len() > 1
 }
 
-/// To the next checkpoint, or the previous.
+fn step_title(state: &State) -> &'static str {
+    if state.model().origin.format == Format::SavedModel { "Version" } else { "Checkpoint" }
+}
+
+/// To the next checkpoint or version, or the previous.
 pub fn step(is_forwards: bool, state: &State) -> Effect {
-    let (steps, current) = (&state.series.steps, state.series.current);
+    let (steps, current, noun) = (&state.series.steps, state.series.current, step_title(state).to_lowercase());
     match current.checked_add_signed(if is_forwards { 1 } else { -1 }).and_then(|at| steps.get(at)) {
         Some(step) => Effect::Switch(Switch::Checkpoint(step.clone())),
-        None if steps.len() < 2 => Effect::say("No other checkpoint lies beside this one. r looks again."),
-        None if is_forwards => Effect::say("This is the newest checkpoint. r looks for newer ones."),
-        None => Effect::say("This is the oldest checkpoint."),
+        None if steps.len() < 2 => Effect::say(format!("No other {noun} lies beside this one. r looks again.")),
+        None if is_forwards => Effect::say(format!("This is the newest {noun}. r looks for newer ones.")),
+        None => Effect::say(format!("This is the oldest {noun}.")),
     }
 }
 
 impl Switcher {
     pub fn open(state: &State) -> Effect {
-        let (model, series) = (state.model(), &state.series);
+        let (model, series, shown) = (state.model(), &state.series, default_signature(state.model()));
         let keys = |side: &[SignatureTensor]| first_few(side.iter().map(|tensor| &tensor.key), side.len());
         let signatures = signatures(state).into_iter().map(|signature| Row {
             kind: "Signature",
             name: signature.key.clone(),
             remark: format!("{} → {}", keys(&signature.inputs), keys(&signature.outputs)),
-            is_open: model.main_signature().is_some_and(|main| main.key == signature.key),
+            is_open: shown.is_some_and(|shown| shown.key == signature.key),
             switch: Switch::Signature(signature.key.clone()),
         });
         let meta_graphs = tag_sets(state).iter().map(|tags| Row {
@@ -73,7 +78,7 @@ impl Switcher {
             switch: Switch::MetaGraph(tags.clone()),
         });
         let checkpoints = series.steps.iter().enumerate().map(|(at, step)| Row {
-            kind: "Checkpoint",
+            kind: step_title(state),
             name: step.name.clone(),
             remark: if at + 1 == series.steps.len() { "newest".to_owned() } else { String::new() },
             is_open: at == series.current,

@@ -177,10 +177,9 @@ impl Explorer {
         self.publish(state);
     }
 
-    /// Shows the tab that the explorer of the model before it was read again showed, and keeps its inputs for a run.
+    /// Shows the tab that was in sight before the model was read again.
     pub fn resume_tab(&mut self, old: &Self, state: &State) {
         self.outline.show(old.outline.tab(), WHOLE, state);
-        self.form.resume(&old.form);
     }
 
     fn reveal(&mut self, subject: Subject, state: &State) {

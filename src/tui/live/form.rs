@@ -50,9 +50,10 @@ impl Default for Form {
 }
 
 impl Form {
-    /// Takes over what was chosen for the model before it was read again.
-    pub fn resume(&mut self, old: &Self) {
+    /// Takes over what was chosen for the model before it was read again. A signature that was switched to since wins.
+    pub fn resume(&mut self, old: &Self, is_switched: bool) {
         self.choices = old.choices.clone();
+        self.choices.borrow_mut().signature.take_if(|_| is_switched);
     }
 
     /// The key waits until the inputs are known, so that what is typed ahead lands in the form.

@@ -4,6 +4,7 @@ use hashbrown::HashSet;
 
 use crate::analysis::interface::{End, Interface, outputs_title};
 use crate::model::{Model, OutputRef};
+use crate::run::default_signature;
 use crate::text::grouped;
 use crate::tui::state::{KeyRef, State, Subject};
 
@@ -165,7 +166,7 @@ fn keyed_tensors(model: &Model, signature: usize, is_output: bool) -> Vec<Output
 
 /// The index of the signature whose outputs are the detected ones. If none has any, that of the first.
 fn main_signature(model: &Model) -> Option<usize> {
-    let main = model.main_signature().or(model.signatures.first())?;
+    let main = default_signature(model).or(model.signatures.first())?;
     model.signatures.iter().position(|signature| std::ptr::eq(signature, main))
 }
 

@@ -19,16 +19,19 @@ pub enum Plan {
 }
 
 impl Plan {
-    /// With no outputs marked, it is about the signature that the user has switched to, and its command says so.
-    pub fn with_chosen_signature(mut self, model: &Model) -> Self {
-        let chosen = model.main_signature().filter(|_| model.chosen_signature.is_some());
-        if let (Self::Graph(request), Some(chosen)) = (&mut self, chosen)
+    /// With no outputs marked, it is about the signature that the explorer shows, and its command says so.
+    pub fn with_shown_signature(mut self, model: &Model) -> Self {
+        if let (Self::Graph(request), Some(shown)) = (&mut self, model.main_signature())
             && request.outputs.is_empty()
+            && model.signatures.len() > 1
         {
-            let parts = chosen.outputs.iter().flat_map(|whole| whole.parts());
+            let parts = shown.outputs.iter().flat_map(|whole| whole.parts());
             match request.operation {
-                rewrite::Operation::Freeze => request.signature = Some(chosen.key.clone()),
-                _ => request.outputs = parts.map(|part| part.name.clone()).collect(),
+                rewrite::Operation::Freeze => request.signature = Some(shown.key.clone()),
+                _ if model.chosen_signature.is_some() => {
+                    request.outputs = parts.map(|part| part.name.clone()).collect()
+                }
+                _ => {}
             }
         }
         self
