@@ -37,6 +37,7 @@ pub struct Trial<'t, 'a> {
     pub ends: &'t Ends<'a>,
     pub sources: &'t Sources<'a>,
     pub resized: &'t [Resized],
+    pub progress: &'t Progress,
 }
 
 enum Verdict {
@@ -164,8 +165,10 @@ impl<'a> Trial<'_, 'a> {
         let fetches = job.outputs.iter().map(|port| port.tensor).collect();
         let plan = Plan::new(job.analysis, run::Request { feeds, fetches, max_memory: memory, streams_weights: true });
         let limits = Limits { memory, ..Limits::default() };
-        let outcome =
-            plan.run(&arrays, Options { limits, keep_going: true, progress: None, observer: Some(deadline) })?;
+        let outcome = plan.run(
+            &arrays,
+            Options { limits, keep_going: true, progress: Some(self.progress), observer: Some(deadline) },
+        )?;
         outcome.fetched.into_iter().collect::<Result<_>>().map_err(|error| {
             let obstacle = || {
                 let clause = plan.describe_obstacles().into_iter().next()?;

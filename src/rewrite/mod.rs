@@ -55,6 +55,7 @@ use crate::format::budget::Budget;
 use crate::format::stock;
 use crate::model::{Id, Model, NodeId};
 use crate::ops::{Dialect, Trait};
+use crate::progress::Progress;
 use crate::text::first_few;
 use agreement::Trial;
 use draft::Draft;
@@ -89,6 +90,11 @@ pub fn require_graph(model: &Model) -> Result<()> {
 }
 
 pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'a>> {
+    plan_watched(analysis, request, &Progress::default())
+}
+
+/// As [`plan`]. Cancelling `progress` stops the runs that verify the result.
+pub fn plan_watched<'a>(analysis: &'a Analysis, request: &Request, progress: &Progress) -> Result<Rewritten<'a>> {
     require_graph(analysis.model())?;
     let own_nodes = analysis.model().main().node_count();
     let replaced = stock::note(analysis.model());
@@ -160,7 +166,8 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
         }
         if verifies {
             let (draft, result, ends, sources, resized) = (&draft, &result, &ends, &sources, &resized[..]);
-            Trial { analysis, request, draft, result, ends, sources, resized }.judge(&mut report)?;
+            Trial { analysis, request, draft, result, ends, sources, resized, progress }.judge(&mut report)?;
+            progress.advance(0)?;
         }
     }
     if is_trimmed {

@@ -9,7 +9,8 @@
 //! - **A column of the Layers tab.** Give it a width in `layers::table::share_out`, and a cell in `Table::line`.
 //! - **A part of the detail pane.** Write a [`page::Section`] and list it in `detail::sections`.
 //! - **Slow work.** Keep a [`job::Job`], start it with `state.workers`, and take its results in `View::poll` or
-//!   `Section::write`. Starting it again cancels the earlier run, so the newest wins.
+//!   `Section::write`. Starting it again cancels the earlier run, so the newest wins. Work that takes a
+//!   `Progress` and has one result is a [`task::Task`].
 //! - **Copying, a message, going to a node.** Return a [`view::Effect`].
 //! - **A text prompt.** Return a [`widgets::TextInput`] from `View::input`, and draw it.
 //! - **Writing a file.** Keep a [`save::Save`], which asks for the name and shows the progress.
@@ -62,6 +63,7 @@ mod session;
 mod state;
 mod surgery;
 mod target;
+mod task;
 mod terminal;
 #[cfg(test)]
 mod tests;

@@ -14,10 +14,10 @@ use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::text::Line;
 
 use super::action::{Action, Setting};
-use super::job::Job;
 use super::keymap::Context;
 use super::save::Save;
 use super::state::State;
+use super::task::Task;
 use super::theme;
 use super::view::{Effect, Tone, View};
 use super::widgets::{List, TextInput, pane, span};
@@ -42,8 +42,8 @@ pub struct Surgery {
     editing: Option<(Setting, TextInput)>,
     /// The marked outputs. With none, the detected ones are used.
     outputs: Vec<String>,
-    planning: Job<Result<Preview>>,
-    preview: Option<Result<Preview>>,
+    /// Replacing it stops a verification that is under way.
+    planning: Option<Task<Preview>>,
     lists_removed: bool,
     list: List,
     row_count: usize,
@@ -83,11 +83,11 @@ impl Surgery {
     }
 
     fn start_planning(&mut self, state: &State) {
-        (self.preview, self.list) = (None, List::default());
+        self.list = List::default();
         let (analysis, plan) = (state.analysis.clone(), self.settings.plan(self.choice(), &self.outputs));
-        self.planning.start(&state.workers, move |_| {
-            Some(plan.and_then(|plan| Preview::of(&analysis, plan.with_chosen_signature(analysis.model()))))
-        });
+        let work =
+            move |progress: &Progress| Preview::of(&analysis, plan?.with_shown_signature(analysis.model()), progress);
+        self.planning = Some(Task::in_background(state, work));
     }
 
     fn change(&mut self, setting: Setting, state: &State) {
@@ -117,8 +117,13 @@ impl Surgery {
         None
     }
 
+    /// `None` while it is being worked out.
+    fn preview(&self) -> Option<&Result<Preview>> {
+        self.planning.as_ref()?.result()
+    }
+
     fn planned(&self) -> Option<&Preview> {
-        self.preview.as_ref()?.as_ref().ok()
+        self.planning.as_ref()?.get()
     }
 
     fn rows(&self) -> Option<&Rows> {
@@ -131,7 +136,7 @@ impl Surgery {
     }
 
     fn act_in_save(&mut self, action: Action, state: &State) -> Option<Effect> {
-        let Preview { plan, bytes, .. } = self.preview.as_ref()?.as_ref().ok()?;
+        let Preview { plan, bytes, .. } = self.planning.as_ref()?.get()?;
         let (analysis, to_write) = (state.analysis.clone(), plan.clone());
         let check = |target: &Path| plan.check(target, &state.model().origin);
         self.save.act_checking(action, state, *bytes, check, move |target: &Path, force, progress: &Progress| {
@@ -152,7 +157,11 @@ impl Surgery {
         let mut lines = vec![tabs, span(self.choice().purpose(), theme::FAINT).into(), Line::default()];
         lines.extend(self.settings.lines(self.choice(), width));
         lines.extend(self.command(state).iter().flat_map(|command| labelled("Command", command, theme::STRONG, width)));
-        match &self.preview {
+        let verifies = self.choice().settings().contains(&Setting::Verify) && self.settings.is_on(Setting::Verify);
+        match self.preview() {
+            None if verifies => {
+                lines.extend(labelled("", "Working it out, and verifying it… v skips that.", theme::FAINT, width))
+            }
             None => lines.extend(labelled("", "Working it out…", theme::FAINT, width)),
             Some(Ok(preview)) => lines.extend(preview.lines(width)),
             Some(Err(error)) => {
@@ -162,7 +171,7 @@ impl Surgery {
                 );
             }
         }
-        if self.choice().takes_outputs() && self.outputs.is_empty() && self.preview.is_some() {
+        if self.choice().takes_outputs() && self.outputs.is_empty() && self.preview().is_some() {
             lines.extend(labelled("", "To choose the outputs, go back and mark them with m.", theme::FAINT, width));
         }
         lines
@@ -185,7 +194,7 @@ impl View for Surgery {
             Action::Cancel if self.editing.is_some() => self.editing = None,
             _ if self.editing.is_some() => {}
             Action::Cancel => return vec![Effect::Close],
-            Action::Accept | Action::CopyCommand | Action::Change(Setting::InputShapes) if self.preview.is_none() => {
+            Action::Accept | Action::CopyCommand | Action::Change(Setting::InputShapes) if self.preview().is_none() => {
                 return vec![Effect::Wait];
             }
             Action::Accept if self.planned().is_some() => self.save.ask(),
@@ -195,7 +204,7 @@ impl View for Surgery {
             Action::ToggleRemoved => self.lists_removed = !self.lists_removed,
             Action::Change(setting) if self.choice().settings().contains(&setting) => self.change(setting, state),
             Action::Change(setting) => {
-                return vec![Effect::say(format!("{} has no option “{}”.", self.choice().title(), setting.title()))];
+                return vec![Effect::say(format!("{} has no option \"{}\".", self.choice().title(), setting.title()))];
             }
             _ => {}
         }
@@ -245,7 +254,7 @@ impl View for Surgery {
     }
 
     fn poll(&mut self, _: &State) -> Vec<Effect> {
-        self.preview = self.planning.latest().or(self.preview.take());
+        self.planning.iter_mut().for_each(|task| _ = task.poll());
         self.save.poll().into_iter().collect()
     }
 

@@ -7,6 +7,7 @@ use super::plan::Plan;
 use crate::analysis::Analysis;
 use crate::analysis::inventory::Inventory;
 use crate::error::Result;
+use crate::progress::Progress;
 use crate::rewrite::arrays::Arrays;
 use crate::rewrite::{self, Request, resave};
 use crate::tensor::Shape;
@@ -77,9 +78,9 @@ pub fn labelled(first: &str, text: &str, style: Style, width: usize) -> Vec<Line
 }
 
 impl Preview {
-    pub fn of(analysis: &Analysis, plan: Plan) -> Result<Self> {
+    pub fn of(analysis: &Analysis, plan: Plan, progress: &Progress) -> Result<Self> {
         match &plan {
-            Plan::Graph(request) => Self::of_graph(analysis, request),
+            Plan::Graph(request) => Self::of_graph(analysis, request, progress),
             Plan::Checkpoint(request) => Self::of_checkpoint(analysis, request),
             Plan::Arrays { container, all, dequantize } => {
                 let result = Arrays::plan(Inventory::new(analysis, *all).entries.iter(), *container, *dequantize)?;
@@ -93,14 +94,15 @@ impl Preview {
         }
     }
 
-    fn of_graph(analysis: &Analysis, request: &Request) -> Result<Self> {
-        let (mut result, graph) = (rewrite::plan(analysis, request)?, analysis.model().main());
+    fn of_graph(analysis: &Analysis, request: &Request, progress: &Progress) -> Result<Self> {
+        let (mut result, graph) = (rewrite::plan_watched(analysis, request, progress)?, analysis.model().main());
         let kept = Rows::new("node", "kept", theme::OP, result.nodes().map(|(name, op)| [name, op]));
         let report = std::mem::take(&mut result.report);
         let removed = report.removed.iter().map(|&id| [graph.node(id).name(), graph.node(id).op()]);
-        let mut facts = [report.ends(MOST_ENDS_LISTED), report.changes(graph, false)].concat();
+        let facts = report.ends(MOST_ENDS_LISTED).into_iter().chain(report.changes(graph, false));
         // On a small screen, the verdict must not lie below the fold.
-        facts.sort_by_key(|(label, _)| *label != "Verified");
+        let (mut facts, rest): (Vec<_>, Vec<_>) = facts.partition(|(label, _)| *label == "Verified");
+        facts.extend(rest);
         let input_shape = report.inputs.iter().find_map(|input| {
             let sizes: Vec<_> = input.shape.dims()?.iter().map(i64::to_string).collect();
             let name = input.name.strip_suffix(":0").unwrap_or(&input.name);

@@ -7,7 +7,7 @@ mod reading;
 mod section;
 mod stored;
 mod table;
-mod task;
+
 #[cfg(test)]
 mod tests;
 mod viewer;

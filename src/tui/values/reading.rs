@@ -1,9 +1,9 @@
 //! A tensor as it becomes known: first its values, then their statistics, then their histogram.
 
-use super::task::Task;
 use crate::error::{Error, Result};
 use crate::tensor::{Histogram, Statistics, Tensor, Values};
 use crate::tui::state::State;
+use crate::tui::task::Task;
 
 /// Dropping it abandons what is still being read.
 pub struct Reading {

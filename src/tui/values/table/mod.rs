@@ -10,7 +10,6 @@ use ratatui::text::Line;
 
 use super::figures;
 use super::stored::Stored;
-use super::task::Task;
 use super::viewer::Viewer;
 use crate::analysis::inventory::{Inventory, Measured, Order};
 use crate::analysis::parameters::Entry;
@@ -19,6 +18,7 @@ use crate::text::{byte_size, counted, grouped};
 use crate::tui::action::{Action, Command};
 use crate::tui::keymap::Context;
 use crate::tui::state::{State, Subject};
+use crate::tui::task::Task;
 use crate::tui::theme;
 use crate::tui::view::{Effect, View};
 use crate::tui::widgets::{Columns, List, TextInput, pane, put, row_area, span};

@@ -10,9 +10,9 @@ use super::paint::Painter;
 use crate::tensor::{Number, Pair, Plane, Statistics, Values, brief};
 use crate::tui::action::Action;
 use crate::tui::state::State;
+use crate::tui::task::Task;
 use crate::tui::theme;
 use crate::tui::values::figures;
-use crate::tui::values::task::Task;
 use crate::tui::widgets::{put, span};
 
 /// What the scaled slices depend on: the plane with its cursor at the start, which slices, their size, and whether

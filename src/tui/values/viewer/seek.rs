@@ -4,8 +4,8 @@ use crate::error::Result;
 use crate::progress::Progress;
 use crate::tensor::{Element, Values, Wanted};
 use crate::tui::state::State;
+use crate::tui::task::Task;
 use crate::tui::values::reading::Reading;
-use crate::tui::values::task::Task;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Goal {

@@ -1,14 +1,16 @@
-//! A pass over stored values, which tells how far it has got and stops when it is dropped.
+//! Work with one result, such as a pass over stored values, which tells how far it has got and stops when it is dropped.
 
 use std::sync::Arc;
 
+use super::job::Job;
+use super::state::State;
 use crate::error::Result;
 use crate::progress::Progress;
-use crate::tui::job::Job;
-use crate::tui::state::State;
 
 /// Up to this much is read in less time than a second frame would take.
 const IMMEDIATE_BYTES: u64 = 256 << 10;
+
+type Work<T> = Box<dyn FnOnce(&Progress) -> Result<T> + Send>;
 
 pub struct Task<T> {
     /// Reports `None` to have the progress drawn again.
@@ -21,6 +23,16 @@ pub struct Task<T> {
 impl<T: Send + 'static> Task<T> {
     /// `work` advances its progress by `bytes`. If those are few, it is done before this returns.
     pub fn start(state: &State, bytes: u64, work: impl FnOnce(&Progress) -> Result<T> + Send + 'static) -> Self {
+        Self::start_boxed(state, bytes, Box::new(work))
+    }
+
+    /// For work whose size is not known.
+    pub fn in_background(state: &State, work: impl FnOnce(&Progress) -> Result<T> + Send + 'static) -> Self {
+        Self::start(state, u64::MAX, work)
+    }
+
+    /// Compiled once for each kind of result, and not for each caller.
+    fn start_boxed(state: &State, bytes: u64, work: Work<T>) -> Self {
         let mut task = Self { job: Job::default(), progress: Arc::default(), bytes, result: None };
         let progress = task.progress.clone();
         if bytes <= IMMEDIATE_BYTES {
