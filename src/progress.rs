@@ -2,7 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::Scope;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
@@ -19,17 +20,23 @@ pub struct Progress {
 impl Progress {
     /// Runs `work`, and meanwhile calls `tick` ten times a second from another thread. Quick work gets no tick.
     pub fn watch<T>(mut tick: impl FnMut(&Self) + Send, work: impl FnOnce(&Self) -> T) -> T {
-        let progress = &Self::default();
-        std::thread::scope(|scope| {
-            let (_working, ended) = mpsc::channel::<()>();
-            // With no thread to spare, the work goes unwatched.
-            let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
-                while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                    tick(progress);
-                }
-            });
+        let (progress, tick) = (&Self::default(), &mut tick);
+        std::thread::scope(move |scope| {
+            let _working = progress.start_ticking(scope, tick);
             work(progress)
         })
+    }
+
+    /// Until the sender is dropped. It is not generic, since starting a thread takes much code.
+    fn start_ticking<'s>(&'s self, scope: &'s Scope<'s, '_>, tick: &'s mut (dyn FnMut(&Self) + Send)) -> Sender<()> {
+        let (working, ended) = mpsc::channel();
+        // With no thread to spare, the work goes unwatched.
+        let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
+            while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                tick(self);
+            }
+        });
+        working
     }
 
     /// Counts more bytes as done. Fails once the work has been cancelled.

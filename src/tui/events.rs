@@ -7,7 +7,7 @@ use std::sync::mpsc::Sender;
 use std::thread;
 
 use super::input::Input;
-use super::job::{Task, Workers};
+use super::job::{Errand, Workers};
 use super::terminal;
 use crate::signals::{Hook, Moment};
 
@@ -32,7 +32,7 @@ thread_local! {
 /// Each job gets a thread. One that panics is reported, and the explorer goes on without its answer.
 pub fn workers(events: &Sender<Event>) -> Workers {
     let (failures, wakes) = (events.clone(), events.clone());
-    let spawn = move |task: Task| {
+    let spawn = move |task: Errand| {
         let crashes = failures.clone();
         let spawned = thread::Builder::new().spawn(move || {
             if panic::catch_unwind(AssertUnwindSafe(task)).is_err() {

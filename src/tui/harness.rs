@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::app::{App, Loaded, Request};
 use super::input::Input;
-use super::job::{Task, Workers};
+use super::job::{Errand, Workers};
 use super::look::Look;
 use crate::analysis::Analysis;
 
@@ -21,7 +21,7 @@ pub struct Harness {
     pub requests: Vec<Request>,
     /// While this is set, jobs pile up as if they were slow.
     pub is_paused: bool,
-    tasks: Arc<Mutex<VecDeque<Task>>>,
+    tasks: Arc<Mutex<VecDeque<Errand>>>,
     area: Rect,
 }
 

@@ -29,8 +29,8 @@ pub struct Help {
 
 impl Help {
     pub fn new(stack: &[Context]) -> Self {
-        let mut contexts = Context::all();
-        contexts.sort_by_key(|context| !stack.contains(context));
+        let (mut contexts, others): (Vec<_>, Vec<_>) = Context::all().into_iter().partition(|it| stack.contains(it));
+        contexts.extend(others);
         let mut help = Self { contexts, list: List::default(), line_count: 0 };
         help.line_count = help.lines(WIDTH).len();
         help

@@ -49,14 +49,14 @@ pub struct Item {
     pub link: Option<Subject>,
 }
 
-type Recipe = Box<dyn Fn(usize, &State) -> Row>;
+type Recipe<T> = Box<dyn Fn(usize, &State) -> T>;
 
 #[derive(Default)]
 pub struct Page {
     width: usize,
     row_count: usize,
     /// Each with the index of its first row.
-    runs: Vec<(usize, Recipe)>,
+    runs: Vec<(usize, Recipe<Row>)>,
     headings: Vec<(usize, String)>,
     /// The rows of each attribute, with its name.
     attributes: Vec<(Range<usize>, String)>,
@@ -179,15 +179,15 @@ impl Page {
 
     /// A list of any length, in columns, with the facts on a second line where one is too narrow.
     pub fn links(&mut self, count: usize, state: &State, item: impl Fn(usize, &State) -> Item + 'static) {
-        self.list(count, true, state, item);
+        self.list(count, true, state, Box::new(item));
     }
 
     /// As [`Page::links`], but facts that have no room are left out.
     pub fn terse_links(&mut self, count: usize, state: &State, item: impl Fn(usize, &State) -> Item + 'static) {
-        self.list(count, false, state, item);
+        self.list(count, false, state, Box::new(item));
     }
 
-    fn list(&mut self, count: usize, keeps_facts: bool, state: &State, item: impl Fn(usize, &State) -> Item + 'static) {
+    fn list(&mut self, count: usize, keeps_facts: bool, state: &State, item: Recipe<Item>) {
         let sample: Vec<Item> = (0..count.min(SAMPLED)).map(|index| item(index, state)).collect();
         let widest = |measure: fn(&Item) -> usize| sample.iter().map(measure).max().unwrap_or(0);
         let width = self.width;

@@ -68,7 +68,7 @@ impl Pins {
         let Some(first) = main_signature(model) else { return pins };
         let group = (model.signatures.len() > 1).then(|| pins.add(None, Kind::Heading("Signatures"), true));
         let mut order: Vec<usize> = (0..model.signatures.len()).collect();
-        order.sort_by_key(|&index| index != first);
+        order[..=first].rotate_right(1);
         pins.add_few(group, order.into_iter(), |pins, parent, index| {
             let signature = pins.add(parent, Kind::Signature(index), index == first);
             for is_output in [false, true] {
