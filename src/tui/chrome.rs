@@ -12,7 +12,7 @@ use unicode_width::UnicodeWidthStr;
 use super::state::State;
 use super::theme;
 use super::view::Tone;
-use super::widgets::{Columns, put, row_area, span, wrap};
+use super::widgets::{Columns, put, row_area, span, split_left, split_top, wrap};
 use crate::analysis::shapes::MultiplyAdds;
 use crate::text::{byte_size, compactly_counted, counted, elide_middle, escape};
 
@@ -79,9 +79,9 @@ pub fn panes(area: Rect, in_detail: bool, split: Split) -> (Rect, Rect) {
     } else if shows_both && area.width >= SIDE_BY_SIDE_WIDTH {
         let least = if split == Split::WideLeft { LEAST_RESULTS_WIDTH.min(area.width / 5 * 3) } else { 0 };
         let width = (area.width / 2).clamp(least, WIDEST_TREE);
-        side_by_side(area, width)
+        split_left(area, width)
     } else if shows_both && area.height >= STACKED_HEIGHT {
-        stacked(area, area.height.div_ceil(2))
+        split_top(area, area.height.div_ceil(2))
     } else if in_detail {
         (Rect::ZERO, area)
     } else {
@@ -92,20 +92,12 @@ pub fn panes(area: Rect, in_detail: bool, split: Split) -> (Rect, Rect) {
 fn beside_layers(area: Rect, in_detail: bool, needs_details: bool) -> (Rect, Rect) {
     match area.height >= STACKED_HEIGHT {
         _ if area.width >= LAYERS_BESIDE_WIDTH => {
-            side_by_side(area, (area.width - (area.width / 4).max(LEAST_DETAILS_WIDTH)).min(WIDEST_LAYERS))
+            split_left(area, (area.width - (area.width / 4).max(LEAST_DETAILS_WIDTH)).min(WIDEST_LAYERS))
         }
-        true if in_detail => stacked(area, area.height / 3),
-        true if needs_details => stacked(area, area.height - area.height * 3 / 10),
+        true if in_detail => split_top(area, area.height / 3),
+        true if needs_details => split_top(area, area.height - area.height * 3 / 10),
         _ => panes(area, in_detail, Split::OnlyFocused),
     }
-}
-
-fn side_by_side(area: Rect, width: u16) -> (Rect, Rect) {
-    (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })
-}
-
-fn stacked(area: Rect, height: u16) -> (Rect, Rect) {
-    (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
 }
 
 /// The whole screen while a model is being read.
@@ -123,7 +115,7 @@ pub fn loading(screen: &mut Buffer, path: &Path, elapsed: Duration) {
     ];
     for (line, place) in lines.iter().zip(area.rows().skip(usize::from(area.height.saturating_sub(2) / 2))) {
         let margin = place.width.saturating_sub(line.width() as u16) / 2;
-        put(Rect { x: place.x + margin, width: place.width - margin, ..place }, screen, line);
+        put(split_left(place, margin).1, screen, line);
     }
 }
 

@@ -11,7 +11,7 @@ use super::lists::Spelling;
 use super::printable::Printable;
 use super::state::{KeyRef, State, Subject};
 use super::view::{Effect, View};
-use super::widgets::{Columns, List, pane, row_area, span, wrap};
+use super::widgets::{Columns, List, pane, row_area, span, split_left, split_top, wrap};
 use super::{names, theme};
 use crate::analysis::interface::Interface;
 use crate::error::Result;
@@ -188,14 +188,9 @@ impl View for CopyAs {
     }
 
     fn draw(&mut self, area: Rect, screen: &mut Buffer, _: &State) {
-        let (menu, preview) = if area.width >= WIDE {
-            (
-                Rect { width: MENU_WIDTH, ..area },
-                Rect { x: area.x + MENU_WIDTH, width: area.width - MENU_WIDTH, ..area },
-            )
-        } else {
-            let height = (self.entries.len().min(usize::from(area.height) / 2) as u16 + 2).min(area.height);
-            (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
+        let (menu, preview) = match area.width >= WIDE {
+            true => split_left(area, MENU_WIDTH),
+            false => split_top(area, self.entries.len().min(usize::from(area.height) / 2) as u16 + 2),
         };
         let (inside, first_snippet) =
             (pane(menu, screen, &format!("Copy as: {}", self.topic.title), "", true), self.first_snippet);

@@ -11,10 +11,10 @@ use super::keymap::Context;
 use super::state::State;
 use super::theme;
 use super::view::{Effect, View};
-use super::widgets::{Columns, List, TextInput, cut_short, pane, put, row_area, span, wrap};
+use super::widgets::{Columns, List, TextInput, cut_short, pane, put_lines, row_area, span, split_top, wrapped};
 use crate::error::Result;
 use crate::format::files::{self, ModelFile};
-use crate::text::{byte_size, counted, escape, shell_word};
+use crate::text::{byte_size, counted, shell_word};
 
 /// Of a longer file, only the start is shown.
 const MAX_SHOWN_BYTES: usize = 8 << 20;
@@ -96,7 +96,7 @@ impl Files {
         let mut inside = pane(area, screen, &file.name, &note, self.focus != Focus::Files);
         if self.focus == Focus::Filter || !self.filter.text().is_empty() {
             self.filter.draw(row_area(inside), screen, "/", "keep the lines with");
-            inside = Rect { y: inside.y + inside.height.min(1), height: inside.height.saturating_sub(1), ..inside };
+            inside = split_top(inside, 1).1;
         }
         let message = match &self.text {
             Some(Ok(Some(lines))) => {
@@ -116,10 +116,7 @@ impl Files {
             Some(Err(error)) => super::hints::explain(error),
             None => "Reading…".to_owned(),
         };
-        let (message, inside) = (escape(&message), row_area(inside));
-        for (line, place) in wrap(&message, inside.width.into()).into_iter().zip(inside.rows()) {
-            put(place, screen, &span(&message[line], theme::FAINT).into());
-        }
+        put_lines(row_area(inside), screen, &wrapped(&message, row_area(inside).width.into(), theme::FAINT));
     }
 }
 

@@ -14,7 +14,7 @@ use super::keymap::Context;
 use super::state::{State, Subject};
 use super::theme;
 use super::view::{Effect, View};
-use super::widgets::{Columns, List, pane, put, row_area, span, wrap};
+use super::widgets::{Columns, List, pane, put, put_lines, row_area, span, split_top, wrapped};
 use crate::analysis::check::{Check, Finding, Severity, tally};
 use crate::text::{elide_middle, escape};
 
@@ -127,19 +127,15 @@ impl View for Findings {
             None => return say("Checking…", theme::FAINT),
         };
         let room = MESSAGE_LINES.min(usize::from(inside.height) / 3) as u16;
-        let listed = Rect { height: inside.height - room, ..inside };
+        let (listed, below) = split_top(inside, inside.height - room);
         let places = findings.iter().take(SAMPLED).map(|finding| finding.place(state.model()).width());
         let place_width = places.max().unwrap_or(0);
         let row = |index: usize, width| row(&findings[index], width, place_width, state);
         shared.list.draw(listed, screen, findings.len(), true, row);
 
-        let below = row_area(Rect { y: listed.bottom(), height: room, ..inside });
-        let text = escape(&whole_text(&findings[shared.list.cursor], state)).into_owned();
-        let rule = span("─".repeat(below.width.into()), theme::FAINT);
-        let lines = wrap(&text, below.width.into()).into_iter().map(|line| span(&text[line], theme::PLAIN));
-        for (line, place) in std::iter::once(rule).chain(lines).zip(below.rows()) {
-            put(place, screen, &line.into());
-        }
+        let (below, text) = (row_area(below), whole_text(&findings[shared.list.cursor], state));
+        let rest = put_lines(below, screen, &[span("─".repeat(below.width.into()), theme::FAINT).into()]);
+        put_lines(rest, screen, &wrapped(&text, below.width.into(), theme::PLAIN));
     }
 
     fn click(&mut self, at: Position, state: &State) -> Vec<Effect> {

@@ -7,7 +7,7 @@ use crate::text::is_unprintable;
 
 /// Each of the glyphs on the left becomes the character on the right. Any other becomes `?`.
 const ASCII: &[(&str, &str)] = &[
-    ("╭╮╰╯┌┐└┘├┤┬┴┼┏┓┗┛╔╗╚╝±", "+"),
+    ("╭╮╰╯┌┐└┘├┤┬┯┴┼┏┓┗┛╔╗╚╝±", "+"),
     ("─━═╌┄–—−▃", "-"),
     ("│╎┆", "|"),
     ("▸▶►→›»❯▌≥", ">"),

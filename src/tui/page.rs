@@ -12,7 +12,7 @@ use crate::model::OutputRef;
 use crate::text::{elide_middle, escape, grouped};
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
-use crate::tui::widgets::{Columns, neighbourhood, span, tensor_type, wrap};
+use crate::tui::widgets::{Columns, neighbourhood, span, spans_width, tensor_type, wrap};
 
 const INDENT: &str = "  ";
 /// A list is laid out to suit this many of its first items.
@@ -96,7 +96,7 @@ impl Item {
     }
 
     fn facts_width(&self) -> usize {
-        self.facts.iter().map(Span::width).sum()
+        spans_width(&self.facts)
     }
 }
 
@@ -201,8 +201,7 @@ impl Page {
             let Item { label, name, facts, link } = item(index / lines, state);
             let is_second = index % lines == 1;
             let line = if is_second {
-                let needed: usize = facts.iter().map(Span::width).sum();
-                let indent = (name_column + 2).min(width.saturating_sub(needed)).max(INDENT.len());
+                let indent = (name_column + 2).min(width.saturating_sub(spans_width(&facts))).max(INDENT.len());
                 Columns::new(width).text(" ".repeat(indent), theme::PLAIN).spans(facts)
             } else {
                 let label = format!("{INDENT}{}", elide_middle(&escape(&label), label_width));

@@ -10,7 +10,7 @@ use super::keymap::{BINDINGS, Binding, Context, binding_of};
 use super::state::State;
 use super::theme;
 use super::view::{Effect, View};
-use super::widgets::{Columns, List, TextInput, cut_short, popup, put, row_area, span};
+use super::widgets::{Columns, List, TextInput, cut_short, popup, put, row_area, span, split_top};
 
 const WIDTH: usize = 96;
 const HEIGHT: usize = 12;
@@ -94,7 +94,7 @@ impl View for Palette {
     fn draw(&mut self, area: Rect, screen: &mut Buffer, _: &State) {
         let inside = popup(area, screen, "Actions", WIDTH, HEIGHT);
         self.input.draw(row_area(inside), screen, ":", "what do you want to do?");
-        let below = Rect { y: inside.y + inside.height.min(1), height: inside.height.saturating_sub(1), ..inside };
+        let below = split_top(inside, 1).1;
         if self.matches.is_empty() {
             put(row_area(below), screen, &span("No action has those words.", theme::WARNING).into());
         }

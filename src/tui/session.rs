@@ -359,7 +359,10 @@ impl Session {
     }
 
     fn say(&mut self, text: &str) {
-        self.app().into_iter().for_each(|app| app.say(Tone::Plain, text));
+        match &mut self.chooser {
+            Some(chooser) => chooser.say(Tone::Plain, text.to_owned()),
+            None => self.app().into_iter().for_each(|app| app.say(Tone::Plain, text)),
+        }
     }
 
     fn app(&mut self) -> Option<&mut App> {

@@ -19,7 +19,7 @@ use crate::tui::input::{Input, typed_text};
 use crate::tui::job::{Job, Workers};
 use crate::tui::keymap::{Context, binding_of};
 use crate::tui::view::Tone;
-use crate::tui::widgets::{Columns, List, TextInput, pane, put, row_area, shortened, span};
+use crate::tui::widgets::{Columns, List, TextInput, pane, put, put_lines, row_area, shortened, span, split_top};
 use crate::tui::{footer, theme};
 
 pub struct Chooser {
@@ -164,7 +164,7 @@ impl Chooser {
         };
         let inside = pane(left, screen, "Choose a model", &note, true);
         self.query.draw(row_area(inside), screen, "/", "type to search");
-        let below = Rect { y: inside.y + inside.height.min(1), height: inside.height.saturating_sub(1), ..inside };
+        let below = split_top(inside, 1).1;
         if self.matches.is_empty() {
             put(row_area(below), screen, &span("No model has those letters.", theme::WARNING).into());
         }
@@ -189,9 +189,7 @@ impl Chooser {
         let title = self.selected().map_or("", |index| &self.names[index]);
         let inside = row_area(pane(area, screen, title, "", false));
         let preview = self.selected().and_then(|index| self.previews.get(&index));
-        for (line, place) in preview.iter().flat_map(|it| it.lines(inside.width.into())).zip(inside.rows()) {
-            put(place, screen, &line);
-        }
+        put_lines(inside, screen, &preview.map(|it| it.lines(inside.width.into())).unwrap_or_default());
     }
 
     fn line(&self, row: usize, width: usize) -> Line<'static> {

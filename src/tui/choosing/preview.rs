@@ -6,9 +6,9 @@ use crate::analysis::interface::{End, outputs_title};
 use crate::analysis::{Analysis, overview};
 use crate::error::{Error, Hint};
 use crate::format::{self, Form, Listed, OpenOptions};
-use crate::text::escape;
+
 use crate::tui::theme;
-use crate::tui::widgets::{Columns, span, tensor_type, wrap};
+use crate::tui::widgets::{Columns, span, tensor_type, wrapped};
 
 const SHOWN_ENDS: usize = 6;
 /// A larger archive would keep the machine busy for a row that the cursor only passes.
@@ -57,15 +57,9 @@ impl Preview {
     }
 
     pub fn lines(&self, width: usize) -> Vec<Line<'static>> {
-        let wrapped = |text: &str, width: usize| {
-            let text = escape(text);
-            Vec::from_iter(wrap(&text, width.max(1)).into_iter().map(|line| text[line].to_owned()))
-        };
-        let paragraph =
-            |text: &str, style| wrapped(text, width).into_iter().map(|line| span(line, style).into()).collect();
         let (ends, facts) = match self {
-            Self::Remark(text) => return paragraph(text, theme::PLAIN),
-            Self::Fault(error) => return paragraph(&crate::tui::hints::explain(error), theme::ERROR),
+            Self::Remark(text) => return wrapped(text, width, theme::PLAIN),
+            Self::Fault(error) => return wrapped(&crate::tui::hints::explain(error), width, theme::ERROR),
             Self::Model { ends, facts } => (ends, facts),
         };
         let mut lines = Vec::new();
@@ -83,9 +77,11 @@ impl Preview {
         }
         lines.push(span("Model", theme::HEADING).into());
         for (label, value) in facts {
-            for (at, line) in wrapped(value, width.saturating_sub(LABEL_WIDTH + 2)).into_iter().enumerate() {
+            for (at, line) in
+                wrapped(value, width.saturating_sub(LABEL_WIDTH + 2), theme::PLAIN).into_iter().enumerate()
+            {
                 let label = format!("  {:LABEL_WIDTH$}", if at == 0 { label } else { "" });
-                lines.push(Line::from(vec![span(label, theme::FAINT), span(line, theme::PLAIN)]));
+                lines.push([span(label, theme::FAINT)].into_iter().chain(line).collect());
             }
         }
         lines

@@ -6,13 +6,13 @@ use unicode_width::UnicodeWidthStr;
 use crate::analysis::interface::End;
 use crate::analysis::roles::Role;
 use crate::model::{Callee, Edge, GraphId, MAIN, Node, NodeRef, Output, WeightSource};
-use crate::tensor::Element;
 use crate::text::{counted, grouped};
 use crate::tui::names::fitted_function;
 use crate::tui::outline::groups;
 use crate::tui::page::{Item, Page};
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
+use crate::tui::values::figures;
 use crate::tui::widgets::{Columns, span, tensor_type};
 
 /// A heading gives the number of its rows from this many on.
@@ -170,11 +170,7 @@ fn small_constant(input: Output<'_>, state: &State) -> Option<String> {
     // Stored integers would pass for the numbers that they stand for.
     let values =
         Some(tensor).filter(|tensor| tensor.count() <= MOST_IN_PLACE && !tensor.is_quantized())?.values().ok()?;
-    let text_of = |element: &Element| match element {
-        Element::String(_) => element.brief(),
-        number => number.to_string(),
-    };
-    Some(values.preview(usize::MAX, text_of)).filter(|text| text.len() <= LONGEST_IN_PLACE)
+    Some(figures::in_full(&values)).filter(|text| text.len() <= LONGEST_IN_PLACE)
 }
 
 /// A link to where an edge of `graph` comes from, unless it names no node.

@@ -11,16 +11,13 @@ use crate::tui::live::{Comparison, Fetched, Pair, Run, Suspect, Trouble, cells, 
 use crate::tui::page::{Item, Page, shown_note};
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
-use crate::tui::values::figures;
+use crate::tui::values::figures::{self, MOST_SHOWN_WHOLE, WIDEST_HISTOGRAM};
 use crate::tui::widgets::{Columns, span, tensor_type};
 
 const INDENT: usize = 2;
 const SHOWN_OUTPUTS: usize = 8;
 const SHOWN_PAIRS: usize = 10;
-const WIDEST_HISTOGRAM: usize = 64;
 const HISTOGRAM_HEIGHT: usize = 4;
-/// So few values say more than their statistics would.
-const MOST_SHOWN_WHOLE: u64 = 8;
 /// Adding up the times of more layers would hold up a key.
 const MOST_TIMED: usize = 5000;
 

@@ -84,7 +84,8 @@ impl<'a> Table<'a> {
             wanted.shape = wanted.shape.max(shape.len().min(WIDEST_SHAPE));
             least.shape = least.shape.max(shape.replace(' ', "").len().min(WIDEST_SHAPE));
         }
-        wanted.shape = if width < ROOMY { least.shape } else { wanted.shape };
+        least.shape = least.shape.max("output".len());
+        wanted.shape = if width < ROOMY { least.shape } else { wanted.shape.max(least.shape) };
         let network = sheet.chart.network();
         wanted.numbers =
             [network.parameters > 0, !network.multiply_adds.is_zero()].map(|has| usize::from(has) * NUMBER_WIDTH);

@@ -1,6 +1,8 @@
 //! Completing a path, as a shell does.
 
-use std::path::PathBuf;
+use std::path::Path;
+
+use crate::tui::save::typed_path;
 
 /// A folder of images may hold millions, and a key must not wait for them.
 const MOST_LISTED: usize = 20_000;
@@ -8,8 +10,7 @@ const MOST_LISTED: usize = 20_000;
 /// `typed` with what all the files that start so have in common, and the names of those files.
 pub fn complete(typed: &str) -> (String, Vec<String>) {
     let (folder, start) = typed.split_at(typed.rfind(std::path::is_separator).map_or(0, |at| at + 1));
-    let at_home = folder.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-    let listed = std::fs::read_dir(at_home.unwrap_or_else(|| PathBuf::from(".").join(folder)));
+    let listed = std::fs::read_dir(Path::new(".").join(typed_path(folder)));
     let entries: Vec<_> = listed.into_iter().flatten().flatten().take(MOST_LISTED).collect();
     let fitting = entries.iter().filter_map(|entry| {
         let name = entry.file_name().into_string().ok()?;

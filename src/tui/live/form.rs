@@ -26,7 +26,9 @@ use crate::tui::keymap::Context;
 use crate::tui::state::State;
 use crate::tui::theme;
 use crate::tui::view::{Effect, View};
-use crate::tui::widgets::{Columns, TextInput, popup, put, put_lines, row_area, span, spans_width, wrapped};
+use crate::tui::widgets::{
+    Columns, TextInput, popup, put, put_lines, row_area, span, spans_width, split_left, split_top, wrapped,
+};
 
 const WIDTH: usize = 76;
 /// The form keeps its height while the cursor moves.
@@ -190,8 +192,7 @@ impl Dialog {
         let style = if has_cursor { theme::KEY } else { theme::PLAIN };
         let label = Columns::new(label_width).text(if has_cursor { "▸ " } else { "  " }, style);
         put(place, screen, &label.name(field.label(self.offer()), style).line());
-        let indent = (label_width as u16 + 2).min(place.width);
-        let rest = Rect { x: place.x + indent, width: place.width - indent, ..place };
+        let (_, rest) = split_left(place, label_width as u16 + 2);
         let Field::Input(position) = field else {
             return put(rest, screen, &self.options(field, rest.width.into()));
         };
@@ -255,8 +256,7 @@ impl View for Dialog {
         for &(place, position) in &self.places {
             self.draw_field(place, screen, (fields[position], position == self.cursor), label_width);
         }
-        let used = (shown as u16 + 1).min(inside.height);
-        put_lines(Rect { y: inside.y + used, height: inside.height - used, ..inside }, screen, &remark);
+        put_lines(split_top(inside, shown as u16 + 1).1, screen, &remark);
     }
 
     fn is_overlay(&self) -> bool {

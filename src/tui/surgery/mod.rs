@@ -10,7 +10,7 @@ mod tests;
 use std::path::Path;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
 use super::action::{Action, Setting};
@@ -20,7 +20,7 @@ use super::state::State;
 use super::task::Task;
 use super::theme;
 use super::view::{Effect, Tone, View};
-use super::widgets::{List, TextInput, pane, span};
+use super::widgets::{List, TextInput, pane, span, split_left, split_top};
 use crate::error::Result;
 use crate::ops::{Dialect, Trait};
 use crate::progress::Progress;
@@ -212,8 +212,8 @@ impl View for Surgery {
     }
 
     fn draw(&mut self, area: Rect, screen: &mut Buffer, state: &State) {
-        let prompt = Constraint::Length((self.save.is_active() || self.editing.is_some()).into());
-        let [mut area, prompt] = Layout::vertical([Constraint::Fill(1), prompt]).areas(area);
+        let has_prompt = self.save.is_active() || self.editing.is_some();
+        let (mut area, prompt) = split_top(area, area.height.saturating_sub(has_prompt.into()));
         self.save.draw(prompt, screen);
         if let Some((setting, input)) = &self.editing {
             input.draw(prompt, screen, &format!(" {}: ", setting.title()), setting.example().unwrap_or_default());
@@ -223,7 +223,7 @@ impl View for Surgery {
         let has_marks = self.choice().takes_outputs() && !self.outputs.is_empty();
         let marks = if has_marks { counted(self.outputs.len(), "marked output") } else { String::new() };
         let mut title = ("Surgery", marks.as_str());
-        let [left, right] = Layout::horizontal([Constraint::Fill(1); 2]).areas(area);
+        let (left, right) = split_left(area, area.width.div_ceil(2));
         let mut lines = self.summary(left.width.saturating_sub(4).into(), state);
         // The panes stay while there is no list, so that the options do not jump with each change.
         if area.width >= TWO_PANES && lines.len() + 2 <= area.height.into() {

@@ -16,7 +16,7 @@ use crate::tui::save::Save;
 use crate::tui::state::State;
 use crate::tui::theme;
 use crate::tui::view::{Effect, Tone, View};
-use crate::tui::widgets::{TextInput, popup, put_lines, row_area, wrapped};
+use crate::tui::widgets::{TextInput, popup, put_lines, row_area, split_top, wrapped};
 
 const WIDTH: usize = 72;
 const LONGEST_FILE_STEM: usize = 100;
@@ -95,8 +95,7 @@ impl View for Export {
             Some((_, save)) => save.draw(inside, screen),
             None => self.slice.draw(inside, screen, " Slice ", "the whole tensor"),
         }
-        let below = Rect { y: inside.y + 1, height: inside.height.saturating_sub(1), ..inside };
-        put_lines(row_area(below), screen, &remark);
+        put_lines(row_area(split_top(inside, 1).1), screen, &remark);
     }
 
     fn is_overlay(&self) -> bool {

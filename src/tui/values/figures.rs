@@ -6,12 +6,23 @@ use ratatui::text::{Line, Span};
 
 use super::reading::Reading;
 use crate::error::Error;
-use crate::tensor::{Element, Histogram, Number, Statistics, Tensor};
+use crate::tensor::{Element, Histogram, Number, Statistics, Tensor, Values};
 use crate::text::byte_size;
 use crate::tui::theme;
 use crate::tui::widgets::{Columns, EIGHTHS, span, tensor_type};
 
 const GAP: &str = "  ";
+/// So few values say more than their statistics would.
+pub const MOST_SHOWN_WHOLE: u64 = 8;
+pub const WIDEST_HISTOGRAM: usize = 64;
+
+/// Every digit of a few numbers, or the start of each of a few strings.
+pub fn in_full(values: &Values) -> String {
+    values.preview(usize::MAX, |element: &Element| match element {
+        Element::String(_) => element.brief(),
+        number => number.to_string(),
+    })
+}
 
 /// `float32 [3, 4]  48 B`
 pub fn type_and_size(tensor: &Tensor) -> Vec<Span<'static>> {

@@ -2,7 +2,7 @@
 
 use ratatui::text::Line;
 
-use super::figures;
+use super::figures::{self, MOST_SHOWN_WHOLE, WIDEST_HISTOGRAM};
 use super::reading::Reading;
 use super::stored::{NodeValues, Stored};
 use crate::model::NodeRef;
@@ -13,10 +13,7 @@ use crate::tui::theme;
 
 /// Enough for a convolution with its batch normalisation. A saver or a call takes every weight of the model, and previews none.
 const MOST_PREVIEWED: usize = 6;
-/// So few values say more than their statistics would.
-const MOST_SHOWN_WHOLE: u64 = 8;
 const PREVIEW_LINES: usize = 2;
-const WIDEST_HISTOGRAM: usize = 64;
 const INDENT: usize = 2;
 
 #[derive(Default)]
@@ -88,11 +85,7 @@ fn preview(page: &mut Page, stored: &Stored, reading: &Reading, height: usize) {
     }
     let is_small = |values: &&Values| values.count() <= MOST_SHOWN_WHOLE;
     if let Some(values) = reading.values().filter(is_small) {
-        let text_of = |element: &Element| match element {
-            Element::String(_) => element.brief(),
-            number => number.to_string(),
-        };
-        return page.text(&values.preview(usize::MAX, text_of), theme::PLAIN);
+        return page.text(&figures::in_full(values), theme::PLAIN);
     }
     let histogram = figures::histogram(reading, width.min(WIDEST_HISTOGRAM), height);
     figures::statistics(reading, width).into_iter().chain(histogram).for_each(|Line { spans, .. }| page.line(spans));

@@ -8,6 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::pane::split_top;
 use super::shorten::shortened_among;
 use crate::tensor::{DType, Shape};
 use crate::text::{elide_middle, escape};
@@ -97,7 +98,7 @@ pub fn wrap(text: &str, width: usize) -> Vec<Range<usize>> {
 /// Draws lines from the top of `area`, and returns what is left of it.
 pub fn put_lines(area: Rect, screen: &mut Buffer, lines: &[Line<'_>]) -> Rect {
     let used = area.rows().zip(lines).inspect(|(place, line)| put(*place, screen, line)).count() as u16;
-    Rect { y: area.y + used, height: area.height - used, ..area }
+    split_top(area, used).1
 }
 
 pub fn wrapped(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
@@ -152,7 +153,7 @@ impl Columns {
     }
 
     pub fn has_room_for(&self, fact: &[Span<'_>]) -> bool {
-        fact.iter().map(Span::width).sum::<usize>() + GAP <= self.room()
+        spans_width(fact) + GAP <= self.room()
     }
 
     /// The first of `choices` that says anything and has room.
@@ -180,7 +181,7 @@ impl Columns {
 
     /// Adds a fact at `column`, or as near to it as it fits, or not at all.
     pub fn fact(self, column: usize, fact: Vec<Span<'static>>) -> Self {
-        let needed: usize = fact.iter().map(Span::width).sum();
+        let needed = spans_width(&fact);
         if needed == 0 || !self.has_room_for(&fact) {
             return self;
         }

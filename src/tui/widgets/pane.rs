@@ -1,4 +1,4 @@
-//! Frames.
+//! Frames, and dividing an area.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
@@ -33,10 +33,24 @@ pub fn pane(area: Rect, screen: &mut Buffer, title: &str, note: &str, focused: b
     area.inner(Margin::new(1, 1))
 }
 
-/// A pane in the middle of `area`, with an inside of at most `width` by `height`.
+/// A pane in the middle of `area`, with an inside of `width` by `height` if there is room.
 pub fn popup(area: Rect, screen: &mut Buffer, title: &str, width: usize, height: usize) -> Rect {
     let fit = |wanted: usize, most: u16| wanted.saturating_add(2).min(most.into()) as u16;
     let (width, height) = (fit(width, area.width), fit(height, area.height));
+    // Right beside the frame under it, its own would look doubled.
+    let width = if area.width - width < 4 { area.width } else { width };
     let centred = Rect::new(area.x + (area.width - width) / 2, area.y + (area.height - height) / 2, width, height);
     pane(centred, screen, title, "", true)
+}
+
+/// The first `height` rows, or as many as there are, and the rest.
+pub fn split_top(area: Rect, height: u16) -> (Rect, Rect) {
+    let height = height.min(area.height);
+    (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
+}
+
+/// The first `width` columns, or as many as there are, and the rest.
+pub fn split_left(area: Rect, width: u16) -> (Rect, Rect) {
+    let width = width.min(area.width);
+    (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })
 }

@@ -15,7 +15,7 @@ use crate::text::{counted, grouped};
 use crate::tui::state::State;
 use crate::tui::theme;
 use crate::tui::values::figures;
-use crate::tui::widgets::{Columns, pane, put, put_lines, row_area, scrollbar, span, wrapped};
+use crate::tui::widgets::{Columns, pane, put, put_lines, row_area, scrollbar, span, split_left, split_top, wrapped};
 
 /// From this size on, the statistics and a tall histogram have a pane of their own.
 const SIDE_PANE_FROM: (u16, u16) = (140, 20);
@@ -29,9 +29,9 @@ impl Viewer {
     pub(super) fn draw_all(&mut self, area: Rect, screen: &mut Buffer, state: &State) {
         let is_large = area.width >= SIDE_PANE_FROM.0 && area.height >= SIDE_PANE_FROM.1;
         let has_side = is_large && self.values().is_some_and(|values| values.count() > 1) && !self.is_strings();
-        let main = Rect { width: area.width - if has_side { SIDE_PANE_WIDTH } else { 0 }, ..area };
+        let (main, side) = split_left(area, area.width - if has_side { SIDE_PANE_WIDTH } else { 0 });
         if has_side {
-            self.draw_side(Rect { x: main.right(), width: SIDE_PANE_WIDTH, ..area }, screen);
+            self.draw_side(side, screen);
         }
         let place =
             if self.list.len() > 1 { format!("{} of {}", self.current + 1, self.list.len()) } else { String::new() };
@@ -46,11 +46,12 @@ impl Viewer {
         let footer = (1 + u16::from(self.heat.is_some() || self.pictures.is_some())).min(inside.height / 2);
         lines.truncate(inside.height.saturating_sub(footer + LEAST_GRID_HEIGHT).into());
         let rest = put_lines(inside, screen, &lines);
-        self.grid_area = Rect { height: rest.height - footer, ..rest };
+        let (grid_area, below) = split_top(rest, rest.height - footer);
+        self.grid_area = grid_area;
         self.arrange(state);
 
         let grid = Grid { layout: &self.layout, plane: &self.plane };
-        let below = Rect { y: self.grid_area.bottom(), height: footer, ..rest };
+
         let ((first, shown, all), scrolled) = if let Some(pictures) = &self.pictures {
             let legend = pictures.draw(screen, &self.plane, (&values, self.reading.statistics()), state);
             put(below, screen, &legend);

@@ -69,9 +69,7 @@ impl View for StringView {
             Action::Cancel | Action::Accept => return vec![Effect::Close],
             Action::Values(Command::Hex) => (self.as_hex, self.list) = (!self.as_hex, List::default()),
             Action::CopyTensor => return vec![copy_string(&self.bytes, self.as_hex)],
-            Action::Up => self.list.scroll(-1, self.row_count),
-            Action::Down => self.list.scroll(1, self.row_count),
-            _ => _ = self.list.act(action, self.row_count),
+            _ => _ = self.list.scroll_by(action, self.row_count),
         }
         Vec::new()
     }
