@@ -80,6 +80,27 @@ mod tests {
     }
 
     #[test]
+    fn every_glyph_that_the_explorer_draws_has_an_ascii_form() {
+        let mut pending = vec![crate::testing::path("src/tui")];
+        while let Some(path) = pending.pop() {
+            match path.file_stem().unwrap().to_str().unwrap() {
+                "tests" | "snapshots" => {}
+                _ if path.is_dir() => pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path())),
+                _ => {
+                    let text = std::fs::read_to_string(&path).unwrap();
+                    let lines = text.lines().take_while(|&line| line != "mod tests {");
+                    for glyph in lines.filter(|line| !line.trim_start().starts_with("//")).flat_map(str::chars) {
+                        assert!(
+                            glyph.is_ascii() || ASCII.iter().any(|row| row.0.contains(glyph)),
+                            "{glyph} in {path:?}"
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
     fn a_plain_terminal_gets_ascii_without_colour() {
         let mut screen = Buffer::with_lines([ratatui::text::Line::styled("╭─ ▸ é…", Color::Red)]);
         Look { unicode: false, color: false, true_color: false }.apply(&mut screen);

@@ -1,5 +1,6 @@
 use tempfile::TempDir;
 
+use super::{Choice, Preview, Progress, Setting, Settings};
 use crate::testing;
 use crate::tui::harness::Harness;
 use crate::tui::input::Input;
@@ -107,6 +108,18 @@ fn a_saved_model_a_checkpoint_and_arrays_are_written_and_replaced_only_when_conf
 
     name_file(explorer.keys("Tab").shows("2 arrays saved"), &folder.path().join("w.npz")).shows("Wrote");
     assert!(["export/saved_model.pb", "m.index", "w.npz"].iter().all(|file| folder.path().join(file).is_file()));
+}
+
+#[test]
+fn a_verification_that_nobody_waits_for_stops() {
+    let (analysis, mut settings) = (testing::analysis(CHAIN), Settings::default());
+    settings.toggle(Setting::Verify);
+    settings.set_text(Setting::InputShapes, Choice::Extract, "x=2,3");
+    let preview = |progress| Preview::of(&analysis, settings.plan(Choice::Extract, &[]).unwrap(), progress);
+    let (wanted, unwanted) = (Progress::default(), Progress::default());
+    unwanted.cancel();
+    assert!(preview(&wanted).is_ok() && preview(&unwanted).is_err());
+    assert!(unwanted.done() < wanted.done() / 2, "{unwanted:?} against {wanted:?}");
 }
 
 #[test]

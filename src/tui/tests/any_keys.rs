@@ -8,7 +8,7 @@ use ratatui::style::Modifier;
 
 use super::{Harness, odd_graph, saved_model, training_graph};
 use crate::analysis::Analysis;
-
+use crate::format;
 use crate::model::OBJECT_KEY_SUFFIX;
 use crate::testing;
 use crate::tui::input::Input;
@@ -25,6 +25,12 @@ const MODELS: &[fn() -> Analysis] = &[
     || testing::open("tests/fixtures/layers/keras2"),
     || testing::open("tests/fixtures/layers/small.h5.gz"),
     || testing::open("tests/fixtures/checkpoints/keras3-training/model.index"),
+    || {
+        let mut model =
+            format::open(&testing::path("tests/fixtures/tflite/signatures.tflite"), &Default::default()).unwrap();
+        model.chosen_signature = Some("encode".to_owned());
+        Analysis::new(model)
+    },
 ];
 
 #[derive(Clone, Debug)]

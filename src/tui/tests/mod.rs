@@ -11,6 +11,7 @@ mod reading;
 mod running;
 mod screens;
 mod searching;
+mod switching;
 
 use super::harness::Harness;
 use crate::analysis::Analysis;
