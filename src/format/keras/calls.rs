@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::json::whole_number;
 use crate::format::settings;
 use crate::model::{Nest, Settings};
 use crate::tensor::{DType, Shape};
@@ -46,7 +47,7 @@ impl<'a> Reference<'a> {
         let config = &value["config"];
         let is_tensor = value["class_name"] == "__keras_tensor__";
         let history = if is_tensor { &config["keras_history"] } else { value };
-        let number = |at: usize| usize::try_from(history[at].as_u64()?).ok();
+        let number = |at: usize| usize::try_from(whole_number(&history[at])?).ok();
         let stated = is_tensor.then(|| TensorType {
             dtype: config["dtype"].as_str().and_then(DType::from_name),
             shape: settings::shape(&config["shape"]).unwrap_or_default(),

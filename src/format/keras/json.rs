@@ -1,13 +1,27 @@
 //! A model's configuration, brought to one form whichever Keras wrote it. The parser bounds its depth.
 
+use std::sync::LazyLock;
+
+use hashbrown::HashSet;
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
 use crate::limits::MAX_CONFIG_BYTES;
+use crate::model::Definition;
 use crate::text::byte_size;
 
 /// The class that stands in for a program.
 const CODE: &str = "__code__";
+/// The settings of stock layers whose numbers are all integers.
+static INTEGER_SETTINGS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    let names = "atrous_rate attention_axes axes axis batch_input_shape batch_shape build_input_shape cropping \
+        depth_multiplier dilation_rate dims filter_length filters groups head_dim height input_dim input_length \
+        kernel_dim1 kernel_dim2 kernel_dim3 kernel_size key_dim length max_tokens n nb_col nb_filter nb_row num_bins \
+        num_heads num_key_value_heads num_oov_indices num_query_heads num_tokens output_dim output_padding \
+        output_sequence_length output_shape padding pool_length pool_size shape size stride strides subsample \
+        subsample_length target_shape units value_dim vocabulary_size width";
+    names.split(' ').collect()
+});
 
 pub fn model(bytes: &[u8]) -> Result<Value> {
     let config = parse(bytes)?;
@@ -51,6 +65,15 @@ fn simplify(value: &mut Value) {
             value[key] = code("Python bytecode");
         }
     }
+    if Definition::is_stock(value)
+        && let Some(Value::Object(settings)) = value.get_mut("config")
+    {
+        for (key, setting) in settings {
+            if INTEGER_SETTINGS.contains(key.as_str()) {
+                restore_integers(setting);
+            }
+        }
+    }
     match value["class_name"].as_str() {
         Some("__tuple__" | "TensorShape") => {
             let places = ["/items", "/config", "/config/value"];
@@ -64,6 +87,21 @@ fn simplify(value: &mut Value) {
         _ if is_sequential(value) => complete_sequential(value),
         _ => {}
     }
+}
+
+/// A size that was computed in Python, or that has been through another tool, may be written `8.0` or `"8"`.
+fn restore_integers(setting: &mut Value) {
+    if let Value::Array(items) = setting {
+        items.iter_mut().for_each(restore_integers);
+    } else if let Some(integer) = whole_number(setting).or_else(|| setting.as_str()?.parse().ok()) {
+        *setting = integer.into();
+    }
+}
+
+/// `8` or `8.0`.
+pub fn whole_number(value: &Value) -> Option<i64> {
+    let exact = || value.as_f64().filter(|real| real.fract() == 0.0 && real.abs() < 2f64.powi(53));
+    value.as_i64().or_else(|| Some(exact()? as i64))
 }
 
 /// A subclass goes by its own name, but has the configuration of a `Sequential`: a list of layers with no wiring, and
@@ -109,6 +147,19 @@ mod tests {
     fn python_numbers_and_tuples_are_read() {
         let text = br#"[NaN, -Infinity, "\" NaN \\", {"class_name": "__tuple__", "items": [1, 2]}]"#;
         assert_eq!(parse(text).unwrap(), json!(["NaN", "-Infinity", "\" NaN \\", [1, 2]]));
+    }
+
+    #[test]
+    fn only_the_sizes_of_stock_layers_become_integers() {
+        let written = json!({"name": "8", "units": 8.0, "padding": [["1", null], 2.5], "strides": "2", "rate": 1.0});
+        let settings = |class| {
+            parse(json!({"class_name": class, "config": written}).to_string().as_bytes()).unwrap()["config"].take()
+        };
+        assert_eq!(
+            settings("Dense"),
+            json!({"name": "8", "units": 8, "padding": [[1, null], 2.5], "strides": 2, "rate": 1.0})
+        );
+        assert_eq!(settings("Custom>Dense"), written);
     }
 
     #[test]

@@ -259,3 +259,16 @@ fn an_op_layer_follows_the_rule_of_its_op() {
     assert_eq!(described(node.output(0), &shapes), json!(["float32", [-1, 2, 2, 5]]));
     assert_eq!(shapes.multiply_adds(node.key()).unwrap().per_example, 2 * 2 * 5 * 3 * 3 * 2);
 }
+
+#[test]
+fn sizes_may_be_written_as_floats_or_as_text() {
+    let layers = json!([
+        {"class_name": "InputLayer", "name": "x", "config": {"batch_input_shape": [null, 6.0, "6", 2]}},
+        {"class_name": "Concatenate", "name": "tall", "config": {"axis": 1.0},
+            "inbound_nodes": [[["x", 0.0, 0.0], ["x", 0, 0]]]},
+        {"class_name": "Dense", "name": "y", "config": {"units": "8"}, "inbound_nodes": [[["tall", 0, 0]]]},
+    ]);
+    let config = json!({"layers": layers, "input_layers": [["x", 0, 0]], "output_layers": [["y", 0, 0]]});
+    let model = from_config(&json!({"class_name": "Functional", "config": config})).unwrap();
+    assert_eq!(shapes(&model).of(model.ends.as_ref().unwrap().outputs[0]).to_string(), "[?, 12, 6, 8]");
+}
