@@ -1,6 +1,8 @@
 //! A graph from a format that TensorFlow does not read, as a plain GraphDef: with its values in its constants, and with
 //! stock ops in place of those that only its own runtime has. Every writer starts from this.
 
+#[cfg(test)]
+mod tests;
 mod unfuse;
 
 use bytes::Bytes;
@@ -43,6 +45,12 @@ fn graph_def(model: &Model) -> Result<GraphDef> {
     }
     let mut graph_def = GraphDef::decode(model.main().encoded())
         .map_err(|_| Error::damaged("protobuf cannot parse the graph").advise("`tftui check` names the node."))?;
+    if model.origin.format == Format::TfjsGraph {
+        // The converter pins products to the CPU, only so that Grappler fuses them.
+        let functions = graph_def.library.iter_mut().flat_map(|library| &mut library.function);
+        let nodes = functions.flat_map(|function| &mut function.node_def).chain(&mut graph_def.node);
+        nodes.for_each(|node| node.device.clear());
+    }
     put_values_in(&mut graph_def.node, model.main())?;
     unfuse::in_graph(&mut graph_def.node)?;
     for (function, graph) in graph_def.library.iter_mut().flat_map(|it| &mut it.function).zip(model.functions()) {
@@ -55,8 +63,6 @@ fn graph_def(model: &Model) -> Result<GraphDef> {
 
 fn put_values_in(defs: &mut [NodeDef], graph: &Graph) -> Result<()> {
     for (def, node) in defs.iter_mut().zip(graph.listed_nodes()) {
-        // The converter of TensorFlow.js pins products to the CPU, only so that Grappler fuses them.
-        def.device.clear();
         let Some(tensor) = node.lent() else { continue };
         def.op = names::CONST.to_owned();
         def.attr.retain(|name, _| name.starts_with('_'));
