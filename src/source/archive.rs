@@ -14,6 +14,8 @@ use crate::limits::MAX_ARCHIVE_INDEX_BYTES;
 
 /// How many links one path may pass through. It also ends a loop of them.
 const MAX_LINKS: usize = 16;
+/// No file system holds a longer path. Following one takes time in the square of its length.
+const MAX_PATH_BYTES: usize = 4096;
 /// About what the tree keeps for a member, besides its name.
 const MEMBER_BYTES: usize = 160;
 
@@ -52,7 +54,8 @@ impl Archive {
         if self.index_bytes > MAX_ARCHIVE_INDEX_BYTES {
             return Err(Error::over_limit("the archive has too many members").advise("Unpack the model alone."));
         }
-        self.items.extend(inner_path(name).map(|path| (path, item)));
+        let is_possible = name.as_os_str().len().max(target_bytes) <= MAX_PATH_BYTES;
+        self.items.extend(inner_path(name).filter(|_| is_possible).map(|path| (path, item)));
         Ok(())
     }
 

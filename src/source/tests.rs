@@ -49,6 +49,12 @@ fn every_packing_gives_the_same_tree() {
 }
 
 #[test]
+fn a_path_that_could_never_be_unpacked_is_left_out() {
+    let deep = "d/".repeat(3000) + "w";
+    assert_eq!(names(&opened(tarred(&[(&deep, b""), ("a", b"")])).unwrap()), ["a"]);
+}
+
+#[test]
 fn a_member_of_a_plain_tar_is_a_slice_of_it() {
     let tar = Bytes::from(tarred(&[("a", b"weights")]));
     assert!(tar.as_ptr_range().contains(&opened(tar.clone()).unwrap().join("a").bytes().unwrap().as_ptr()));

@@ -64,7 +64,9 @@ pub fn models_under(top: &Member, depth: usize) -> Vec<Listed> {
 fn directly_in(folder: &Member) -> Vec<Listed> {
     let prefixes = checkpoints::prefixes_in(folder);
     let newest = prefixes.chunk_by(Prefix::is_in_series_of).filter_map(|series| {
-        let newest = checkpoints::newest_in(folder, series.last(), &mut Vec::new()).filter(|it| series.contains(it));
+        // Asking lists the folder again, and a loss in each name makes as many series as there are checkpoints.
+        let newest = (series.len() > 1).then(|| checkpoints::newest_in(folder, series.last(), &mut Vec::new()));
+        let newest = newest.flatten().filter(|it| series.contains(it));
         let member = folder.at(newest.as_ref().or(series.last())?.path());
         Some(Listed { member, form: Form::Checkpoints(series.len()) })
     });
