@@ -79,11 +79,7 @@ fn put_one(out: &mut Vec<u8>, field: &FieldType, value: &Value) -> Result<()> {
         Kind::Int32 | Kind::Int64 | Kind::Uint32 | Kind::Uint64 => (WireType::Varint, whole()?),
     };
     wire::put_tag(out, field.number, wire_type);
-    match wire_type {
-        WireType::ThirtyTwoBit => out.extend((bits as u32).to_le_bytes()),
-        WireType::SixtyFourBit => out.extend(bits.to_le_bytes()),
-        _ => wire::put_varint(out, bits),
-    }
+    wire::put_number(out, wire_type, bits);
     Ok(())
 }
 

@@ -159,6 +159,16 @@ pub fn put_tag(out: &mut Vec<u8>, number: u32, wire_type: WireType) {
     put_varint(out, u64::from(number) << 3 | wire_type as u64);
 }
 
+/// A number, or the bits of a float, without its tag.
+#[inline]
+pub fn put_number(out: &mut Vec<u8>, wire_type: WireType, bits: u64) {
+    match wire_type {
+        WireType::ThirtyTwoBit => out.extend_from_slice(&(bits as u32).to_le_bytes()),
+        WireType::SixtyFourBit => out.extend_from_slice(&bits.to_le_bytes()),
+        _ => put_varint(out, bits),
+    }
+}
+
 /// The tag and length of a field whose `length` bytes the caller writes next.
 pub fn put_header(out: &mut Vec<u8>, number: u32, length: u64) {
     put_tag(out, number, WireType::LengthDelimited);

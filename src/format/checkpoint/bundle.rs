@@ -1,7 +1,6 @@
 //! V2 checkpoints: a table that describes every tensor, and data shards that hold their bytes.
 
 use std::collections::BTreeMap;
-
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
@@ -15,7 +14,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::crc;
 use crate::proto::{BundleEntryProto, BundleHeaderProto};
 use crate::source::gzip::Content;
-use crate::source::{Entry, Member};
+use crate::source::{self, Entry, Member};
 use crate::tensor::{DType, Storage, Tensor, element_count, split_strings};
 
 /// Between the lengths of a tensor's strings and the strings themselves.
@@ -117,8 +116,8 @@ impl Shard {
 }
 
 fn bytes_of(entry: &BundleEntryProto, shard: &Bytes) -> Result<Bytes> {
-    let part = || shard.get(entry.offset.try_into().ok()?..)?.get(..entry.size.try_into().ok()?);
-    part().map(|part| shard.slice_ref(part)).ok_or_else(|| damaged("its bytes lie outside the shard"))
+    let part = || source::part(shard, entry.offset.try_into().ok()?, entry.size.try_into().ok()?);
+    part().ok_or_else(|| damaged("its bytes lie outside the shard"))
 }
 
 impl Bundle {

@@ -8,9 +8,9 @@ use bytes::Bytes;
 use crate::error::{Error, Result};
 use crate::format::budget::Budget;
 use crate::format::crc;
+use crate::format::detect::TABLE_MAGIC;
 use crate::proto::wire;
 
-pub const MAGIC: [u8; 8] = [0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb];
 pub const FOOTER_BYTES: usize = 48;
 /// A block is followed by its compression and its checksum.
 const TRAILER_BYTES: usize = 5;
@@ -42,7 +42,8 @@ pub fn damaged(cause: impl Into<String>) -> Error {
 impl Table {
     /// Reads the list of blocks and none of the blocks themselves.
     pub fn open(file: Bytes, budget: Budget) -> Result<Self> {
-        let Some(mut footer) = file.last_chunk::<FOOTER_BYTES>().and_then(|footer| footer.strip_suffix(&MAGIC)) else {
+        let Some(mut footer) = file.last_chunk::<FOOTER_BYTES>().and_then(|footer| footer.strip_suffix(TABLE_MAGIC))
+        else {
             return Err(if file.starts_with(b"version https://git-lfs") {
                 Error::damaged("it is a Git LFS pointer, not the checkpoint").advise("Run `git lfs pull` to fetch it.")
             } else {
@@ -184,7 +185,7 @@ pub(super) mod tests {
         let index: Vec<_> = handles.iter().map(|(key, handle)| (*key, &handle[..])).collect();
         let mut footer = append(&mut file, &block(&index), snappy).repeat(2);
         footer.resize(40, 0);
-        [file, footer, MAGIC.into()].concat()
+        [file, footer, TABLE_MAGIC.into()].concat()
     }
 
     const ENTRIES: &[(&[u8], &[u8])] = &[(b"", b"head"), (b"w", b"1"), (b"w/Adam", b"2"), (b"w/Adam_1", b"3")];

@@ -46,20 +46,17 @@ impl Shards {
                     let whole = slices::join(dtype, &dims, &meta.slice, |index, sizes| {
                         holders[index].load(&meta.name, &meta.slice[index], dtype, sizes)
                     })?;
-                    match (&whole, &lost) {
-                        (Storage::Pieces(pieces), Some(lost))
-                            if pieces.iter().map(|piece| u128::from(piece.values.count())).sum::<u128>()
-                                < count(&dims).into() =>
-                        {
-                            Err(lost.clone())
-                        }
-                        _ => Ok(whole),
-                    }
+                    lost.clone().filter(|_| lacks_pieces(&whole, &dims)).map_or(Ok(whole), Err)
                 })
             });
             contents.add(name, tensor);
         }
     }
+}
+
+fn lacks_pieces(storage: &Storage, dims: &[u64]) -> bool {
+    let Storage::Pieces(pieces) = storage else { return false };
+    pieces.iter().map(|piece| piece.values.count()).fold(0, u64::saturating_add) < count(dims)
 }
 
 fn count(dims: &[u64]) -> u64 {

@@ -6,9 +6,10 @@ use bytes::Bytes;
 use prost::Message;
 
 use super::slices;
-use super::table::{FOOTER_BYTES, MAGIC};
+use super::table::FOOTER_BYTES;
 use crate::error::Result;
 use crate::format::crc;
+use crate::format::detect::TABLE_MAGIC;
 use crate::format::text::print::Sink;
 use crate::proto::tensor_slice_proto::Extent;
 use crate::proto::{BundleEntryProto, BundleHeaderProto, TensorSliceProto, VersionDef, wire};
@@ -104,8 +105,8 @@ impl BundleWriter {
             }
         }
         let mut footer = [Block::default().append_to(&mut file), index.append_to(&mut file)].concat();
-        footer.resize(FOOTER_BYTES - MAGIC.len(), 0);
-        file.extend(footer.into_iter().chain(MAGIC));
+        footer.resize(FOOTER_BYTES - TABLE_MAGIC.len(), 0);
+        file.extend(footer.iter().chain(TABLE_MAGIC));
         file
     }
 }

@@ -18,7 +18,7 @@ use lookalike::Lookalike;
 const OPENING_BYTES: usize = 4096;
 /// How much of a text that has to be transcoded is looked at.
 const TRANSCODED_BYTES: usize = 1 << 20;
-const TABLE_MAGIC: &[u8] = b"\x57\xfb\x80\x8b\x24\x75\x47\xdb";
+pub const TABLE_MAGIC: &[u8] = b"\x57\xfb\x80\x8b\x24\x75\x47\xdb";
 pub(super) const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
 
 /// As [`kind`], for a file that may be gzipped, of which only the start is inflated.

@@ -20,7 +20,7 @@ use super::detect;
 use crate::error::{Error, Result};
 use crate::limits::MAX_CONFIG_BYTES;
 use crate::model::{Format, Model, Origin, Refusal};
-use crate::source::{Entry, Member, Zip};
+use crate::source::{Member, Zip};
 use crate::text::{byte_size, first_few};
 pub use assets::learned_vocabulary;
 use hdf5::Tree;
@@ -73,7 +73,7 @@ pub fn read_folder(folder: &Member) -> Result<Model> {
     let mut origin = Origin::of(Format::Keras, folder.join(WEIGHTS));
     detect::sniff(origin.member())?;
     origin.files.extend([folder.join(CONFIG), folder.join(METADATA)]);
-    origin.stored_bytes = origin.files.iter().map(|file| length_of(file) as usize).sum();
+    origin.stored_bytes = origin.files.iter().map(|file| file.length() as usize).sum();
     read_members(folder, origin)
 }
 
@@ -93,16 +93,12 @@ fn read_members(folder: &Member, mut origin: Origin) -> Result<Model> {
         let cause = format!("the archive has no {WEIGHTS}, so it has no weights and Keras refuses it");
         origin.refusals.push(Refusal { kind: "missing_weight", subject: None, cause });
     }
-    parts.config = Some(match length_of(&config) {
+    parts.config = Some(match config.length() {
         length if length > MAX_CONFIG_BYTES => Err(oversized(length)),
         _ => Ok(config.bytes()?),
     });
-    parts.metadata = (1..=MAX_CONFIG_BYTES).contains(&length_of(&metadata)).then(|| metadata.bytes()).transpose()?;
+    parts.metadata = (1..=MAX_CONFIG_BYTES).contains(&metadata.length()).then(|| metadata.bytes()).transpose()?;
     parts.into_model(origin, &budget).map_err(|error| error.in_file(&path))
-}
-
-fn length_of(file: &Member) -> u64 {
-    if let Ok(Entry::File { length }) = file.entry() { length } else { 0 }
 }
 
 fn within_limit(config: Bytes) -> Result<Bytes> {

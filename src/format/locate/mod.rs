@@ -1,7 +1,7 @@
 //! From what a person typed to the file that holds the model, and to the checkpoint that goes with it.
 //!
-//! A path is a folder, an archive, a file or a checkpoint's prefix. `folder` chooses among what a folder holds, and each of the
-//! other modules knows one way to lay a model out.
+//! A path is a folder, an archive, a file or a checkpoint's prefix. `folder` chooses among what a folder holds, and
+//! each of the other modules knows one way to lay a model out.
 
 pub mod archives;
 pub mod catalogue;

@@ -182,11 +182,7 @@ impl<'a> Translator<'a> {
         } else if run.is_none() {
             *run = Some((field.number, self.begin(field.number)));
         }
-        match wire_type {
-            WireType::ThirtyTwoBit => self.out.extend_from_slice(&(bits as u32).to_le_bytes()),
-            WireType::SixtyFourBit => self.out.extend_from_slice(&bits.to_le_bytes()),
-            _ => wire::put_varint(&mut self.out, bits),
-        }
+        wire::put_number(&mut self.out, wire_type, bits);
         Ok(())
     }
 

@@ -24,6 +24,7 @@ pub struct ModelFile<'a> {
 }
 
 pub struct OperatorCode {
+    pub code: i32,
     pub name: String,
     pub version: i32,
     pub is_custom: bool,
@@ -72,5 +73,5 @@ fn operator_code(table: Table<'_>) -> Result<OperatorCode> {
     let custom = Some(table.text(1)?).filter(|name| code == CUSTOM_OPERATOR && !name.is_empty());
     let name = custom.or_else(|| schema::member("BuiltinOperator", code.into()).map(str::to_owned));
     let name = name.unwrap_or_else(|| format!("BUILTIN_{code}"));
-    Ok(OperatorCode { name, version: table.stored(2)?.unwrap_or(1), is_custom: code == CUSTOM_OPERATOR })
+    Ok(OperatorCode { code, name, version: table.stored(2)?.unwrap_or(1), is_custom: code == CUSTOM_OPERATOR })
 }

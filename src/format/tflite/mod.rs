@@ -47,7 +47,7 @@ pub fn read(bytes: Bytes, mut origin: Origin) -> Result<Model> {
 
     origin.facts = facts::of(&file, root, origin.member())?;
     origin.partial = file.lost_buffers();
-    origin.refusals = refusals::all(root)?;
+    origin.refusals = refusals::all(root, &file.operator_codes)?;
     let mut model = Model::new(origin, subgraphs.into_iter().map(|subgraph| subgraph.graph).collect());
     model.card = metadata::card(&file, root, &ends).unwrap_or_default();
     (model.ends, model.signatures, model.weights) = (Some(ends), signatures, constants.weights);

@@ -112,7 +112,7 @@ fn with_subgraphs_named(file: &ModelFile<'_>, field: &str, value: AttrValue) -> 
 
 /// The entries of a FlexBuffer map, which are also added to `whole`, or else one attribute that shows the bytes.
 fn opaque(file: &ModelFile<'_>, name: &str, bytes: &[u8], whole: &mut Map<String, Value>) -> Result<Attrs> {
-    let decodable = bytes.get(..).filter(|bytes| bytes.len() <= MAX_DECODED_BYTES).unwrap_or_default();
+    let decodable = Some(bytes).filter(|bytes| bytes.len() <= MAX_DECODED_BYTES).unwrap_or_default();
     file.budget.spend(16 * decodable.len())?;
     Ok(match flexbuffer::decode(decodable) {
         Some(Value::Object(entries)) => {

@@ -1,5 +1,6 @@
 //! What LiteRT refuses when it loads a model, though the file can be read: versions, and scales that fit no axis.
 
+use super::file::OperatorCode;
 use super::flatbuffer::Table;
 use crate::error::Result;
 use crate::model::Refusal;
@@ -8,16 +9,11 @@ use crate::text::counted;
 /// A line with the runtime's name, and then one for each operator: its code, its name and its versions.
 const KERNELS: &str = include_str!("../../../assets/tflite_versions.txt");
 const SCHEMA_VERSION: u32 = 3;
-const CUSTOM_OPERATOR: i32 = 32;
 
 /// The slots of the fields that are read here, by table.
 mod slot {
     pub const MODEL_VERSION: usize = 0;
-    pub const MODEL_CODES: usize = 1;
     pub const MODEL_SUBGRAPHS: usize = 2;
-    pub const CODE_SHORT: usize = 0;
-    pub const CODE_VERSION: usize = 2;
-    pub const CODE_LONG: usize = 3;
     pub const SUBGRAPH_TENSORS: usize = 0;
     pub const TENSOR_SHAPE: usize = 0;
     pub const TENSOR_NAME: usize = 3;
@@ -28,7 +24,7 @@ mod slot {
     pub const AXIS: usize = 6;
 }
 
-pub fn all(model: Table<'_>) -> Result<Vec<Refusal>> {
+pub fn all(model: Table<'_>, codes: &[OperatorCode]) -> Result<Vec<Refusal>> {
     let mut refusals = Vec::new();
     let version = model.scalar::<u32>(slot::MODEL_VERSION)?;
     if version != SCHEMA_VERSION {
@@ -36,11 +32,8 @@ pub fn all(model: Table<'_>) -> Result<Vec<Refusal>> {
         refusals.push(Refusal { kind: "version", subject: None, cause });
     }
     // The runtime looks every code up, whether or not an operator uses it.
-    for entry in model.tables(slot::MODEL_CODES)? {
-        let code = i32::from(entry.scalar::<i8>(slot::CODE_SHORT)?).max(entry.scalar(slot::CODE_LONG)?);
-        let cause = missing_kernel(code, entry.stored(slot::CODE_VERSION)?.unwrap_or(1));
-        refusals.extend(cause.map(|cause| Refusal { kind: "version", subject: None, cause }));
-    }
+    let causes = codes.iter().filter(|it| !it.is_custom).filter_map(|it| missing_kernel(it.code, it.version));
+    refusals.extend(causes.map(|cause| Refusal { kind: "version", subject: None, cause }));
     for subgraph in model.tables(slot::MODEL_SUBGRAPHS)? {
         for tensor in subgraph.tables(slot::SUBGRAPH_TENSORS)? {
             if let Some(cause) = misfit_scales(tensor)? {
@@ -57,9 +50,6 @@ pub fn all(model: Table<'_>) -> Result<Vec<Refusal>> {
 }
 
 fn missing_kernel(code: i32, version: i32) -> Option<String> {
-    if code == CUSTOM_OPERATOR {
-        return None;
-    }
     let (runtime, start) = (KERNELS.lines().next()?.trim_start_matches("# "), format!("{code} "));
     let Some(line) = KERNELS.lines().find_map(|line| line.strip_prefix(&start)) else {
         return Some(format!("{runtime} knows no built-in operator with the code {code}"));

@@ -105,7 +105,7 @@ fn indices(table: Table<'_>, slot: usize, count: usize) -> Result<Vec<usize>> {
 impl<'a> Operator<'a> {
     fn read(file: &'a ModelFile<'a>, table: Table<'a>, tensor_count: usize) -> Result<Self> {
         let code = file.operator_codes.get(table.scalar::<u32>(OPCODE)? as usize);
-        let &OperatorCode { name: ref op, version, is_custom } =
+        let &OperatorCode { name: ref op, version, is_custom, .. } =
             code.ok_or_else(|| damaged("an operator has no code"))?;
         let (inputs, outputs) = (positions(table, INPUTS, tensor_count)?, indices(table, OUTPUTS, tensor_count)?);
         let stated = table.numbers::<i32>(INPUTS)?;

@@ -80,6 +80,11 @@ impl Tree {
         Ok(tree)
     }
 
+    /// The strings in an attribute of a group. There are none if either is missing.
+    pub fn listed(&self, group: &str, attribute: &str) -> Vec<String> {
+        self.groups.get(group).and_then(|group| group.list(attribute)).unwrap_or_default()
+    }
+
     /// Keeps one object, and returns its members if it is a group.
     fn add(&mut self, file: &File, path: &str, at: u64, heaps: &mut Heaps, budget: &Budget) -> Result<group::Members> {
         let messages = header::messages(file, at, budget)?;

@@ -125,15 +125,10 @@ fn same_values(a: &Tensor, b: &Tensor) -> bool {
     let alike = (a.dtype, &a.dims) == (b.dtype, &b.dims);
     let Some((a, b)) = alike.then(|| numbers(a).zip(numbers(b))).flatten() else { return false };
     let (mut left, mut right) = (Vec::new(), Vec::new());
-    // Past what the file holds, a tensor only repeats its last element.
-    let stored = a.stored_count().max(b.stored_count()).saturating_add(1).min(a.count());
-    chunks(stored).all(|chunk| a.bytes_of(chunk.clone(), &mut left) == b.bytes_of(chunk, &mut right))
+    chunks(a.count()).all(|chunk| a.bytes_of(chunk.clone(), &mut left) == b.bytes_of(chunk, &mut right))
 }
 
 /// Whether all elements are the same.
 fn is_fill(tensor: &Tensor) -> bool {
-    numbers(tensor).is_none_or(|values| {
-        let stored = values.stored_count().min(values.count());
-        (1..stored).all(|index| values.get(index) == values.get(0))
-    })
+    numbers(tensor).is_none_or(|values| (1..values.count()).all(|index| values.get(index) == values.get(0)))
 }

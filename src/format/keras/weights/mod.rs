@@ -30,10 +30,9 @@ pub fn is_keras(tree: &Tree) -> bool {
 
 /// The layers that have weights in an `.h5` file. An archive's layout does not name them.
 pub fn listed_layers(tree: &Tree) -> Vec<String> {
-    let listed = |group: &str, name| tree.groups.get(group).and_then(|group| group.list(name)).unwrap_or_default();
     let Some(root) = named::root(tree) else { return Vec::new() };
-    let has_weights = |layer: &String| !listed(&join(root, layer), "weight_names").is_empty();
-    listed(root, "layer_names").into_iter().filter(has_weights).collect()
+    let has_weights = |layer: &String| !tree.listed(&join(root, layer), "weight_names").is_empty();
+    tree.listed(root, "layer_names").into_iter().filter(has_weights).collect()
 }
 
 /// Parameters come first, in the order of their layers. The further uses of shared variables come last.

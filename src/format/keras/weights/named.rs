@@ -23,15 +23,14 @@ pub fn root(tree: &Tree) -> Option<&'static str> {
 }
 
 pub fn place(tree: &Tree, root: &str, networks: &[Network<'_>], budget: &Budget) -> Result<Vec<Placement>> {
-    let listed = |group: &str, name| tree.groups.get(group).and_then(|group| group.list(name)).unwrap_or_default();
     let mut left: HashMap<&str, usize> = tree.datasets.iter().enumerate().map(|(id, entry)| (&*entry.0, id)).collect();
     let layers = networks.first().filter(|main| main.is_wired).map_or(&[][..], |main| &main.layers);
     let by_name: HashMap<_, _> = layers.iter().enumerate().map(|(index, layer)| (layer.name, index)).collect();
     let (mut placed, mut named) = (Vec::new(), Vec::new());
-    let layer_names = listed(root, "layer_names");
+    let layer_names = tree.listed(root, "layer_names");
     for layer in layer_names.iter().map(String::as_str).chain([OWN_WEIGHTS]) {
         let group = join(root, layer);
-        let variables = listed(&group, "weight_names");
+        let variables = tree.listed(&group, "weight_names");
         budget.spend(variables.iter().map(|variable| group.len() + variable.len() + 64).sum())?;
         let present = |variable: &String| left.remove(&*join(&group, variable));
         let datasets: Vec<_> = variables.iter().map(present).collect();

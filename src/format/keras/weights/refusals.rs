@@ -43,14 +43,13 @@ fn linked(path: &str, link: Link) -> Option<Refusal> {
 
 /// An `.h5` file lists its layers, and each layer its weights.
 fn of_listed_weights(tree: &Tree, root: &str, datasets: &HashSet<&str>) -> Vec<Refusal> {
-    let listed = |group: &str, name| tree.groups.get(group).and_then(|group| group.list(name)).unwrap_or_default();
     let mut refusals = Vec::new();
-    for layer in listed(root, "layer_names") {
+    for layer in tree.listed(root, "layer_names") {
         let group = resolve(root, &layer);
         if !tree.groups.contains_key(&group) {
             refusals.extend(unless_linked(tree, &group, "the file lists this layer, but has no group for it"));
         }
-        for path in listed(&group, "weight_names").iter().map(|weight| resolve(&group, weight)) {
+        for path in tree.listed(&group, "weight_names").iter().map(|weight| resolve(&group, weight)) {
             if !datasets.contains(&*path) || tree.links.contains_key(&path) {
                 refusals.extend(unless_linked(tree, &path, "the file lists this weight, but does not hold it"));
             }
