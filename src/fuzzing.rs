@@ -82,7 +82,7 @@ impl JsonAndShards {
     const NAME: &str = "input.json";
 }
 
-impl crate::source::Source for JsonAndShards {
+impl crate::source::FileTree for JsonAndShards {
     fn entry(&self, path: &Path) -> Result<Entry> {
         self.bytes(path).map(|bytes| Entry::File { length: bytes.len() as u64 })
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::member::{Container, Entry, Member, Place, Source};
+use super::member::{Container, Entry, FileTree, Member, Place};
 use crate::error::{Error, Result};
 use crate::limits::MAX_ARCHIVE_INDEX_BYTES;
 
@@ -123,7 +123,7 @@ fn bad_link(cause: &str, path: &Path) -> Error {
     Error::not_permitted(cause).advise("Pack the file itself, as `tar --dereference` does.").in_file(path)
 }
 
-impl Source for Archive {
+impl FileTree for Archive {
     fn entry(&self, path: &Path) -> Result<Entry> {
         let inner = self.resolve(path)?;
         match self.items.get(&inner) {

@@ -8,7 +8,7 @@ use std::path::Path;
 use bytes::Bytes;
 use memmap2::Mmap;
 
-use super::member::{Entry, Place, Source};
+use super::member::{Entry, FileTree, Place};
 use crate::error::{Error, Result};
 use crate::signals::Guarded;
 
@@ -17,7 +17,7 @@ const MAP_FROM_BYTES: u64 = 256 << 10;
 
 pub struct Disk;
 
-impl Source for Disk {
+impl FileTree for Disk {
     fn entry(&self, path: &Path) -> Result<Entry> {
         Ok(match fs::metadata(or_current(path)).map_err(|error| Error::io(path, &error))? {
             metadata if metadata.is_dir() => Entry::Folder,

@@ -15,7 +15,7 @@ use crate::error::Result;
 const MAX_WRAPPERS: usize = 16;
 
 /// Paths are whole, as a person would type them: `model.keras/config.json`. Every error names its path.
-pub trait Source: Send + Sync {
+pub trait FileTree: Send + Sync {
     fn entry(&self, path: &Path) -> Result<Entry>;
 
     /// The names in a folder, in any order.
@@ -86,12 +86,12 @@ impl Place {
 /// A path within a source. Nothing needs to be there.
 #[derive(Clone)]
 pub struct Member {
-    source: Arc<dyn Source>,
+    source: Arc<dyn FileTree>,
     path: PathBuf,
 }
 
 impl Member {
-    pub fn new(source: Arc<dyn Source>, path: impl Into<PathBuf>) -> Self {
+    pub fn new(source: Arc<dyn FileTree>, path: impl Into<PathBuf>) -> Self {
         Self { source, path: path.into() }
     }
 

@@ -1,6 +1,6 @@
 //! The one way to reach a file: a tree of named byte ranges, which may be the disk, an archive or a single stream.
 //!
-//! Readers hold a [`Member`], which is a path within some [`Source`], and ask it for its bytes and its neighbours. They
+//! Readers hold a [`Member`], which is a path within some [`FileTree`], and ask it for its bytes and its neighbours. They
 //! never use the file system, so a model in an archive is read as one in a folder is.
 
 mod archive;
@@ -23,7 +23,7 @@ use bytes::Bytes;
 pub use self::zip::Zip;
 use crate::error::Result;
 #[cfg(any(test, feature = "fuzzing"))]
-pub use member::Source;
+pub use member::FileTree;
 pub use member::{Container, Entry, Member, Packing, Place};
 pub use mount::{as_folder, packing_of};
 pub use spill::unpacking;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::member::{Entry, Member, Place, Source};
+use super::member::{Entry, FileTree, Member, Place};
 use crate::error::{Error, Result};
 use crate::limits::MAX_STREAM_BYTES;
 use crate::text::byte_size;
@@ -57,7 +57,7 @@ fn out_of_reach(path: &Path) -> Error {
     Error::missing("no other file comes with a stream").advise("Open the model by its path.").in_file(path)
 }
 
-impl Source for Stream {
+impl FileTree for Stream {
     fn entry(&self, path: &Path) -> Result<Entry> {
         self.bytes(path).map(|bytes| Entry::File { length: bytes.len() as u64 })
     }

@@ -132,7 +132,7 @@ impl Denying {
     }
 }
 
-impl source::Source for Denying {
+impl source::FileTree for Denying {
     fn entry(&self, path: &Path) -> Result<Entry> {
         if path == self.1 { self.0.at(path).entry() } else { self.admit(path)?.entry() }
     }
