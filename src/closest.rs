@@ -9,6 +9,11 @@ const COMPARED_BYTES: usize = 200;
 
 /// The three names nearest to `typed`, the nearest first.
 pub fn closest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    closest_of(typed, &mut names.into_iter())
+}
+
+/// Not generic, since it has many callers.
+fn closest_of<'a>(typed: &str, names: &mut dyn Iterator<Item = &'a str>) -> Vec<&'a str> {
     let typed = typed.to_lowercase();
     let mut typed_pairs = vec![false; 1 << 16];
     pairs(&typed).for_each(|pair| typed_pairs[pair] = true);

@@ -112,7 +112,11 @@ impl Error {
 
     /// Advises the three `names` that are closest to what was typed.
     pub fn suggest<'a>(self, typed: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
-        match &crate::closest::closest(typed, names)[..] {
+        self.advise_among(&crate::closest::closest(typed, names))
+    }
+
+    fn advise_among(self, closest: &[&str]) -> Self {
+        match closest {
             [] => self.advise("There are none to choose from."),
             [only] => self.advise(format!("The only one is {only}.")),
             several => self.advise(format!("The closest are {}.", several.join(", "))),

@@ -137,7 +137,13 @@ fn scaled(number: u64, step: f64, units: &[&str; 7]) -> String {
 
 /// `a, b, c and 4 more`, where `total` counts all the items, shown or not.
 pub fn first_few(items: impl IntoIterator<Item = impl AsRef<str>>, total: usize) -> String {
-    let shown: Vec<_> = items.into_iter().take(5).map(|item| item.as_ref().to_owned()).collect();
+    let mut items = items.into_iter();
+    first_few_of(&mut || Some(items.next()?.as_ref().to_owned()), total)
+}
+
+/// Not generic, since it has many callers.
+fn first_few_of(next: &mut dyn FnMut() -> Option<String>, total: usize) -> String {
+    let shown: Vec<_> = std::iter::from_fn(next).take(5).collect();
     match total.saturating_sub(shown.len()) {
         0 => shown.join(", "),
         rest => format!("{} and {} more", shown.join(", "), grouped(rest as u64)),

@@ -125,7 +125,7 @@ impl Bundle {
         if entry.slices.is_empty() {
             return self.load_block(entry, dtype, dims);
         }
-        slices::join(dtype, dims, &entry.slices, |index, sizes| {
+        slices::join(dtype, dims, &entry.slices, &|index, sizes| {
             let stored = self.index.get(&slices::key(key, &entry.slices[index]))?;
             let stored = stored.ok_or_else(|| damaged("one of its slices is not in the index"))?;
             self.load_block(&decode_entry(stored)?, dtype, sizes)

@@ -16,14 +16,14 @@ pub fn stated(code: i32, shape: Option<&TensorShapeProto>) -> Result<(DType, Vec
 }
 
 /// Puts a tensor together from its slices. `read` gets each one's index in `slices` and its sizes.
-pub fn join<'a>(
+pub fn join(
     dtype: DType,
     dims: &[u64],
-    slices: impl IntoIterator<Item = &'a TensorSliceProto>,
-    read: impl Fn(usize, &[u64]) -> Result<Storage>,
+    slices: &[TensorSliceProto],
+    read: &dyn Fn(usize, &[u64]) -> Result<Storage>,
 ) -> Result<Storage> {
     let (mut pieces, mut origins) = (Vec::new(), HashSet::new());
-    for (index, slice) in slices.into_iter().enumerate() {
+    for (index, slice) in slices.iter().enumerate() {
         let (origin, sizes) = place(slice, dims).ok_or_else(|| damaged("one of its slices does not fit its shape"))?;
         if index >= MAX_SLICES {
             return Err(Error::over_limit(format!(
@@ -105,7 +105,7 @@ mod tests {
         let refusal = |starts: Vec<i64>| {
             let slice = |start| TensorSliceProto { extent: vec![Extent { start, length: Some(1) }] };
             let slices: Vec<_> = starts.into_iter().map(slice).collect();
-            join(DType::Uint8, &[1 << 20], &slices, |_, _| Ok(Storage::Leading(Default::default())))
+            join(DType::Uint8, &[1 << 20], &slices, &|_, _| Ok(Storage::Leading(Default::default())))
                 .err()
                 .unwrap()
                 .cause

@@ -43,7 +43,7 @@ impl Shards {
             let lost = lost.clone();
             let tensor = slices::stated(meta.r#type, meta.shape.as_ref()).map(|(dtype, dims)| {
                 Tensor::new(dtype, dims.clone(), move || {
-                    let whole = slices::join(dtype, &dims, &meta.slice, |index, sizes| {
+                    let whole = slices::join(dtype, &dims, &meta.slice, &|index, sizes| {
                         holders[index].load(&meta.name, &meta.slice[index], dtype, sizes)
                     })?;
                     lost.clone().filter(|_| lacks_pieces(&whole, &dims)).map_or(Ok(whole), Err)

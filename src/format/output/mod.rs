@@ -22,6 +22,9 @@ use unfinished::{Hidden, Unfinished};
 
 const BUFFER_BYTES: usize = 1 << 18;
 
+/// Writes a file's content. It is boxed so that the staging is compiled only once.
+type Fill<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'a>;
+
 /// Writes one file, as [`Output::file`] does.
 pub fn write_file(
     target: &Path,
@@ -85,6 +88,10 @@ impl<'a> Output<'a> {
     /// Lets `fill` write a file, and returns its size. It is gzipped if its name ends in `.gz`. An [`Error`] that
     /// `fill` wraps with [`io::Error::other`] comes back as it is.
     pub fn file(&mut self, target: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<u64> {
+        self.checked_file(target, Box::new(fill))
+    }
+
+    fn checked_file(&mut self, target: &Path, fill: Fill<'_>) -> Result<u64> {
         check_target(target, self.force, self.origin)?;
         let written = self.stage_file(target, fill);
         // An input that has been overwritten explains any other fault, and spoils the result if there is none.
@@ -119,7 +126,7 @@ impl<'a> Output<'a> {
         folders.find_map(|folder| Some(folder.hidden.path().join(target.strip_prefix(&folder.target).ok()?)))
     }
 
-    fn stage_file(&mut self, target: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<u64> {
+    fn stage_file(&mut self, target: &Path, fill: Fill<'_>) -> io::Result<u64> {
         let inside = self.within_new_folder(target);
         let folder = folder_of(inside.as_deref().unwrap_or(target));
         let unfinished = Unfinished::create(folder)?;
@@ -169,7 +176,7 @@ impl Staged {
     }
 }
 
-fn buffered<W: Write>(inner: W, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<W> {
+fn buffered<W: Write>(inner: W, fill: Fill<'_>) -> io::Result<W> {
     let mut writer = BufWriter::with_capacity(BUFFER_BYTES, inner);
     fill(&mut writer)?;
     writer.into_inner().map_err(io::IntoInnerError::into_error)
