@@ -9,11 +9,12 @@ use std::sync::{Arc, LazyLock};
 use bytes::Bytes;
 
 use crate::analysis::check::Check;
+use crate::analysis::diff::Comparison;
 use crate::analysis::search::{Query, Searcher};
 use crate::analysis::shapes::InputShape;
 use crate::analysis::{Analysis, attrs, overview, parameters, structure};
 use crate::error::Result;
-use crate::format::detect::{self, Kind};
+use crate::format::detect::{self, Kind, TABLE_MAGIC};
 use crate::format::{self, OpenOptions};
 use crate::model::{Format, Model, NodeId, Origin};
 use crate::progress::Progress;
@@ -23,6 +24,7 @@ use crate::run::compare::{Ran, Report};
 use crate::run::inputs::{self, Content, Expected, Reading, Settings, Source};
 use crate::run::trace::{Keep, Trace};
 use crate::run::{Job, Limits, Options, memory};
+use crate::snippet::{self, Target};
 use crate::source::{Entry, Member, Place};
 use crate::tensor::{DType, Quantization, Shape, Tensor, Values};
 
@@ -45,11 +47,15 @@ pub fn text(data: &[u8]) {
     typed(data.split(|&byte| byte == b'\n').next().unwrap_or_default());
 }
 
-/// V1 files and V2 indexes. The input is its own data shard.
+/// V1 files and V2 indexes. Every data shard holds what follows the table.
 pub fn checkpoint(data: &[u8]) {
-    let bytes = Bytes::copy_from_slice(data);
-    let origin = Origin::new(Format::Checkpoint, "input".into());
-    format::checkpoint::read(bytes.clone(), Some(bytes), origin).into_iter().for_each(question);
+    read_checkpoint(data).into_iter().for_each(question);
+}
+
+fn read_checkpoint(data: &[u8]) -> Option<Model> {
+    let mut table = Bytes::copy_from_slice(data);
+    let shard = table.split_off(memchr::memmem::find(data, TABLE_MAGIC)? + TABLE_MAGIC.len());
+    format::checkpoint::read(table, Some(shard), Origin::new(Format::Checkpoint, "input".into())).ok()
 }
 
 pub fn tflite(data: &[u8]) {
@@ -64,13 +70,16 @@ pub fn keras(data: &[u8]) {
 /// TensorFlow.js models, Keras's `to_json()` and its map of shards. Every file beside the JSON holds what follows the
 /// first NUL byte or, if there is none, the whole input.
 pub fn json(data: &[u8]) {
+    read_json(data).into_iter().for_each(question);
+}
+
+fn read_json(data: &[u8]) -> Option<Model> {
     let whole = Bytes::copy_from_slice(data);
     let end = memchr::memchr(0, data);
     let (json, beside) = (whole.slice(..end.unwrap_or(data.len())), whole.slice(end.map_or(0, |end| end + 1)..));
-    if matches!(detect::kind(&json), Ok(Kind::Tfjs | Kind::KerasJson | Kind::KerasShards)) {
-        let file = Member::new(Arc::new(JsonAndShards { json, beside }), JsonAndShards::NAME);
-        format::read_member(&file, &OpenOptions::default()).into_iter().for_each(question);
-    }
+    matches!(detect::kind(&json), Ok(Kind::Tfjs | Kind::KerasJson | Kind::KerasShards)).then_some(())?;
+    let file = Member::new(Arc::new(JsonAndShards { json, beside }), JsonAndShards::NAME);
+    format::read_member(&file, &OpenOptions::default()).ok()
 }
 
 struct JsonAndShards {
@@ -111,6 +120,10 @@ pub fn events(data: &[u8]) {
 
 /// Tar and zip archives: every member is read, and then the model is looked for.
 pub fn archive(data: &[u8]) {
+    read_archive(data).into_iter().for_each(question);
+}
+
+fn read_archive(data: &[u8]) -> Option<Model> {
     let mut data = data.to_vec();
     // A fuzzer would never get past the checksums of tar's headers.
     for block in data.as_chunks_mut::<512>().0.iter_mut().filter(|block| block[257..].starts_with(b"ustar")) {
@@ -119,15 +132,14 @@ pub fn archive(data: &[u8]) {
         *block = *header.as_bytes();
     }
     let file = crate::source::in_memory(Path::new("no/such/input"), data.into());
-    let Ok(Some(root)) = crate::source::as_folder(&file) else { return };
-    let mut pending = vec![root];
+    let mut pending = vec![crate::source::as_folder(&file).ok()??];
     for _ in 0..100 {
         let Some(member) = pending.pop() else { break };
         assert!(member.path().starts_with(file.path()));
         black_box(member.bytes().ok());
         pending.extend(member.list().unwrap_or_default());
     }
-    format::open_member(&file, &OpenOptions::default()).into_iter().for_each(question);
+    format::open_member(&file, &OpenOptions::default()).ok()
 }
 
 /// Files of labels, in all their forms.
@@ -162,9 +174,11 @@ pub fn inputs(data: &[u8]) {
     });
 }
 
-/// A model of any format, run on samples as far as it goes, and then compared with itself.
+/// A model of any format, run on samples as far as it goes, and then compared with itself. One of several files comes
+/// as [`json`] or [`archive`] takes it.
 pub fn run(data: &[u8]) {
-    let Some(analysis) = read(data).map(Analysis::new) else { return };
+    let model = read_json(data).or_else(|| read(data)).or_else(|| read_archive(data));
+    let Some(analysis) = model.map(Analysis::new) else { return };
     let Ok(mut job) = Job::new(&analysis, None, &[]) else { return };
     if memory::limited(RUN_LIMITS.memory, || job.complete(&Settings::default())).is_err() {
         return;
@@ -225,18 +239,24 @@ fn question(model: Model) {
         }
     }
     parameters::stored_tensors(&analysis).for_each(|entry| read_values(&entry.tensor));
-    black_box(analysis.guide());
+    black_box((analysis.guide(), analysis.layers(), format::files::of(model)));
+    black_box(Target::ALL.map(|target| snippet::write(&analysis, target, &snippet::Request::default()).ok()));
     search(&analysis, "output");
-    let renames = Vec::from_iter("=net/".parse().ok());
-    black_box(
-        resave::plan(&analysis, &resave::Request { renames, drop_optimizer: true, ..Default::default() }).is_ok(),
-    );
-    let check = Check::new(&analysis);
+    let (check, comparison) = (Check::new(&analysis), Comparison::new(&analysis, &analysis));
     black_box((check.total_bytes() < SMALL).then(|| check.run(&Progress::default()).ok()));
-    let plain = [Operation::Convert, Operation::Prune, Operation::Freeze].map(|operation| (operation, false));
-    for (operation, optimize) in plain.into_iter().chain([(Operation::Freeze, true)]) {
-        let request = Request { operation, optimize, initial_values: true, verify: Some(false), ..Request::default() };
-        let planned = rewrite::plan(&analysis, &request);
+    black_box((comparison.total_values() < SMALL).then(|| comparison.run(&Progress::default()).ok()));
+    plan_rewrites(&analysis);
+}
+
+fn plan_rewrites(analysis: &Analysis) {
+    let renames = Vec::from_iter("=net/".parse().ok());
+    black_box(resave::plan(analysis, &resave::Request { renames, drop_optimizer: true, ..Default::default() }).is_ok());
+    let plain = |operation| Request { operation, initial_values: true, verify: Some(false), ..Request::default() };
+    let optimized = Request { optimize: true, ..plain(Operation::Freeze) };
+    let exported = Request { saved_model: true, ..plain(Operation::Freeze) };
+    let requests = [Operation::Convert, Operation::Prune, Operation::Freeze].map(plain);
+    for request in requests.into_iter().chain([optimized, exported]) {
+        let planned = rewrite::plan(analysis, &request);
         if let Some(rewritten) = planned.ok().filter(|rewritten| rewritten.report.bytes < SMALL) {
             black_box(rewritten.text(&mut |_| Ok(()), &Progress::default()).ok());
         }
@@ -255,8 +275,34 @@ fn read_values(tensor: &Tensor) {
 }
 
 fn look_at(values: &Values) {
-    black_box(values.print(&mut std::io::sink(), Some(1)).ok());
+    if values.printed_count(Some(1)) < SMALL {
+        black_box(values.print(&mut std::io::sink(), Some(1)).ok());
+    }
     if values.count() < SMALL {
         black_box((values.verify().ok(), values.statistics(&Progress::default()).ok()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{path, tarred};
+
+    fn fixture(name: &str) -> Vec<u8> {
+        std::fs::read(path("tests/fixtures").join(name)).unwrap()
+    }
+
+    #[test]
+    fn a_model_of_several_files_arrives_with_its_values() {
+        let [meta, index, shard] =
+            ["meta", "index", "data-00000-of-00001"].map(|end| fixture(&format!("checkpoints/averages/model.{end}")));
+        let tar = tarred(&[("m.meta", &meta), ("m.index", &index), ("m.data-00000-of-00001", &shard)]);
+        let web = [fixture("tfjs/trained/model.json"), vec![0], fixture("tfjs/trained/model.weights.bin")].concat();
+        for model in [read_checkpoint(&[index, shard].concat()), read_archive(&tar), read_json(&web)] {
+            let model = model.unwrap();
+            assert!(!model.weights.is_empty());
+            model.weights.iter().for_each(|weight| weight.tensor.values().unwrap().verify().unwrap());
+            question(model);
+        }
     }
 }

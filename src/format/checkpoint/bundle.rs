@@ -162,7 +162,7 @@ fn checked_strings(stored: &Bytes, dims: &[u64], checksum: u32) -> Result<Vec<By
         lengths.extend(&length.to_le_bytes()[..if length > u32::MAX.into() { 8 } else { 4 }]);
     }
     let after_lengths = stored.len() - strings.iter().map(Bytes::len).sum::<usize>() - LENGTHS_CHECKSUM_BYTES;
-    if crc32c::crc32c_append(crc32c::crc32c(&lengths), &stored[after_lengths..]) != checksum {
+    if !crc::agree(crc32c::crc32c_append(crc32c::crc32c(&lengths), &stored[after_lengths..]), checksum) {
         return Err(damaged("the stored strings fail their checksum"));
     }
     Ok(strings)
