@@ -93,6 +93,23 @@ fn packed_files_are_named() {
     assert!(fixture("float").model().origin.facts.contains(&("Packed files", "labels.txt".to_owned())));
 }
 
+/// See `scripts/fixtures/feeding_models.py`.
+#[test]
+fn metadata_describes_sound_tokens_and_boxes() {
+    let analysis = testing::open("tests/fixtures/feeding/described.tflite");
+    let [sound, tokens, boxes] = &analysis.model().card.tensors[..] else { panic!("three are described") };
+    assert_eq!(sound.sample_rate, Some(16_000));
+    assert_eq!(
+        Vec::from_iter(tokens.remarks.iter().map(|remark| &remark.1)),
+        [
+            "BERT's WordPiece, with pieces.txt",
+            "SentencePiece, with sp.model, with sp.txt",
+            "split at  +, with words.txt"
+        ]
+    );
+    assert_eq!(boxes.remarks, [("boxes", "top, left, bottom, right, in pixels".to_owned())]);
+}
+
 #[test]
 fn damage_gives_a_model_or_an_error() {
     for name in ["int8", "control_flow", "flex", "sparse", "outside"] {
