@@ -17,7 +17,7 @@ const MAX_STEPS: usize = 6;
 /// The tensor that a constant holds. A variable's does not count, since training may change it.
 fn stored(analysis: &Analysis, tensor: Output<'_>) -> Option<Tensor> {
     analysis
-        .value_of(tensor.node)
+        .value_of(analysis.holder_of(tensor)?)
         .filter(|value| matches!(value.source, WeightSource::Constant | WeightSource::Keras))?
         .tensor
         .ok()

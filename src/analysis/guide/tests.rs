@@ -70,3 +70,16 @@ fn labels_that_fit_boxes_too_go_to_the_probabilities_alone() {
     assert_eq!(labelled("Softmax"), [false, true]);
     assert_eq!(labelled("Tanh"), [false, false]);
 }
+
+#[test]
+fn a_constant_is_read_from_the_port_that_is_used() {
+    let rest =
+        "node { name: 'two' op: 'Const' attr { key: 'value' value { tensor { dtype: DT_FLOAT float_val: 2 } } } }
+                node { name: 'both' op: 'IdentityN' input: ['c', 'two'] }";
+    let analysis = graph("", rest);
+    let both = analysis.model().main().find("both").unwrap();
+    assert_eq!(
+        [0, 1].map(|port| constants::numbers(&analysis, both.output(port))),
+        [Some(vec![255.0]), Some(vec![2.0])]
+    );
+}
