@@ -73,7 +73,9 @@ fn by_python_name(model: &Model, keys: &HashMap<&str, WeightId>) -> Vec<(WeightI
         }
     };
     let pair = |(name, key): (&&str, &&str)| Some((*keys.get(*owner(name)?)?, *keys.get(*key)?));
-    names.iter().filter_map(pair).collect()
+    let mut pairs: Vec<_> = names.iter().filter_map(pair).collect();
+    pairs.sort_unstable();
+    pairs
 }
 
 impl Analysis {

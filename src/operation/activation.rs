@@ -150,7 +150,7 @@ impl Activation {
 
     pub fn label(&self) -> String {
         let name = match self {
-            Self::Relu { max: Some(max), .. } => return format!("ReLU{max}"),
+            Self::Relu { slope: 0.0, threshold: 0.0, max: Some(max) } => return format!("ReLU{max}"),
             Self::Relu { slope: 0.0, threshold: 0.0, .. } => "ReLU",
             Self::Relu { slope: 0.0, .. } => "ThresholdedReLU",
             Self::Relu { .. } => "LeakyReLU",

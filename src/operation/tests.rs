@@ -100,3 +100,9 @@ fn an_omitted_input_keeps_the_others_in_their_places() {
     let operands: Vec<Option<Dims>> = node.inputs().map(dims).collect();
     assert_eq!(describe(node, &operands).unwrap().multiply_adds(&operands), Known(3 * 3 * (4 + 3)));
 }
+
+#[test]
+fn a_cap_does_not_hide_the_slope_or_the_threshold_of_a_relu() {
+    let label = |(slope, threshold)| Activation::Relu { slope, threshold, max: Some(6.0) }.label();
+    assert_eq!([(0.0, 0.0), (0.1, 0.0), (0.0, 1.0)].map(label), ["ReLU6", "LeakyReLU", "ThresholdedReLU"]);
+}

@@ -163,7 +163,7 @@ impl Window {
         let sizes = (layer.per_axis(&["kernel_size", "filter_length"], axes))
             .or_else(|| apart(&["nb_row", "nb_col"]))
             .or_else(|| apart(&["kernel_dim1", "kernel_dim2", "kernel_dim3"]))
-            .filter(|sizes| sizes.len() == axes)?;
+            .filter(|sizes| sizes.len() == axes && sizes.iter().all(|&size| size > 0))?;
         Self::of_keras(layer, sizes, layer.per_axis(&["strides", "subsample", "subsample_length"], axes)?)
     }
 
