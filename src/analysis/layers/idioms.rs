@@ -98,12 +98,14 @@ fn diamond(flow: &Flow<'_>, join: StepId, is_output: &[bool]) -> Option<Vec<Step
 
 /// `softmax(queries · keys) · values`, with the projection before each of the three and the one after.
 fn attention(flow: &Flow<'_>, softmax: StepId) -> Option<Vec<StepId>> {
-    let multiplies_data = |step: StepId| flow.steps[step].part == Part::Product && flow.sources(step).count() == 2;
-    let projects = |step: StepId| flow.steps[step].part == Part::Product && flow.sources(step).count() == 1;
-    let back = |step: StepId| flow.sources(step).collect::<Vec<_>>();
+    let back = |step: StepId| flow.sources(step).take(MAX_BETWEEN).collect::<Vec<_>>();
+    let multiplies = |step: StepId, count: usize| flow.steps[step].part == Part::Product && back(step).len() == count;
+    let multiplies_data = |step: StepId| multiplies(step, 2);
+    let projects = |step: StepId| multiplies(step, 1);
+
     let on = |step: StepId| flow.users(step).iter().copied().take(MAX_BETWEEN).collect::<Vec<_>>();
-    let to_scores = path_to(flow, softmax, multiplies_data, back)?;
-    let to_mixture = path_to(flow, softmax, multiplies_data, on)?;
+    let to_scores = path_to(flow, softmax, &multiplies_data, &back)?;
+    let to_mixture = path_to(flow, softmax, &multiplies_data, &on)?;
     let (scores, mixture) = (*to_scores.last()?, *to_mixture.last()?);
     let mut steps = [to_scores, to_mixture].concat();
 
@@ -117,12 +119,12 @@ fn attention(flow: &Flow<'_>, softmax: StepId) -> Option<Vec<StepId>> {
         if projects(operand) {
             steps.push(operand);
         } else if !steps.contains(&operand) && !flow.steps[operand].part.is_heavy() {
-            steps.extend(path_to(flow, operand, projects, back_alone).unwrap_or_default());
+            steps.extend(path_to(flow, operand, &projects, &back_alone).unwrap_or_default());
         }
     }
     // A dense layer that merely follows is told from a projection by the heads that are put together before it.
     let has_heads = |path: &Vec<StepId>| path.len() > 2 || flow.steps[mixture].node.family() == Some(Family::Einsum);
-    steps.extend(path_to(flow, mixture, projects, on_alone).filter(has_heads).unwrap_or_default());
+    steps.extend(path_to(flow, mixture, &projects, &on_alone).filter(has_heads).unwrap_or_default());
     Some(steps)
 }
 
@@ -130,8 +132,8 @@ fn attention(flow: &Flow<'_>, softmax: StepId) -> Option<Vec<StepId>> {
 fn path_to(
     flow: &Flow<'_>,
     start: StepId,
-    is_goal: impl Fn(StepId) -> bool,
-    next: impl Fn(StepId) -> Vec<StepId>,
+    is_goal: &dyn Fn(StepId) -> bool,
+    next: &dyn Fn(StepId) -> Vec<StepId>,
 ) -> Option<Vec<StepId>> {
     // Each step that was reached, with the position of the one that it was reached from.
     let mut reached = vec![(start, None)];

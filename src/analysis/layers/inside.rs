@@ -1,5 +1,7 @@
 //! What a loop, a branch or a block shows when it is opened.
 
+use hashbrown::HashSet;
+
 use super::flow::{Depth, Extent, Flow, StepId, in_call, the_only};
 use super::parts::Part;
 use crate::analysis::Analysis;
@@ -32,7 +34,8 @@ pub fn extent(
         }
         None => return None,
     };
-    extent.outputs.retain(|output| !extent.inputs.contains(output));
+    let inputs: HashSet<_> = extent.inputs.iter().copied().collect();
+    extent.outputs.retain(|output| !inputs.contains(output));
     (!extent.outputs.is_empty()).then_some(extent)
 }
 
@@ -44,7 +47,7 @@ fn of_function(analysis: &Analysis, flow: &Flow<'_>, step: StepId) -> Option<Ext
     let (graph, function) = (graph_of(call), graph_of(call).function()?);
     let results: Vec<_> =
         function.results.iter().map(|result| Some(in_call(call, graph.follow(result.edge)?))).collect();
-    let mut inputs = Vec::new();
+    let (mut inputs, data) = (Vec::new(), data_into(flow, step));
     for (position, &argument) in function.arguments.iter().enumerate() {
         let argument = in_call(call, graph.node(argument).output(0));
         let is_carried = caller.part == Part::Loop
@@ -53,7 +56,7 @@ fn of_function(analysis: &Analysis, flow: &Flow<'_>, step: StepId) -> Option<Ext
                 .copied()
                 .flatten()
                 .is_some_and(|result| origin(analysis, result, call) != argument);
-        if is_data(analysis, flow, step, argument) || is_carried && is_state(analysis, argument) {
+        if is_data(analysis, &data, argument) || is_carried && is_state(analysis, argument) {
             inputs.push(argument);
         }
     }
@@ -66,13 +69,12 @@ fn of_function(analysis: &Analysis, flow: &Flow<'_>, step: StepId) -> Option<Ext
 }
 
 fn of_frame(analysis: &Analysis, flow: &Flow<'_>, step: StepId) -> Extent {
-    let mut extent = Extent { depth: Depth::InsideFrame, ..Extent::default() };
+    let (mut extent, data) = (Extent { depth: Depth::InsideFrame, ..Extent::default() }, data_into(flow, step));
     for instance in flow.steps[step].instances() {
         let (node, tensor) = (flow.model.instance(instance), InstanceOutput { instance, port: 0 });
         let is_carried = node.is(Trait::Merge) && node.sources().any(|source| source.is(Trait::NextIteration));
         let is_constant = node.is(Trait::Enter) && node.attr_bool("is_constant") == Some(true);
-        let brings_data =
-            || node.input(0).is_some_and(|input| is_data(analysis, flow, step, in_call(instance.call, input)));
+        let brings_data = || node.input(0).is_some_and(|input| is_data(analysis, &data, in_call(instance.call, input)));
         if is_carried && is_state(analysis, tensor) || is_constant && brings_data() {
             extent.inputs.push(tensor);
         } else if node.is(Trait::NextIteration) {
@@ -87,11 +89,14 @@ fn origin(analysis: &Analysis, tensor: InstanceOutput, call: CallId) -> Instance
     chain(analysis, tensor).take_while(|earlier| earlier.instance.call == call).last().unwrap_or(tensor)
 }
 
-/// Whether a tensor is passed on from one of the inputs of `step` that carry data.
-fn is_data(analysis: &Analysis, flow: &Flow<'_>, step: StepId, tensor: InstanceOutput) -> bool {
-    let carries_data =
-        |tensor| flow.links(step).iter().any(|link| link.tensor == tensor && flow.steps[link.from].is_data());
-    chain(analysis, tensor).any(carries_data)
+/// The inputs of a step that carry data.
+fn data_into(flow: &Flow<'_>, step: StepId) -> HashSet<InstanceOutput> {
+    flow.links(step).iter().filter(|link| flow.steps[link.from].is_data()).map(|link| link.tensor).collect()
+}
+
+/// Whether a tensor is passed on from one of `data`.
+fn is_data(analysis: &Analysis, data: &HashSet<InstanceOutput>, tensor: InstanceOutput) -> bool {
+    chain(analysis, tensor).any(|tensor| data.contains(&tensor))
 }
 
 fn chain(analysis: &Analysis, tensor: InstanceOutput) -> impl Iterator<Item = InstanceOutput> {

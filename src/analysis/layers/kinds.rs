@@ -17,6 +17,8 @@ use crate::text::counted;
 
 /// A scope such as a detector's post-processing holds dozens of ops.
 const MAX_WORDS: usize = 4;
+/// Only this many words of a layer are looked through for one that is said twice.
+const MAX_DISTINCT: usize = 256;
 /// How far the weights that a step takes are followed, to see what they are made of.
 const MAX_SERVING: usize = 12;
 
@@ -331,8 +333,10 @@ fn telling(words: Vec<Word>, most: Part) -> Vec<Word> {
             _ if word.text == BIAS => is_normalised || most > Part::Norm,
             _ => word.part.serves() && word.part < most,
         };
-        let is_said =
-            kept.iter().any(|earlier| earlier.text == word.text || earlier.text == SCALE && word.text == BIAS);
+        let is_said = kept
+            .iter()
+            .take(MAX_DISTINCT)
+            .any(|earlier| earlier.text == word.text || earlier.text == SCALE && word.text == BIAS);
         if !is_implied && !is_said {
             kept.push(word);
         }

@@ -131,11 +131,14 @@ pub fn cell_kind(name: &str) -> Option<&'static str> {
 /// A fused operator is named after its activation, which says less than the convolution or product that it was made of.
 /// Constants that were shared may bring the names of other layers along, and then there is no telling which is its own.
 fn product_name<'a>(step: &Step<'a>) -> Option<&'a str> {
+    if step.part != Part::Product {
+        return None;
+    }
     let is_product = |name: &&str| {
         let leaf = name.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
         ["conv", "depthwise", "matmul"].iter().any(|start| leaf.starts_with(start))
     };
-    the_only(step.node.output(0).fused_names().filter(is_product)).filter(|_| step.part == Part::Product)
+    the_only(step.node.output(0).fused_names().filter(is_product))
 }
 
 fn scope_of(name: &str) -> &str {

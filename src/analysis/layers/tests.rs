@@ -240,3 +240,30 @@ fn a_convolution_between_blocks_is_dilated() {
     ));
     assert_eq!(rows(analysis.layers()), ["x: Input", "conv: Conv 3×3 dilated 2 <- x"]);
 }
+
+#[test]
+fn a_constant_that_tracing_copied_is_counted_in_the_copy_that_runs() {
+    let constant = |name: &str, first: u8| {
+        let tensor =
+            format!("dtype: DT_FLOAT tensor_shape {{ dim {{ size: 1 }} dim {{ size: 2 }} }} float_val: [{first}, 9]");
+        format!("node_def {{ name: '{name}' op: 'Const' attr {{ key: 'value' value {{ tensor {{ {tensor} }} }} }} }}")
+    };
+    let function = |name: &str| {
+        format!(
+            "function {{ signature {{ name: '{name}' input_arg {{ name: 'i' }} output_arg {{ name: 'o' }} }} {} {} {}
+               node_def {{ name: 'a' op: 'MatMul' input: ['i', 'u:output:0'] }}
+               node_def {{ name: 'b' op: 'MatMul' input: ['a:product:0', 'v:output:0'] }}
+               node_def {{ name: 'c' op: 'MatMul' input: ['b:product:0', 'w:output:0'] }}
+               ret {{ key: 'o' value: 'c:product:0' }} }}",
+            constant("u", 1),
+            constant("v", 2),
+            constant("w", 1)
+        )
+    };
+    let analysis = testing::analysis(&format!(
+        "node {{ name: 'x' op: 'Placeholder' }} node {{ name: 'y' op: 'runs' input: 'x' }} library {{ {} {} }}",
+        function("idle"),
+        function("runs")
+    ));
+    assert_eq!(Vec::from_iter(Network::of(&analysis).layers.iter().map(|layer| layer.parameters)), [0, 2, 2, 2]);
+}

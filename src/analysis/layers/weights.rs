@@ -5,7 +5,7 @@ use hashbrown::{HashMap, HashSet};
 use super::flow::{Flow, StepId};
 use super::parts::Part;
 use crate::analysis::Analysis;
-use crate::analysis::parameters::{Entry, could_be_weight, fingerprint};
+use crate::analysis::parameters::{Entry, Fingerprint, could_be_weight, fingerprint};
 use crate::model::{GraphId, Instance, Node, NodeRef, WeightId};
 use crate::ops::Trait;
 
@@ -43,8 +43,8 @@ pub struct Ledger<'a> {
     flow: &'a Flow<'a>,
     entries: &'a [Entry],
     by_holder: HashMap<Holder, usize>,
-    /// The constants in functions, by their number of elements. Tracing leaves copies of each, and one is listed.
-    in_functions: HashMap<u64, Vec<usize>>,
+    /// The constants in functions, by their content. Tracing leaves copies of each, and one is listed.
+    in_functions: HashMap<Fingerprint, Vec<usize>>,
     is_counted: Vec<bool>,
     /// The last layer that reached each step, from 1.
     reached_by: Vec<u32>,
@@ -60,7 +60,7 @@ impl<'a> Ledger<'a> {
             let Some(node) = entry.node.map(|node| flow.model.node(node)) else { continue };
             by_holder.entry(Holder::of(node)).or_insert(position);
             if node.is(Trait::Constant) && node.graph().function().is_some() {
-                in_functions.entry(entry.tensor.count()).or_default().push(position);
+                in_functions.entry(fingerprint(&entry.tensor)).or_default().push(position);
             }
         }
         let (is_counted, reached_by) = (vec![false; entries.len()], vec![0; flow.steps.len()]);
@@ -142,8 +142,7 @@ impl<'a> Ledger<'a> {
     fn copied_constant(&self, node: Node<'_>) -> Option<usize> {
         node.graph().function().filter(|_| !self.in_functions.is_empty())?;
         let tensor = node.constant()?.ok().filter(|tensor| could_be_weight(node, tensor))?;
-        let (alike, content) = (self.in_functions.get(&tensor.count())?, fingerprint(&tensor));
-        let equal = alike.iter().copied().filter(|&position| fingerprint(&self.entries[position].tensor) == content);
-        equal.min_by_key(|&position| self.is_counted[position])
+        let equal = self.in_functions.get(&fingerprint(&tensor))?;
+        equal.iter().find(|&&position| !self.is_counted[position]).or(equal.first()).copied()
     }
 }

@@ -117,8 +117,11 @@ fn entry(node: Node<'_>, all: bool) -> Option<Entry> {
     })
 }
 
-/// Equal for equal tensors, and seldom for others. It reads only a few elements.
-pub fn fingerprint(tensor: &Tensor) -> (DType, Vec<u64>, Vec<String>) {
+/// Equal for equal tensors, and seldom for others.
+pub type Fingerprint = (DType, Vec<u64>, Vec<String>);
+
+/// It reads only a few elements.
+pub fn fingerprint(tensor: &Tensor) -> Fingerprint {
     let sample = tensor.values().map(|values| {
         let indices = (0..values.count()).step_by(values.count().div_ceil(SAMPLED_ELEMENTS).max(1) as usize);
         indices.map(|index| Element::to_string(&values.get(index))).collect()

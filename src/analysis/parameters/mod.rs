@@ -5,7 +5,7 @@ mod constants;
 mod entry;
 mod variables;
 
-pub use constants::{could_be_weight, fingerprint, holds_weights};
+pub use constants::{Fingerprint, could_be_weight, fingerprint, holds_weights};
 pub use entry::Entry;
 
 use super::Analysis;

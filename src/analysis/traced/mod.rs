@@ -10,7 +10,7 @@ mod tests;
 
 use std::sync::OnceLock;
 
-pub use functions::{TracedFunction, find};
+pub use functions::{TracedFunction, find, objects_of};
 
 use super::Analysis;
 use crate::error::{Error, Hint, Result};

@@ -4,13 +4,12 @@
 //! becomes "differs" at the second, so it changes at most twice. If the main graph calls `f(kernel)` and `g(bias)`,
 //! and both pass their argument on to `h`, then `f`'s argument is `kernel`, `g`'s is `bias`, and `h`'s is neither.
 
-use hashbrown::HashMap;
-use prost::Message;
+use hashbrown::{HashMap, HashSet};
 
 use crate::analysis::trace::plain_callee;
+use crate::analysis::traced::objects_of;
 use crate::model::{Graph, Model, Node, NodeRef, Output};
 use crate::ops::Trait;
-use crate::proto::SavedObjectGraph;
 use crate::tensor::DType;
 
 /// Real values pass through a few nodes on their way. The bound keeps a question about each node of a long
@@ -99,9 +98,10 @@ fn passed_arguments<'a>(model: &'a Model, node: Node<'a>) -> Vec<(NodeRef, Optio
         let returned = |body: &'a Graph| source(body.follow(body.function()?.results.get(position)?.edge)?);
         body.is_none_or(|body| returned(body).and_then(Node::argument_position) == Some(position))
     };
-    let mut passed = Vec::new();
-    for graph in callees.iter().filter_map(|callee| callee.graph) {
-        let arguments = graph.function().into_iter().flat_map(|function| &function.arguments);
+    // The work follows the size of the node, however often it names a function and however many arguments that has.
+    let (mut passed, mut seen) = (Vec::new(), HashSet::new());
+    for graph in callees.iter().filter_map(|callee| callee.graph).filter(|graph| seen.insert(graph.id())) {
+        let arguments = graph.function().into_iter().flat_map(|function| &function.arguments).take(node.edges().len());
         passed.extend(arguments.enumerate().map(|(position, &argument)| {
             (graph.node(argument).key(), node.input(position + skipped).filter(|_| unchanged(position)))
         }));
@@ -111,8 +111,7 @@ fn passed_arguments<'a>(model: &'a Model, node: Node<'a>) -> Vec<(NodeRef, Optio
 
 /// For each function of a TF2 SavedModel, the objects behind its trailing arguments.
 fn bound_inputs(model: &Model) -> HashMap<String, Vec<usize>> {
-    let decoded = model.meta.as_ref().and_then(|meta| SavedObjectGraph::decode(meta.object_graph.clone()?).ok());
-    let functions = decoded.unwrap_or_default().concrete_functions.into_iter();
+    let functions = objects_of(model).concrete_functions.into_iter();
     functions.map(|(name, saved)| (name, saved.bound_inputs.iter().map(|&id| id as usize).collect())).collect()
 }
 
