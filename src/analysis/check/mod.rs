@@ -15,7 +15,10 @@ pub mod tables;
 mod values;
 mod variables;
 
+use std::sync::LazyLock;
+
 use super::Analysis;
+use super::parallel::beside;
 use super::parameters::{Entry, stored_tensors};
 use crate::error::Result;
 use crate::model::{Origin, Refusal, WeightSource};
@@ -27,12 +30,15 @@ pub use finding::{Finding, Severity, tally};
 pub struct Check<'a> {
     analysis: &'a Analysis,
     stored: Vec<Entry>,
+    /// The parameters that have no trained value.
+    untrained: Vec<Entry>,
 }
 
 impl<'a> Check<'a> {
     pub fn new(analysis: &'a Analysis) -> Self {
         let is_stored = |entry: &Entry| !matches!(entry.source, WeightSource::Declared | WeightSource::InitialValue);
-        Self { analysis, stored: stored_tensors(analysis).filter(is_stored).collect() }
+        let (stored, untrained) = stored_tensors(analysis).partition(is_stored);
+        Self { analysis, stored, untrained }
     }
 
     /// How far [`Check::run`] advances its progress.
@@ -44,22 +50,14 @@ impl<'a> Check<'a> {
     pub fn run(&self, progress: &Progress) -> Result<Vec<Finding>> {
         let model = self.analysis.model();
         let mut findings = of_files(&model.origin);
-        graphs::check(model, &mut findings);
         match model.dialect() {
-            Dialect::TensorFlow => {
-                graphs::check_for_import(model, &mut findings);
-                // Each of these two decodes every node's attributes.
-                let (_, conflicts) =
-                    rayon::join(|| nodes::check(model, &mut findings), || shapes::check(self.analysis));
-                findings.extend(conflicts);
-                assets::check(model, &mut findings);
-                tables::check(model, &mut findings);
-                access::check(self.analysis, &mut findings);
-                portability::check_ops_and_devices(model, &mut findings);
+            Dialect::TensorFlow => of_tensorflow(self.analysis, &mut findings),
+            Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => {
+                graphs::check(model, &mut findings);
+                portability::check_declared(model, &mut findings);
             }
-            Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => portability::check_declared(model, &mut findings),
         }
-        variables::check(self.analysis, &mut findings);
+        variables::check(self.analysis, &self.untrained, &mut findings);
         let conflicts = self.analysis.input_shape_warnings().into_iter();
         findings.extend(conflicts.map(|conflict| Finding::error("input_shape", conflict)));
         values::check(model, &self.stored, progress, &mut findings);
@@ -67,6 +65,22 @@ impl<'a> Check<'a> {
         findings.sort_by_key(|finding| finding.severity);
         Ok(findings)
     }
+}
+
+fn of_tensorflow(analysis: &Analysis, findings: &mut Vec<Finding>) {
+    // Shapes take one walk in order, which costs about as much as the other checks that need a single core.
+    let (model, conflicts, mut later) = (analysis.model(), LazyLock::new(|| shapes::check(analysis)), Vec::new());
+    let others = || {
+        graphs::check(model, findings);
+        graphs::check_for_import(model, findings);
+        assets::check(model, &mut later);
+        tables::check(model, &mut later);
+        access::check(analysis, &mut later);
+        portability::check_ops_and_devices(model, &mut later);
+        nodes::check(model, findings);
+    };
+    beside(|| _ = LazyLock::force(&conflicts), others);
+    findings.extend(conflicts.iter().cloned().chain(later));
 }
 
 fn of_files(origin: &Origin) -> Vec<Finding> {

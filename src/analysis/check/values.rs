@@ -40,7 +40,8 @@ fn other_constants(model: &Model, stored: &[Entry], findings: &mut Vec<Finding>)
     let read: HashSet<_> = stored.iter().filter_map(|entry| entry.node).collect();
     let constants = model.graphs().iter().flat_map(|graph| graph.nodes_of(Trait::Constant));
     for node in constants {
-        if let Some((Ok(tensor), declared)) = node.constant().zip(node.attr_dtype("dtype"))
+        let value = node.constant();
+        if let Some((Ok(tensor), declared)) = value.as_ref().zip(node.attr_dtype("dtype"))
             && tensor.dtype != declared
         {
             let message = format!("it is declared as {declared}, but its value is {}", tensor.dtype);
@@ -49,7 +50,7 @@ fn other_constants(model: &Model, stored: &[Entry], findings: &mut Vec<Finding>)
         if read.contains(&node.key()) {
             continue;
         }
-        let finding = match node.constant() {
+        let finding = match value {
             Some(Ok(tensor)) if is_opaque(tensor.dtype) => None,
             Some(Ok(tensor)) => tensor.values().err().map(|error| damaged(&error)),
             Some(Err(error)) => Some(Finding::error("damaged_value", error.cause)),

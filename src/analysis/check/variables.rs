@@ -2,14 +2,12 @@
 
 use super::finding::Finding;
 use crate::analysis::Analysis;
-use crate::model::WeightSource;
+use crate::analysis::parameters::Entry;
 use crate::text::counted;
 
-pub(super) fn check(analysis: &Analysis, findings: &mut Vec<Finding>) {
+pub(super) fn check(analysis: &Analysis, untrained: &[Entry], findings: &mut Vec<Finding>) {
     let (model, variables) = (analysis.model(), analysis.variables());
-    let mut untrained = (analysis.parameters().entries.iter())
-        .filter(|entry| matches!(entry.source, WeightSource::Declared | WeightSource::InitialValue))
-        .filter_map(|entry| variables.get(entry.node?));
+    let mut untrained = untrained.iter().filter_map(|entry| variables.get(entry.node?));
     // What a file that could not be read would have held is not known, and that file has its own finding.
     let is_whole = model.origin.unreadable.is_empty();
     if model.origin.checkpoint.is_none() {

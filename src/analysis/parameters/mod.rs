@@ -23,9 +23,6 @@ pub struct Parameters {
 
 impl Parameters {
     pub(super) fn collect(analysis: &Analysis) -> Self {
-        if analysis.model().main().has(Trait::Variable) {
-            super::parallel::beside(|| _ = analysis.variables(), || analysis.roles());
-        }
         let entries = entries(analysis, false);
         let total =
             |size: fn(&Tensor) -> u64| entries.iter().fold(0, |sum, entry| size(&entry.tensor).saturating_add(sum));
@@ -41,6 +38,9 @@ pub fn stored_tensors(analysis: &Analysis) -> impl Iterator<Item = Entry> {
 /// Constants, then the model's weights, then variables that the checkpoint does not have.
 fn entries(analysis: &Analysis, all: bool) -> Vec<Entry> {
     let model = analysis.model();
+    if model.main().has(Trait::Variable) {
+        super::parallel::beside(|| _ = analysis.variables(), || analysis.roles());
+    }
     let mut weights: Vec<_> = model.weights.iter().map(Entry::from).collect();
     if !weights.is_empty() {
         for node in model.graphs().iter().flat_map(Graph::nodes) {
