@@ -2,7 +2,7 @@
 
 use super::keras::KerasCall;
 use super::num::Num::{self, Known};
-use super::operands::{Dims, Operands};
+use super::operands::{Checks, Dims, Operands};
 use crate::ops::Scoring;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,7 +83,7 @@ impl Attention {
         }
     }
 
-    pub fn outputs(&self, operands: &impl Operands) -> Option<Vec<Dims>> {
+    pub fn outputs(&self, operands: &dyn Operands) -> Option<Vec<Dims>> {
         let (&own_features, steps) = operands.dims(self.query)?.split_last()?;
         let features = match &self.heads {
             Some(heads) => heads.output_sizes.clone().unwrap_or(vec![own_features]),
@@ -94,7 +94,7 @@ impl Attention {
     }
 
     /// The axes that are not attended along, then the heads, the attended axes of the query, and those of the key.
-    fn scores(&self, operands: &impl Operands) -> Option<Dims> {
+    fn scores(&self, operands: &dyn Operands) -> Option<Dims> {
         let (rank, query) = operands.dims(self.query).and_then(|dims| Some((dims.len(), dims.split_last()?.1)))?;
         let key = operands.with_rank(self.key, rank)?;
         let attended: Vec<usize> = match &self.heads {
@@ -111,7 +111,7 @@ impl Attention {
         Some(batch.chain(self.heads.as_ref().map(|heads| heads.count)).chain(pairs.concat()).collect())
     }
 
-    pub fn multiply_adds(&self, operands: &impl Operands) -> Option<Num> {
+    pub fn multiply_adds(&self, operands: &dyn Operands) -> Option<Num> {
         // The inputs make one batch, whichever symbols their sizes have.
         let batch = operands.size(self.query, 0);
         let elements = |position| Some(Num::product(operands.dims(position)?.get(1..)?));

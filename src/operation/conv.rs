@@ -2,7 +2,7 @@
 
 use super::keras::KerasCall;
 use super::num::Num::{self, Known, Unknown};
-use super::operands::{Dims, Operands};
+use super::operands::{Checks, Dims, Operands};
 use super::window::{Image, Layout, Padding, Window};
 use crate::model::Node;
 use crate::ops::ConvKind;
@@ -52,7 +52,7 @@ pub struct Conv {
 }
 
 impl Conv {
-    pub fn of_tensorflow(node: Node<'_>, kind: ConvKind, axes: usize, operands: &impl Operands) -> Option<Self> {
+    pub fn of_tensorflow(node: Node<'_>, kind: ConvKind, axes: usize, operands: &dyn Operands) -> Option<Self> {
         let is_plain = node.attr_text("filter_format").is_none_or(|format| format == "HWIO")
             && node.attr_list("padding_list").is_none_or(|list| list.i.is_empty());
         let filter = operands.with_rank(1, axes + 2).filter(|_| is_plain)?;
@@ -65,7 +65,7 @@ impl Conv {
         }
     }
 
-    pub fn of_tflite(node: Node<'_>, kind: ConvKind, axes: usize, operands: &impl Operands) -> Option<Self> {
+    pub fn of_tflite(node: Node<'_>, kind: ConvKind, axes: usize, operands: &dyn Operands) -> Option<Self> {
         let filter = operands.with_rank(1, axes + 2)?;
         let (layout, sizes, [inner, outer]) = match (&filter[..], kind) {
             (&[outer, height, width, inner], _) => (FilterLayout::OutSpaceIn, vec![height, width], [inner, outer]),
@@ -88,7 +88,7 @@ impl Conv {
         }
     }
 
-    pub fn of_keras(layer: KerasCall<'_>, kind: ConvKind, axes: usize, operands: &impl Operands) -> Option<Self> {
+    pub fn of_keras(layer: KerasCall<'_>, kind: ConvKind, axes: usize, operands: &dyn Operands) -> Option<Self> {
         let window = Window::of_keras_kernel(layer, axes)?;
         let filter = layer.weight(&["kernel", "depthwise_kernel", "W"]);
         let (filter_layout, depth_axis) = match kind {
@@ -127,7 +127,7 @@ impl Conv {
         window: Window,
         filter_layout: FilterLayout,
         [depth, outer]: [Num; 2],
-        operands: &impl Operands,
+        operands: &dyn Operands,
     ) -> Option<Self> {
         let channels = window.image(operands, 0)?.channels;
         let plain = Self { kind, input: 0, extent: None, ..Self::transposed(window, filter_layout, depth, outer) };
@@ -158,11 +158,11 @@ impl Conv {
         }
     }
 
-    pub fn output(&self, operands: &impl Operands) -> Option<Dims> {
+    pub fn output(&self, operands: &dyn Operands) -> Option<Dims> {
         Some(self.window.layout.dims(&self.output_image(operands)?))
     }
 
-    fn output_image(&self, operands: &impl Operands) -> Option<Image> {
+    fn output_image(&self, operands: &dyn Operands) -> Option<Image> {
         let image = self.window.image(operands, self.input)?;
         let space = match &self.extent {
             None => self.window.slide(operands, &image.space)?,
@@ -190,7 +190,7 @@ impl Conv {
     }
 
     /// The input has every size, or those of the spatial axes alone.
-    fn spelled(&self, operands: &impl Operands, position: usize, image: Image) -> Option<Image> {
+    fn spelled(&self, operands: &dyn Operands, position: usize, image: Image) -> Option<Image> {
         let sizes: Dims = operands.numbers(position).unwrap_or_default().into_iter().map(Num::size).collect();
         let axes = image.space.len();
         if sizes.len() != axes + 2 {
@@ -203,7 +203,7 @@ impl Conv {
         Some(Image { batch: operands.equal(wanted.batch, image.batch)?, ..wanted })
     }
 
-    pub fn multiply_adds(&self, operands: &impl Operands) -> Option<Num> {
+    pub fn multiply_adds(&self, operands: &dyn Operands) -> Option<Num> {
         // A transposed convolution spreads each element of its input. The others gather each of their output.
         let positions = match self.kind {
             ConvKind::Transposed => self.window.image(operands, self.input)?.positions(),

@@ -10,7 +10,7 @@ use super::keras::KerasCall;
 use super::lookup::Lookup;
 use super::merge::{Arithmetic, Concat};
 use super::norm::Norm;
-use super::operands::Operands;
+use super::operands::{Checks, Operands};
 use super::pool::{GlobalPool, Pool};
 use super::product::{Dense, Dot, MatMul};
 use super::recurrent;
@@ -18,7 +18,7 @@ use crate::model::Node;
 use crate::ops::{CellKind, ConvKind, Dialect, Family, Nonlinearity, NormKind, Operator};
 
 /// `None` if the op has no family, or if the node does something that no description holds.
-pub fn describe(node: Node<'_>, operands: &impl Operands) -> Option<Operation> {
+pub fn describe(node: Node<'_>, operands: &dyn Operands) -> Option<Operation> {
     match node.graph().dialect() {
         Dialect::TensorFlow => describe_tensorflow(node, operands),
         Dialect::Tflite => describe_tflite(node, operands),
@@ -36,7 +36,7 @@ pub fn family(node: Node<'_>) -> Option<Family> {
 }
 
 /// The families that TensorFlow and TFLite spell alike.
-fn common_kind(node: Node<'_>, family: Family, operands: &impl Operands) -> Option<Kind> {
+fn common_kind(node: Node<'_>, family: Family, operands: &dyn Operands) -> Option<Kind> {
     Some(match family {
         Family::Reduce(reducer) => Kind::GlobalPool(GlobalPool::of_reduction(node, reducer, operands)?),
         Family::MatMul => Kind::MatMul(MatMul::of_node(node, false)?),
@@ -53,7 +53,7 @@ fn common_kind(node: Node<'_>, family: Family, operands: &impl Operands) -> Opti
     })
 }
 
-fn describe_tensorflow(node: Node<'_>, operands: &impl Operands) -> Option<Operation> {
+fn describe_tensorflow(node: Node<'_>, operands: &dyn Operands) -> Option<Operation> {
     let kind = match node.family()? {
         Family::Conv(kind, axes) => Kind::Conv(Conv::of_tensorflow(node, kind, axes, operands)?),
         Family::Pool(reducer, axes) => Kind::Pool(Pool::of_tensorflow(node, reducer, axes, operands)?),
@@ -103,7 +103,7 @@ fn with_fused_ops(node: Node<'_>, mut operation: Operation) -> Operation {
     operation
 }
 
-fn describe_tflite(node: Node<'_>, operands: &impl Operands) -> Option<Operation> {
+fn describe_tflite(node: Node<'_>, operands: &dyn Operands) -> Option<Operation> {
     let family = family(node)?;
     let kind = match family {
         Family::Conv(kind, axes) => Kind::Conv(Conv::of_tflite(node, kind, axes, operands)?),
@@ -129,7 +129,7 @@ fn describe_tflite(node: Node<'_>, operands: &impl Operands) -> Option<Operation
     Some(Operation { bias: bias.filter(|&position| node.input(position).is_some()), activation, ..kind.into() })
 }
 
-pub fn describe_keras(layer: KerasCall<'_>, operands: &impl Operands) -> Option<Operation> {
+pub fn describe_keras(layer: KerasCall<'_>, operands: &dyn Operands) -> Option<Operation> {
     let merged = |operator| {
         let inputs = if layer.is_stock_layer() { layer.inputs() } else { layer.all_tensors() };
         Kind::Arithmetic(Arithmetic { operator, inputs, aligns_batches: layer.is_stock_layer() })

@@ -56,7 +56,7 @@ impl From<Kind> for Operation {
 
 impl Operation {
     /// The shapes of its first outputs. `None` if not even a rank is known, or if the inputs do not fit.
-    pub fn outputs(&self, operands: &impl Operands) -> Option<Vec<Dims>> {
+    pub fn outputs(&self, operands: &dyn Operands) -> Option<Vec<Dims>> {
         let only = match &self.kind {
             Kind::Recurrent(recurrent) => return recurrent.outputs(operands),
             Kind::Attention(attention) => return attention.outputs(operands),
@@ -85,7 +85,7 @@ impl Operation {
     }
 
     /// Those of its convolutions and matrix products. Biases, activations, pooling and normalisation count as 0.
-    pub fn multiply_adds(&self, operands: &impl Operands) -> Num {
+    pub fn multiply_adds(&self, operands: &dyn Operands) -> Num {
         let count = match &self.kind {
             Kind::Conv(conv) => conv.multiply_adds(operands),
             Kind::Dense(dense) => dense.multiply_adds(operands),

@@ -2,7 +2,7 @@
 
 use super::keras::KerasCall;
 use super::num::Num::{self, Known, Unknown};
-use super::operands::{Dims, Operands};
+use super::operands::{Checks, Dims, Operands};
 
 /// The size of each label, by its ASCII code.
 type Sizes = [Option<Num>; 128];
@@ -21,8 +21,6 @@ pub struct Kernel {
     pub position: Option<usize>,
     /// The sizes of the result's last labels.
     pub output_sizes: Dims,
-    /// The labels of the result along which the bias varies.
-    pub bias_labels: String,
 }
 
 impl Einsum {
@@ -33,15 +31,11 @@ impl Einsum {
     }
 
     pub fn of_keras_dense(layer: KerasCall<'_>) -> Option<Self> {
-        let kernel = Kernel {
-            position: layer.weight(&["kernel"]),
-            output_sizes: layer.sizes(&["output_shape"])?,
-            bias_labels: layer.config["bias_axes"].as_str().unwrap_or_default().to_owned(),
-        };
+        let kernel = Kernel { position: layer.weight(&["kernel"]), output_sizes: layer.sizes(&["output_shape"])? };
         Some(Self { kernel: Some(kernel), ..Self::new(layer.config["equation"].as_str()?)? })
     }
 
-    pub fn output(&self, operands: &impl Operands) -> Option<Dims> {
+    pub fn output(&self, operands: &dyn Operands) -> Option<Dims> {
         let (sizes, batch) = self.bind(operands)?;
         let sized = |labels: &str| labels.bytes().map(|label| sizes[usize::from(label)]).collect::<Option<Dims>>();
         match self.result.split_once("...") {
@@ -51,7 +45,7 @@ impl Einsum {
     }
 
     /// One for each combination of the labels. With more than two operands, it depends on the order of the products.
-    pub fn multiply_adds(&self, operands: &impl Operands) -> Option<Num> {
+    pub fn multiply_adds(&self, operands: &dyn Operands) -> Option<Num> {
         match self.terms.len() {
             1 => Some(Known(0)),
             2 => self
@@ -62,7 +56,7 @@ impl Einsum {
     }
 
     /// The sizes of the labels, and those that `...` stands for if their number is known.
-    fn bind(&self, operands: &impl Operands) -> Option<(Sizes, Option<Dims>)> {
+    fn bind(&self, operands: &dyn Operands) -> Option<(Sizes, Option<Dims>)> {
         let (mut sizes, mut batch) = ([None; 128], Some(Vec::new()));
         let inputs = if self.kernel.is_some() { self.terms.get(..1)? } else { &self.terms };
         for (position, term) in inputs.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Ops that make one tensor of several: arithmetic on each element, and concatenation.
 
 use super::num::Num::{self, Known, Unknown};
-use super::operands::{Dims, Operands};
+use super::operands::{Checks, Dims, Operands};
 use crate::ops::Operator;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub struct Concat {
 }
 
 impl Arithmetic {
-    pub fn output(&self, operands: &impl Operands) -> Option<Dims> {
+    pub fn output(&self, operands: &dyn Operands) -> Option<Dims> {
         let (&first, others) = self.inputs.split_first()?;
         let aligned = usize::from(self.aligns_batches);
         others.iter().try_fold(operands.dims(first)?.to_vec(), |all, &other| {
@@ -42,13 +42,13 @@ impl Arithmetic {
 }
 
 impl Concat {
-    pub fn output(&self, operands: &impl Operands) -> Option<Dims> {
+    pub fn output(&self, operands: &dyn Operands) -> Option<Dims> {
         let parts: Vec<_> = self.inputs.iter().map(|&position| operands.dims(position)).collect();
         Self::of_parts(operands, &parts, self.axis)
     }
 
     /// The shape of these parts, one after another along an axis.
-    pub fn of_parts(operands: &impl Operands, parts: &[Option<&[Num]>], axis: i64) -> Option<Dims> {
+    pub fn of_parts(operands: &dyn Operands, parts: &[Option<&[Num]>], axis: i64) -> Option<Dims> {
         let rank = parts.iter().flatten().next()?.len();
         let axis = operands.axis(axis, rank)?;
         let mut dims = vec![Unknown; rank];

@@ -34,7 +34,7 @@ pub use embedded::EmbeddedOp;
 pub use keras::{KerasCall, snake_case};
 pub use merge::Concat;
 pub use norm::{Neighbours, Norm};
-pub use operands::{Dims, MAX_RANK, Operands};
+pub use operands::{Checks, Dims, MAX_RANK, Operands};
 pub use pool::{GlobalPool, Pool};
 pub use product::{Dense, Dot, MatMul};
 pub use recurrent::{Cell, CellWeights, Directions, Gate, Recurrent};

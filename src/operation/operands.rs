@@ -8,7 +8,7 @@ pub const MAX_RANK: usize = 32;
 /// The size of each axis.
 pub type Dims = Vec<Num>;
 
-/// Inputs go by their position, as in [`crate::model::Node::input`]. A check gives `None` if it fails.
+/// Inputs go by their position, as in [`crate::model::Node::input`].
 pub trait Operands {
     /// `None` if not even the rank is known.
     fn dims(&self, position: usize) -> Option<&[Num]>;
@@ -19,7 +19,15 @@ pub trait Operands {
     }
 
     /// Reports that the inputs do not fit the op, with a lower-case clause.
-    fn misfit<T>(&self, _reason: String) -> Option<T> {
+    fn report(&self, _reason: String) {}
+}
+
+impl<T: Operands + ?Sized> Checks for T {}
+
+/// What follows from any [`Operands`]. A check gives `None` if it fails.
+pub trait Checks: Operands {
+    fn misfit<T>(&self, reason: String) -> Option<T> {
+        self.report(reason);
         None
     }
 

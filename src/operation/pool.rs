@@ -2,7 +2,7 @@
 
 use super::keras::KerasCall;
 use super::num::Num::Known;
-use super::operands::{Dims, Operands};
+use super::operands::{Checks, Dims, Operands};
 use super::window::{Image, Layout, Window};
 use crate::model::Node;
 use crate::ops::Reducer;
@@ -25,13 +25,13 @@ pub struct GlobalPool {
 
 impl Pool {
     /// `None` for a window that reaches across the batch or the channels.
-    pub fn of_tensorflow(node: Node<'_>, reducer: Reducer, axes: usize, operands: &impl Operands) -> Option<Self> {
+    pub fn of_tensorflow(node: Node<'_>, reducer: Reducer, axes: usize, operands: &dyn Operands) -> Option<Self> {
         let window = Self::tensorflow_window(node, operands)?.spatial()?;
         (window.sizes.len() == axes).then_some(Self { reducer, window })
     }
 
     /// Over every axis. Its sizes and strides are attributes, or else the second and third input.
-    pub fn tensorflow_window(node: Node<'_>, operands: &impl Operands) -> Option<Window> {
+    pub fn tensorflow_window(node: Node<'_>, operands: &dyn Operands) -> Option<Window> {
         let (sizes, strides) = match node.attr_list("ksize") {
             Some(sizes) => (sizes.i.into_iter().map(Known).collect(), node.attr_list("strides")?.i),
             None => (operands.numbers(1)?, operands.ints(2)?),
@@ -50,7 +50,7 @@ impl Pool {
         Some(Self { reducer, window: Window::of_keras(layer, sizes, strides)? })
     }
 
-    pub fn output(&self, operands: &impl Operands) -> Option<Dims> {
+    pub fn output(&self, operands: &dyn Operands) -> Option<Dims> {
         let image = self.window.image(operands, 0)?;
         Some(self.window.layout.dims(&Image { space: self.window.slide(operands, &image.space)?, ..image }))
     }
@@ -62,7 +62,7 @@ impl Pool {
 
 impl GlobalPool {
     /// A reduction of the first input over the axes in the second, if those are all the spatial ones.
-    pub fn of_reduction(node: Node<'_>, reducer: Reducer, operands: &impl Operands) -> Option<Self> {
+    pub fn of_reduction(node: Node<'_>, reducer: Reducer, operands: &dyn Operands) -> Option<Self> {
         let rank = operands.dims(0).filter(|dims| dims.len() >= 3)?.len();
         let mut axes =
             operands.ints(1)?.into_iter().map(|axis| operands.axis(axis, rank)).collect::<Option<Vec<_>>>()?;
@@ -80,7 +80,7 @@ impl GlobalPool {
         Self { reducer, layout: Layout::of_keras(layer), axes, keeps_axes: layer.flag("keepdims") }
     }
 
-    pub fn output(&self, operands: &impl Operands) -> Option<Dims> {
+    pub fn output(&self, operands: &dyn Operands) -> Option<Dims> {
         let image = self.layout.image(operands.with_rank(0, self.axes + 2)?)?;
         Some(self.layout.dims(&Image { space: vec![Known(1); if self.keeps_axes { self.axes } else { 0 }], ..image }))
     }

@@ -2,7 +2,7 @@
 
 use super::keras::KerasCall;
 use super::num::Num::{self, Known};
-use super::operands::{Dims, Operands};
+use super::operands::{Checks, Dims, Operands};
 use crate::model::Node;
 
 /// The last axis of the first input, times a matrix.
@@ -34,19 +34,19 @@ pub struct Dot {
 }
 
 impl Dense {
-    pub fn of_tflite(node: Node<'_>, operands: &impl Operands) -> Option<Self> {
+    pub fn of_tflite(node: Node<'_>, operands: &dyn Operands) -> Option<Self> {
         let [units, depth] = operands.ranked(1)?;
         let flattens = node.attr_bool("keep_num_dims") != Some(true);
         Some(Self { weights: Some(1), has_units_first: true, depth, units, flattens })
     }
 
-    pub fn of_keras(layer: KerasCall<'_>, operands: &impl Operands) -> Self {
+    pub fn of_keras(layer: KerasCall<'_>, operands: &dyn Operands) -> Self {
         let weights = layer.weight(&["kernel", "W"]);
         let depth = operands.size(0, -1).or(operands.size(weights, 0));
         Self { weights, has_units_first: false, depth, units: layer.size(&["units", "output_dim"]), flattens: false }
     }
 
-    pub fn output(&self, operands: &impl Operands) -> Option<Dims> {
+    pub fn output(&self, operands: &dyn Operands) -> Option<Dims> {
         if self.flattens {
             let rows =
                 operands.dims(0).map_or(Some(Num::Unknown), |dims| operands.divide(Num::product(dims), self.depth));
@@ -57,7 +57,7 @@ impl Dense {
         Some([rows, &[self.units]].concat())
     }
 
-    pub fn multiply_adds(&self, operands: &impl Operands) -> Option<Num> {
+    pub fn multiply_adds(&self, operands: &dyn Operands) -> Option<Num> {
         Some(Num::product(&self.output(operands)?) * self.depth)
     }
 }
@@ -69,22 +69,22 @@ impl MatMul {
         Some(Self { transposes: [left?, right?], is_batched })
     }
 
-    pub fn output(&self, operands: &impl Operands) -> Option<Dims> {
+    pub fn output(&self, operands: &dyn Operands) -> Option<Dims> {
         Some(self.output_and_depth(operands)?.0)
     }
 
-    pub fn multiply_adds(&self, operands: &impl Operands) -> Option<Num> {
+    pub fn multiply_adds(&self, operands: &dyn Operands) -> Option<Num> {
         self.output_and_depth(operands).map(|(dims, depth)| Num::product(&dims) * depth)
     }
 
-    fn output_and_depth(&self, operands: &impl Operands) -> Option<(Dims, Num)> {
+    fn output_and_depth(&self, operands: &dyn Operands) -> Option<(Dims, Num)> {
         let ((ours, [rows, depth]), (theirs, [same, columns])) = (self.side(operands, 0)?, self.side(operands, 1)?);
         let batch = operands.broadcast(ours, theirs)?;
         Some(([&batch[..], &[rows, columns]].concat(), operands.equal(depth, same)?))
     }
 
     /// The batch axes of an input, and its matrix as it enters the product.
-    fn side<'a>(&self, operands: &'a impl Operands, position: usize) -> Option<(&'a [Num], [Num; 2])> {
+    fn side<'a>(&self, operands: &'a dyn Operands, position: usize) -> Option<(&'a [Num], [Num; 2])> {
         let (batch, [rows, columns]) =
             if self.is_batched { operands.matrices(position)? } else { (&[][..], operands.ranked(position)?) };
         Some((batch, if self.transposes[position] { [columns, rows] } else { [rows, columns] }))
@@ -97,15 +97,15 @@ impl Dot {
         Some(Self { axes: [*axes.first()?, *axes.last()?], normalizes: layer.flag("normalize") })
     }
 
-    pub fn output(&self, operands: &impl Operands) -> Option<Dims> {
+    pub fn output(&self, operands: &dyn Operands) -> Option<Dims> {
         Some(self.output_and_depth(operands)?.0)
     }
 
-    pub fn multiply_adds(&self, operands: &impl Operands) -> Option<Num> {
+    pub fn multiply_adds(&self, operands: &dyn Operands) -> Option<Num> {
         self.output_and_depth(operands).map(|(dims, depth)| Num::product(&dims) * depth)
     }
 
-    fn output_and_depth(&self, operands: &impl Operands) -> Option<(Dims, Num)> {
+    fn output_and_depth(&self, operands: &dyn Operands) -> Option<(Dims, Num)> {
         let (mut left, mut right) = (operands.dims(0)?.to_vec(), operands.dims(1)?.to_vec());
         let depth = left.remove(operands.axis(self.axes[0], left.len())?);
         let depth = operands.equal(depth, right.remove(operands.axis(self.axes[1], right.len())?))?;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::keras::KerasCall;
 use super::num::Num::{self, Known};
-use super::operands::{Dims, Operands};
+use super::operands::{Checks, Dims, Operands};
 use crate::model::Node;
 
 /// Where the channels are. The batch is always the first axis.
@@ -168,7 +168,7 @@ impl Window {
     }
 
     /// An input that the window's axes are the spatial ones of.
-    pub fn image(&self, operands: &impl Operands, position: usize) -> Option<Image> {
+    pub fn image(&self, operands: &dyn Operands, position: usize) -> Option<Image> {
         self.layout.image(operands.with_rank(position, self.sizes.len() + 2)?)
     }
 
@@ -178,11 +178,11 @@ impl Window {
     }
 
     /// The number of places that the window takes along each of its axes, which have these sizes.
-    pub fn slide(&self, operands: &impl Operands, sizes: &[Num]) -> Option<Dims> {
+    pub fn slide(&self, operands: &dyn Operands, sizes: &[Num]) -> Option<Dims> {
         (0..self.sizes.len()).map(|axis| self.places(operands, axis, *sizes.get(axis)?)).collect()
     }
 
-    fn places(&self, operands: &impl Operands, axis: usize, size: Num) -> Option<Num> {
+    fn places(&self, operands: &dyn Operands, axis: usize, size: Num) -> Option<Num> {
         let reach = self.reach(axis);
         let starts = match &self.padding {
             Padding::Same | Padding::Causal => size,

@@ -38,10 +38,10 @@ pub fn keep_initializers(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
     }
     let fillers = Fillers::of(model);
     let is_intact = |draft: &Draft<'_>, node: Node<'_>| draft.op(node.id()) == node.op();
-    let available = fillers.of_tables(|node| is_intact(draft, node));
-    let stored = fillers.of_tables(|_| true);
+    let available = fillers.of_tables(&|node| is_intact(draft, node));
+    let stored = fillers.of_tables(&|_| true);
     for _ in 0..MAX_ROUNDS {
-        let kept = fillers.of_tables(|node| draft.is_kept(node.id()) && is_intact(draft, node));
+        let kept = fillers.of_tables(&|node| draft.is_kept(node.id()) && is_intact(draft, node));
         let mut empty = draft.kept_of(Trait::FixedTable);
         empty.retain(|&id| !draft.is_added(id) && kept[id].is_none() && stored[id].is_some());
         if empty.is_empty() {

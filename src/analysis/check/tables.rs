@@ -33,7 +33,7 @@ pub(super) fn check(model: &Model, findings: &mut Vec<Finding>) {
     }
     let served = main.upstream(signature_outputs(model));
     let run = Reached::from(model, model.init_ops().into_iter().chain(signature_outputs(model)));
-    let (filled, filled_by_loader) = (fillers.of_tables(|_| true), fillers.of_tables(|node| run.has(node)));
+    let (filled, filled_by_loader) = (fillers.of_tables(&|_| true), fillers.of_tables(&|node| run.has(node)));
     for table in main.nodes_of(Trait::FixedTable).filter(|&table| !fillers.is_filled_in_function(table)) {
         if served[table.id()] && filled[table.id()].is_some() && filled_by_loader[table.id()].is_none() {
             let message = "the model's init op does not fill this lookup table, so lookups fail in TensorFlow Serving \
@@ -76,7 +76,7 @@ impl<'a> Fillers<'a> {
     }
 
     /// For each table, a node that may fill it, out of those that `runs` accepts. Other nodes' entries mean nothing.
-    pub fn of_tables(&self, runs: impl Fn(Node<'_>) -> bool) -> Vec<Option<NodeId>> {
+    pub fn of_tables(&self, runs: &dyn Fn(Node<'_>) -> bool) -> Vec<Option<NodeId>> {
         let (mut importer, mut fillers) = (Importer::new(self.main), vec![None; self.main.node_count()]);
         let mut by_name = HashMap::new();
         for &filler in self.nodes.iter().filter(|&&node| runs(node)) {
@@ -97,7 +97,7 @@ impl<'a> Fillers<'a> {
 
     /// The tables that are read, and that nothing may fill.
     pub fn empty_tables(&self) -> Vec<Node<'a>> {
-        let fillers = self.of_tables(|_| true);
+        let fillers = self.of_tables(&|_| true);
         let read = self.main.nodes_of(Trait::FixedTable).filter(|table| table.uses().any(|used| used.port.is_some()));
         read.filter(|&table| fillers[table.id()].is_none() && !self.is_filled_in_function(table)).collect()
     }

@@ -2,7 +2,7 @@
 
 use crate::operation::activation::Activation;
 use crate::operation::num::Num::{self, Known};
-use crate::operation::operands::{Dims, Operands};
+use crate::operation::operands::{Checks, Dims, Operands};
 use crate::operation::window::{Image, Window};
 use crate::ops::{CellKind, Operator};
 
@@ -166,7 +166,7 @@ impl Recurrent {
     }
 
     /// The number of steps, and the shape of a state but for its channels. It has spatial axes if the cell convolves.
-    fn steps_and_state(&self, operands: &impl Operands) -> Option<(Num, Image)> {
+    fn steps_and_state(&self, operands: &dyn Operands) -> Option<(Num, Image)> {
         let window = self.cells.first()?.window.as_ref();
         let rank = 2 + window.map_or(0, |window| window.sizes.len()) + usize::from(self.time_axis.is_some());
         let mut dims = operands.with_rank(self.input, rank)?;
@@ -178,7 +178,7 @@ impl Recurrent {
         Some((steps, Image { space: window.slide(operands, &image.space)?, ..image }))
     }
 
-    pub fn outputs(&self, operands: &impl Operands) -> Option<Vec<Dims>> {
+    pub fn outputs(&self, operands: &dyn Operands) -> Option<Vec<Dims>> {
         let (steps, image) = self.steps_and_state(operands)?;
         let state = |channels: Num| match &self.cells[0].window {
             Some(window) => window.layout.dims(&Image { channels, ..image.clone() }),
@@ -193,7 +193,7 @@ impl Recurrent {
         Some(outputs)
     }
 
-    pub fn multiply_adds(&self, operands: &impl Operands) -> Option<Num> {
+    pub fn multiply_adds(&self, operands: &dyn Operands) -> Option<Num> {
         let (steps, image) = self.steps_and_state(operands)?;
         Some(steps * image.positions() * self.all_cells().fold(Known(0), |sum, cell| sum + cell.multiply_adds()))
     }

@@ -4,15 +4,15 @@ use super::description::{Cell, CellWeights, Directions, Recurrent};
 use crate::operation::activation::Activation;
 use crate::operation::keras::KerasCall;
 use crate::operation::num::Num;
-use crate::operation::operands::Operands;
+use crate::operation::operands::{Checks, Operands};
 use crate::operation::window::{Layout, Window};
 use crate::ops::{CellKind, Family, Operator};
 
-pub fn layer(layer: KerasCall<'_>, operands: &impl Operands) -> Option<Recurrent> {
+pub fn layer(layer: KerasCall<'_>, operands: &dyn Operands) -> Option<Recurrent> {
     one_direction(layer, "", operands)
 }
 
-pub fn bidirectional(wrapper: KerasCall<'_>, operands: &impl Operands) -> Option<Recurrent> {
+pub fn bidirectional(wrapper: KerasCall<'_>, operands: &dyn Operands) -> Option<Recurrent> {
     let direction = |keys, scope| one_direction(wrapper.wrapped(wrapper.setting(keys)), scope, operands);
     let (forward, backward) = (direction(&["layer"], "forward")?, direction(&["backward_layer", "layer"], "backward")?);
     let directions = match wrapper.config["merge_mode"].as_str() {
@@ -27,7 +27,7 @@ pub fn bidirectional(wrapper: KerasCall<'_>, operands: &impl Operands) -> Option
 }
 
 /// `scope` is in the paths of its weights.
-fn one_direction(layer: KerasCall<'_>, scope: &str, operands: &impl Operands) -> Option<Recurrent> {
+fn one_direction(layer: KerasCall<'_>, scope: &str, operands: &dyn Operands) -> Option<Recurrent> {
     let entries = cell_entries(layer)?;
     let has_channels_first = Layout::of_keras(layer) == Layout::ChannelsFirst;
     let mut depth = operands.size(0, if has_channels_first { 2 } else { -1 });

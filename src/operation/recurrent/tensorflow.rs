@@ -4,14 +4,14 @@ use super::description::{Cell, CellWeights, Directions, Recurrent};
 use crate::model::Node;
 use crate::operation::activation::Activation;
 use crate::operation::num::Num::{self, Known};
-use crate::operation::operands::Operands;
+use crate::operation::operands::{Checks, Operands};
 use crate::ops::CellKind;
 
 /// A count of layers costs the file nothing, so one above this is not believed.
 const MAX_LAYERS: i64 = 64;
 
 /// An LSTM takes its input, two states, a matrix, three peepholes and a bias. For a sequence, its length comes first.
-pub fn block_lstm(node: Node<'_>, is_sequence: bool, operands: &impl Operands) -> Recurrent {
+pub fn block_lstm(node: Node<'_>, is_sequence: bool, operands: &dyn Operands) -> Recurrent {
     let input = usize::from(is_sequence);
     let forget_bias = node.attr_float("forget_bias");
     let weights = CellWeights::Joined {
@@ -31,7 +31,7 @@ pub fn block_lstm(node: Node<'_>, is_sequence: bool, operands: &impl Operands) -
 }
 
 /// It takes its input, its state, two matrices and two biases.
-pub fn block_gru(operands: &impl Operands) -> Recurrent {
+pub fn block_gru(operands: &dyn Operands) -> Recurrent {
     let (matrices, biases, peepholes) = (vec![2, 3], vec![4, 5], Vec::new());
     let weights = CellWeights::Joined { matrices, biases, peepholes, forget_bias: 0.0, has_cell_second: false };
     let units = operands.size(3, 1).or(operands.size(1, 1));
@@ -40,7 +40,7 @@ pub fn block_gru(operands: &impl Operands) -> Recurrent {
 }
 
 /// It takes its input, two states with a row for each cell, its weights, and perhaps the lengths of the sequences.
-pub fn cudnn(node: Node<'_>, operands: &impl Operands) -> Option<Recurrent> {
+pub fn cudnn(node: Node<'_>, operands: &dyn Operands) -> Option<Recurrent> {
     let (kind, activation) = match &*node.attr_text("rnn_mode")? {
         "lstm" => (CellKind::Lstm, Activation::Tanh),
         "gru" => (CellKind::Gru, Activation::Tanh),

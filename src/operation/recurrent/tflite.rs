@@ -3,7 +3,7 @@
 use super::description::{Cell, CellWeights, Directions, Gate, Recurrent};
 use crate::model::Node;
 use crate::operation::activation::Activation;
-use crate::operation::operands::Operands;
+use crate::operation::operands::{Checks, Operands};
 use crate::ops::CellKind;
 
 /// How many inputs hold the weights of an LSTM, but for those of its layer normalisation.
@@ -12,12 +12,7 @@ const LSTM_WEIGHTS: usize = 17;
 const SIMPLE_INPUTS: usize = 4;
 
 /// One step, or a sequence in one direction.
-pub fn unidirectional(
-    node: Node<'_>,
-    kind: CellKind,
-    is_sequence: bool,
-    operands: &impl Operands,
-) -> Option<Recurrent> {
+pub fn unidirectional(node: Node<'_>, kind: CellKind, is_sequence: bool, operands: &dyn Operands) -> Option<Recurrent> {
     let initial_state = match kind {
         CellKind::Lstm => vec![LSTM_WEIGHTS + 1, LSTM_WEIGHTS + 2],
         _ => vec![SIMPLE_INPUTS],
@@ -27,7 +22,7 @@ pub fn unidirectional(
 }
 
 /// `None` if it has an auxiliary input.
-pub fn bidirectional(node: Node<'_>, kind: CellKind, operands: &impl Operands) -> Option<Recurrent> {
+pub fn bidirectional(node: Node<'_>, kind: CellKind, operands: &dyn Operands) -> Option<Recurrent> {
     let (second, initial_state) = match kind {
         CellKind::Lstm => (1 + LSTM_WEIGHTS, (1..=4).map(|index| 2 * LSTM_WEIGHTS + index).collect()),
         _ => (1 + SIMPLE_INPUTS, vec![SIMPLE_INPUTS, 2 * SIMPLE_INPUTS]),
@@ -50,7 +45,7 @@ fn present(node: Node<'_>, position: usize) -> Option<usize> {
 }
 
 /// Its weights start at the input `first`, and those of an LSTM's layer normalisation at `norms`.
-fn cell(node: Node<'_>, kind: CellKind, first: usize, norms: Option<usize>, operands: &impl Operands) -> Option<Cell> {
+fn cell(node: Node<'_>, kind: CellKind, first: usize, norms: Option<usize>, operands: &dyn Operands) -> Option<Cell> {
     let cell = match kind {
         CellKind::Lstm => lstm(node, first, norms, operands)?,
         CellKind::Svdf => {
@@ -70,7 +65,7 @@ fn cell(node: Node<'_>, kind: CellKind, first: usize, norms: Option<usize>, oper
 }
 
 /// Its inputs are four kernels, four recurrent kernels, three peepholes, four biases, and a projection with its bias.
-fn lstm(node: Node<'_>, first: usize, norms: Option<usize>, operands: &impl Operands) -> Option<Cell> {
+fn lstm(node: Node<'_>, first: usize, norms: Option<usize>, operands: &dyn Operands) -> Option<Cell> {
     let is_full = node.attr_text("kernel_type").is_none_or(|kernel| kernel == "FULL");
     if !is_full || node.attr_bool("diagonal_recurrent_tensors") == Some(true) {
         return None;

@@ -6,8 +6,8 @@ use super::super::conflict::Conflict;
 use super::super::cost::MultiplyAdds;
 use super::super::fact::{Content, Fact, Outputs, UNKNOWN};
 use crate::model::Node;
-use crate::operation::Operands;
 use crate::operation::num::Num::{self, Unknown};
+use crate::operation::{Checks, Operands};
 use crate::tensor::{DType, Shape};
 use crate::text::first_few;
 
@@ -177,8 +177,8 @@ impl Operands for Context<'_> {
         self.input(position).numbers()
     }
 
-    fn misfit<T>(&self, reason: String) -> Option<T> {
+    fn report(&self, reason: String) {
         let shapes = first_few(self.inputs.iter().map(|input| input.shape().to_string()), self.inputs.len());
-        self.conflict(format!("{reason} (it takes {shapes})"))
+        self.conflict::<()>(format!("{reason} (it takes {shapes})"));
     }
 }
