@@ -23,6 +23,21 @@ pub fn fitted_name(name: &str, width: usize, others: &[&str]) -> String {
     if has_twin { shortened_among(name, width, others) } else { plain }
 }
 
+/// `first…last`. Both ends give up the words after their number before either is cut: `block2a…block3b`.
+pub fn fitted_span(name: &str, width: usize) -> String {
+    fn numbered(end: &str) -> Option<&str> {
+        let digit = end.find(|letter: char| letter.is_ascii_digit())?;
+        let words_after = |&(at, _): &(usize, &str)| at > digit && end[at + 1..].starts_with(char::is_alphabetic);
+        Some(end.match_indices(['_', '/']).find(words_after).map_or(end, |(at, _)| &end[..at]))
+    }
+    let ends = name
+        .split_once('…')
+        .filter(|_| name.width() > width)
+        .and_then(|(first, last)| numbered(first).zip(numbered(last)));
+    let shorter = ends.filter(|(first, last)| first != last).map(|(first, last)| format!("{first}…{last}"));
+    cut_short(shorter.as_deref().unwrap_or(name), width).replace("……", "…")
+}
+
 fn plainly_cut(name: &str, width: usize) -> String {
     let mut ends = name.match_indices('/').map(|(at, _)| &name[at..]);
     match ends.find(|end| end.width() < width && end.len() > 1) {
@@ -50,6 +65,20 @@ mod tests {
         assert_eq!(
             names.map(|name| fitted_name(name, 14, &names)),
             ["…/images", "global_aver…_1", "conv1d_t…_2…23", "attention_out…"]
+        );
+    }
+
+    #[test]
+    fn a_span_keeps_both_of_its_ends() {
+        let names = [
+            "block2a_expand…block3b_add",
+            "conv2d_15_bn…mixed_3_relu",
+            "stem_conv_first…head_conv_last",
+            "a1_bn…b2_bn",
+        ];
+        assert_eq!(
+            names.map(|name| fitted_span(name, 17)),
+            ["block2a…block3b", "conv2d_15…mixed_3", "stem_conv_first…", "a1_bn…b2_bn"]
         );
     }
 

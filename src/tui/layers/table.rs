@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::chart::EntryId;
-use super::fitting::{fitted_kind, fitted_name};
+use super::fitting::{fitted_kind, fitted_name, fitted_span};
 use super::lanes::Stroke;
 use super::sheet::{Order, Sheet, amounts};
 use crate::analysis::layers::{Block, BlockKind, Layer};
@@ -260,7 +260,7 @@ impl<'a> Table<'a> {
                 let turn = repeat.children.partition_point(|turn| turn.layers.start <= chart.block(id).layers.start);
                 cut_short(&format!("{turn} of {}", repeat.children.len()), room)
             }
-            None => cut_short(&label, room).replace("……", "…"),
+            None => fitted_span(&label, room),
         }
     }
 
