@@ -133,11 +133,13 @@ impl<'a> KerasCall<'a> {
         self.arguments().flat_map(Settings::inputs_within).collect()
     }
 
-    /// The positions of the weights that have one of these names, in sublayers whose path has `scope` in it.
+    /// The positions of the weights that have one of these names, in sublayers whose own name starts with `scope`.
+    /// The rest of that name may be the author's, as in `backward_feed_forward`.
     pub fn weights(self, scope: &str, names: &[&str]) -> Vec<usize> {
+        let is_scope = |part: &str| part.trim_start_matches('_').trim_start_matches("attention_").starts_with(scope);
         let is_wanted = |role: &str| {
             let (path, name) = role.rsplit_once('/').unwrap_or(("", role));
-            path.contains(scope) && names.contains(&name)
+            path.split('/').any(is_scope) && names.contains(&name)
         };
         (0..self.roles.len()).filter(|&position| is_wanted(&self.roles[position])).collect()
     }
@@ -170,5 +172,14 @@ mod tests {
     fn class_names_become_group_names() {
         let names = ["Conv2D", "ReLU", "PReLU", "LSTMCell", "Conv2DTranspose", "ConvLSTM2D"].map(snake_case);
         assert_eq!(names, ["conv2d", "re_lu", "p_re_lu", "lstm_cell", "conv2d_transpose", "conv_lstm2d"]);
+    }
+
+    #[test]
+    fn a_sublayer_is_known_by_the_start_of_its_name() {
+        let scopes = ["forward_feed_forward/cell", "backward_feed_forward/cell", "attention_output", "_output_dense"];
+        let (settings, roles) = (Settings::default(), scopes.map(|scope| format!("{scope}/kernel")));
+        let found = ["forward", "backward", "output", ""]
+            .map(|scope| KerasCall::new("", &settings, &roles).weights(scope, &["kernel"]));
+        assert_eq!(found, [&[0][..], &[1], &[2, 3], &[0, 1, 2, 3]]);
     }
 }

@@ -26,7 +26,7 @@ pub fn bidirectional(wrapper: KerasCall<'_>, operands: &dyn Operands) -> Option<
     Some(Recurrent { backward: Some((backward.cells, directions)), ..forward })
 }
 
-/// `scope` is in the paths of its weights.
+/// `scope` starts the name of the sublayer that has its weights.
 fn one_direction(layer: KerasCall<'_>, scope: &str, operands: &dyn Operands) -> Option<Recurrent> {
     let entries = cell_entries(layer)?;
     let has_channels_first = Layout::of_keras(layer) == Layout::ChannelsFirst;
