@@ -273,3 +273,15 @@ fn a_loop_counts_as_often_as_its_counter_lets_it_run() {
     assert_eq!(loop_with_test("Less"), MultiplyAdds { fixed: 4 * 27, ..MultiplyAdds::default() });
     assert_eq!(loop_with_test("NotEqual"), MultiplyAdds { fixed: 27, in_loop: true, ..MultiplyAdds::default() });
 }
+
+/// The sizes are those of a run in Keras 3, whose `output_shape` leaves the halving out.
+#[test]
+fn a_gated_linear_unit_halves_the_last_axis() {
+    let config = r#"{"class_name": "Sequential", "keras_version": "3.8.0", "config": {"name": "m", "layers": [
+        {"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [null, 4]}},
+        {"class_name": "Dense", "config": {"name": "d", "units": 12, "activation": "glu"}},
+        {"class_name": "Activation", "config": {"name": "a", "activation": "glu"}}]}}"#;
+    let folder = testing::folder_with(&[("m.json", config.as_bytes())]);
+    let analysis = Analysis::new(crate::format::open(&folder.path().join("m.json"), &Default::default()).unwrap());
+    assert_eq!(["d", "a"].map(|name| shape(&analysis, None, name)), ["[?, 6]", "[?, 3]"]);
+}

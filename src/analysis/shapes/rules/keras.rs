@@ -38,6 +38,16 @@ const RULES: Table<LayerRule> = &[
 
 /// For any layer but a nested model. This recurses only into the layer that a wrapper holds.
 pub fn outputs(cx: &Context<'_>, layer: KerasCall<'_>) -> Option<Outputs> {
+    let mut outputs = by_class(cx, layer)?;
+    // The one activation that changes a shape: half of the last axis gates the other half.
+    if layer.is_stock_layer() && layer.op().family().is_some() && layer.config["activation"] == "glu" {
+        let (&features, outer) = outputs.port(0).dims()?.split_last()?;
+        outputs = Fact::chained(&[outer, &[cx.divide(features, Known(2))?]]).into();
+    }
+    Some(outputs)
+}
+
+fn by_class(cx: &Context<'_>, layer: KerasCall<'_>) -> Option<Outputs> {
     if let Some(function) = layer.function() {
         return keras_functions::outputs(cx, layer, &function);
     }
