@@ -50,7 +50,8 @@ fn of_node(importer: &mut Importer<'_, Graph>, node: Node<'_>, depth: usize) -> 
     }
     let broken =
         importer.violations(node.id()).into_iter().map(|Violation { kind, message }| Finding::error(kind, message));
-    broken.chain(control_with_port(node)).chain(invalid_device(node)).map(|finding| finding.at(node)).collect()
+    let others = [control_with_port(node), invalid_device(node), invalid_name_in_function(node)];
+    broken.chain(others.into_iter().flatten()).map(|finding| finding.at(node)).collect()
 }
 
 /// Walks every message within one, as a parser does. `depth` is that of the message itself, and bounds the recursion.
@@ -89,6 +90,12 @@ fn invalid_device(node: Node<'_>) -> Option<Finding> {
         && node.colocated_with().is_empty();
     let message = || format!("import_graph_def cannot parse its device {}", quote_bytes(device.as_bytes()));
     is_refused.then(|| Finding::error("invalid_device", message()))
+}
+
+fn invalid_name_in_function(node: Node<'_>) -> Option<Finding> {
+    let message = || format!("TensorFlow refuses its name if the function is called. {}.", spelling::NAME_RULE);
+    let is_refused = node.graph().id() != MAIN && !spelling::is_valid_in_function(node.name());
+    is_refused.then(|| Finding::warning("invalid_name", message()))
 }
 
 fn result_types(graph: &Graph, findings: &mut Vec<Finding>) {

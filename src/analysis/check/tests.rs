@@ -159,6 +159,16 @@ fn a_node_is_held_to_the_rules_of_the_import() {
     assert_eq!(beside_x("library { function { signature { name: 'Relu' } } }"), "error duplicate_name");
 }
 
+/// TensorFlow 2.22 runs a function with the first two of these, and refuses the others.
+#[test]
+fn a_name_in_a_function_may_start_with_an_underscore() {
+    let is_refused = |name: &str| {
+        let function = format!("signature {{ name: 'f' }} node_def {{ name: '{name}' op: 'NoOp' }}");
+        beside_x(&format!("library {{ function {{ {function} }} }}")).starts_with("warning invalid_name")
+    };
+    assert_eq!(["a", "_a", "a b", "-a"].map(is_refused), [false, false, true, true]);
+}
+
 #[test]
 fn attributes_may_nest_as_deep_as_protobuf_reads() {
     use crate::proto::{Attr, AttrValue, GraphDef, NameAttrList, NodeDef};

@@ -99,7 +99,7 @@ impl<'a, G: Importable> Importer<'a, G> {
     /// The rules that a node breaks. An input that names no node is not among them: the store has noticed that.
     pub fn violations(&mut self, id: NodeId) -> Vec<Violation> {
         let (mut found, in_function) = (Vec::new(), self.graph.signature().is_some());
-        // A function's nodes never get names in a graph of their own, so the runtime lets them be.
+        // The names in a function are looked at only when it runs.
         if !in_function && !spelling::is_valid_name(self.graph.name(id)) {
             found.push(violation("invalid_name", format!("TensorFlow refuses its name. {}.", spelling::NAME_RULE)));
         }

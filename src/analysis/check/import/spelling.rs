@@ -7,6 +7,11 @@ pub fn is_valid_name(name: &str) -> bool {
     name.split('>').all(|part| part.starts_with(may_start_name) && part.chars().all(may_be_in_name))
 }
 
+/// A node in a function may also start with `_`, as the runtime's own nodes do.
+pub fn is_valid_in_function(name: &str) -> bool {
+    name.strip_prefix('_').map_or_else(|| is_valid_name(name), |rest| is_valid_name(&format!("t{rest}")))
+}
+
 /// The nearest name that TensorFlow accepts for a node.
 pub fn nearest_valid_name(wanted: &str) -> String {
     if is_valid_name(wanted) {
