@@ -3,14 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::draft::Draft;
-use super::ends::Ends;
-use super::report::{Report, Verified};
-use super::request::{Assignment, Request};
-use super::resize::Resized;
+use super::report::Verified;
+use super::request::Assignment;
 use super::snapshot::Snapshot;
-use super::sources::Sources;
-use crate::analysis::Analysis;
+use super::work::Work;
 use crate::analysis::check::nan::has_nan;
 use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::model::{Instance, InstanceOutput, NodeId, Output};
@@ -29,15 +25,10 @@ const MODEST_MEMORY: u64 = 128 << 20;
 /// And how long. A random value for a size or a scale can make a model do any amount of work.
 const MODEST_TIME: Duration = Duration::from_secs(8);
 
-pub struct Trial<'t, 'a> {
-    pub analysis: &'a Analysis,
-    pub request: &'t Request,
-    pub draft: &'t Draft<'a>,
-    pub result: &'t Snapshot,
-    pub ends: &'t Ends<'a>,
-    pub sources: &'t Sources<'a>,
-    pub resized: &'t [Resized],
-    pub progress: &'t Progress,
+struct Trial<'t, 'a> {
+    work: &'t Work<'a, 't>,
+    result: &'t Snapshot,
+    progress: &'t Progress,
 }
 
 enum Verdict {
@@ -59,45 +50,52 @@ impl Observer for Deadline {
 
 type Feeds = BTreeMap<InstanceOutput, Array>;
 
-impl<'a> Trial<'_, 'a> {
-    /// A trial that cannot be run gives a warning, unless the fault is in what the user fed.
-    pub fn judge(&self, report: &mut Report) -> Result<()> {
-        let mut job = Job { analysis: &self.result.analysis, signature: None, outputs: Vec::new(), feeds: Vec::new() };
-        let outputs = self.ends.outputs.iter().filter(|end| !end.tensor.node.ports().is_empty());
-        let (stored, planned): (Vec<_>, Vec<_>) =
-            outputs.filter_map(|end| Some((end.tensor, self.result.key(end.at)?))).unzip();
-        job.outputs = job.output_ports(&planned)?;
-        for Assignment { name, value } in &self.request.verify_inputs {
-            let found = self.sources.node_named(self.analysis.model(), self.draft, name).ok().flatten();
-            let input =
-                found.and_then(|id| self.result.key((id, 0))).map_or_else(|| job.input_named(name), |it| job.input(it));
-            let fed = input.and_then(|input| job.feed(input, &Source::parse(value)?, &Settings::default()));
-            fed.map_err(|error| error.about("--verify-input"))?;
-        }
-        match self.compare(job, &stored) {
-            Ok(Verdict::Agrees(verified)) => report.verified = Some(verified),
-            Ok(Verdict::Differs(how)) => {
-                let cause = format!("the result does not compute what the model does: {how}");
-                return Err(Error::new(cause).advise("Nothing was written.").hint(Hint::SkipVerifying));
-            }
-            Err(error) => {
-                let remedy = match error.kind == ErrorKind::OverLimit && self.request.verify.is_none() {
-                    true => "; --verify allows it more, and --verify-input gives it real data",
-                    false => "",
-                };
-                report.warnings.push(format!("the result is not verified: {}{remedy}", error.cause));
-            }
-        }
-        Ok(())
-    }
+/// Unless the request says, the runs are for the changes that could go wrong unseen.
+pub fn is_wanted(Work { request, sources, .. }: &Work<'_, '_>) -> bool {
+    let by_default = request.optimize || !request.verify_inputs.is_empty() || sources.is_loosened();
+    request.operation.trims() && request.verify.unwrap_or(by_default)
+}
 
+/// A trial that cannot be run gives a warning, unless the fault is in what the user fed.
+pub fn verify(work: &mut Work<'_, '_>, result: &Snapshot, progress: &Progress) -> Result<()> {
+    let mut job = Job { analysis: &result.analysis, signature: None, outputs: Vec::new(), feeds: Vec::new() };
+    let outputs = work.ends.outputs.iter().filter(|end| !end.tensor.node.ports().is_empty());
+    let (stored, planned): (Vec<_>, Vec<_>) = outputs.filter_map(|end| Some((end.tensor, result.key(end.at)?))).unzip();
+    job.outputs = job.output_ports(&planned)?;
+    for Assignment { name, value } in &work.request.verify_inputs {
+        let found = work.sources.node_named(work.analysis.model(), &work.draft, name).ok().flatten();
+        let input = found.and_then(|id| result.key((id, 0))).map_or_else(|| job.input_named(name), |it| job.input(it));
+        let fed = input.and_then(|input| job.feed(input, &Source::parse(value)?, &Settings::default()));
+        fed.map_err(|error| error.about("--verify-input"))?;
+    }
+    let verdict = Trial { work, result, progress }.compare(job, &stored);
+    // A run that was stopped says nothing of the result.
+    progress.advance(0)?;
+    match verdict {
+        Ok(Verdict::Agrees(verified)) => work.report.verified = Some(verified),
+        Ok(Verdict::Differs(how)) => {
+            let cause = format!("the result does not compute what the model does: {how}");
+            return Err(Error::new(cause).advise("Nothing was written.").hint(Hint::SkipVerifying));
+        }
+        Err(error) => {
+            let remedy = match error.kind == ErrorKind::OverLimit && work.request.verify.is_none() {
+                true => "; --verify allows it more, and --verify-input gives it real data",
+                false => "",
+            };
+            work.report.warnings.push(format!("the result is not verified: {}{remedy}", error.cause));
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Trial<'_, 'a> {
     fn compare(&self, mut job: Job<'_>, outputs: &[Output<'a>]) -> Result<Verdict> {
         if outputs.is_empty() {
             return Err(Error::new("it has no tensor to compare"));
         }
         job.complete(&Settings::default())?;
         let (mut ours, mut theirs, mut batches) = (Feeds::new(), Feeds::new(), None);
-        let mut source = Job { analysis: self.analysis, signature: self.ends.signature, ..job.clone() };
+        let mut source = Job { analysis: self.work.analysis, signature: self.work.ends.signature, ..job.clone() };
         (source.outputs, source.feeds) =
             (source.output_ports(&outputs.iter().map(|it| it.key()).collect::<Vec<_>>())?, Vec::new());
         for (input, reading) in &job.feeds {
@@ -108,11 +106,11 @@ impl<'a> Trial<'_, 'a> {
                 (mine, stored, batches) = (repeated(&mine, new)?, repeated(&mine, old)?, Some((old, new)));
             }
             ours.insert(input.port.tensor, mine);
-            if let Some(tensor) = self.sources.stored(self.draft, (id, at.port)) {
+            if let Some(tensor) = self.work.sources.stored(&self.work.draft, (id, at.port)) {
                 self.feed(&mut source, &mut theirs, tensor, stored)?;
             }
         }
-        for (tensor, array) in &self.sources.fixed {
+        for (tensor, array) in &self.work.sources.fixed {
             self.feed(&mut source, &mut theirs, *tensor, array.clone())?;
         }
         // The model may want inputs for what the result does without.
@@ -121,7 +119,7 @@ impl<'a> Trial<'_, 'a> {
                 Source::Filled(Fill::Random, None).read(&source.expected_of_sample(&input), &Settings::default());
             theirs.insert(input.port.tensor, sample?.array);
         }
-        let mut deadline = Deadline(self.request.verify.is_none().then(|| Instant::now() + MODEST_TIME));
+        let mut deadline = Deadline(self.work.request.verify.is_none().then(|| Instant::now() + MODEST_TIME));
         let wanted =
             self.run(&source, theirs, &mut deadline).map_err(|error| error.about("the model could not run"))?;
         let got = match self.run(&job, ours, &mut deadline) {
@@ -140,7 +138,7 @@ impl<'a> Trial<'_, 'a> {
 
     /// The old and the new number of examples, for an input whose batch has changed.
     fn batches(&self, id: NodeId) -> Option<(usize, usize)> {
-        let input = self.resized.iter().find(|input| input.id == id)?;
+        let input = self.work.sources.resized.iter().find(|input| input.id == id)?;
         let (old, new) = (input.old_batch()?, *input.new.dims()?.first()?);
         let open = if old == 2 { 3 } else { 2 };
         Some((usize::try_from(old).ok()?, usize::try_from(new).unwrap_or(open)))
@@ -149,7 +147,7 @@ impl<'a> Trial<'_, 'a> {
     /// A tensor inside a function is fed in each of its calls.
     fn feed(&self, source: &mut Job<'_>, feeds: &mut Feeds, tensor: Output<'a>, array: Array) -> Result<()> {
         let (graph, node) = (tensor.node.graph().id(), tensor.node.id());
-        for (call, _) in self.analysis.model().call_tree().calls().filter(|(_, call)| call.graph == graph) {
+        for (call, _) in self.work.analysis.model().call_tree().calls().filter(|(_, call)| call.graph == graph) {
             feeds.insert(InstanceOutput { instance: Instance { call, node }, port: tensor.port }, array.clone());
         }
         let input = source.input(tensor.key())?;
@@ -160,7 +158,7 @@ impl<'a> Trial<'_, 'a> {
 
     /// What cannot run is no obstacle if it lies in a branch that is not taken.
     fn run(&self, job: &Job<'_>, feeds: Feeds, deadline: &mut Deadline) -> Result<Vec<Array>> {
-        let memory = if self.request.verify.is_some() { Limits::default().memory } else { MODEST_MEMORY };
+        let memory = if self.work.request.verify.is_some() { Limits::default().memory } else { MODEST_MEMORY };
         let (feeds, arrays): (Vec<_>, Vec<_>) = feeds.into_iter().unzip();
         let fetches = job.outputs.iter().map(|port| port.tensor).collect();
         let plan = Plan::new(job.analysis, run::Request { feeds, fetches, max_memory: memory, streams_weights: true });

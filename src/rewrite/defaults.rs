@@ -4,9 +4,7 @@
 use prost::Message;
 
 use super::draft::Draft;
-use super::library::Library;
-use super::report::Report;
-use crate::model::{Model, NodeId};
+use crate::model::NodeId;
 use crate::proto::{AttrValue, ops};
 
 /// The attribute as it would be written, if it would be.
@@ -20,20 +18,8 @@ fn written(draft: &Draft<'_>, id: NodeId, name: &str) -> Option<AttrValue> {
     AttrValue::decode(encoded).ok()
 }
 
-/// With no `library`, the result has all of the model's functions.
-pub fn strip_all<'a>(
-    model: &'a Model,
-    main: &mut Draft<'a>,
-    library: Option<Library<'a>>,
-    report: &mut Report,
-) -> Library<'a> {
-    let mut library = library.unwrap_or_else(|| Library::whole(model));
-    report.stripped_attributes = strip(main) + library.bodies().map(strip).sum::<usize>();
-    library
-}
-
 /// Returns how many attributes went. The ops of other libraries keep theirs.
-fn strip(draft: &mut Draft<'_>) -> usize {
+pub fn strip(draft: &mut Draft<'_>) -> usize {
     let mut count = 0;
     for id in draft.kept().collect::<Vec<_>>() {
         for attr in ops::stock(draft.op(id)).iter().flat_map(|op| &op.attr) {

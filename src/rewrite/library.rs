@@ -31,7 +31,6 @@ enum Member<'a> {
     Changed(Box<Function<'a>>),
 }
 
-/// Just the functions that a graph calls, directly or not.
 pub struct Library<'a> {
     members: BTreeMap<Rc<str>, Member<'a>>,
     /// Functions that are called but that the model lacks.
@@ -54,7 +53,7 @@ pub fn callees(model: &Model, draft: &Draft<'_>, id: NodeId) -> Vec<Rc<str>> {
 }
 
 impl<'a> Library<'a> {
-    /// `made` holds new functions, by name, which are included if they are called.
+    /// The functions that a graph calls, directly or not. Those in `made` are new, and are included if they are called.
     pub fn called_by(
         model: &'a Model,
         main: &Draft<'a>,
@@ -100,23 +99,27 @@ impl<'a> Library<'a> {
         Self { members: members.collect(), missing: BTreeSet::new() }
     }
 
-    /// The nodes of every member, to be changed.
-    pub fn bodies(&mut self) -> impl Iterator<Item = &mut Draft<'a>> {
+    /// Every member, to be changed.
+    fn functions(&mut self) -> impl Iterator<Item = &mut Function<'a>> {
         self.members.values_mut().filter_map(|member| {
             if let Member::Stored(graph) = *member {
                 *member = Member::Changed(Function::of(graph).into());
             }
-            if let Member::Changed(function) = member { Some(&mut function.body) } else { None }
+            if let Member::Changed(function) = member { Some(&mut **function) } else { None }
         })
     }
 
-    /// The same after the graph has lost some of its calls.
-    pub fn still_called_by(self, model: &'a Model, main: &Draft<'a>, devices: Devices) -> Self {
-        let made = self.members.into_iter().filter_map(|(name, member)| match member {
+    pub fn bodies(&mut self) -> impl Iterator<Item = &mut Draft<'a>> {
+        self.functions().map(|function| &mut function.body)
+    }
+
+    /// Drops the members that the graph no longer calls.
+    pub fn keep_called_by(&mut self, model: &'a Model, main: &Draft<'a>, devices: Devices) {
+        let made = std::mem::take(&mut self.members).into_iter().filter_map(|(name, member)| match member {
             Member::Stored(_) => None,
             Member::Changed(function) => Some((name, *function)),
         });
-        Self::called_by(model, main, made.collect(), devices)
+        *self = Self::called_by(model, main, made.collect(), devices);
     }
 
     pub fn for_each(&self, mut visit: impl FnMut(&Function<'a>)) {
@@ -130,11 +133,7 @@ impl<'a> Library<'a> {
 
     /// Drops the shapes that the functions state of their arguments and their nodes.
     pub fn forget_sizes(&mut self) {
-        for member in self.members.values_mut() {
-            if let Member::Stored(graph) = member {
-                *member = Member::Changed(Function::of(graph).into());
-            }
-            let Member::Changed(function) = member else { continue };
+        for function in self.functions() {
             function.nodes().into_iter().for_each(|id| function.body.forget_sizes(id));
             let is_other = |field: &wire::Field<'_>, number, name: &str| {
                 field.number != number || patch::key(field.bytes().unwrap_or_default()) != name.as_bytes()

@@ -16,6 +16,7 @@ mod encode;
 mod ends;
 mod events;
 mod freeze;
+mod importable;
 mod library;
 mod limits;
 mod misnamed;
@@ -38,7 +39,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod trim;
-mod verify;
+mod work;
 mod write;
 
 use hashbrown::HashMap;
@@ -51,21 +52,18 @@ pub use write::{Rewritten, Written};
 
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
-use crate::format::budget::Budget;
 use crate::format::stock;
 use crate::model::{Id, Model, NodeId};
 use crate::ops::{Dialect, Trait};
 use crate::progress::Progress;
 use crate::text::first_few;
-use agreement::Trial;
 use draft::Draft;
 use encode::{Devices, is_pinned};
 use ends::{End, Ends};
 use library::Library;
 use report::Named;
-use resize::Resized;
-use snapshot::Snapshot;
 use sources::Sources;
+use work::Work;
 use write::Changes;
 
 /// Past this many nodes, inferring shapes only to show those of the outputs would be most of the work.
@@ -97,24 +95,30 @@ pub fn plan<'a>(analysis: &'a Analysis, request: &Request) -> Result<Rewritten<'
 pub fn plan_watched<'a>(analysis: &'a Analysis, request: &Request, progress: &Progress) -> Result<Rewritten<'a>> {
     require_graph(analysis.model())?;
     let own_nodes = analysis.model().main().node_count();
-    let replaced = stock::note(analysis.model());
-    let analysis = analysis.in_stock_tensorflow()?;
-    let analysis = averages::if_asked_for(analysis, request)?;
+    let mut report = Report::default();
+    report.notes.extend(stock::note(analysis.model()));
+    let analysis = averages::if_asked_for(analysis.in_stock_tensorflow()?, request)?;
     let analysis = match request.operation {
         Operation::Freeze => analysis.with_traced_call(request.signature.as_deref(), &request.outputs)?,
         Operation::Convert | Operation::Prune | Operation::Extract => analysis,
     };
-    let model = analysis.model();
-    let mut report = Report::default();
-    report.notes.extend(replaced);
     let is_as_stored = request.renames.is_empty() && request.input_shapes.is_empty() && !request.strip_defaults;
     if request.operation == Operation::Convert && is_as_stored {
-        report.note_variables(model.main().nodes_of(Trait::Variable).count());
-        return Rewritten::new(model, None, report);
+        report.note_variables(analysis.model().main().nodes_of(Trait::Variable).count());
+        return Rewritten::new(analysis.model(), None, report);
     }
 
-    let mut draft = Draft::new(model.main());
-    let mut ends = match request.operation {
+    let mut work = start(analysis, request, report)?;
+    change(&mut work)?;
+    check(&mut work, progress)?;
+    work.report.removed = NodeId::range(0..own_nodes).filter(|&id| !work.draft.is_kept(id)).collect();
+    finish(work)
+}
+
+/// Chooses the outputs, and says which they are.
+fn start<'a, 'r>(analysis: &'a Analysis, request: &'r Request, mut report: Report) -> Result<Work<'a, 'r>> {
+    let model = analysis.model();
+    let ends = match request.operation {
         Operation::Convert => Ends::default(),
         _ => Ends::choose(analysis, request)?,
     };
@@ -132,65 +136,60 @@ pub fn plan_watched<'a>(analysis: &'a Analysis, request: &Request, progress: &Pr
         averages::report(analysis, outputs, request.ema, &mut report);
     }
     report.request = ends.spell_out(model, request);
-    let (mut sources, mut resized) = (Sources::default(), Vec::new());
-    let mut library = match request.operation {
-        Operation::Convert => None,
-        Operation::Prune => {
-            prune::prune(&mut draft, ends.outputs.iter().map(|end| end.at.0), &Budget::of(&model.origin))?;
-            draft.require_resolved_names()?;
-            report.warnings.extend(prune::lost_outputs(analysis, &draft));
-            None
-        }
-        Operation::Extract | Operation::Freeze => {
-            let trimmed = trim::trim(analysis, request, &mut ends, &mut draft, &mut report)?;
-            (sources, resized) = (trimmed.sources, trimmed.resized);
-            Some(trimmed.library)
-        }
-    };
-    let is_trimmed = library.is_some();
-    if !is_trimmed && !request.input_shapes.is_empty() {
-        let mut functions = Library::whole(model);
-        resized = resize::resize(analysis, &mut draft, &mut functions, (&sources, &request.input_shapes), &mut report)?;
-        library = Some(functions).filter(|functions| functions.changed().next().is_some());
-    }
-    rename::rename(&mut draft, &request.renames, &mut ends.outputs)?;
-    report.warnings.extend(verify::verify(&draft, library.as_ref(), request.operation)?);
+    let (draft, library) = (Draft::new(model.main()), Library::whole(model));
+    Ok(Work { analysis, request, draft, library, ends, sources: Sources::default(), report })
+}
 
-    report.outputs = describe_ends(analysis, &ends.outputs, &draft);
-    let by_default = request.optimize || !request.verify_inputs.is_empty() || resized.iter().any(Resized::is_loosened);
-    let verifies = is_trimmed && request.verify.unwrap_or(by_default);
-    if verifies || !resized.is_empty() {
-        let result = Snapshot::of(analysis, &draft, library.as_ref().unwrap_or(&Library::whole(model)));
-        for (named, end) in report.outputs.iter_mut().zip(&ends.outputs).filter(|_| !resized.is_empty()) {
-            named.shape = result.shape(end.at);
-        }
-        if verifies {
-            let (draft, result, ends, sources, resized) = (&draft, &result, &ends, &sources, &resized[..]);
-            Trial { analysis, request, draft, result, ends, sources, resized, progress }.judge(&mut report)?;
-            progress.advance(0)?;
-        }
+/// Inputs get their new shapes before anything is folded that follows from shapes.
+fn change(work: &mut Work<'_, '_>) -> Result<()> {
+    if work.request.operation == Operation::Prune {
+        prune::prune(work)?;
     }
-    if is_trimmed {
+    let trimmed = work.request.operation.trims().then(|| trim::trim(work)).transpose()?;
+    resize::resize(work)?;
+    if let Some(trimmed) = trimmed {
+        trimmed.simplify(work)?;
+    }
+    rename::rename(&mut work.draft, &work.request.renames, &mut work.ends.outputs)
+}
+
+/// Describes the outputs, and refuses a result that TensorFlow would not import or that computes something else.
+fn check(work: &mut Work<'_, '_>, progress: &Progress) -> Result<()> {
+    work.report.warnings.extend(importable::require_importable(&work.draft, &work.library, work.request.operation)?);
+    work.report.outputs = describe_ends(work.analysis, &work.ends.outputs, &work.draft);
+    let (verifies, is_resized) = (agreement::is_wanted(work), !work.sources.resized.is_empty());
+    if !verifies && !is_resized {
+        return Ok(());
+    }
+    let result = work.snapshot();
+    for (named, end) in work.report.outputs.iter_mut().zip(&work.ends.outputs).filter(|_| is_resized) {
+        named.shape = result.shape(end.at);
+    }
+    if verifies { agreement::verify(work, &result, progress) } else { Ok(()) }
+}
+
+fn finish<'a>(work: Work<'a, '_>) -> Result<Rewritten<'a>> {
+    let Work { analysis, request, mut draft, mut library, ends, mut report, .. } = work;
+    if request.operation.trims() {
         let keys: HashMap<_, _> = ends.inputs.iter().filter_map(|end| Some((end.at.0, end.key.clone()?))).collect();
         report.list_inputs(&draft, &keys);
-        report.add_hints(model, &draft);
+        report.add_hints(analysis.model(), &draft);
     }
     if request.saved_model {
         saved_model::choose_signature(&draft, &mut report)?;
     }
     report.note_variables(draft.kept_of(Trait::Variable).len());
-    report.removed = NodeId::range(0..own_nodes).filter(|&id| !draft.is_kept(id)).collect();
     let devices = Devices::of(request.operation);
     if devices == Devices::Cleared {
-        let in_functions = library.iter().flat_map(Library::origins).flat_map(|function| function.listed_nodes());
+        let in_functions = library.origins().flat_map(|function| function.listed_nodes());
         let nodes = draft.kept().filter_map(|id| draft.origin(id)).chain(in_functions);
         report.cleared_devices = nodes.filter(|&node| is_pinned(node)).count();
     }
-    let library = match request.strip_defaults {
-        true => Some(defaults::strip_all(model, &mut draft, library, &mut report)),
-        false => library,
-    };
-    Rewritten::new(model, Some(Changes { draft, library, devices }), report)
+    if request.strip_defaults {
+        report.stripped_attributes = defaults::strip(&mut draft) + library.bodies().map(defaults::strip).sum::<usize>();
+    }
+    let library = Some(library).filter(|library| request.operation.trims() || library.changed().next().is_some());
+    Rewritten::new(analysis.model(), Some(Changes { draft, library, devices }), report)
 }
 
 fn describe_ends(analysis: &Analysis, outputs: &[End<'_>], draft: &Draft<'_>) -> Vec<Named> {

@@ -5,6 +5,7 @@ use hashbrown::HashSet;
 use super::bypass::{Bypasses, bypass};
 use super::draft::{Draft, Link, LinkKind};
 use super::ends::likely_outputs;
+use super::work::Work;
 use crate::analysis::Analysis;
 use crate::analysis::roles::Role;
 use crate::error::{Error, Result};
@@ -14,11 +15,12 @@ use crate::ops::Trait;
 use crate::text::{counted, first_few};
 
 /// Takes out each `CheckNumerics`, `Identity` and `StopGradient` that can go.
-pub fn prune(draft: &mut Draft<'_>, protected: impl Iterator<Item = NodeId>, budget: &Budget) -> Result<()> {
+pub fn prune(Work { analysis, draft, ends, report, .. }: &mut Work<'_, '_>) -> Result<()> {
+    let protected = ends.outputs.iter().map(|end| end.at.0);
     let mut stays = vec![false; draft.id_count()];
     // With one node of each cycle in place, every chain of removed nodes has an end.
     protected.chain(draft.graph.cyclic_nodes().iter().copied()).for_each(|id| stays[id] = true);
-    remove_checks(draft, &stays, budget)?;
+    remove_checks(draft, &stays, &Budget::of(&analysis.model().origin))?;
 
     for id in draft.kept() {
         for link in draft.links(id).iter().filter(|link| !link.is_data()) {
@@ -28,11 +30,13 @@ pub fn prune(draft: &mut Draft<'_>, protected: impl Iterator<Item = NodeId>, bud
     }
     let spliced = remove(draft, Trait::Spliced, &stays);
     bypass(draft, spliced);
+    draft.require_resolved_names()?;
+    report.warnings.extend(lost_outputs(analysis, draft));
     Ok(())
 }
 
 /// A warning, if nodes went that someone may fetch: detected outputs, and names given to a computed tensor.
-pub fn lost_outputs(analysis: &Analysis, draft: &Draft<'_>) -> Option<String> {
+fn lost_outputs(analysis: &Analysis, draft: &Draft<'_>) -> Option<String> {
     let likely: HashSet<_> = likely_outputs(analysis).iter().map(|output| output.node.id()).collect();
     let is_computed = |node: Node<'_>| !node.is_any(&[Trait::Variable, Trait::ReadsVariable, Trait::Switch]);
     let is_only_a_name = |node: Node<'_>| {

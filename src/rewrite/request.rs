@@ -15,6 +15,13 @@ pub enum Operation {
     Freeze,
 }
 
+impl Operation {
+    /// Whether it keeps only what some outputs need.
+    pub fn trims(self) -> bool {
+        matches!(self, Self::Extract | Self::Freeze)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
     pub operation: Operation,

@@ -6,7 +6,8 @@ use super::draft::{Draft, OUTPUT_SHAPES};
 use super::library::Library;
 use super::report::Report;
 use super::snapshot::Snapshot;
-use super::sources::Sources;
+use super::sources::{Resized, Sources};
+use super::work::Work;
 use crate::analysis::Analysis;
 use crate::analysis::shapes::InputShape;
 use crate::error::{Error, Result};
@@ -23,57 +24,27 @@ const PROBE: i64 = 10_007;
 /// Each round mends the reshapes that no unmended one comes before. A large transformer has a few hundred in a row.
 const MAX_ROUNDS: usize = 1000;
 
-/// A placeholder with a new shape.
-pub struct Resized {
-    pub id: NodeId,
-    pub old: Shape,
-    pub new: Shape,
-}
-
-impl Resized {
-    /// The size that the first axis was fixed at, if it is another now.
-    pub fn old_batch(&self) -> Option<i64> {
-        let (old, new) = (*self.old.dims()?.first()?, *self.new.dims()?.first()?);
-        (old > 0 && old != new).then_some(old)
-    }
-
-    /// Whether it takes a shape that it did not take before.
-    pub fn is_loosened(&self) -> bool {
-        !self.new.refines(&self.old)
-    }
-
-    fn probed(&self) -> Shape {
-        let rest = self.new.dims().into_iter().flatten().skip(1).copied();
-        if self.old_batch().is_some() { Shape::new([PROBE].into_iter().chain(rest)) } else { self.new.clone() }
-    }
-}
-
-pub fn resize<'a>(
-    analysis: &'a Analysis,
-    draft: &mut Draft<'a>,
-    library: &mut Library<'a>,
-    (sources, given): (&Sources<'a>, &[InputShape]),
-    report: &mut Report,
-) -> Result<Vec<Resized>> {
-    let inputs = find_inputs(analysis, draft, sources, given, report)?;
+pub fn resize(Work { analysis, request, draft, library, sources, report, .. }: &mut Work<'_, '_>) -> Result<()> {
+    sources.resized = find_inputs(analysis, draft, sources, &request.input_shapes, report)?;
+    let inputs = &sources.resized;
     if inputs.is_empty() {
-        return Ok(inputs);
+        return Ok(());
     }
     let before = Snapshot::of(analysis, draft, library);
-    let after_inputs = downstream(draft, &before, &inputs);
+    let after_inputs = downstream(draft, &before, inputs);
     let stated: Vec<_> = after_inputs.iter().copied().filter(|&id| draft.attr(id, OUTPUT_SHAPES).is_some()).collect();
-    if inputs.iter().any(Resized::is_loosened) {
+    if sources.is_loosened() {
         after_inputs.iter().for_each(|&id| draft.forget_sizes(id));
         library.forget_sizes();
     }
     if let Some(input) = inputs.iter().find(|input| input.old_batch().is_some()) {
-        inputs.iter().for_each(|input| set_shape(draft, input.id, &input.probed()));
+        inputs.iter().for_each(|input| set_shape(draft, input.id, &probed(input)));
         mend_batch(analysis, draft, library, &before, input, report)?;
     }
     inputs.iter().for_each(|input| set_shape(draft, input.id, &input.new));
     let after = Snapshot::of(analysis, draft, library);
     require_fit(draft, &before, &after)?;
-    if inputs.iter().any(Resized::is_loosened) {
+    if sources.is_loosened() {
         require_whole_examples(draft, &before, &after)?;
     }
     for id in stated {
@@ -81,7 +52,12 @@ pub fn resize<'a>(
         let shape = ports.map(|port| (&after.shape((id, port))).into()).collect();
         draft.set_attr(id, OUTPUT_SHAPES, Attr::List(AttrList { shape, ..Default::default() }));
     }
-    Ok(inputs)
+    Ok(())
+}
+
+fn probed(input: &Resized) -> Shape {
+    let rest = input.new.dims().into_iter().flatten().skip(1).copied();
+    if input.old_batch().is_some() { Shape::new([PROBE].into_iter().chain(rest)) } else { input.new.clone() }
 }
 
 fn find_inputs<'a>(

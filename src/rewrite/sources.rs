@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::model::{MAIN, Model, NodeId, Output, Reference};
 use crate::ops::Trait;
 use crate::run::Array;
+use crate::tensor::Shape;
 
 #[derive(Default)]
 pub struct Sources<'a> {
@@ -15,9 +16,30 @@ pub struct Sources<'a> {
     pub cuts: HashMap<NodeId, Output<'a>>,
     /// The model computes what the result does only if it is fed these.
     pub fixed: Vec<(Output<'a>, Array)>,
+    pub resized: Vec<Resized>,
+}
+
+/// A placeholder with a new shape.
+pub struct Resized {
+    pub id: NodeId,
+    pub old: Shape,
+    pub new: Shape,
+}
+
+impl Resized {
+    /// The size that the first axis was fixed at, if it is another now.
+    pub fn old_batch(&self) -> Option<i64> {
+        let (old, new) = (*self.old.dims()?.first()?, *self.new.dims()?.first()?);
+        (old > 0 && old != new).then_some(old)
+    }
 }
 
 impl<'a> Sources<'a> {
+    /// Whether an input takes a shape that it did not take before.
+    pub fn is_loosened(&self) -> bool {
+        self.resized.iter().any(|input| !input.new.refines(&input.old))
+    }
+
     pub fn stored(&self, draft: &Draft<'a>, tensor: (NodeId, usize)) -> Option<Output<'a>> {
         self.cuts.get(&tensor.0).copied().or_else(|| draft.stored_tensor(tensor))
     }

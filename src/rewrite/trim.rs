@@ -4,37 +4,29 @@ use std::collections::BTreeMap;
 
 use super::draft::Draft;
 use super::encode::Devices;
-use super::ends::{End, Ends, is_inner, require_tensor};
+use super::ends::{End, is_inner, require_tensor};
 use super::freeze::Freezer;
 use super::library::Library;
 use super::optimize::Optimizer;
-use super::report::Report;
-use super::request::{Operation, Request};
-use super::resize::{Resized, resize};
-use super::sources::Sources;
+use super::request::Operation;
 use super::switches::{self, Setter};
+use super::work::Work;
 use super::{cut, tables};
-use crate::analysis::Analysis;
 use crate::analysis::interface::inputs_for;
+use crate::analysis::roles::ModeInput;
 use crate::error::Result;
 use crate::model::NodeId;
 use crate::ops::Trait;
 use crate::text::{counted, first_few};
 
+/// What is left to do once the inputs have their new shapes.
 pub struct Trimmed<'a> {
-    /// The functions that what is kept calls.
-    pub library: Library<'a>,
-    pub sources: Sources<'a>,
-    pub resized: Vec<Resized>,
+    optimizer: Optimizer<'a>,
+    switches: Vec<(NodeId, ModeInput)>,
 }
 
-pub fn trim<'a>(
-    analysis: &'a Analysis,
-    request: &Request,
-    ends: &mut Ends<'a>,
-    draft: &mut Draft<'a>,
-    report: &mut Report,
-) -> Result<Trimmed<'a>> {
+pub fn trim<'a>(work: &mut Work<'a, '_>) -> Result<Trimmed<'a>> {
+    let (analysis, request) = (work.analysis, work.request);
     let (model, freezes) = (analysis.model(), request.operation == Operation::Freeze);
     let (inner_inputs, inputs): (Vec<_>, Vec<_>) =
         request.inputs.iter().partition(|name| freezes && is_inner(model, name));
@@ -43,74 +35,79 @@ pub fn trim<'a>(
     if request.optimize && request.inputs.is_empty() {
         // A TensorFlow 1 signature may feed any tensor, and then what computes that is not needed.
         let is_computed = |end: &&End<'_>| end.at.1 == 0 && !end.tensor.node.is(Trait::Placeholder);
-        cuts.extend(ends.inputs.iter().filter(is_computed).cloned());
+        cuts.extend(work.ends.inputs.iter().filter(is_computed).cloned());
     }
-    let mut placeholders = cut::cut(analysis, draft, &cuts, &mut ends.outputs)?;
-    let mut sources = Sources::default();
-    sources.cuts.extend(placeholders.iter().copied().zip(cuts.iter().map(|cut| cut.tensor)));
+    let mut placeholders = cut_at(work, &cuts)?;
     let mut fed = Vec::new();
-    if ends.wrap_a_call() {
-        ends.name_by_keys(draft);
+    if work.ends.wrap_a_call() {
+        work.ends.name_by_keys(&mut work.draft);
         // Callers feed every input of a whole signature, whether or not the function looks at it.
         let is_whole = request.outputs.is_empty() && request.inputs.is_empty();
-        fed.extend(ends.inputs.iter().filter(|_| is_whole).map(|input| input.at.0));
+        fed.extend(work.ends.inputs.iter().filter(|_| is_whole).map(|input| input.at.0));
     }
     let roots =
         |outputs: &[End<'_>]| -> Vec<NodeId> { outputs.iter().map(|end| end.at.0).chain(fed.clone()).collect() };
-    let at_first = [roots(&ends.outputs), roots(&ends.around_inner)].concat();
-    draft.keep_needed(&at_first);
-    let initializers = if freezes { Vec::new() } else { tables::keep_initializers(model, draft, &at_first)? };
+    let at_first = [roots(&work.ends.outputs), roots(&work.ends.around_inner)].concat();
+    let initializers = keep_needed(work, &at_first)?;
+    cut::require_no_reference(&work.draft, &cuts)?;
+
+    let inlining =
+        || Freezer::inlining(analysis, &mut work.draft, &[&at_first[..], &initializers].concat(), &mut work.report);
+    let freezer = (freezes || request.optimize).then(inlining).transpose()?;
+    if !work.ends.inner.is_empty() || !inner_inputs.is_empty() {
+        let outputs = End::inlined(&work.draft, &work.ends.inner, &mut work.report)?;
+        work.ends.outputs.extend(outputs);
+        let cuts = End::inlined(&work.draft, inner_inputs, &mut work.report)?;
+        placeholders.extend(cut_at(work, &cuts)?);
+        work.draft.keep_needed(&roots(&work.ends.outputs));
+    }
+    for name in placeholders.into_iter().filter(|&id| !work.draft.is_kept(id)).map(|id| work.draft.name(id)) {
+        work.report.warnings.push(format!("the outputs do not depend on {name}, so it is not in the result"));
+    }
+    let roots = [roots(&work.ends.outputs), initializers].concat();
+    set_and_freeze(work, freezer, roots)
+}
+
+/// Returns the placeholders.
+fn cut_at<'a>(work: &mut Work<'a, '_>, cuts: &[End<'a>]) -> Result<Vec<NodeId>> {
+    let placeholders = cut::cut(work.analysis, &mut work.draft, cuts, &mut work.ends.outputs)?;
+    work.sources.cuts.extend(placeholders.iter().copied().zip(cuts.iter().map(|cut| cut.tensor)));
+    Ok(placeholders)
+}
+
+/// Returns the nodes that stay only to fill tables. A freeze needs none, since its tables fill themselves.
+fn keep_needed(
+    Work { analysis, request, draft, report, .. }: &mut Work<'_, '_>,
+    roots: &[NodeId],
+) -> Result<Vec<NodeId>> {
+    draft.keep_needed(roots);
+    let initializers = match request.operation {
+        Operation::Freeze => Vec::new(),
+        _ => tables::keep_initializers(analysis.model(), draft, roots)?,
+    };
     if !initializers.is_empty() {
         let names = first_few(initializers.iter().map(|&id| draft.name(id)), initializers.len());
         report.notes.push(format!("the outputs need lookup tables; after loading, run what fills them once: {names}"));
     }
     draft.require_resolved_names()?;
-    cut::require_no_reference(draft, &cuts)?;
-
-    let mut freezer = None;
-    if freezes || request.optimize {
-        freezer = Some(Freezer::inlining(analysis, draft, &[&at_first[..], &initializers].concat(), report)?);
-    }
-    if !ends.inner.is_empty() || !inner_inputs.is_empty() {
-        let outputs = End::inlined(draft, &ends.inner, report)?;
-        ends.outputs.extend(outputs);
-        let cuts = End::inlined(draft, inner_inputs, report)?;
-        let inner = cut::cut(analysis, draft, &cuts, &mut ends.outputs)?;
-        sources.cuts.extend(inner.iter().copied().zip(cuts.iter().map(|cut| cut.tensor)));
-        placeholders.extend(inner);
-        draft.keep_needed(&roots(&ends.outputs));
-    }
-    for name in placeholders.into_iter().filter(|&id| !draft.is_kept(id)).map(|id| draft.name(id)) {
-        report.warnings.push(format!("the outputs do not depend on {name}, so it is not in the result"));
-    }
-    let roots = [roots(&ends.outputs), initializers].concat();
-    let trimmed = for_inference(analysis, request, ends, draft, (freezer, roots, sources), report)?;
-    let library = &trimmed.library;
-    if !library.missing.is_empty() {
-        let count = counted(library.missing.len(), "function");
-        let names = first_few(&library.missing, library.missing.len());
-        report.warnings.push(format!("the result calls {count} that the model lacks: {names}"));
-    }
-    Ok(trimmed)
+    Ok(initializers)
 }
 
-/// Branches and writes go before the variables are frozen, since freezing refuses a write. Inputs get their new shapes
-/// before anything is folded that follows from shapes.
-fn for_inference<'a>(
-    analysis: &'a Analysis,
-    request: &Request,
-    ends: &Ends<'a>,
-    draft: &mut Draft<'a>,
-    (freezer, mut roots, mut sources): (Option<Freezer<'a>>, Vec<NodeId>, Sources<'a>),
-    report: &mut Report,
+/// Branches and writes go before the variables are frozen, since freezing refuses a write.
+fn set_and_freeze<'a>(
+    work: &mut Work<'a, '_>,
+    freezer: Option<Freezer<'a>>,
+    mut roots: Vec<NodeId>,
 ) -> Result<Trimmed<'a>> {
-    let (model, devices) = (analysis.model(), Devices::of(request.operation));
+    let &mut Work { analysis, request, ref mut draft, ref mut library, ref ends, ref mut sources, ref mut report } =
+        work;
+    let model = analysis.model();
     let stored_functions = |draft: &Draft<'a>| Library::called_by(model, draft, BTreeMap::new(), Devices::Kept);
     let switches = match request.is_for_inference() {
         true => switches::find(analysis, draft, &stored_functions(draft)),
         false => switches::find_stored(model, draft),
     };
-    let set = Setter { analysis, sources: &mut sources, report }.apply(draft, request, &switches)?;
+    let set = Setter { analysis, sources, report }.apply(draft, request, &switches)?;
     let outputs: Vec<_> = ends.outputs.iter().map(|end| end.at).collect();
     match request.is_for_inference() {
         true => {
@@ -127,30 +124,42 @@ fn for_inference<'a>(
     }
     let mut optimizer = Optimizer::new(analysis, roots, outputs, set.trains);
     let writes = || {
-        let mut in_functions = stored_functions(draft).origins().collect::<Vec<_>>().into_iter();
-        !draft.kept_of(Trait::WritesVariable).is_empty() || in_functions.any(|it| it.has(Trait::WritesVariable))
+        !draft.kept_of(Trait::WritesVariable).is_empty()
+            || stored_functions(draft).origins().any(|function| function.has(Trait::WritesVariable))
     };
     if request.optimize || (request.saved_model && (!set.nodes.is_empty() || writes())) {
         optimizer.remove_training(draft)?;
     } else if !set.nodes.is_empty() && freezer.is_some() && writes() {
         optimizer.decide_branches(draft)?;
     }
-    let mut library = match freezer {
+    *library = match freezer {
         Some(freezer) => freezer.finish(draft, &optimizer.roots, request, report)?,
         None => stored_functions(draft),
     };
     if request.optimize && !request.input_shapes.is_empty() {
         optimizer.remove_dropout(draft)?;
     }
-    let resized = resize(analysis, draft, &mut library, (&sources, &request.input_shapes), report)?;
-    if request.optimize {
-        optimizer.simplify(draft, &library)?;
-        library = library.still_called_by(model, draft, devices);
-        switches::note_randomness(draft, &library, report);
-    } else if report.mended_shapes > 0 {
-        draft.keep_needed(&optimizer.roots);
+    Ok(Trimmed { optimizer, switches })
+}
+
+impl<'a> Trimmed<'a> {
+    pub fn simplify(self, work: &mut Work<'a, '_>) -> Result<()> {
+        let Self { mut optimizer, switches } = self;
+        let Work { analysis, request, draft, library, sources, report, .. } = work;
+        if request.optimize {
+            optimizer.simplify(draft, library)?;
+            library.keep_called_by(analysis.model(), draft, Devices::of(request.operation));
+            switches::note_randomness(draft, library, report);
+        } else if report.mended_shapes > 0 {
+            draft.keep_needed(&optimizer.roots);
+        }
+        sources.fixed.extend(optimizer.finish(report));
+        switches::note_left_over(draft, &switches, request.is_for_inference(), report);
+        if !library.missing.is_empty() {
+            let count = counted(library.missing.len(), "function");
+            let names = first_few(&library.missing, library.missing.len());
+            report.warnings.push(format!("the result calls {count} that the model lacks: {names}"));
+        }
+        Ok(())
     }
-    sources.fixed.extend(optimizer.finish(report));
-    switches::note_left_over(draft, &switches, request.is_for_inference(), report);
-    Ok(Trimmed { library, sources, resized })
 }

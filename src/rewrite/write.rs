@@ -17,7 +17,6 @@ use crate::error::{Error, Result};
 use crate::format::output::{Output, without_gz};
 use crate::format::text::print::{Printer, Sink};
 use crate::limits::MAX_MESSAGE_BYTES;
-
 use crate::model::{Model, Node, NodeId, Origin};
 use crate::ops::Trait;
 use crate::progress::Progress;

@@ -32,9 +32,9 @@ struct Planned<'d, 'a> {
 }
 
 /// Returns a warning if the result keeps errors that the model has.
-pub fn verify(main: &Draft<'_>, library: Option<&Library<'_>>, operation: Operation) -> Result<Option<String>> {
+pub fn require_importable(main: &Draft<'_>, library: &Library<'_>, operation: Operation) -> Result<Option<String>> {
     let mut kept = Planned { draft: main, signature: None }.inherited_errors()?;
-    for function in library.into_iter().flat_map(Library::changed) {
+    for function in library.changed() {
         let signature =
             wire::single(&function.frame, FUNCTION_SIGNATURE).and_then(|encoded| OpDef::decode(encoded).ok());
         kept.extend(Planned { draft: &function.body, signature }.inherited_errors()?);
