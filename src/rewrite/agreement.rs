@@ -15,7 +15,7 @@ use crate::progress::Progress;
 use crate::run::array::Layout;
 use crate::run::compare::Gap;
 use crate::run::inputs::{Fill, Settings, Source};
-use crate::run::{self, Array, Computed, Job, Limits, Observer, Options, Plan};
+use crate::run::{self, Array, Computed, Job, Limits, Observer, Options, Plan, memory};
 use crate::tensor::Number;
 
 /// As a share of an output's largest value. Weights that were scaled beforehand round differently in every layer.
@@ -49,6 +49,15 @@ impl Observer for Deadline {
 }
 
 type Feeds = BTreeMap<InstanceOutput, Array>;
+
+/// The model's job, what it is fed, and what the result is fed.
+struct Inputs<'a> {
+    source: Job<'a>,
+    theirs: Feeds,
+    ours: Feeds,
+    /// The old and the new number of examples, if that has changed.
+    batches: Option<(usize, usize)>,
+}
 
 /// Unless the request says, the runs are for the changes that could go wrong unseen.
 pub fn is_wanted(Work { request, sources, .. }: &Work<'_, '_>) -> bool {
@@ -93,6 +102,31 @@ impl<'a> Trial<'_, 'a> {
         if outputs.is_empty() {
             return Err(Error::new("it has no tensor to compare"));
         }
+        let Inputs { source, theirs, ours, batches } =
+            memory::limited(self.memory(), || self.inputs(&mut job, outputs))?;
+        let mut deadline = Deadline(self.work.request.verify.is_none().then(|| Instant::now() + MODEST_TIME));
+        let wanted =
+            self.run(&source, theirs, &mut deadline).map_err(|error| error.about("the model could not run"))?;
+        let got = match self.run(&job, ours, &mut deadline) {
+            Ok(got) => got,
+            Err(error) if matches!(error.kind, ErrorKind::OverLimit | ErrorKind::Unsupported) => return Err(error),
+            Err(error) => return Ok(Verdict::Differs(format!("it fails at {}", error.cause))),
+        };
+        let names = job.outputs.iter().map(|port| port.name.as_str());
+        match verdict(names.zip(wanted.into_iter().zip(got)), batches)? {
+            Verdict::Differs(_) if job.model().graphs().iter().any(|graph| graph.has(Trait::Random)) => {
+                Err(Error::new("it draws random numbers, and so differs from one run to the next"))
+            }
+            verdict => Ok(verdict),
+        }
+    }
+
+    fn memory(&self) -> u64 {
+        if self.work.request.verify.is_some() { Limits::default().memory } else { MODEST_MEMORY }
+    }
+
+    /// Gives `job` samples for what the user has not fed, and the model the same.
+    fn inputs(&self, job: &mut Job<'_>, outputs: &[Output<'a>]) -> Result<Inputs<'a>> {
         job.complete(&Settings::default())?;
         let (mut ours, mut theirs, mut batches) = (Feeds::new(), Feeds::new(), None);
         let mut source = Job { analysis: self.work.analysis, signature: self.work.ends.signature, ..job.clone() };
@@ -119,21 +153,7 @@ impl<'a> Trial<'_, 'a> {
                 Source::Filled(Fill::Random, None).read(&source.expected_of_sample(&input), &Settings::default());
             theirs.insert(input.port.tensor, sample?.array);
         }
-        let mut deadline = Deadline(self.work.request.verify.is_none().then(|| Instant::now() + MODEST_TIME));
-        let wanted =
-            self.run(&source, theirs, &mut deadline).map_err(|error| error.about("the model could not run"))?;
-        let got = match self.run(&job, ours, &mut deadline) {
-            Ok(got) => got,
-            Err(error) if matches!(error.kind, ErrorKind::OverLimit | ErrorKind::Unsupported) => return Err(error),
-            Err(error) => return Ok(Verdict::Differs(format!("it fails at {}", error.cause))),
-        };
-        let names = job.outputs.iter().map(|port| port.name.as_str());
-        match verdict(names.zip(wanted.into_iter().zip(got)), batches)? {
-            Verdict::Differs(_) if job.model().graphs().iter().any(|graph| graph.has(Trait::Random)) => {
-                Err(Error::new("it draws random numbers, and so differs from one run to the next"))
-            }
-            verdict => Ok(verdict),
-        }
+        Ok(Inputs { source, theirs, ours, batches })
     }
 
     /// The old and the new number of examples, for an input whose batch has changed.
@@ -158,7 +178,7 @@ impl<'a> Trial<'_, 'a> {
 
     /// What cannot run is no obstacle if it lies in a branch that is not taken.
     fn run(&self, job: &Job<'_>, feeds: Feeds, deadline: &mut Deadline) -> Result<Vec<Array>> {
-        let memory = if self.work.request.verify.is_some() { Limits::default().memory } else { MODEST_MEMORY };
+        let memory = self.memory();
         let (feeds, arrays): (Vec<_>, Vec<_>) = feeds.into_iter().unzip();
         let fetches = job.outputs.iter().map(|port| port.tensor).collect();
         let plan = Plan::new(job.analysis, run::Request { feeds, fetches, max_memory: memory, streams_weights: true });

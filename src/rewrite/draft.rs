@@ -221,8 +221,10 @@ impl<'a> Draft<'a> {
     }
 
     pub fn attr(&self, id: NodeId, name: &str) -> Option<AttrValue> {
-        match self.changes(id).and_then(|edit| edit.attrs.iter().find(|attr| attr.0 == name)) {
+        let edit = self.changes(id);
+        match edit.and_then(|edit| edit.attrs.iter().find(|attr| attr.0 == name)) {
             Some((_, value)) => AttrValue::decode(value.as_deref()?).ok(),
+            None if edit.is_some_and(|edit| !edit.keeps_attr(name.as_bytes())) => None,
             None => self.origin(id)?.attr(name),
         }
     }
@@ -306,12 +308,14 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Makes the node another op, whose attributes the caller sets next. It keeps its name and its links.
+    /// Makes the node another op, whose attributes the caller sets next. It keeps its name, its links and the
+    /// shapes that it states by now.
     pub fn replace_op(&mut self, id: NodeId, op: &str) {
         let edit = self.edit(id);
-        let name = edit.name.take();
+        edit.attrs.retain(|attr| attr.0 == OUTPUT_SHAPES);
         *edit = Edit {
-            name,
+            name: edit.name.take(),
+            attrs: std::mem::take(&mut edit.attrs),
             op: Some(op.into()),
             replaced: true,
             retyped: true,
@@ -354,15 +358,21 @@ impl<'a> Draft<'a> {
         id
     }
 
-    /// Keeps exactly what `roots` reach through data inputs, control inputs and `_class`.
-    pub fn keep_needed(&mut self, roots: &[NodeId]) {
-        self.entries.iter_mut().for_each(|entry| entry.kept = false);
-        let mut pending = roots.to_vec();
+    /// For each node, whether `roots` reach it through data inputs, control inputs and `_class`.
+    pub fn needed_by(&self, roots: &[NodeId]) -> Vec<bool> {
+        let (mut is_needed, mut pending) = (vec![false; self.id_count()], roots.to_vec());
         while let Some(id) = pending.pop() {
-            if !std::mem::replace(&mut self.entries[id].kept, true) {
+            if !std::mem::replace(&mut is_needed[id], true) {
                 pending.extend(self.links(id).iter().filter_map(|link| link.source()));
             }
         }
+        is_needed
+    }
+
+    /// Keeps exactly those.
+    pub fn keep_needed(&mut self, roots: &[NodeId]) {
+        let is_needed = self.needed_by(roots);
+        self.entries.iter_mut().zip(is_needed).for_each(|(entry, kept)| entry.kept = kept);
     }
 
     /// The kept nodes, each after its inputs, except around a loop.

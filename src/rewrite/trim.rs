@@ -147,7 +147,7 @@ impl<'a> Trimmed<'a> {
         let Self { mut optimizer, switches } = self;
         let Work { analysis, request, draft, library, sources, report, .. } = work;
         if request.optimize {
-            optimizer.simplify(draft, library)?;
+            optimizer.simplify(draft, library, sources.is_loosened())?;
             library.keep_called_by(analysis.model(), draft, Devices::of(request.operation));
             switches::note_randomness(draft, library, report);
         } else if report.mended_shapes > 0 {

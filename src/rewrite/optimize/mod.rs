@@ -53,7 +53,7 @@ impl<'a> Optimizer<'a> {
         })
     }
 
-    pub fn simplify(&mut self, draft: &mut Draft<'a>, library: &Library<'a>) -> Result<()> {
+    pub fn simplify(&mut self, draft: &mut Draft<'a>, library: &Library<'a>, is_loosened: bool) -> Result<()> {
         const TIDYING: &[Pass] = &[
             waits::drop_idle,
             passing::bypass_all,
@@ -63,6 +63,7 @@ impl<'a> Optimizer<'a> {
             arithmetic::drop_neutral,
             dropout::remove,
         ];
+        self.is_loosened = is_loosened;
         self.stage(draft, |optimizer, draft| {
             for _ in 0..MAX_ROUNDS {
                 optimizer.settle(draft, TIDYING)?;
@@ -110,7 +111,11 @@ impl<'a> Optimizer<'a> {
 fn inline<'a>(optimizer: &mut Optimizer<'a>, draft: &mut Draft<'a>) -> Result<bool> {
     let model = optimizer.analysis.model();
     let budget = optimizer.budget.get_or_insert_with(|| Budget::of(&model.origin));
+    let earlier = draft.id_count();
     let inlined = inline_decided(model, draft, &optimizer.roots, budget)?;
+    if optimizer.is_loosened {
+        draft.ids().skip(earlier).for_each(|id| draft.forget_sizes(id));
+    }
     optimizer.done.decided_branches += inlined.branches;
     optimizer.inlined_calls += inlined.calls;
     Ok(inlined.branches + inlined.calls > 0)

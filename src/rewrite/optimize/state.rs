@@ -18,6 +18,8 @@ pub struct Optimizer<'a> {
     pub(super) outputs: Vec<(NodeId, usize)>,
     /// Dropout stays unless its rate is zero.
     pub(super) keeps_dropout: bool,
+    /// An input has outgrown the sizes that the stored functions state.
+    pub(super) is_loosened: bool,
     /// For inlining.
     pub(super) budget: Option<Budget>,
     /// The size that folding may not take the draft past.
@@ -44,6 +46,7 @@ impl<'a> Optimizer<'a> {
             roots,
             outputs,
             keeps_dropout,
+            is_loosened: false,
             budget: None,
             ceiling: 0,
             saved: 0,

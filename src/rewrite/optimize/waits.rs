@@ -26,11 +26,13 @@ pub fn drop_idle<'a>(optimizer: &mut Optimizer<'a>, draft: &mut Draft<'a>) -> Re
     let only_reads = |draft: &Draft<'_>, id| draft.origin(id).is_some_and(|node| effects.only_reads(node));
     let runs_functions = |id| draft.entry(id).is_any(&[Trait::Call, Trait::Branch, Trait::Loop]);
     // A read has to come before a write that waits for it.
-    let writes =
-        draft.kept().any(|id| draft.is(id, Trait::WritesVariable) || runs_functions(id) && !only_reads(draft, id));
+    let writes_here = draft.kept().any(|id| draft.is(id, Trait::WritesVariable));
+    let writes = writes_here || draft.kept().any(|id| runs_functions(id) && !only_reads(draft, id));
     let acts = |draft: &Draft<'_>, id: NodeId| match draft.entry(id) {
         op if op.is_any(ENCLOSES) => true,
         op if op.is(Trait::InspectsVariable) => writes,
+        // Any op that takes a reference variable is a read of it.
+        op if op.is(Trait::Variable) && !op.is(Trait::Handle) => writes_here,
         op if op.is_any(LEAVE_NO_TRACE) => false,
         _ => is_stateful(draft, id) && (writes || !only_reads(draft, id)),
     };

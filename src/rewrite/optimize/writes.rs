@@ -34,7 +34,11 @@ pub fn drop_unread<'a>(optimizer: &mut Optimizer<'a>, draft: &mut Draft<'a>) -> 
         false
     };
     let target = |write| draft.input(write, 0).and_then(|link| Some((write, link, variable_in(link)?)));
-    let unread: Vec<_> = writes.into_iter().filter_map(target).filter(|target| !is_read_after(target.0)).collect();
+    let (read, mut unread): (Vec<_>, Vec<_>) =
+        writes.into_iter().filter_map(target).partition(|target| is_read_after(target.0));
+    // A write that stays may store what an earlier one has left in another variable.
+    let comes_before = draft.needed_by(&read.iter().map(|target| target.0).collect::<Vec<_>>());
+    unread.retain(|target| !comes_before[target.0]);
 
     // A write's output is its variable, which only nodes that are waited for take.
     bypass(draft, unread.iter().map(|&(write, variable, _)| ((write, 0), variable)).collect::<Bypasses<'_>>());

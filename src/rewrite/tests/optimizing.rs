@@ -146,6 +146,53 @@ fn a_write_is_dropped_only_if_the_run_does_not_read_it() {
 }
 
 #[test]
+fn an_extract_keeps_the_order_of_the_reads_and_writes_that_stay() {
+    let extracting = Request { operation: Operation::Extract, verify: Some(false), ..optimizing() };
+    let relayed = "x Placeholder; a VarHandleOp; b VarHandleOp; first AssignVariableOp a x; \
+                   read ReadVariableOp a ^first; second AssignVariableOp b read; y ReadVariableOp b ^second";
+    let replaced = "x Placeholder; v VariableV2; old Neg v; new Assign v x ^old; y Add old new";
+    for lines in [relayed, replaced] {
+        assert_eq!(outline(&graph(lines), &extracting), lines);
+    }
+}
+
+#[test]
+fn a_branch_that_is_inlined_after_a_new_shape_does_not_state_the_old_one() {
+    let (stated, float) = ("list { shape { dim { size: 1 } dim { size: 3 } } }", "list { type: DT_FLOAT }");
+    let mut network = Network::default();
+    let x = network.input("x", FLOAT, &[1, 3]);
+    // Folding may add only what has been saved, as by dropping this name.
+    let same = network.named(&"x".repeat(300), &x);
+    let size = network.op("Size", &[&same]);
+    let condition = network.node("any", "Cast", &[&size], &["SrcT=type: DT_INT32", "DstT=type: DT_BOOL"]);
+    let attrs = format!(
+        "Tcond=type: DT_BOOL;Tin={float};Tout={float};_output_shapes={stated};\
+         then_branch=func {{ name: 'f' }};else_branch=func {{ name: 'f' }}"
+    );
+    network.node("=y", "StatelessIf", &[&condition, &x], &attrs.split(';').collect::<Vec<_>>());
+    network.text += &format!(
+        "library {{ function {{
+           signature {{ name: 'f' input_arg {{ name: 'a' type: DT_FLOAT }} output_arg {{ name: 'r' type: DT_FLOAT }} }}
+           node_def {{ name: 'n' op: 'Neg' input: 'a' attr {{ key: 'T' value {{ type: DT_FLOAT }} }}
+                       attr {{ key: '_output_shapes' value {{ {stated} }} }} }}
+           ret {{ key: 'r' value: 'n:y:0' }} }} }}"
+    );
+    let (result, report) = written(&network, &Request { optimize: true, ..resizing("x=4,3") });
+    assert_eq!((&*ops(&result), &*report.outputs[0].shape.to_string()), ("Placeholder Neg IdentityN", "[4, 3]"));
+    let stated = result.model().main().nodes().filter_map(|node| node.attr_list("_output_shapes"));
+    assert!(stated.flat_map(|list| list.shape).all(|shape| shape.dim[0].size == 4));
+}
+
+#[test]
+fn the_samples_of_a_trial_count_against_its_memory() {
+    let mut network = Network::default();
+    let x = network.input("x", FLOAT, &[1 << 26]);
+    network.named("y", &x);
+    let report = written(&network, &optimizing()).1;
+    assert!(report.verified.is_none() && report.warnings[0].contains("the limit is 128 MiB"), "{report:?}");
+}
+
+#[test]
 fn constants_that_are_taken_for_variables_are_mended() {
     let mut network = Network::default();
     let (x, chosen) = (network.input("x", FLOAT, &[2]), network.input("chosen", "DT_BOOL", &[]));
