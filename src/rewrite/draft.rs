@@ -7,6 +7,7 @@ use std::rc::Rc;
 use hashbrown::{HashMap, HashSet};
 use prost::Message;
 
+use super::numbering::Numbering;
 use crate::error::{Error, Result};
 use crate::model::{Edge, Graph, Id, Node, NodeId};
 use crate::ops::{Op, Trait, names};
@@ -107,6 +108,7 @@ pub struct Draft<'a> {
     /// Each node's data inputs, then its control inputs, then its colocations.
     links: Vec<Link<'a>>,
     new_names: HashSet<Rc<str>>,
+    numbering: Numbering,
     /// Each op that an edit names is looked up once.
     new_ops: RefCell<HashMap<Rc<str>, Op>>,
 }
@@ -147,7 +149,14 @@ impl<'a> Draft<'a> {
                 kept: true,
             });
         }
-        Self { graph, entries, links, new_names: HashSet::new(), new_ops: RefCell::default() }
+        Self {
+            graph,
+            entries,
+            links,
+            new_names: HashSet::new(),
+            numbering: Numbering::default(),
+            new_ops: RefCell::default(),
+        }
     }
 
     /// The size of an array indexed by id.
@@ -246,10 +255,14 @@ impl<'a> Draft<'a> {
         self.entries[id].edit.get_or_insert_default()
     }
 
-    /// Puts the links in the order that TensorFlow demands.
     pub fn set_links(&mut self, id: NodeId, links: impl IntoIterator<Item = Link<'a>>) {
         let start = self.links.len();
         self.links.extend(links);
+        self.adopt_links(id, start);
+    }
+
+    /// Gives the node the links from `start` on, in the order that TensorFlow demands.
+    fn adopt_links(&mut self, id: NodeId, start: usize) {
         self.links[start..].sort_by_key(|link| (!link.is_data(), link.kind == LinkKind::Colocation));
         let entry = &mut self.entries[id];
         (entry.links, entry.relinked) = (start as u32..self.links.len() as u32, true);
@@ -331,16 +344,18 @@ impl<'a> Draft<'a> {
         self.edit(id).name = Some(name);
     }
 
-    /// `wanted`, with a number after it if any node has ever had that name.
-    pub fn free_name(&self, wanted: &str) -> String {
-        first_free(wanted, |name| self.graph.find(name).is_some() || self.new_names.contains(name))
+    /// Names the node `wanted`, with a number after it if any node has ever had that name.
+    pub fn set_free_name(&mut self, id: NodeId, wanted: &str) {
+        let is_taken = |name: &str| self.graph.find(name).is_some() || self.new_names.contains(name);
+        let name = self.numbering.first_free(wanted, &is_taken);
+        self.set_name(id, &name);
     }
 
     /// Adds a copy of a stored node, with no links yet, under a name like `wanted`.
     pub fn add_copy(&mut self, wanted: &str, origin: Option<Node<'a>>) -> NodeId {
         let id = NodeId::new(self.entries.len());
         self.entries.push(Entry { origin, links: 0..0, edit: None, relinked: true, kept: true });
-        self.set_name(id, &self.free_name(wanted));
+        self.set_free_name(id, wanted);
         id
     }
 
@@ -426,10 +441,4 @@ impl<'a> Draft<'a> {
             None => Ok(()),
         }
     }
-}
-
-/// `wanted`, or else `wanted_1`, `wanted_2`...
-pub fn first_free(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let numbered = (1u64..).map(|number| format!("{wanted}_{number}"));
-    std::iter::once(wanted.to_owned()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }

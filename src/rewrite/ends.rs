@@ -2,7 +2,8 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::draft::{Draft, Link, first_free};
+use super::draft::{Draft, Link};
+use super::numbering::Numbering;
 use super::report::Report;
 use super::request::{Operation, Request};
 use crate::analysis::Analysis;
@@ -209,9 +210,9 @@ impl<'a> Ends<'a> {
     /// Renames each input to its key, and moves each output to a new `Identity` of its own key. Another node
     /// with such a name makes way.
     pub fn name_by_keys(&mut self, draft: &mut Draft<'_>) {
-        let mut given = HashMap::new();
+        let (mut given, mut numbering) = (HashMap::new(), Numbering::default());
         let mut claim = |draft: &mut Draft<'_>, id: NodeId, key: &str| {
-            let name = first_free(&nearest_valid_name(key), |name| given.contains_key(name));
+            let name = numbering.first_free(&nearest_valid_name(key), &|name| given.contains_key(name));
             draft.set_name(id, &name);
             given.insert(name, id);
         };
@@ -229,7 +230,8 @@ impl<'a> Ends<'a> {
         // Only now are all the keys taken, so that no node moves to one of them.
         for id in draft.ids() {
             if given.get(draft.name(id)).is_some_and(|&owner| owner != id) {
-                draft.set_name(id, &draft.free_name(draft.name(id)));
+                let taken = draft.name(id).to_owned();
+                draft.set_free_name(id, &taken);
             }
         }
     }

@@ -20,6 +20,7 @@ mod importable;
 mod library;
 mod limits;
 mod misnamed;
+mod numbering;
 mod optimize;
 mod part;
 mod patch;

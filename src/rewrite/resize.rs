@@ -1,6 +1,6 @@
 //! Giving inputs other shapes, and mending what the graph has stored of the old ones.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::draft::{Draft, OUTPUT_SHAPES};
 use super::library::Library;
@@ -115,6 +115,9 @@ fn mend_batch<'a>(
 ) -> Result<()> {
     let (old_batch, new_batch) = (input.old_batch().unwrap_or(1), input.new.dims().map_or(-1, |dims| dims[0]));
     let (mut mended, mut spelled_out) = (HashSet::new(), Vec::new());
+    let mut uses = HashMap::new();
+    let sources = draft.kept().flat_map(|user| draft.links(user)).filter_map(|link| link.source());
+    sources.for_each(|source| *uses.entry(source).or_default() += 1);
     for round in 1..=MAX_ROUNDS {
         let (now, earlier) = (Snapshot::of(analysis, draft, library), mended.len());
         let mut is_stale = vec![false; draft.id_count()];
@@ -123,7 +126,7 @@ fn mend_batch<'a>(
             let wanted = !is_stale[id] && !mended.contains(&id);
             if let Some((position, sizes)) = wanted.then(|| batched_sizes(draft, id, before, &now, old_batch)).flatten()
             {
-                set_sizes(draft, id, position, &sizes)?;
+                set_sizes(draft, &mut uses, id, position, &sizes)?;
                 spelled_out.extend(sizes.iter().any(holds_probe).then_some((id, position, sizes)));
                 is_stale[id] = true;
                 mended.insert(id);
@@ -142,7 +145,7 @@ fn mend_batch<'a>(
             return Err(obstacle(draft, id, "its sizes are a constant in which the batch cannot be left open"));
         }
         let real = |size: &i64| if holds_probe(size) { size / PROBE * new_batch } else { *size };
-        set_sizes(draft, id, position, &sizes.iter().map(real).collect::<Vec<_>>())?;
+        set_sizes(draft, &mut uses, id, position, &sizes.iter().map(real).collect::<Vec<_>>())?;
     }
     report.mended_shapes = mended.len();
     Ok(())
@@ -207,20 +210,27 @@ fn batch_axis(output: &[i64], outer: i64, merged: i64, batch: i64) -> Option<usi
     multiple
 }
 
-/// The constant changes in place unless something else takes it too.
-fn set_sizes(draft: &mut Draft<'_>, id: NodeId, position: usize, sizes: &[i64]) -> Result<()> {
+/// The constant changes in place unless something else takes it too. One that `uses` does not count is new.
+fn set_sizes(
+    draft: &mut Draft<'_>,
+    uses: &mut HashMap<NodeId, usize>,
+    id: NodeId,
+    position: usize,
+    sizes: &[i64],
+) -> Result<()> {
     let Some((old, tensor)) = draft.input(id, position).and_then(|link| Some((link, link.tensor()?))) else {
         return Ok(());
     };
     let values = Array::vector(sizes.to_vec())?.cast(draft.dtype_of(tensor).unwrap_or(DType::Int32))?.values()?;
-    let uses = draft.kept().flat_map(|user| draft.links(user)).filter(|link| link.source() == Some(tensor.0)).count();
+    let uses = uses.entry(tensor.0).or_insert(1);
     let is_constant = draft.is(tensor.0, Trait::Constant);
     let anchors = if is_constant || draft.graph.has(Trait::Switch) { draft.anchors(old) } else { Vec::new() };
-    if is_constant && uses == 1 {
+    if is_constant && *uses == 1 {
         draft.become_constant(tensor.0, values, anchors);
     } else {
         let constant = draft.add_constant(id, "shape", values, anchors);
         draft.set_input(id, position, constant);
+        *uses -= 1;
     }
     Ok(())
 }

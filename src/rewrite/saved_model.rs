@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use hashbrown::HashSet;
 use prost::Message;
 
-use super::draft::{Draft, first_free};
+use super::draft::Draft;
 use super::limits::too_large;
+use super::numbering::Numbering;
 use super::report::{Named, Report};
 use super::write::{Rewritten, Written};
 use crate::error::{Error, Hint, Result};
@@ -66,18 +67,19 @@ fn key_for(tensor: &str) -> String {
 /// Those that the model's own signature has keep their keys.
 fn give_keys(tensors: &mut [Named]) {
     let mut taken: HashSet<String> = tensors.iter().filter_map(|tensor| tensor.key.clone()).collect();
+    let mut numbering = Numbering::default();
     for tensor in tensors.iter_mut().filter(|tensor| tensor.key.is_none()) {
-        let key = first_free(&key_for(&tensor.name), |key| taken.contains(key));
+        let key = numbering.first_free(&key_for(&tensor.name), &|key| taken.contains(key));
         taken.insert(key.clone());
         tensor.key = Some(key);
     }
 }
 
 /// A caller has to feed every input of a signature, so those with a usable default are left out of it.
-fn optional_inputs(draft: &Draft<'_>) -> Vec<String> {
+fn optional_inputs(draft: &Draft<'_>) -> HashSet<String> {
     let defaulted = draft.kept_of(Trait::HasDefault);
     if defaulted.is_empty() || defaulted.len() == draft.kept_of(Trait::Placeholder).len() {
-        return Vec::new();
+        return HashSet::new();
     }
     let mut needs_pipeline = vec![false; draft.id_count()];
     for id in draft.sorted() {

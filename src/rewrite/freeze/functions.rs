@@ -14,9 +14,10 @@ use crate::proto::numbers::{
     LIST_SHAPE, VALUE_FUNC, VALUE_LIST,
 };
 use crate::proto::{ArgDef, wire};
-use crate::rewrite::draft::{Draft, Link, first_free};
+use crate::rewrite::draft::{Draft, Link};
 use crate::rewrite::library::{Function, frame_of};
 use crate::rewrite::limits::{MAX_CALL_DEPTH, pay_for_copy};
+use crate::rewrite::numbering::Numbering;
 use crate::rewrite::patch::{self, KEY, VALUE};
 use crate::tensor::DType;
 
@@ -118,7 +119,8 @@ impl<'a> Retyper<'a> {
         let Some(declared) = function.function() else { return Ok((function.name().into(), Vec::new())) };
         pay_for_copy(&self.budget, function, 0)?;
         let wanted = format!("{}_frozen_{}", function.name(), self.copies.len());
-        let name: Rc<str> = first_free(&wanted, |name| self.model.function(name).is_some()).into();
+        let name: Rc<str> =
+            Numbering::default().first_free(&wanted, &|name| self.model.function(name).is_some()).into();
         // A function that calls itself finds this entry, and takes it that no variable comes back.
         self.copies.insert(key.clone(), (name.clone(), vec![None; declared.results.len()]));
 
