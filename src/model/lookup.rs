@@ -1,6 +1,6 @@
 //! Finding a node by a name as a file stores it or as a person types it.
 
-use super::{Graph, Model, Node, Output};
+use super::{Graph, Model, Node, Output, Signature};
 use crate::error::{Error, Hint, Result};
 use crate::text::first_few;
 
@@ -102,6 +102,12 @@ impl Model {
         let Some(name) = function else { return Ok(self.main()) };
         let names = self.functions().iter().map(Graph::name);
         self.function(name).ok_or_else(|| Error::new(format!("no function is named {name}")).suggest(name, names))
+    }
+
+    pub fn require_signature(&self, key: &str) -> Result<&Signature> {
+        let keys = self.signatures.iter().map(|signature| signature.key.as_str());
+        let found = self.signatures.iter().find(|signature| signature.key == key);
+        found.ok_or_else(|| Error::new(format!("no signature is named {key}")).suggest(key, keys))
     }
 }
 

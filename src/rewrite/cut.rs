@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 
 use super::draft::{CLASS, Draft, Link, OUTPUT_SHAPES};
 use super::ends::End;
+use super::reading::dtype_taken;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::model::{Node, NodeId, Output};
@@ -85,11 +86,8 @@ fn move_aside(draft: &mut Draft<'_>, id: NodeId) -> NodeId {
 
 /// The output of an unknown op has the dtype that a known consumer asks for.
 fn dtype_wanted_of(tensor: Output<'_>) -> Option<DType> {
-    tensor.node.uses().filter(|used| used.port == Some(tensor.port)).find_map(|used| {
-        let (argument, index) = *used.consumer.input_args().get(used.slot)?;
-        let listed = || DType::from_code(*used.consumer.attr_list(&argument.type_list_attr)?.r#type.get(index)?);
-        DType::from_code(argument.r#type).or_else(|| used.consumer.attr_dtype(&argument.type_attr)).or_else(listed)
-    })
+    let mut uses = tensor.node.uses().filter(|used| used.port == Some(tensor.port));
+    uses.find_map(|used| dtype_taken(used.consumer, *used.consumer.input_args().get(used.slot)?))
 }
 
 /// For each node, whether its outputs belong to a TensorFlow 1 loop. Empty if that does not matter.

@@ -125,17 +125,15 @@ pub fn likely_outputs(analysis: &Analysis) -> Vec<Output<'_>> {
 }
 
 fn choose_signature<'a>(model: &'a Model, request: &Request) -> Result<Option<&'a Signature>> {
-    let named = |key: &str| model.signatures.iter().find(|signature| signature.key == key);
-    let keys = || model.signatures.iter().map(|signature| signature.key.as_str());
     if let Some(key) = &request.signature {
-        return named(key)
-            .map(Some)
-            .ok_or_else(|| Error::new(format!("no signature is named {key}")).suggest(key, keys()));
+        return model.require_signature(key).map(Some);
     }
-    let default = named("serving_default").or(model.signatures.first().filter(|_| model.signatures.len() == 1));
+    let usual = model.signatures.iter().find(|signature| signature.key == "serving_default");
+    let default = usual.or(model.signatures.first().filter(|_| model.signatures.len() == 1));
     let is_needed = request.outputs.is_empty() || request.outputs.iter().any(|name| is_inner(model, name));
     if is_needed && default.is_none() && !model.signatures.is_empty() {
-        let advice = format!("They are {}.", keys().collect::<Vec<_>>().join(", "));
+        let keys: Vec<_> = model.signatures.iter().map(|signature| signature.key.as_str()).collect();
+        let advice = format!("They are {}.", keys.join(", "));
         return Err(Error::new("the model has several signatures, and none is the default")
             .advise(advice)
             .hint(Hint::ChooseSignature));

@@ -49,6 +49,7 @@ pub use command::CommandLine;
 pub use ends::argument_for;
 pub use report::Report;
 pub use request::{Assignment, Operation, Rename, Request};
+pub use tables::initializer as table_initializer;
 pub use write::{Rewritten, Written};
 
 use crate::analysis::Analysis;

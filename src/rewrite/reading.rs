@@ -7,15 +7,21 @@ use super::encode::Devices;
 use super::patch;
 use crate::analysis::pattern::Subject;
 use crate::analysis::roles::is_embedded_input;
-use crate::model::{MAIN, Node, NodeId, Output, index_graph_def};
+use crate::model::{Graph, MAIN, Node, NodeId, Output, index_graph_def};
 use crate::ops::{Op, Trait};
 use crate::proto::numbers::{GRAPH_NODE, NODE_ATTR, NODE_INPUT, NODE_NAME, NODE_OP};
-use crate::proto::{Attr, wire};
+use crate::proto::{ArgDef, Attr, wire};
 use crate::run::Array;
 use crate::tensor::{DType, Tensor};
 
 /// A value passes through a few reads, branches and loops on its way. The bound ends a cycle.
 const MAX_HOPS: usize = 64;
+
+/// The dtype that a node asks of one of its inputs, which is given as [`Node::input_args`] lists it.
+pub fn dtype_taken(node: Node<'_>, (argument, index): (&ArgDef, usize)) -> Option<DType> {
+    let listed = || DType::from_code(*node.attr_list(&argument.type_list_attr)?.r#type.get(index)?);
+    DType::from_code(argument.r#type).or_else(|| node.attr_dtype(&argument.type_attr)).or_else(listed)
+}
 
 impl<'a> Draft<'a> {
     /// Appends the node as field `number`, without the value of a constant.
@@ -45,12 +51,17 @@ impl<'a> Draft<'a> {
     pub fn ask<T>(&self, id: NodeId, question: impl FnOnce(Node<'_>) -> T) -> Option<T> {
         let is_as_stored =
             self.changes(id).is_none_or(|edit| edit.op.is_none() && edit.attrs.is_empty() && edit.value.is_none());
-        if let Some(node) = self.origin(id).filter(|_| is_as_stored) {
-            return Some(question(node));
+        match self.origin(id).filter(|_| is_as_stored) {
+            Some(node) => Some(question(node)),
+            None => self.alone(id)[MAIN].nodes().next().map(question),
         }
-        let mut alone = Vec::new();
-        self.encode_hollow(id, GRAPH_NODE, &mut alone);
-        index_graph_def(&alone.into(), Vec::new()).graphs[MAIN].nodes().next().map(question)
+    }
+
+    /// The graphs of a file that has only this node.
+    fn alone(&self, id: NodeId) -> Vec<Graph> {
+        let mut encoded = Vec::new();
+        self.encode_hollow(id, GRAPH_NODE, &mut encoded);
+        index_graph_def(&encoded.into(), Vec::new()).graphs
     }
 
     pub fn dtype_of(&self, (id, port): (NodeId, usize)) -> Option<DType> {

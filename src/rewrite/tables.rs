@@ -2,6 +2,7 @@
 
 use super::draft::Draft;
 use crate::analysis::check::tables::Fillers;
+use crate::analysis::trace::plain_callee;
 use crate::error::{Error, Result};
 use crate::model::{Model, Node, NodeId};
 use crate::ops::Trait;
@@ -11,14 +12,11 @@ const MAX_ROUNDS: usize = 16;
 
 /// The consumers of a table that have the trait `filler`, or that pass it straight to one in a function.
 pub fn fillers<'a>(model: &'a Model, table: Node<'a>, filler: Trait) -> impl Iterator<Item = Node<'a>> {
-    let fills = move |consumer: Node<'a>, slot: usize| {
-        let argument = || {
-            let body = model.callees(consumer).pop()?.graph?;
-            Some(body.node(*body.function()?.arguments.get(slot)?))
-        };
-        consumer.is(filler)
-            || (consumer.is(Trait::Call)
-                && argument().is_some_and(|table| table.consumers().any(|user| user.is(filler))))
+    let fills = move |consumer: Node<'a>, slot: usize| match plain_callee(model, consumer) {
+        Some((body, function)) => {
+            function.arguments.get(slot).is_some_and(|&table| body.node(table).consumers().any(|user| user.is(filler)))
+        }
+        None => slot == 0 && consumer.is(filler),
     };
     table.uses().filter(move |used| used.port.is_some() && fills(used.consumer, used.slot)).map(|used| used.consumer)
 }

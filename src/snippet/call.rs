@@ -78,7 +78,7 @@ impl<'a> Call<'a> {
         let names: Vec<_> = request.outputs.iter().map(|&output| model.output(output).name()).collect();
         let (original, analysis) = (analysis, analysis.with_traced_call(request.signature.as_deref(), &names)?);
         let model = analysis.model();
-        let named = request.signature.as_deref().map(|key| signature_named(model, key)).transpose()?;
+        let named = request.signature.as_deref().map(|key| model.require_signature(key)).transpose()?;
         let (mut outermost, inner): (Vec<OutputRef>, Vec<_>) =
             request.outputs.iter().partition(|it| it.node.graph == MAIN);
         match named.or(model.main_signature().filter(|_| !inner.is_empty())) {
@@ -260,10 +260,4 @@ pub fn listed(names: &[String]) -> Result<String> {
 
 fn parts(tensors: &[SignatureTensor]) -> impl Iterator<Item = &SignatureTensor> {
     tensors.iter().flat_map(SignatureTensor::parts)
-}
-
-fn signature_named<'a>(model: &'a Model, key: &str) -> Result<&'a Signature> {
-    let keys = model.signatures.iter().map(|signature| signature.key.as_str());
-    let found = model.signatures.iter().find(|signature| signature.key == key);
-    found.ok_or_else(|| Error::new(format!("no signature is named {key}")).suggest(key, keys))
 }

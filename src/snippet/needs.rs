@@ -1,11 +1,9 @@
 //! What a graph needs before a session can run it: its tables filled, and devices that exist.
 
 use super::call::Call;
-use crate::analysis::trace::plain_callee;
-use crate::model::{Graph, Node, Use};
+use crate::model::{Graph, Node};
 use crate::ops::Trait;
-
-const FILLS_TABLE: &[Trait] = &[Trait::FillsTableFromTensors, Trait::FillsTableFromOutside];
+use crate::rewrite::table_initializer;
 
 /// Where a graph's nodes are pinned, from the least trouble to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,13 +35,6 @@ impl Pinning {
 
 /// For each of the `needed` tables, the node that fills it, itself or in the function that it calls.
 pub fn table_initializers<'a>(call: &Call<'a>, needed: &[bool]) -> Vec<Node<'a>> {
-    let fills = |&Use { consumer, slot, .. }: &Use<'a>| match plain_callee(call.model, consumer) {
-        Some((graph, function)) => {
-            let table = function.arguments.get(slot).map(|&id| graph.node(id));
-            table.is_some_and(|table| table.consumers().any(|user| user.is_any(FILLS_TABLE)))
-        }
-        None => slot == 0 && consumer.is_any(FILLS_TABLE),
-    };
     let tables = call.model.main().nodes_of(Trait::FixedTable).filter(|table| needed[table.id()]);
-    tables.filter_map(|table| Some(table.uses().find(fills)?.consumer)).collect()
+    tables.filter_map(|table| table_initializer(call.model, table)).collect()
 }

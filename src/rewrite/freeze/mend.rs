@@ -7,13 +7,13 @@ use super::retype::{Frozen, FrozenOutputs};
 use crate::model::{Node, NodeId};
 use crate::ops::Trait;
 use crate::rewrite::draft::{Draft, Link};
+use crate::rewrite::reading::dtype_taken;
 use crate::tensor::DType;
 
 /// For each data input that has to be a variable, its position and whether as a reference, and not a handle.
 fn variables_wanted(node: Node<'_>) -> Vec<(usize, bool)> {
     let wanted = node.input_args().into_iter().enumerate().filter_map(|(position, (argument, index))| {
-        let listed = || DType::from_code(*node.attr_list(&argument.type_list_attr)?.r#type.get(index)?);
-        let dtype = DType::from_code(argument.r#type).or_else(|| node.attr_dtype(&argument.type_attr)).or_else(listed);
+        let dtype = dtype_taken(node, (argument, index));
         (argument.is_ref || dtype == Some(DType::Resource)).then_some((position, argument.is_ref))
     });
     wanted.collect()
