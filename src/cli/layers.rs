@@ -122,12 +122,7 @@ fn print_table(out: &mut Out, network: &Network, layers: &[&Layer]) -> Result<()
         let output = type_text(layer.dtype, &layer.shape);
         [layer.name.clone(), layer.kind.clone(), output, count(layer.parameters), cost, inputs.join(", ")]
     }));
-    for numbers in [3, 4] {
-        let width = rows.iter().map(|row| row[numbers].len()).max().unwrap_or(0);
-        rows.iter_mut()
-            .filter(|row| !row[numbers].is_empty())
-            .for_each(|row| row[numbers] = format!("{:>width$}", row[numbers]));
-    }
+    out::align_right(&mut rows, 3..5);
     out.table("", [PLAIN, OP, TYPE, PLAIN, PLAIN, DIM], rows)
 }
 

@@ -1,6 +1,7 @@
 //! Standard output and standard error: escaped, aligned, and coloured only on a terminal.
 
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use clap::builder::styling::{AnsiColor, Style};
@@ -86,7 +87,7 @@ impl Out {
     }
 
     pub fn line(&mut self, style: Style, text: &str) -> Result<()> {
-        self.table("", [style], [[text]])
+        self.write_table("", &[style], 1, &|_, _| text)
     }
 
     /// A blank line and a title.
@@ -102,16 +103,23 @@ impl Out {
         rows: impl IntoIterator<Item = [impl AsRef<str>; N]>,
     ) -> Result<()> {
         let rows: Vec<_> = rows.into_iter().collect();
-        let width_of = |column: usize| {
-            rows.iter().map(|row| escape(row[column].as_ref()).width()).max().unwrap_or(0).min(MAX_PADDED_WIDTH)
-        };
-        let widths: [usize; N] = std::array::from_fn(width_of);
-        let styles = if self.coloured { styles } else { [PLAIN; N] };
-        checked(rows.iter().try_for_each(|row| {
+        self.write_table(indent, &styles, rows.len(), &|row, column| rows[row][column].as_ref())
+    }
+
+    fn write_table<'t>(
+        &mut self,
+        indent: &str,
+        styles: &[Style],
+        rows: usize,
+        cell: &dyn Fn(usize, usize) -> &'t str,
+    ) -> Result<()> {
+        let width_of = |column| (0..rows).map(|row| escape(cell(row, column)).width()).max().unwrap_or(0);
+        let widths: Vec<_> = (0..styles.len()).map(|column| width_of(column).min(MAX_PADDED_WIDTH)).collect();
+        checked((0..rows).try_for_each(|row| {
             // Padding is owed until more text follows, so that no line ends in blanks.
             let mut owed = indent.len();
-            for ((cell, style), width) in row.iter().zip(styles).zip(widths).filter(|(_, width)| *width > 0) {
-                let text = escape(cell.as_ref());
+            for (column, width) in widths.iter().enumerate().filter(|(_, width)| **width > 0) {
+                let (text, style) = (escape(cell(row, column)), if self.coloured { styles[column] } else { PLAIN });
                 if !text.is_empty() {
                     write!(self.writer, "{:owed$}{style}{text}{style:#}", "")?;
                     owed = 0;
@@ -144,6 +152,15 @@ impl serde_json::ser::Formatter for EscapeUnprintable {
         fragment.chars().try_for_each(|letter| {
             if is_unprintable(letter) { write!(writer, "\\u{:04x}", letter as u32) } else { write!(writer, "{letter}") }
         })
+    }
+}
+
+/// Pads the numbers in these columns of a table, so that their last digits line up.
+pub fn align_right<const N: usize>(rows: &mut [[String; N]], columns: Range<usize>) {
+    for column in columns {
+        let width = rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+        let cells = rows.iter_mut().map(|row| &mut row[column]).filter(|cell| !cell.is_empty());
+        cells.for_each(|cell| *cell = format!("{cell:>width$}"));
     }
 }
 

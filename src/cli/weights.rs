@@ -167,13 +167,7 @@ fn write_table(out: &mut Out, rows: Vec<Row<'_>>) -> Result<()> {
         if rows.iter().any(|row| row.stats.is_some()) { FIGURES } else { [""; 7] };
     let titles = ["name", "dtype", "shape", "size", min, max, mean, std, zeros, nan, inf, "source", ""];
     table.insert(0, titles.map(str::to_uppercase));
-    for column in 3..4 + FIGURES.len() {
-        let width = table.iter().map(|row| row[column].len()).max().unwrap_or(0);
-        table
-            .iter_mut()
-            .filter(|row| !row[column].is_empty())
-            .for_each(|row| row[column] = format!("{:>width$}", row[column]));
-    }
+    out::align_right(&mut table, 3..4 + FIGURES.len());
     let mut styles = [PLAIN; 13];
     (styles[1], styles[11], styles[12]) = (TYPE, DIM, BAD);
     out.table("", styles, table)
