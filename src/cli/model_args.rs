@@ -41,6 +41,10 @@ impl ModelArgs {
         Self { model: Some(path), ..Self::default() }
     }
 
+    pub fn with_path(self, path: PathBuf) -> Self {
+        Self { model: Some(path), ..self }
+    }
+
     /// Another model that is to be opened in the same way.
     pub fn sibling(&self, path: PathBuf, checkpoint: Option<PathBuf>) -> Self {
         Self { model: Some(path), checkpoint, tags: self.tags.clone(), partial: self.partial, ..Self::default() }
@@ -68,10 +72,7 @@ impl ModelArgs {
     /// Opens the model for a command, and prints the reader's notes and warnings.
     pub fn open(&self) -> Result<&'static Analysis> {
         let analysis = self.announce(while_unpacking(|| self.analysis())?)?;
-        for warning in analysis.input_shape_warnings() {
-            out::warning(&warning);
-            SHAPES_CONFLICT.store(true, Ordering::Relaxed);
-        }
+        warn_of_conflicts(analysis);
         Ok(analysis)
     }
 
@@ -103,6 +104,13 @@ pub fn watched(analysis: Analysis) -> &'static Analysis {
         opened.push(Watch::new(&analysis.model().origin));
     }
     Box::leak(Box::new(analysis))
+}
+
+pub fn warn_of_conflicts(analysis: &Analysis) {
+    for warning in analysis.input_shape_warnings() {
+        out::warning(&warning);
+        SHAPES_CONFLICT.store(true, Ordering::Relaxed);
+    }
 }
 
 /// Whether `--input-shape` ran into a conflict. The command still answers, but with a finding.

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Status;
 use super::json::List;
-use super::model_args::ModelArgs;
+use super::model_args::{ModelArgs, warn_of_conflicts};
 use super::out::{self, DIM, Out, PLAIN, STRONG};
 use super::progress::{with_progress, with_spinner};
 use crate::analysis::Analysis;
@@ -17,7 +17,7 @@ use crate::rewrite::{self, Assignment, Rename, Report, Request, Rewritten, Writt
 
 /// Inputs or outputs past this many are only counted, except in JSON.
 const MOST_LISTED: usize = 20;
-pub const FOR_INFERENCE: &str = "For inference";
+const FOR_INFERENCE: &str = "For inference";
 
 #[derive(clap::Args)]
 pub struct Common {
@@ -62,7 +62,8 @@ pub struct Ends {
     /// Take each weight's moving average in its place, where variables are frozen
     #[arg(long, help_heading = FOR_INFERENCE)]
     ema: bool,
-    /// Run the model and the result on the same inputs, and write nothing if they disagree [default: with --optimize]
+    /// Run the model and the result on the same inputs, and write nothing if they disagree [default: with --optimize,
+    /// or if --input-shape changes a fixed size]
     #[arg(long, help_heading = FOR_INFERENCE)]
     verify: bool,
     /// Verify on this value in place of a random one, written as for `run --input`. Repeatable
@@ -99,6 +100,14 @@ fn split_names(graph: &Graph, lists: &[String]) -> Vec<String> {
     lists.iter().flat_map(split).collect()
 }
 
+/// A conflict among sizes that the model leaves open is a finding, as for every command, and scripts expect the file
+/// all the same. A SavedModel would state in its signature the shapes that conflict.
+fn writes_despite_conflict(analysis: &Analysis, request: &Request) -> bool {
+    !request.saved_model
+        && request.input_shapes.iter().all(|input| input.fits(analysis.model()))
+        && !analysis.input_shape_warnings().is_empty()
+}
+
 impl Common {
     /// Carries out a request whose names are still lists as they were typed.
     pub fn write(self, target: Target, request: Request, out: &mut Out) -> Result<Status> {
@@ -119,7 +128,16 @@ impl Common {
         let (renames, input_shapes) = (self.rename.clone(), self.model.input_shape.clone());
         let request =
             Request { outputs, inputs, renames, input_shapes, strip_defaults: self.strip_defaults, ..request };
-        with_spinner("Planning", || rewrite::plan(analysis, &request))
+        let plan = |request: &Request| with_spinner("Planning", || rewrite::plan(analysis, request));
+        match plan(&request) {
+            Err(_) if writes_despite_conflict(analysis, &request) => {
+                let mut result = plan(&Request { input_shapes: Vec::new(), ..request })?;
+                warn_of_conflicts(analysis);
+                result.report.warnings.push("--input-shape is not written, because of the conflict".to_owned());
+                Ok(result)
+            }
+            planned => planned,
+        }
     }
 
     pub fn report(

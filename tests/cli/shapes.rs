@@ -54,6 +54,24 @@ fn a_conflict_names_its_node_and_is_a_finding() {
 }
 
 #[test]
+fn a_writer_tells_of_a_conflict_and_leaves_the_shape_out() {
+    let (scratch, model) = model();
+    for command in ["convert", "prune", "extract", "freeze"] {
+        let file = scratch.path(&format!("{command}.pb"));
+        let run = tftui(&[command, &model, "--input-shape", "x=3,7", "-o", &file]);
+        assert!(run.status == 1 && run.stderr.contains("at y (MatMul)"), "{}", run.stderr);
+        assert_eq!(json(&["node", &file, "x"])["outputs"][0]["shape"], value!([-1, -1]));
+    }
+    assert!(refusal(&["export", &model, "--input-shape", "x=3,7", "-o", &scratch.path("1")]).contains("prevents"));
+}
+
+#[test]
+fn an_input_shape_counts_with_the_flags_of_saved_model_cli() {
+    let (_scratch, model) = model();
+    assert_eq!(json(&["run", "--dir", &model, "--input-shape", "x=3,4"])["outputs"][0]["shape"], value!([3, 5]));
+}
+
+#[test]
 fn an_input_shape_that_cannot_apply_is_refused() {
     let (_scratch, model) = model();
     let refused = |given: &str| refusal(&["io", &model, "--input-shape", "x=1,4", "--input-shape", given]);

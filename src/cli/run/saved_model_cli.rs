@@ -43,8 +43,7 @@ impl CompatibleArgs {
     }
 
     pub fn model(&self, given: &ModelArgs) -> ModelArgs {
-        let mut model =
-            self.dir.clone().map_or_else(|| given.clone(), |dir| given.sibling(dir, given.checkpoint.clone()));
+        let mut model = given.clone().with_path(self.dir.as_deref().unwrap_or(given.path()).to_owned());
         model.tags = self.tag_set.clone().or(model.tags);
         model
     }
