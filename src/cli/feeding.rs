@@ -6,7 +6,7 @@ use super::out;
 use crate::error::{Error, Result};
 use crate::run::inputs::{ChannelOrder, Fit, PictureSettings, PixelRange, Provenance, Settings, Source, array_names};
 use crate::run::{Input, Job, Limits};
-use crate::text::first_few;
+use crate::text::{first_few, shell_word};
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -69,7 +69,12 @@ impl FeedArgs {
     /// Says what the inputs are, where they are not simply what was given.
     pub fn tell(&self, jobs: &[Job<'_>]) {
         let mut told = hashbrown::HashSet::new();
-        jobs.iter().flat_map(Job::notes).filter(|note| told.insert(note.clone())).for_each(|note| out::note(&note));
+        let mut tell_once = |note: String| {
+            if told.insert(note.clone()) {
+                out::note(&note);
+            }
+        };
+        jobs.iter().flat_map(Job::notes).for_each(&mut tell_once);
         let has = |wanted| jobs.iter().flat_map(|job| &job.feeds).any(|feed| feed.1.provenance == wanted);
         if self.image_range.is_none() && has(Provenance::Picture) {
             out::note("if the model was trained on other values, choose them with --image-range and --image-channels");
@@ -77,7 +82,12 @@ impl FeedArgs {
         let samples = jobs.iter().flat_map(|job| &job.feeds).filter(|feed| feed.1.provenance == Provenance::Random);
         for (input, _) in samples.filter(|feed| feed.0.expected.shape.dims().is_none() && feed.1.array.rank() == 0) {
             let name = input.port.label();
-            out::note(&format!("the file gives {name} no shape; set one as in --input-shape {name}=1,224,224,3"));
+            // A comparison has no --input-shape.
+            let remedy = match jobs.len() {
+                1 => format!("set one as in --input-shape {}=1,224,224,3", shell_word(name)),
+                _ => "give it a value with --input".to_owned(),
+            };
+            tell_once(format!("the file gives {name} no shape; {remedy}"));
         }
         if self.input.is_empty() && has(Provenance::Random) {
             out::note("these are sample inputs; give your own with --input NAME=FILE");
@@ -111,7 +121,7 @@ fn unnamed(job: &Job<'_>, typed: &str) -> Result<Vec<(Input, Source)>> {
         [first, _, ..] if !source.is_sample() => {
             let names = first_few(data.iter().map(|input| input.port.label()), data.len());
             return Err(Error::new(format!("the model has several inputs: {names}"))
-                .advise(format!("Name one, as in --input {}={typed}.", first.port.label())));
+                .advise(format!("Name one, as in --input {}={typed}.", shell_word(first.port.label()))));
         }
         _ => data,
     };

@@ -42,7 +42,7 @@ pub struct Arrays {
 }
 
 /// A name in a zip archive is a path to whoever unpacks it, and must not lead out of their folder.
-fn within_folder(name: &str) -> String {
+pub fn within_folder(name: &str) -> String {
     let parts = name.split_inclusive(['/', '\\']).enumerate();
     let harmless = |(at, part): (usize, &str)| match part.trim_end_matches(['/', '\\']) {
         ".." => format!("_{part}"),

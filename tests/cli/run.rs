@@ -74,6 +74,21 @@ fn samples_are_never_mixed_with_real_data() {
 }
 
 #[test]
+fn a_name_is_no_path_in_an_archive_and_no_code_in_advice() {
+    let scratch = Scratch::default();
+    let input = |name| {
+        format!("node {{ name: '{name}' op: 'Placeholder' attr {{ key: 'dtype' value {{ type: DT_FLOAT }} }} }}")
+    };
+    let sum = "node { name: '../y' op: 'AddV2' input: ['$(a)', 'b'] attr { key: 'T' value { type: DT_FLOAT } } }";
+    let (model, saved) = (scratch.file("m.pbtxt", input("$(a)") + &input("b") + sum), scratch.path("o.npz"));
+    assert!(tftui(&["run", &model, "-o", &saved]).stderr.contains("--input-shape '$(a):0'=1,"));
+    let archive = zip::ZipArchive::new(std::fs::File::open(saved).unwrap()).unwrap();
+    assert_eq!(archive.file_names().collect::<Vec<_>>(), ["_../y:0.npy"]);
+    assert!(refusal(&["run", &model, "--input", "1"]).contains("--input '$(a):0'=1"));
+    assert!(!tftui(&["diff", &model, &model, "--run"]).stderr.contains("--input-shape"));
+}
+
+#[test]
 fn a_quantised_model_is_compared_in_real_units() {
     let [float, int8] = ["float", "int8"].map(|name| format!("tests/fixtures/tflite/{name}.tflite"));
     let answer = json(&["diff", &float, &int8, "--run", "--tolerance", "0.05"]);
