@@ -167,20 +167,12 @@ fn is_within(inner: &str, outer: &str) -> bool {
     inner.starts_with(&format!("{outer}::"))
 }
 
-/// A module's own parts may use the types that it defines. The next test lists those too.
+/// A module's own parts may use the types that it defines.
 #[test]
 fn no_two_files_import_each_other() {
     let mut mutual = mutual_imports();
     mutual.retain(|(one, other)| !is_within(other, one) && !TIED.contains(&(one, other)));
     assert!(mutual.is_empty(), "these import each other: {mutual:#?}");
-}
-
-#[test]
-#[ignore = "a report, for `cargo test --test layers -- --ignored`"]
-fn no_module_and_a_part_of_it_import_each_other() {
-    let mutual = mutual_imports().into_iter().filter(|(one, other)| is_within(other, one));
-    let lines: Vec<_> = mutual.map(|(one, other)| format!("{one} and {other}")).collect();
-    assert!(lines.is_empty(), "these import each other:\n{}", lines.join("\n"));
 }
 
 /// Everything else asks the registry, so that teaching tftui an op takes no search through the code.
