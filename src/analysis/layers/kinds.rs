@@ -348,6 +348,21 @@ pub fn joined<'a>(words: impl Iterator<Item = &'a str>) -> String {
     words.collect::<Vec<_>>().join(" · ")
 }
 
+impl Layer {
+    /// The first word of each term of its kind, without the terms that only scale or shift by stored values: `Conv`
+    /// and `ReLU` for `Conv 3×3 · BN · ReLU`.
+    pub fn main_words(&self) -> impl Iterator<Item = &str> {
+        let terms = self.kind.split(" · ").filter(|term| ![BATCH_NORM, BIAS, SCALE].contains(term));
+        terms.filter_map(|term| term.split(' ').next())
+    }
+
+    /// Whether a converter may fold the layer after it into its weights and its bias.
+    pub fn could_take_in(&self, next: &Self) -> bool {
+        let is_linear = self.part == Part::Product && self.main_words().count() == 1;
+        is_linear && next.inputs.len() == 1 && next.main_words().next().is_none()
+    }
+}
+
 /// For a folded group, how many it has of the layers that say most: `10 Conv, 3 Add`.
 pub fn of_many(layers: &[Layer]) -> String {
     const MOST_NAMED: usize = 3;

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::gap::{Gap, Sketch};
-use super::layers::{Partners, Side};
+use super::layers::{Side, partners};
 use super::outputs::{self, OutputPair};
 use crate::analysis::layers::{Layer, LayerId};
 use crate::error::Result;
@@ -12,6 +12,7 @@ use crate::progress::Progress;
 use crate::run::array::Array;
 use crate::run::execute::{Computed, Limits, Observer, Options};
 use crate::run::job::{Job, Port, output_of};
+use crate::run::kernels::order;
 use crate::run::plan::Plan;
 use crate::run::real::in_real_units;
 
@@ -101,7 +102,7 @@ impl Report {
         let sides = runs.each_ref().map(Ran::side);
         let giving =
             |pair: &OutputPair| Some([runs[0].layer_giving(&pair.ports[0])?, runs[1].layer_giving(&pair.ports[1])?]);
-        let Partners([_, partners]) = Partners::find(&sides, outputs.iter().filter_map(giving));
+        let partners = partners(&sides, &outputs.iter().filter_map(giving).collect::<Vec<_>>());
 
         // For each of the second model's layers, its own SQNR, or else that of the pairs before it.
         let (mut levels, mut layers) = (Vec::<f64>::new(), Vec::new());
@@ -128,9 +129,9 @@ impl Report {
     }
 
     pub fn worst_first(&self) -> Vec<&LayerPair> {
-        let mut pairs: Vec<_> = self.layers.iter().collect();
-        pairs.sort_by(|one, other| one.gap.sqnr_db.total_cmp(&other.gap.sqnr_db));
-        pairs
+        let level = |at: usize| self.layers[at].gap.sqnr_db;
+        let order = order::by(self.layers.len(), &|one, other| level(one).total_cmp(&level(other)));
+        order.into_iter().map(|at| &self.layers[at]).collect()
     }
 
     /// The first layer at which the error jumps to near the worst that it gets. Quantising an input is a jump from

@@ -29,6 +29,7 @@ pub mod layout;
 pub mod list;
 pub mod matmul;
 pub mod norm;
+pub mod order;
 pub mod pattern;
 pub mod pictures;
 pub mod pool;
