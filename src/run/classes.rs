@@ -2,6 +2,7 @@
 
 use super::array::Array;
 use super::job::{Job, output_of};
+use super::kernels::order;
 use crate::analysis::guide::Classes;
 use crate::format::files;
 use crate::model::InstanceOutput;
@@ -45,8 +46,7 @@ impl Scores {
 
 /// The classes with the highest scores, the best first.
 pub fn top(row: &[f64], count: usize) -> Vec<usize> {
-    let mut classes: Vec<_> = (0..row.len()).collect();
-    classes.sort_by(|&one, &other| row[other].total_cmp(&row[one]));
+    let mut classes = order::by(row.len(), &|one, other| row[other].total_cmp(&row[one]));
     classes.truncate(count);
     classes
 }

@@ -90,7 +90,7 @@ impl Plan<'_> {
     pub fn table_contents(&self) -> Result<[Array; 2]> {
         self.require_runnable()?;
         let mut run = Run::new(self, &[], Options::default());
-        self.entries.iter().try_for_each(|&entry| run.program(entry, Vec::new()).map(drop))?;
+        run.entries()?;
         let handle = self.request.fetches.first().and_then(|tensor| run.fetched.remove(tensor));
         dialects::table_contents(&handle.unwrap_or_default().into_resource()?)
     }
@@ -104,7 +104,7 @@ impl Plan<'_> {
         }
         let (start, limit) = (Instant::now(), options.limits.memory);
         let mut run = Run::new(self, feeds, options);
-        memory::limited(limit, || self.entries.iter().try_for_each(|&entry| run.program(entry, Vec::new()).map(drop)))?;
+        memory::limited(limit, || run.entries())?;
         let time = start.elapsed().saturating_sub(run.observing);
         let fetched = self.request.fetches.iter().map(|&tensor| run.fetched(tensor)).collect();
         Ok(Outcome { fetched, failures: run.failures, time })
@@ -170,6 +170,10 @@ impl<'a, 'b> Run<'a, 'b> {
         value.map_err(|error| error.about(self.plan.model.instance(tensor.instance).output(tensor.port).label()))
     }
 
+    fn entries(&mut self) -> Result<()> {
+        self.plan.entries.iter().try_for_each(|&entry| self.program(entry, Vec::new()).map(drop))
+    }
+
     fn program(&mut self, position: usize, arguments: Vec<Value>) -> Result<Vec<Value>> {
         let program = &self.plan.programs[position];
         let slots = vec![Value::Dead; program.slot_count];
@@ -185,11 +189,15 @@ impl<'a, 'b> Run<'a, 'b> {
                 Action::Frame { steps, last_read } => self.frame(steps, last_read, activation)?,
                 _ => self.step(step, activation)?,
             }
-            let advanced = self.options.progress.map_or(Ok(()), |progress| progress.advance((self.depth == 1).into()));
-            advanced.inspect_err(|_| self.is_over = true)
+            self.advance((self.depth == 1).into())
         });
         self.depth -= 1;
         done
+    }
+
+    /// Fails once the run is cancelled.
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        self.options.progress.map_or(Ok(()), |progress| progress.advance(steps)).inspect_err(|_| self.is_over = true)
     }
 
     fn frame(&mut self, steps: &[Step], last_read: &[usize], activation: &mut Activation) -> Result<()> {
@@ -255,9 +263,7 @@ impl<'a, 'b> Run<'a, 'b> {
 
     fn act(&mut self, step: &Step, inputs: Vec<Value>, activation: &mut Activation) -> Result<Vec<Value>> {
         Ok(match &step.action {
-            Action::Compute(Kernel::Pure(compute)) => {
-                compute(Operands(inputs).into_inputs()?)?.into_iter().map(Value::Array).collect()
-            }
+            Action::Compute(Kernel::Pure(compute)) => Value::of_arrays(compute(Operands(inputs).into_inputs()?)?),
             Action::Compute(Kernel::General(compute)) => compute(self, Operands(inputs))?,
             // A reference stays one: TensorFlow's `Identity` shares a variable's buffer, and so sees later writes.
             Action::Compute(Kernel::Forward) => inputs,
@@ -353,11 +359,7 @@ impl Context for Run<'_, '_> {
     fn count_iteration(&mut self) -> Result<()> {
         self.iterations += 1;
         if self.iterations <= self.options.limits.iterations {
-            return self
-                .options
-                .progress
-                .map_or(Ok(()), |progress| progress.advance(0))
-                .inspect_err(|_| self.is_over = true);
+            return self.advance(0);
         }
         self.is_over = true;
         Err(Error::over_limit(format!("the model's loops have not ended after {} turns", grouped(self.iterations - 1)))

@@ -17,7 +17,7 @@ pub const DEFAULT_LIMIT: u64 = 4 << 30;
 pub const ARRAY_BYTES: usize = 256;
 /// TensorFlow's own limit.
 const MAX_RANK: usize = 254;
-/// Empty arrays are held to this too, so that no product of some of an array's sizes can overflow.
+/// It bounds the sizes other than 0, so that no product of some of an array's sizes can overflow.
 const MAX_ELEMENTS: u64 = 1 << 34;
 
 struct Meter {
@@ -55,10 +55,15 @@ pub fn prepare_heap() {
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub fn prepare_heap() {}
 
-/// Fails unless `count` more items of `size` bytes fit within the limit.
-pub fn require_room(count: usize, size: usize) -> Result<()> {
+fn limit_and_use() -> (u64, u64) {
     let state = |meter: &Option<Arc<Meter>>| meter.as_ref().map(|meter| (meter.limit, meter.used.load(Relaxed)));
-    let (limit, used) = METER.with_borrow(state).unwrap_or((DEFAULT_LIMIT, 0));
+    METER.with_borrow(state).unwrap_or((DEFAULT_LIMIT, 0))
+}
+
+/// Fails unless `count` more items of `size` bytes fit within the limit.
+#[inline(never)]
+pub fn require_room(count: usize, size: usize) -> Result<()> {
+    let (limit, used) = limit_and_use();
     let needed = (count as u64).saturating_mul(size as u64).saturating_add(used);
     if needed <= limit.min(isize::MAX as u64) {
         return Ok(());
@@ -93,17 +98,24 @@ impl Drop for Charge {
 }
 
 /// The number of elements of an array with these sizes, unless no array can have them.
+///
+/// An empty array takes no memory, but kernels loop over its other axes and make tables of their sizes. So it must fit
+/// the limit as it would with 1 for each 0.
+#[inline(never)]
 pub fn count(dims: &[usize]) -> Result<usize> {
     if dims.len() > MAX_RANK {
         return Err(Error::over_limit(format!("a tensor cannot have {} axes", dims.len())));
     }
+    let is_empty = dims.contains(&0);
+    let most = if is_empty { limit_and_use().0.min(MAX_ELEMENTS) } else { MAX_ELEMENTS };
     match dims.iter().try_fold(1usize, |product, &size| product.checked_mul(size.max(1))) {
-        Some(product) if product as u64 <= MAX_ELEMENTS => Ok(if dims.contains(&0) { 0 } else { product }),
-        _ => Err(Error::over_limit(format!("a tensor of shape {dims:?} is too large for any memory"))),
+        Some(product) if product as u64 <= most => Ok(if is_empty { 0 } else { product }),
+        _ => Err(Error::over_limit(format!("a tensor of shape {dims:?} is too large"))),
     }
 }
 
 /// The elements of an array with these sizes, all set to `value`.
+#[inline(never)]
 pub fn filled<T: Clone>(dims: &[usize], value: T) -> Result<Vec<T>> {
     let count = count(dims)?;
     require_room(count, size_of::<T>())?;
@@ -115,6 +127,7 @@ pub fn zeros<T: Clone + Default>(dims: &[usize]) -> Result<Vec<T>> {
 }
 
 /// An empty vector with room for the elements of an array with these sizes.
+#[inline(never)]
 pub fn with_room<T>(dims: &[usize]) -> Result<Vec<T>> {
     let count = count(dims)?;
     require_room(count, size_of::<T>())?;
@@ -139,5 +152,6 @@ mod tests {
     fn a_zero_does_not_hide_absurd_sizes() {
         assert_eq!(count(&[0, 1000]).unwrap(), 0);
         assert!(count(&[0, 1 << 30, 1 << 30, 1 << 30]).is_err());
+        assert!(limited(100, || count(&[0, 100]).is_ok() && count(&[0, 101]).is_err()));
     }
 }

@@ -5,12 +5,13 @@
 //! | Module | Job |
 //! |---|---|
 //! | `memory`, `array` | Dense arrays, and the limit on what they may take |
+//! | `real` | Quantised values in real units |
 //! | `kernels` | Plain functions on arrays. They know nothing of graphs or formats |
 //! | `value`, `kernel` | What flows along an edge, and a node made ready to run |
 //! | `dialects` | For each op, a row that decodes its attributes and calls a function of `kernels` |
 //! | `plan` | Which nodes the fetches need, in which order, and when each tensor is freed |
 //! | `execute` | Runs a plan |
-//! | `real`, `inputs` | Quantised values in real units, and values for inputs from files, literals and samples |
+//! | `inputs` | Values for inputs from files, literals and samples |
 //! | `job` | The outputs that a user means, the inputs that they need, and the values of those |
 //! | `trace`, `classes` | What is shown of a run |
 //! | `compare` | Two models run on the same input |
@@ -18,6 +19,8 @@
 pub mod memory;
 
 pub mod array;
+
+pub mod real;
 
 mod kernels;
 
@@ -29,8 +32,6 @@ mod dialects;
 mod plan;
 
 mod execute;
-
-pub mod real;
 
 pub mod inputs;
 

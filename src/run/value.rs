@@ -54,6 +54,10 @@ impl Value {
         Self::Variant(Arc::new(content))
     }
 
+    pub fn of_arrays(arrays: Vec<Array>) -> Vec<Self> {
+        arrays.into_iter().map(Self::Array).collect()
+    }
+
     pub fn into_array(self) -> Result<Array> {
         match self {
             Self::Array(array) | Self::Masked(array, _) => Ok(array),

@@ -32,58 +32,62 @@ macro_rules! with_scalar {
 
 impl Array {
     /// The elements as `T`, converted if need be. A bool is 0 or 1.
+    #[inline(never)]
     pub fn to<T: Scalar>(&self) -> Result<Cow<'_, [T]>> {
-        if stored_as(self.dtype) == T::DTYPE {
+        if stored_as(self.0.dtype) == T::DTYPE {
             return self.slice().map(Cow::Borrowed);
         }
-        let mut converted = memory::zeros::<T>(&self.dims)?;
+        let mut converted = memory::zeros::<T>(&self.0.dims)?;
         self.convert_into(T::DTYPE, bytemuck::cast_slice_mut(&mut converted))?;
         Ok(Cow::Owned(converted))
     }
 
+    #[inline(never)]
     pub fn cast(self, dtype: DType) -> Result<Self> {
-        if dtype == self.dtype {
+        if dtype == self.0.dtype {
             Ok(self)
-        } else if dtype == DType::Bool && self.dtype.number() == Number::Complex {
-            Self::of_flags(&self.dims, self.to::<Complex64>()?.iter().map(|value| value.re != 0.0 || value.im != 0.0))
+        } else if dtype == DType::Bool && self.0.dtype.number() == Number::Complex {
+            Self::of_flags(&self.0.dims, self.to::<Complex64>()?.iter().map(|value| value.re != 0.0 || value.im != 0.0))
         } else if dtype == DType::Bool {
-            Self::of_flags(&self.dims, self.to::<f64>()?.iter().map(|&value| value != 0.0))
-        } else if stored_as(dtype) == stored_as(self.dtype) {
-            Ok(Self { dtype, ..self })
+            Self::of_flags(&self.0.dims, self.to::<f64>()?.iter().map(|&value| value != 0.0))
+        } else if stored_as(dtype) == stored_as(self.0.dtype) {
+            Ok(Self::of_parts(dtype, self.dims(), self.0.data.clone()))
         } else {
-            let mut converted = Self::zeros(dtype, &self.dims)?;
+            let mut converted = Self::zeros(dtype, &self.0.dims)?;
             self.convert_into(dtype, converted.bytes_mut()?)?;
             Ok(converted)
         }
     }
 
     fn convert_into(&self, dtype: DType, out: &mut [u8]) -> Result<()> {
-        let refusal = || Error::new(format!("{} cannot be converted to {dtype}", self.dtype));
-        let (from, to) = self.dtype.width().zip(dtype.width()).ok_or_else(refusal)?;
+        let refusal = || Error::new(format!("{} cannot be converted to {dtype}", self.0.dtype));
+        let (from, to) = self.0.dtype.width().zip(dtype.width()).ok_or_else(refusal)?;
         let mut chunks = self.bytes().chunks(CHUNK * from).zip(out.chunks_mut(CHUNK * to));
-        let done = match (self.dtype, dtype) {
+        let done = match (self.0.dtype, dtype) {
             (DType::Complex64, DType::Complex128) => through_reals(DType::Float32, DType::Float64, &mut chunks),
             (DType::Complex128, DType::Complex64) => through_reals(DType::Float64, DType::Float32, &mut chunks),
             (DType::Uint64, _) if matches!(dtype.number(), Number::Float | Number::Complex) => {
-                through_reals(self.dtype, dtype, &mut chunks)
+                through_reals(self.0.dtype, dtype, &mut chunks)
             }
-            _ if matches!(self.dtype.number(), Number::Float | Number::Complex) => {
-                through_reals(self.dtype, dtype, &mut chunks)
+            _ if matches!(self.0.dtype.number(), Number::Float | Number::Complex) => {
+                through_reals(self.0.dtype, dtype, &mut chunks)
             }
-            _ => through_integers(self.dtype, dtype, &mut chunks),
+            _ => through_integers(self.0.dtype, dtype, &mut chunks),
         };
         done.ok_or_else(refusal)
     }
 
     /// The elements of an array of integers or bools.
+    #[inline(never)]
     pub fn integers(&self) -> Result<Cow<'_, [i64]>> {
-        match self.dtype.number() {
+        match self.0.dtype.number() {
             Number::Signed | Number::Unsigned | Number::Bool => self.to(),
             _ => Err(Error::new(format!("expected integers, but got {self}"))),
         }
     }
 
     /// As [`Array::integers`], where none may be negative.
+    #[inline(never)]
     pub fn sizes(&self) -> Result<Vec<usize>> {
         self.integers()?.iter().map(|&size| to_size(size)).collect()
     }
@@ -93,22 +97,27 @@ impl Array {
     }
 
     /// The only element, whatever the rank. So are the four that follow.
+    #[inline(never)]
     pub fn integer(&self) -> Result<i64> {
         Ok(self.single()?.integers()?[0])
     }
 
+    #[inline(never)]
     pub fn size(&self) -> Result<usize> {
         to_size(self.integer()?)
     }
 
+    #[inline(never)]
     pub fn real(&self) -> Result<f64> {
         Ok(self.single()?.to::<f64>()?[0])
     }
 
+    #[inline(never)]
     pub fn flag(&self) -> Result<bool> {
         Ok(self.real()? != 0.0)
     }
 
+    #[inline(never)]
     pub fn string(&self) -> Result<&Bytes> {
         Ok(&self.single()?.strings()?[0])
     }

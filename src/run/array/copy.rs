@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Array;
 use crate::error::{Error, Result};
+use crate::tensor::DType;
 
 /// Where the elements of a block lie in an array: the first one, and the distance to the next along each axis.
 #[derive(Clone, Debug)]
@@ -82,14 +83,24 @@ pub fn for_each_row(block: &[usize], layouts: [&Layout; 2], visit: &mut dyn FnMu
 impl Array {
     /// A new array of the elements that `layout` picks.
     pub fn pick(&self, dims: &[usize], layout: &Layout) -> Result<Self> {
-        let mut picked = Self::zeros(self.dtype, dims)?;
+        let mut picked = Self::zeros(self.0.dtype, dims)?;
         picked.copy_block(&Layout::dense(dims), self, layout, dims)?;
-        Ok(picked)
+        picked.recounted()
+    }
+
+    /// Strings that were copied in are shared, but each counts against the limit, since reading them all takes time.
+    pub fn recounted(self) -> Result<Self> {
+        if self.dtype() != DType::String {
+            return Ok(self);
+        }
+        let (dims, strings) = (self.dims().to_vec(), self.strings()?.to_vec());
+        drop(self);
+        Self::of_strings(&dims, strings)
     }
 
     /// Overwrites the block at `to` with the block of `source` at `from`.
     pub fn copy_block(&mut self, to: &Layout, source: &Self, from: &Layout, block: &[usize]) -> Result<()> {
-        source.require_dtype(self.dtype)?;
+        source.require_dtype(self.0.dtype)?;
         if block.contains(&0) {
             return Ok(());
         }
@@ -97,7 +108,7 @@ impl Array {
             return Err(Error::new(format!("a block of shape {block:?} does not fit both {source} and {self}")));
         }
         let layouts = [to, from];
-        match self.dtype.width() {
+        match self.0.dtype.width() {
             None => copy_rows(self.strings_mut()?, source.strings()?, layouts, block),
             Some(1) => copy_words::<1>(self.bytes_mut()?, source.bytes(), layouts, block),
             Some(2) => copy_words::<2>(self.bytes_mut()?, source.bytes(), layouts, block),
@@ -115,8 +126,8 @@ impl Array {
         length: usize,
         starts: &mut dyn Iterator<Item = (usize, usize)>,
     ) -> Result<()> {
-        source.require_dtype(self.dtype)?;
-        let done = match self.dtype.width() {
+        source.require_dtype(self.0.dtype)?;
+        let done = match self.0.dtype.width() {
             _ if length == 0 => Some(()),
             None => copy_runs(self.strings_mut()?, source.strings()?, 1, length, starts),
             Some(width) => copy_runs(self.bytes_mut()?, source.bytes(), width, length, starts),
@@ -126,7 +137,7 @@ impl Array {
 
     /// The elements in a row-major `range`, as an array of these sizes.
     pub fn run(&self, range: Range<usize>, dims: &[usize]) -> Result<Self> {
-        let mut run = Self::zeros(self.dtype, &[range.len()])?;
+        let mut run = Self::zeros(self.0.dtype, &[range.len()])?;
         run.copy_runs(self, range.len(), &mut std::iter::once((0, range.start)))?;
         run.reshaped(dims)
     }

@@ -2,7 +2,7 @@
 //!
 //! To keep builds short, few functions are generic over the element type. Moving data goes by element width (`copy`).
 //! Arithmetic converts to a compute type with [`Array::to`], and back with [`Array::cast`]; both are free where the
-//! dtype is that type already.
+//! dtype is that type already. Methods that kernels call everywhere, but never for each element, are not inlined.
 
 mod cast;
 mod copy;
@@ -23,8 +23,13 @@ use crate::error::{Error, Result};
 use crate::tensor::DType;
 
 /// Its sizes have passed [`memory::count`], so products of them do not overflow.
+///
+/// It is one pointer, since thousands of places move, clone or drop one, and each gets its own code for that.
 #[derive(Clone)]
-pub struct Array {
+pub struct Array(Arc<Parts>);
+
+#[derive(Clone)]
+struct Parts {
     dtype: DType,
     dims: Vec<usize>,
     data: Data,
@@ -67,29 +72,44 @@ impl Data {
 }
 
 impl Array {
-    pub fn new<T: Scalar>(dims: &[usize], values: Vec<T>) -> Result<Self> {
-        require_count(dims, values.len())?;
-        Ok(Self { dtype: T::DTYPE, dims: dims.to_vec(), data: Data::numbers(Box::new(values))? })
+    fn of_parts(dtype: DType, dims: &[usize], data: Data) -> Self {
+        Self(Arc::new(Parts { dtype, dims: dims.to_vec(), data }))
     }
 
+    #[inline(never)]
+    fn of_buffer(dtype: DType, dims: &[usize], count: usize, values: Box<dyn Buffer>) -> Result<Self> {
+        require_count(dims, count)?;
+        Ok(Self::of_parts(dtype, dims, Data::numbers(values)?))
+    }
+
+    #[inline(never)]
+    pub fn new<T: Scalar>(dims: &[usize], values: Vec<T>) -> Result<Self> {
+        Self::of_buffer(T::DTYPE, dims, values.len(), Box::new(values))
+    }
+
+    #[inline(never)]
     pub fn scalar<T: Scalar>(value: T) -> Result<Self> {
         Self::new(&[], vec![value])
     }
 
+    #[inline(never)]
     pub fn vector<T: Scalar>(values: Vec<T>) -> Result<Self> {
         Self::new(&[values.len()], values)
     }
 
     pub fn of_flags(dims: &[usize], flags: impl IntoIterator<Item = bool>) -> Result<Self> {
-        Ok(Self { dtype: DType::Bool, ..Self::new(dims, flags.into_iter().map(u8::from).collect())? })
+        let bytes: Vec<_> = flags.into_iter().map(u8::from).collect();
+        Self::of_buffer(DType::Bool, dims, bytes.len(), Box::new(bytes))
     }
 
+    #[inline(never)]
     pub fn of_strings(dims: &[usize], strings: Vec<Bytes>) -> Result<Self> {
         require_count(dims, strings.len())?;
-        Ok(Self { dtype: DType::String, dims: dims.to_vec(), data: Data::strings(strings)? })
+        Ok(Self::of_parts(DType::String, dims, Data::strings(strings)?))
     }
 
     /// Sizes or indices, as a vector of an integer dtype.
+    #[inline(never)]
     pub fn of_sizes(dtype: DType, sizes: &[usize]) -> Result<Self> {
         Self::vector(sizes.iter().map(|&size| size as i64).collect())?.cast(dtype)
     }
@@ -105,69 +125,83 @@ impl Array {
     }
 
     /// Zeros, falses or empty strings.
+    #[inline(never)]
     pub fn zeros(dtype: DType, dims: &[usize]) -> Result<Self> {
         if dtype == DType::String {
             return Self::of_strings(dims, memory::zeros(dims)?);
         }
         let words = memory::count(dims)?.saturating_mul(width(dtype)?).div_ceil(8);
-        Ok(Self { dtype, dims: dims.to_vec(), data: Data::numbers(Box::new(memory::zeros::<u64>(&[words])?))? })
+        Ok(Self::of_parts(dtype, dims, Data::numbers(Box::new(memory::zeros::<u64>(&[words])?))?))
     }
 
     pub fn dtype(&self) -> DType {
-        self.dtype
+        self.0.dtype
     }
 
     pub fn dims(&self) -> &[usize] {
-        &self.dims
+        &self.0.dims
     }
 
     pub fn rank(&self) -> usize {
-        self.dims.len()
+        self.0.dims.len()
     }
 
+    #[inline(never)]
     pub fn count(&self) -> usize {
-        self.dims.iter().product()
+        self.0.dims.iter().product()
     }
 
     /// The sizes, if there are exactly `N`: `let [batch, height, width, channels] = image.dims_of_rank()?`.
     pub fn dims_of_rank<const N: usize>(&self) -> Result<[usize; N]> {
-        self.dims[..].try_into().map_err(|_| Error::new(format!("expected a tensor of rank {N}, but got {self}")))
+        self.0.dims[..].try_into().map_err(|_| self.wrong_rank(N, ""))
     }
 
     /// The sizes before the last `N`, and those `N`.
     pub fn last_dims<const N: usize>(&self) -> Result<(&[usize], [usize; N])> {
-        let split = self.dims.split_last_chunk().map(|(leading, last)| (leading, *last));
-        split.ok_or_else(|| Error::new(format!("expected a tensor of rank {N} or more, but got {self}")))
+        let split = self.0.dims.split_last_chunk().map(|(leading, last)| (leading, *last));
+        split.ok_or_else(|| self.wrong_rank(N, " or more"))
+    }
+
+    #[inline(never)]
+    fn wrong_rank(&self, rank: usize, or_more: &str) -> Error {
+        Error::new(format!("expected a tensor of rank {rank}{or_more}, but got {self}"))
     }
 
     /// The position of an axis that may count from the end.
+    #[inline(never)]
     pub fn axis(&self, axis: i64) -> Result<usize> {
         resolve_axis(axis, self.rank())
     }
 
     /// The number of elements before an axis, along it, and after it.
+    #[inline(never)]
     pub fn around(&self, axis: usize) -> [usize; 3] {
-        [self.dims[..axis].iter().product(), self.dims[axis], self.dims[axis + 1..].iter().product()]
+        [self.0.dims[..axis].iter().product(), self.0.dims[axis], self.0.dims[axis + 1..].iter().product()]
     }
 
     /// The same elements, shared, with other sizes.
-    pub fn reshaped(self, dims: &[usize]) -> Result<Self> {
+    #[inline(never)]
+    pub fn reshaped(mut self, dims: &[usize]) -> Result<Self> {
         if memory::count(dims)? != self.count() {
             return Err(Error::new(format!("{self} cannot be given the shape {dims:?}")));
         }
-        Ok(Self { dims: dims.to_vec(), ..self })
+        if self.dims() != dims {
+            Arc::make_mut(&mut self.0).dims = dims.to_vec();
+        }
+        Ok(self)
     }
 
     /// The numbers as little-endian bytes. Strings have none.
     pub fn bytes(&self) -> &[u8] {
-        match &self.data {
-            Data::Numbers(owned) => &owned.0.bytes()[..self.count() * self.dtype.width().unwrap_or(0)],
+        match &self.0.data {
+            Data::Numbers(owned) => &owned.0.bytes()[..self.count() * self.0.dtype.width().unwrap_or(0)],
             Data::Stored(bytes) => bytes,
             Data::Strings(_) => &[],
         }
     }
 
     /// The elements, which must be of type `T`. Bools are `u8`, and quantised dtypes are their plain integers.
+    #[inline(never)]
     pub fn slice<T: Scalar>(&self) -> Result<&[T]> {
         self.require_stored_as(T::DTYPE)?;
         // Only an empty buffer can be out of alignment.
@@ -175,13 +209,15 @@ impl Array {
     }
 
     /// As [`Array::slice`]. They are changed in place if this is their only owner, and are copied first otherwise.
+    #[inline(never)]
     pub fn slice_mut<T: Scalar>(&mut self) -> Result<&mut [T]> {
         self.require_stored_as(T::DTYPE)?;
         Ok(bytemuck::try_cast_slice_mut(self.bytes_mut()?).unwrap_or_default())
     }
 
+    #[inline(never)]
     pub fn strings(&self) -> Result<&[Bytes]> {
-        match &self.data {
+        match &self.0.data {
             Data::Strings(owned) => Ok(&owned.0),
             Data::Numbers(_) | Data::Stored(_) => Err(Error::new(format!("expected strings, but got {self}"))),
         }
@@ -189,44 +225,55 @@ impl Array {
 
     /// Whether changing it takes no copy.
     pub fn is_unique(&self) -> bool {
-        match &self.data {
+        let has_own_data = match &self.0.data {
             Data::Numbers(owned) => Arc::strong_count(owned) == 1,
             Data::Strings(owned) => Arc::strong_count(owned) == 1,
             Data::Stored(_) => false,
-        }
+        };
+        has_own_data && Arc::strong_count(&self.0) == 1
     }
 
+    #[inline(never)]
     pub fn require_dtype(&self, dtype: DType) -> Result<()> {
-        if self.dtype == dtype { Ok(()) } else { Err(Error::new(format!("expected {dtype}, but got {self}"))) }
+        if self.0.dtype == dtype { Ok(()) } else { Err(Error::new(format!("expected {dtype}, but got {self}"))) }
     }
 
+    #[inline(never)]
     pub fn require_dims(&self, dims: &[usize]) -> Result<()> {
-        if self.dims == dims { Ok(()) } else { Err(Error::new(format!("expected the shape {dims:?}, but got {self}"))) }
+        if self.0.dims == dims {
+            Ok(())
+        } else {
+            Err(Error::new(format!("expected the shape {dims:?}, but got {self}")))
+        }
     }
 
     fn require_stored_as(&self, dtype: DType) -> Result<()> {
-        if scalar::stored_as(self.dtype) == dtype { Ok(()) } else { self.require_dtype(dtype) }
+        if scalar::stored_as(self.0.dtype) == dtype { Ok(()) } else { self.require_dtype(dtype) }
     }
 
-    fn bytes_mut(&mut self) -> Result<&mut [u8]> {
+    /// As [`Array::slice_mut`], whatever the dtype.
+    pub fn bytes_mut(&mut self) -> Result<&mut [u8]> {
         if !self.is_unique() {
-            *self = Self::of_bytes(self.dtype, &self.dims, self.bytes())?;
+            *self = Self::of_bytes(self.0.dtype, &self.0.dims, self.bytes())?;
         }
         let length = self.bytes().len();
-        let owned = if let Data::Numbers(owned) = &mut self.data { Arc::get_mut(owned) } else { None };
+        let owned =
+            if let Data::Numbers(owned) = &mut Arc::make_mut(&mut self.0).data { Arc::get_mut(owned) } else { None };
         Ok(&mut owned.ok_or_else(|| Error::new("expected numbers, but got strings"))?.0.bytes_mut()[..length])
     }
 
     fn strings_mut(&mut self) -> Result<&mut [Bytes]> {
         if !self.is_unique() {
-            self.data = Data::strings(self.strings()?.to_vec())?;
+            *self = Self::of_strings(self.dims(), self.strings()?.to_vec())?;
         }
-        let owned = if let Data::Strings(owned) = &mut self.data { Arc::get_mut(owned) } else { None };
+        let owned =
+            if let Data::Strings(owned) = &mut Arc::make_mut(&mut self.0).data { Arc::get_mut(owned) } else { None };
         Ok(&mut owned.ok_or_else(|| Error::new("expected strings, but got numbers"))?.0)
     }
 }
 
 /// The position among `rank` axes of one that may count from the end.
+#[inline(never)]
 pub fn resolve_axis(axis: i64, rank: usize) -> Result<usize> {
     let position = usize::try_from(if axis < 0 { axis + rank as i64 } else { axis }).ok();
     position.filter(|&at| at < rank).ok_or_else(|| Error::new(format!("there is no axis {axis} among {rank}")))
@@ -246,7 +293,7 @@ fn require_count(dims: &[usize], count: usize) -> Result<()> {
 /// `float32 [1, 10]`.
 impl fmt::Display for Array {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} {:?}", self.dtype, self.dims)
+        write!(out, "{} {:?}", self.0.dtype, self.0.dims)
     }
 }
 

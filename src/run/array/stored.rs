@@ -32,7 +32,7 @@ impl Array {
             && bytes.as_ptr().addr() % width.min(8) == 0
         {
             values.verify()?;
-            return Ok(Self { dtype, dims, data: Data::Stored(bytes.clone()) });
+            return Ok(Self::of_parts(dtype, &dims, Data::Stored(bytes.clone())));
         }
         let mut array = Self::zeros(dtype, &dims)?;
         let (out, mut done) = (array.bytes_mut()?, 0);
@@ -48,13 +48,13 @@ impl Array {
 
     /// The same elements, shared, for statistics, JSON and `.npy`.
     pub fn values(&self) -> Result<Values> {
-        Values::new(self.dtype, self.wide_dims(), self.storage())
+        Values::new(self.0.dtype, self.wide_dims(), self.storage())
     }
 
     /// The same for the viewer. It says nothing of quantisation, which the graph's `Output` knows.
     pub fn tensor(&self) -> Tensor {
         let array = self.clone();
-        Tensor::new(self.dtype, self.wide_dims(), move || Ok(array.storage()))
+        Tensor::new(self.0.dtype, self.wide_dims(), move || Ok(array.storage()))
     }
 
     pub fn shape(&self) -> Shape {
@@ -62,11 +62,11 @@ impl Array {
     }
 
     fn wide_dims(&self) -> Vec<u64> {
-        self.dims.iter().map(|&size| size as u64).collect()
+        self.0.dims.iter().map(|&size| size as u64).collect()
     }
 
     fn storage(&self) -> Storage {
-        match &self.data {
+        match &self.0.data {
             Data::Strings(owned) => Storage::Strings(owned.0.clone()),
             Data::Numbers(_) | Data::Stored(_) => {
                 Storage::Dense { bytes: Bytes::from_owner(Lender(self.clone())), checksum: None }

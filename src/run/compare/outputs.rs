@@ -4,6 +4,7 @@ use super::gap::{Gap, Sketch};
 use crate::error::Result;
 use crate::run::array::Array;
 use crate::run::job::Port;
+use crate::run::kernels::order;
 use crate::tensor::Number;
 
 /// The default tolerance, as a share of an output's largest value. Summing floats in another order stays within it.
@@ -45,19 +46,18 @@ pub fn pair(sides: [&[(Port, Array)]; 2], names_carry_over: bool) -> Result<(Vec
             }
         }
     }
-    candidates.sort_by(|one, other| one.0.total_cmp(&other.0));
-    let (mut free, mut chosen) = (sides.map(|side| vec![true; side.len()]), Vec::new());
-    for (_, one, other) in candidates {
+    let (mut free, mut partners) = (sides.map(|side| vec![true; side.len()]), vec![None; ours.len()]);
+    for at in order::by(candidates.len(), &|one, other| f64::total_cmp(&candidates[one].0, &candidates[other].0)) {
+        let (_, one, other) = candidates[at];
         if free[0][one] && free[1][other] {
-            (free[0][one], free[1][other]) = (false, false);
-            chosen.push([one, other]);
+            (free[0][one], free[1][other], partners[one]) = (false, false, Some(other));
         }
     }
     let mut left = free.map(|free| (0..free.len()).filter(|&at| free[at]).collect::<Vec<_>>());
     if left.iter().all(|left| left.len() == 1) {
-        chosen.push(left.each_mut().map(|left| left.remove(0)));
+        partners[left[0].remove(0)] = left[1].pop();
     }
-    chosen.sort_unstable();
+    let chosen = partners.into_iter().enumerate().filter_map(|(one, other)| Some([one, other?]));
     let measure = |positions: [usize; 2]| {
         let arrays = [0, 1].map(|side| sides[side][positions[side]].1.clone());
         let have_one_shape = ours[positions[0]].dims == theirs[positions[1]].dims;
@@ -65,5 +65,5 @@ pub fn pair(sides: [&[(Port, Array)]; 2], names_carry_over: bool) -> Result<(Vec
         Ok(OutputPair { ports: [0, 1].map(|side| sides[side][positions[side]].0.clone()), arrays, gap })
     };
     let unpaired = [0, 1].map(|side| left[side].iter().map(|&at| sides[side][at].0.clone()).collect());
-    Ok((chosen.into_iter().map(measure).collect::<Result<_>>()?, unpaired))
+    Ok((chosen.map(measure).collect::<Result<_>>()?, unpaired))
 }

@@ -82,7 +82,7 @@ pub fn build_embedded(site: &Site<'_>, embedded: &EmbeddedOp) -> Result<Kernel> 
 pub fn evaluate(analysis: &Analysis, node: Node<'_>, inputs: Vec<Array>) -> Option<Result<Vec<Array>>> {
     let site = Site { analysis, node, callees: Vec::new(), needed: (0..node.ports().len()).collect() };
     match build(&site).ok()? {
-        Kernel::Pure(compute) => Some(compute(Inputs(inputs.into_iter().map(Some).collect()))),
+        Kernel::Pure(compute) => Some(compute(Inputs::of(inputs))),
         Kernel::Forward => Some(Ok(inputs)),
         Kernel::General(_) => None,
     }

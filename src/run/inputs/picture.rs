@@ -164,18 +164,31 @@ pub fn read(bytes: &[u8], format: ImageFormat, expected: &Expected, settings: Pi
         note += &format!(", {verb} to {width}×{height}");
     }
     let image = resized(image, [width, height], settings.fit)?;
+    let (pixels, levels) = pixels_of(&image, frame.channels, expected, settings)?;
+    let layout = if frame.arrangement == Arrangement::ChannelsFirst { ", channels first" } else { "" };
+    let is_stated = expected.feeding.facts.iter().any(|fact| fact.topic == "pixels");
+    let provenance = if is_stated { Provenance::Given } else { Provenance::Picture };
+    let reading = Reading { provenance, ..expected.conform(frame.arrange(pixels)?)? };
+    Ok(reading.noting(format!("{note}, as {levels}{layout}")))
+}
 
+/// The image as `[height, width, channels]`, and words for its colours and range: `RGB from 0 to 1`.
+fn pixels_of(
+    image: &DynamicImage,
+    channels: usize,
+    expected: &Expected,
+    settings: PictureSettings,
+) -> Result<(Array, String)> {
     let is_float = expected.dtype.number() == Number::Float;
     let range = settings.range.unwrap_or(if is_float { PixelRange::Unit } else { PixelRange::Bytes });
     let feeding = &expected.feeding;
     let stated = feeding.pixels.as_ref().filter(|(scaling, _)| {
         let takes_reals = is_float || expected.quantization.is_some();
-        settings.range.is_none() && takes_reals && [1, frame.channels].contains(&scaling.channels())
+        settings.range.is_none() && takes_reals && [1, channels].contains(&scaling.channels())
     });
     let is_usually_bgr = feeding.colours.map_or(range == PixelRange::Caffe, |colours| colours == Colours::Bgr);
     let is_bgr = settings.order.map_or(is_usually_bgr, |order| order == ChannelOrder::Bgr);
-    let mut values =
-        channel_values(&image, frame.channels, is_bgr, if stated.is_some() { PixelRange::Bytes } else { range })?;
+    let mut values = channel_values(image, channels, is_bgr, if stated.is_some() { PixelRange::Bytes } else { range })?;
     let mut range_text = range.describe().to_owned();
     if let Some((scaling, source)) = stated {
         values.iter_mut().enumerate().for_each(|(at, value)| *value = scaling.apply((*value).into(), at) as f32);
@@ -194,20 +207,16 @@ pub fn read(bytes: &[u8], format: ImageFormat, expected: &Expected, settings: Pi
             range_text += &format!(", which stand for {}", ends.join(" to "));
         }
     }
-    let pixels = Array::new(&[height, width, frame.channels], values)?;
+    let pixels = Array::new(&[image.height() as usize, image.width() as usize, channels], values)?;
     let pixels = if is_integer && range == PixelRange::Bytes { pixels.cast(DType::Int32)? } else { pixels };
-    let colours = match (frame.channels, is_bgr) {
+    let colours = match (channels, is_bgr) {
         (1, _) => "grey",
         (3, false) => "RGB",
         (3, true) => "BGR",
         (_, false) => "RGBA",
         (_, true) => "BGRA",
     };
-    let layout = if frame.arrangement == Arrangement::ChannelsFirst { ", channels first" } else { "" };
-    let is_stated = feeding.facts.iter().any(|fact| fact.topic == "pixels");
-    let provenance = if is_stated { Provenance::Given } else { Provenance::Picture };
-    let reading = Reading { provenance, ..expected.conform(frame.arrange(pixels)?)? };
-    Ok(reading.noting(format!("{note}, as {colours} from {range_text}{layout}")))
+    Ok((pixels, format!("{colours} from {range_text}")))
 }
 
 /// It is turned upright, if the camera recorded how it was held.

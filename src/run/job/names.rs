@@ -39,9 +39,9 @@ impl<'a> Job<'a> {
             return Ok(function.require(inner)?.output().key());
         }
         let (tree, reached) = (model.call_tree(), self.reached_calls());
-        let graphs: std::collections::BTreeSet<_> = reached.iter().map(|&call| tree.call(call).graph).collect();
+        let graphs: hashbrown::HashSet<_> = reached.iter().map(|&call| tree.call(call).graph).collect();
         let holders: Vec<_> =
-            graphs.into_iter().map(|id| model.graph(id)).filter(|it| it.lookup(name).is_some()).collect();
+            model.graphs().iter().filter(|it| graphs.contains(&it.id()) && it.lookup(name).is_some()).collect();
         match holders[..] {
             [] => Err(unknown),
             [only] => Ok(only.require(name)?.output().key()),

@@ -2,7 +2,7 @@
 
 use super::binary::MULTIPLY;
 use super::unary::{self, map_reals};
-use super::{gemm, layout, reduce};
+use super::{gemm, layout, order, reduce};
 use crate::error::{Error, Result};
 use crate::operation::Activation;
 use crate::run::array::Array;
@@ -65,15 +65,16 @@ pub fn activate(activation: &Activation, mut array: Array) -> Result<Array> {
     }
 }
 
+pub fn optional(activation: Option<&Activation>, array: Array) -> Result<Array> {
+    activation.into_iter().try_fold(array, |array, activation| activate(activation, array))
+}
+
 /// Applies a function of the last axis to several axes taken as one.
 fn along(array: Array, axes: &[i64], function: fn(Array) -> Result<Array>) -> Result<Array> {
     let marked = layout::marked_axes(&array, axes)?;
-    let mut order: Vec<_> = (0..array.rank()).collect();
-    order.sort_by_key(|&axis| marked[axis]);
+    let order = order::by(array.rank(), &|one, other| marked[one].cmp(&marked[other]));
     let moved = layout::transpose(array, &order)?;
     let (dims, kept) = (moved.dims().to_vec(), marked.iter().filter(|mark| !**mark).count());
     let rows = moved.reshaped(&[dims[..kept].iter().product(), dims[kept..].iter().product()])?;
-    let mut inverse: Vec<_> = (0..dims.len()).collect();
-    inverse.sort_by_key(|&at| order[at]);
-    layout::transpose(function(rows)?.reshaped(&dims)?, &inverse)
+    layout::transpose(function(rows)?.reshaped(&dims)?, &layout::inverse(&order)?)
 }

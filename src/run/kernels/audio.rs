@@ -67,6 +67,8 @@ impl Mfcc {
         if out.is_empty() {
             return Array::new(&dims, out);
         }
+        // Each frame takes a cosine for each pair, so they are bounded as a table of them would be.
+        memory::require_room(self.bands, self.coefficients)?;
         let (shares, mut bands) = (self.shares(bins, rate)?, memory::zeros::<f64>(&[self.bands + 2])?);
         let (step, scale) = (PI / self.bands as f64, (2.0 / self.bands as f64).sqrt());
         for (out, powers) in out.chunks_mut(self.coefficients).zip(powers.chunks(bins)) {

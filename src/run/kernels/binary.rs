@@ -8,7 +8,8 @@ use crate::run::array::{Array, Complex64, Layout, Scalar, for_each_row};
 use crate::tensor::{DType, Number};
 
 /// Replaces each element of the first slice by the function of it and the element of the second.
-pub type Loop<T> = fn(&mut [T], &[T]);
+type Loop<T> = fn(&mut [T], &[T]);
+type ByteLoop = Box<dyn Fn(&mut [u8], &[u8])>;
 
 /// How many copies of a broadcast value a loop is given at a time.
 const REPEATS: usize = 256;
@@ -16,10 +17,10 @@ const REPEATS: usize = 256;
 #[derive(Clone, Copy)]
 pub struct Binary {
     pub single: Option<Loop<f32>>,
-    pub double: Option<Loop<f64>>,
-    pub signed: Option<Loop<i64>>,
-    pub unsigned: Option<Loop<u64>>,
-    pub complex: Option<Loop<Complex64>>,
+    double: Option<Loop<f64>>,
+    signed: Option<Loop<i64>>,
+    unsigned: Option<Loop<u64>>,
+    complex: Option<Loop<Complex64>>,
     kind: Kind,
 }
 
@@ -154,6 +155,7 @@ impl Binary {
     }
 
     /// Both operands have one dtype. The result is in the buffer of one of them where it can be.
+    #[inline(never)]
     pub fn apply(&self, mut left: Array, mut right: Array) -> Result<Array> {
         let (dtype, dims) = (left.dtype(), common_dims(left.dims(), right.dims())?);
         right.require_dtype(dtype)?;
@@ -173,6 +175,25 @@ impl Binary {
             _ => combine(&mut result, &right, self.complex.ok_or_else(lacking)?),
         }?;
         result.cast(if self.kind == Kind::Comparison { DType::Bool } else { dtype })
+    }
+
+    /// The loop for a compute type, on the aligned bytes of its elements, and the width of one. Code that only moves
+    /// elements around the loop is then compiled once.
+    pub fn on_bytes(&self, wide: DType) -> Result<(ByteLoop, usize)> {
+        fn erased<T: Scalar>(each: Loop<T>) -> (ByteLoop, usize) {
+            (
+                Box::new(move |out, other| each(bytemuck::cast_slice_mut(out), bytemuck::cast_slice(other))),
+                size_of::<T>(),
+            )
+        }
+        let erased = match wide {
+            DType::Float32 => self.single.map(erased),
+            DType::Float64 => self.double.map(erased),
+            DType::Int64 => self.signed.map(erased),
+            DType::Uint64 => self.unsigned.map(erased),
+            _ => self.complex.map(erased),
+        };
+        erased.ok_or_else(|| unsupported_dtype(wide))
     }
 
     /// Applies the function from the left to any number of arrays.

@@ -4,12 +4,12 @@
 
 use std::borrow::Cow;
 
-use rayon::prelude::*;
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, QuantParams};
 use rten_tensor::NdTensorView;
 
-use super::fixed_point::{bytes_of, sign_flip};
+use super::fixed_point::sign_flip;
 use super::gemm::{fault, tile_rows};
+use super::parallel::{Scratch, in_parts};
 use super::rescale::{Period, Rescaling};
 use super::window::{Geometry, Tap, places_per_task};
 use crate::error::Result;
@@ -87,7 +87,7 @@ impl ByteLayer<'_> {
         let pack = |executor: &GemmExecutor<u8, i8, i32>| executor.prepack_b_quantized(weights, b_quant).map_err(fault);
         let packed = (each < rows).then(|| EXECUTOR.with(pack)).transpose()?;
         let right = packed.as_ref().map_or(GemmInputB::Unpacked(weights), GemmInputB::Packed);
-        let tile = |(left, sums): &mut (Vec<u8>, Vec<i32>), (index, out): (usize, &mut [u8])| {
+        let tile = |index: usize, out: &mut [u8], Scratch { bytes: left, sums, .. }: &mut Scratch| {
             let count = out.len() / width;
             left.resize(count * depth, 0);
             sums.resize(out.len(), 0);
@@ -97,12 +97,10 @@ impl ByteLayer<'_> {
             let options = GemmOptions { a_quant, b_quant, ..GemmOptions::default() };
             let left = GemmInputA::Unpacked(NdTensorView::from_data([count, depth], &left[..]));
             EXECUTOR.with(|executor| executor.gemm(sums, left, right, options)).map_err(fault)?;
-            period.rescale_in_parallel(sums, out);
-            Ok(())
+            period.rescale_in_parallel(sums, out)
         };
-        let done: Result<()> =
-            bytes_of(&mut output)?.par_chunks_mut(each * width).enumerate().try_for_each_init(Default::default, tile);
-        done.map(|()| output)
+        in_parts(output.bytes_mut()?, each * width, &tile)?;
+        Ok(output)
     }
 
     fn copy_rows(&self, geometry: Option<&Geometry>, first: usize, depth: usize, out: &mut [u8]) {
@@ -120,12 +118,12 @@ impl ByteLayer<'_> {
         let filter: Vec<_> = self.weights.stored.iter().map(|&byte| self.weights.distance(byte)).collect();
         let (task, places) =
             (Depthwise { geometry, image: self.input, filter: &filter, channels }, places_per_task(channels));
-        let tiles = bytes_of(&mut output)?.par_chunks_mut(places * channels).enumerate();
-        tiles.for_each_init(Vec::new, |sums, (index, out)| {
+        in_parts(output.bytes_mut()?, places * channels, &|index, out, Scratch { sums, .. }| {
             sums.resize(out.len(), 0);
             convolve_places(&task, index * places, sums);
             period.rescale(sums, out);
-        });
+            Ok(())
+        })?;
         Ok(output)
     }
 }

@@ -125,7 +125,7 @@ pub fn depthwise(image: &Array, filter: &Filter, window: &Window, finish: Finish
     let (weights, dims) = (filter.arranged(true)?, geometry.output_dims(channels));
     let mut out = memory::zeros(&dims)?;
     Depthwise { geometry: &geometry, image: &repeated.to()?, filter: &weights.to()?, channels, finish }
-        .compute(&mut out);
+        .compute(&mut out)?;
     Array::new(&dims, out)
 }
 

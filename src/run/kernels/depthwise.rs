@@ -1,9 +1,9 @@
 //! The depthwise convolution, which has too little arithmetic for each value to gain from a matrix product.
 
-use rayon::prelude::*;
-
 use super::gemm::{self, Finish};
+use super::parallel::in_parts;
 use super::window::{Geometry, Tap, places_per_task};
+use crate::error::Result;
 
 /// The image, the filter and the result all have `channels` as their last axis.
 pub struct Depthwise<'a> {
@@ -15,11 +15,12 @@ pub struct Depthwise<'a> {
 }
 
 impl Depthwise<'_> {
-    pub fn compute(&self, out: &mut [f32]) {
+    pub fn compute(&self, out: &mut [f32]) -> Result<()> {
         let places = places_per_task(self.channels);
-        out.par_chunks_mut((places * self.channels).max(1))
-            .enumerate()
-            .for_each(|(task, out)| convolve_places(self, task * places, out));
+        in_parts(out, places * self.channels, &|task, out, _| {
+            convolve_places(self, task * places, out);
+            Ok(())
+        })
     }
 
     /// Computes one pixel's channels from `start` on, `LANES` at a time, so that their sums stay in registers. Returns

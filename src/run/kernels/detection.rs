@@ -3,6 +3,7 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
+use super::order;
 use crate::error::{Error, Result};
 use crate::run::array::Array;
 use crate::run::memory;
@@ -98,8 +99,7 @@ impl Suppression {
             let kept = self.select(&column, &|a, b| intersection_over_union(corners(a, class), corners(b, class)));
             found.extend(kept.iter().map(|&(at, score)| Detection { corners: corners(at, class), score, class }));
         }
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        found
+        best_first(&found)
     }
 }
 
@@ -118,6 +118,11 @@ struct Detection {
     corners: Corners,
     score: f32,
     class: usize,
+}
+
+fn best_first(found: &[Detection]) -> Vec<Detection> {
+    let order = order::by(found.len(), &|one, other| found[other].score.total_cmp(&found[one].score));
+    order.into_iter().map(|at| found[at]).collect()
 }
 
 /// The boxes, the scores and the classes.
@@ -189,8 +194,7 @@ impl PostProcess {
         let kept = self.rule.select(&best, &|a, b| intersection_over_union(boxes[a], boxes[b]));
         for (slots, &(at, _)) in table.chunks_mut(self.classes_per_box.max(1)).zip(&kept) {
             let detection = |(class, &score): (usize, &f32)| Detection { corners: boxes[at], score, class };
-            let mut ranked: Vec<_> = rows[at].iter().enumerate().map(detection).collect();
-            ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
+            let ranked = best_first(&rows[at].iter().enumerate().map(detection).collect::<Vec<_>>());
             slots.iter_mut().zip(ranked).for_each(|(slot, found)| *slot = found);
         }
         kept.len()

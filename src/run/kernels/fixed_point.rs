@@ -1,14 +1,10 @@
 //! Quantised numbers as TFLite has them, and its way of scaling integers without floats.
 
-use rayon::prelude::*;
-
+use super::parallel::{TASK_ELEMENTS, in_parts};
 use crate::error::{Error, Result};
 use crate::run::array::Array;
 use crate::run::memory;
 use crate::tensor::{DType, Number, Quantization};
-
-/// How many elements a core converts at a time.
-pub const TASK_ELEMENTS: usize = 1 << 15;
 
 /// The integers of a dtype, each of which stands for `scale × (level − zero)`.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,21 +36,23 @@ impl Levels {
     }
 
     pub fn quantize(self, reals: &Array) -> Result<Array> {
-        if self.dtype.width() != Some(1) {
+        if sign_flip(self.dtype).is_none() {
             let levels = reals.to::<f32>()?.iter().map(|&real| self.nearest(real)).collect();
             return Array::new(reals.dims(), levels)?.cast(self.dtype);
         }
         let mut levels = Array::zeros(self.dtype, reals.dims())?;
-        round_to_bytes(self, &reals.to()?, bytes_of(&mut levels)?);
+        round_to_bytes(self, &reals.to()?, levels.bytes_mut()?);
         Ok(levels)
     }
 
     /// The distance of each level from zero.
+    #[inline(never)]
     pub fn distances(self, levels: &Array) -> Result<Vec<i64>> {
         Ok(levels.integers()?.iter().map(|level| level.wrapping_sub(self.zero)).collect())
     }
 
     /// The levels at these distances from zero, within the range of an activation.
+    #[inline(never)]
     pub fn at(self, dims: &[usize], mut distances: Vec<i64>, bounds: Option<[f32; 2]>) -> Result<Array> {
         let [least, greatest] = self.range_within(bounds);
         distances.iter_mut().for_each(|level| *level = level.saturating_add(self.zero).max(least).min(greatest));
@@ -141,22 +139,15 @@ pub fn sign_flip(dtype: DType) -> Option<u8> {
     }
 }
 
-/// The elements of an array of int8 or uint8.
-pub fn bytes_of(levels: &mut Array) -> Result<&mut [u8]> {
-    if levels.dtype() == DType::Int8 {
-        levels.slice_mut::<i8>().map(bytemuck::cast_slice_mut)
-    } else {
-        levels.slice_mut()
-    }
-}
-
 /// Levels less their zero, as `f32`.
 pub fn centred(levels: &Array, zero: i64) -> Result<Array> {
     let mut out = memory::zeros::<f32>(levels.dims())?;
     if let Some(flip) = sign_flip(levels.dtype()) {
-        out.par_chunks_mut(TASK_ELEMENTS)
-            .zip(levels.bytes().par_chunks(TASK_ELEMENTS))
-            .for_each(|(out, bytes)| centre_bytes(bytes, flip, zero as f32 + f32::from(flip), out));
+        let (bytes, zero) = (levels.bytes(), zero as f32 + f32::from(flip));
+        in_parts(&mut out, TASK_ELEMENTS, &|task, out, _| {
+            centre_bytes(&bytes[task * TASK_ELEMENTS..], flip, zero, out);
+            Ok(())
+        })?;
     } else {
         out.iter_mut().zip(&*levels.integers()?).for_each(|(out, level)| *out = level.wrapping_sub(zero) as f32);
     }

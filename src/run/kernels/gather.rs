@@ -37,7 +37,7 @@ pub fn gather(array: &Array, indices: &Array, axis: i64, batch_dims: i64) -> Res
         (run * inner, (plane * size + places[plane / planes_in_batch * each + run % each]) * inner)
     };
     gathered.copy_runs(array, inner, &mut (0..outer * each).map(start))?;
-    Ok(gathered)
+    gathered.recounted()
 }
 
 /// These rows along the first axis.
@@ -76,7 +76,7 @@ impl Places {
     pub fn read(&self, array: &Array) -> Result<Array> {
         let mut gathered = Array::zeros(array.dtype(), &self.dims)?;
         gathered.copy_runs(array, self.length, &mut self.runs().map(|(place, run)| (run, place)))?;
-        Ok(gathered)
+        gathered.recounted()
     }
 
     /// Combines the updates with what is there or, with no function, replaces it.

@@ -3,10 +3,10 @@
 //! A tall product is cut into tiles of rows, which the cores share. A tile's left operand is made only when it is
 //! needed, and its result is finished while it is still in the cache.
 
-use rayon::prelude::*;
 use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_tensor::NdTensorView;
 
+use super::parallel::{Scratch, in_parts};
 use crate::error::{Error, Result};
 use crate::run::memory;
 
@@ -98,9 +98,9 @@ pub fn multiply_rows(left: Rows<'_>, right: Matrix<'_>, finish: Finish<'_>, out:
         return tile(0, GemmInputB::Unpacked(right), out, &mut Vec::new());
     }
     let packed = EXECUTOR.with(|executor| executor.prepack_b(right));
-    out.par_chunks_mut(each * width)
-        .enumerate()
-        .try_for_each_init(Vec::new, |made, (index, out)| tile(index * each, GemmInputB::Packed(&packed), out, made))
+    in_parts(out, each * width, &|index, out, scratch| {
+        tile(index * each, GemmInputB::Packed(&packed), out, &mut scratch.reals)
+    })
 }
 
 /// As [`multiply_rows`], with each sum kept in `f64`. This is several times slower.
@@ -116,8 +116,9 @@ pub fn multiply_rows_precisely(
     }
     let each = (TILE_ELEMENTS / depth).max(1);
     memory::require_room((each + width).saturating_mul(depth), size_of::<f32>())?;
-    let columns: Vec<f32> = right.view()?.transposed().iter().copied().collect();
-    out.par_chunks_mut(each * width).enumerate().for_each_init(Vec::new, |rows, (index, out)| {
+    let place = |at: usize| if right.is_transposed { at } else { at % depth * width + at / depth };
+    let columns: Vec<_> = (0..width * depth).map(|at| right.values[place(at)]).collect();
+    in_parts(out, each * width, &|index, out, Scratch { reals: rows, .. }| {
         rows.resize(out.len() / width * depth, 0.0);
         make_rows(index * each, rows);
         for (row, out) in rows.chunks_exact(depth).zip(out.chunks_exact_mut(width)) {
@@ -126,8 +127,8 @@ pub fn multiply_rows_precisely(
             }
         }
         clamp(out, finish.bounds);
-    });
-    Ok(())
+        Ok(())
+    })
 }
 
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]

@@ -33,7 +33,8 @@ pub fn linspace(start: &Array, stop: &Array, count: usize) -> Result<Array> {
     counted(count, |index| from + (to - from) * index as f64 / (count.max(2) - 1) as f64)?.cast(start.dtype())
 }
 
-fn counted<T: Scalar>(count: usize, value: impl Fn(usize) -> T) -> Result<Array> {
+/// A vector of a function of each index.
+pub fn counted<T: Scalar>(count: usize, value: impl Fn(usize) -> T) -> Result<Array> {
     memory::require_room(count, size_of::<T>())?;
     Array::vector((0..count).map(value).collect())
 }

@@ -1,7 +1,7 @@
 //! Quantised operators that round on the way, in the same places as LiteRT's reference kernels.
 
 use super::broadcast::{broadcast_to, common_dims};
-use super::fixed_point::{Levels, Multiplier, bytes_of, shift_rounding, sign_flip};
+use super::fixed_point::{Levels, Multiplier, shift_rounding, sign_flip};
 use super::reduce::{Reduction, reduce};
 use crate::error::{Error, Result};
 use crate::run::array::Array;
@@ -21,11 +21,18 @@ pub struct Pair {
 
 impl Pair {
     /// `function` takes and gives distances from zero.
-    fn combine(&self, [left, right]: [Array; 2], function: impl Fn(i64, i64) -> i64) -> Result<Array> {
+    fn combine(&self, operands: [Array; 2], function: impl Fn(i64, i64) -> i64) -> Result<Array> {
+        self.combine_all(operands, &|results, others| {
+            results.iter_mut().zip(others).for_each(|(result, &other)| *result = function(*result, other));
+        })
+    }
+
+    #[inline(never)]
+    fn combine_all(&self, [left, right]: [Array; 2], function: &dyn Fn(&mut [i64], &[i64])) -> Result<Array> {
         let dims = common_dims(left.dims(), right.dims())?;
         let mut results = self.inputs[0].distances(&broadcast_to(left, &dims)?)?;
         let others = self.inputs[1].distances(&broadcast_to(right, &dims)?)?;
-        results.iter_mut().zip(others).for_each(|(result, other)| *result = function(*result, other));
+        function(&mut results, &others);
         self.output.at(&dims, results, self.bounds)
     }
 
@@ -47,7 +54,7 @@ impl Pair {
             return self.combine(operands, |a, b| last.apply(first.apply(a << bits) + sign * second.apply(b << bits)));
         };
         let mut sums = Array::zeros(dtype, left.dims())?;
-        add_bytes(self, flip, [first, second, last], left.bytes(), right.bytes(), bytes_of(&mut sums)?);
+        add_bytes(self, flip, [first, second, last], left.bytes(), right.bytes(), sums.bytes_mut()?);
         Ok(sums)
     }
 
@@ -170,7 +177,7 @@ fn neighbours(from: usize, to: usize, aligns_corners: bool, has_half_pixels: boo
 
 pub fn resize_bilinear(image: &Array, size: &[usize], aligns_corners: bool, has_half_pixels: bool) -> Result<Array> {
     let [batch, height, width, channels] = image.dims_of_rank()?;
-    let (&[rows, columns], 1..) = (size, image.count()) else {
+    let (&[rows, columns], 1.., Some(1 | 2)) = (size, image.count(), image.dtype().width()) else {
         return Err(Error::new(format!("{image} cannot be resized to {size:?}")));
     };
     let (dims, levels) = ([batch, rows, columns, channels], image.integers()?);

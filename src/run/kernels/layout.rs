@@ -48,9 +48,7 @@ pub fn marked_axes(array: &Array, axes: &[i64]) -> Result<Vec<bool>> {
 
 /// Axis `i` of the result is axis `order[i]` of the array.
 pub fn transpose(array: Array, order: &[usize]) -> Result<Array> {
-    let mut sorted = order.to_vec();
-    sorted.sort_unstable();
-    if !sorted.into_iter().eq(0..array.rank()) {
+    if order.len() != array.rank() || inverse(order).is_err() {
         return Err(Error::new(format!("{order:?} is no order of the axes of {array}")));
     }
     let dims: Vec<_> = order.iter().map(|&axis| array.dims()[axis]).collect();
@@ -59,6 +57,16 @@ pub fn transpose(array: Array, order: &[usize]) -> Result<Array> {
     }
     let strides = Layout::dense(array.dims()).strides;
     array.pick(&dims, &Layout { start: 0, strides: order.iter().map(|&axis| strides[axis]).collect() })
+}
+
+/// The permutation that undoes this one.
+pub fn inverse(order: &[usize]) -> Result<Vec<usize>> {
+    let mut inverse = vec![usize::MAX; order.len()];
+    for (at, &index) in order.iter().enumerate() {
+        let free = inverse.get_mut(index).filter(|place| **place == usize::MAX);
+        *free.ok_or_else(|| Error::new(format!("{index} is repeated or out of range in a permutation")))? = at;
+    }
+    Ok(inverse)
 }
 
 /// As [`transpose`], with axes that may count from the end.
@@ -115,11 +123,16 @@ pub fn split_evenly(array: &Array, axis: i64, count: usize) -> Result<Vec<Array>
     split(array, axis, &vec![size as i64; count])
 }
 
+pub fn equal_parts<const N: usize>(array: &Array, axis: i64) -> Result<[Array; N]> {
+    split_evenly(array, axis, N)?.try_into().map_err(|_| Error::internal("a split gave too few parts"))
+}
+
 /// One of the sizes may be -1, which stands for whatever is left.
 pub fn split(array: &Array, axis: i64, sizes: &[i64]) -> Result<Vec<Array>> {
     let (axis, mut dims, mut origin) = (array.axis(axis)?, array.dims().to_vec(), vec![0; array.rank()]);
     let stated = sizes.iter().fold(0usize, |sum, &size| sum.saturating_add(size.max(0) as usize));
-    let (rest, mut parts) = (dims[axis].saturating_sub(stated), memory::with_room(&[sizes.len()])?);
+    memory::require_room(sizes.len(), memory::ARRAY_BYTES)?;
+    let (rest, mut parts) = (dims[axis].saturating_sub(stated), Vec::new());
     for &size in sizes {
         dims[axis] = usize::try_from(size).unwrap_or(rest);
         parts.push(block(array, &origin, &dims)?);
@@ -210,10 +223,14 @@ pub fn reverse_sequence(array: &Array, lengths: &[usize], time_axis: i64, batch_
 }
 
 pub fn roll(mut array: Array, shifts: &[i64], axes: &[i64]) -> Result<Array> {
+    let mut totals = vec![0; array.rank()];
     for (&shift, &axis) in shifts.iter().zip(axes) {
-        let size = array.dims()[array.axis(axis)?].max(1) as i64;
-        let parts = split(&array, axis, &[-1, shift.rem_euclid(size)])?;
-        array = concat(parts.into_iter().rev().collect(), axis)?;
+        let axis = array.axis(axis)?;
+        let size = array.dims()[axis].max(1) as i64;
+        totals[axis] = (totals[axis] + shift.rem_euclid(size)) % size;
+    }
+    for (axis, shift) in (0..).zip(totals).filter(|&(_, shift)| shift != 0) {
+        array = concat(split(&array, axis, &[-1, shift])?.into_iter().rev().collect(), axis)?;
     }
     Ok(array)
 }

@@ -3,11 +3,10 @@
 use std::num::Wrapping;
 use std::ops::{AddAssign, Mul};
 
-use rayon::prelude::*;
-
 use super::broadcast::{broadcast_to, common_dims, compute_dtype};
 use super::gemm::{self, Finish, Matrix, Rows};
 use super::layout;
+use super::parallel::in_parts;
 use crate::error::{Error, Result};
 use crate::operation::Dense;
 use crate::run::array::{Array, Complex64};
@@ -80,7 +79,8 @@ fn multiply_singles(
     if right.len() == depth * columns && !transposes[0] {
         return gemm::multiply_rows(Rows::Stored(left), second(0), Finish::default(), out);
     }
-    out.par_chunks_mut(rows * columns).zip(pairs).try_for_each(|(out, &(ours, theirs))| {
+    in_parts(out, rows * columns, &|index, out, _| {
+        let (ours, theirs) = pairs[index];
         let first = Matrix::new(&left[ours * rows * depth..][..rows * depth], rows, depth);
         gemm::multiply(Matrix { is_transposed: transposes[0], ..first }, second(theirs), out)
     })

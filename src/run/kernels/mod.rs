@@ -30,6 +30,7 @@ pub mod list;
 pub mod matmul;
 pub mod norm;
 pub mod order;
+pub mod parallel;
 pub mod pattern;
 pub mod pictures;
 pub mod pool;

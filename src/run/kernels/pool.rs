@@ -1,7 +1,6 @@
 //! Pooling, in a window or over whole images.
 
-use rayon::prelude::*;
-
+use super::parallel::in_parts;
 use super::reduce::{Reduction, reduce};
 use super::unary;
 use super::window::{Geometry, from_channels_last, places_per_task, to_channels_last};
@@ -24,9 +23,10 @@ pub fn pool(pool: &Pool, image: Array) -> Result<Array> {
     let (pixels, (_, [channels])) = (image.to::<f32>()?, image.last_dims()?);
     let (dims, places) = (geometry.output_dims(channels), places_per_task(channels));
     let mut out = memory::zeros(&dims)?;
-    out.par_chunks_mut((places * channels).max(1))
-        .enumerate()
-        .for_each(|(task, out)| pool_places(&geometry, pool.reducer, &pixels, channels, task * places, out));
+    in_parts(&mut out, places * channels, &|task, out, _| {
+        pool_places(&geometry, pool.reducer, &pixels, channels, task * places, out);
+        Ok(())
+    })?;
     from_channels_last(Array::new(&dims, out)?, pool.window.layout)
 }
 

@@ -3,6 +3,7 @@
 use super::broadcast::unsupported_dtype;
 use crate::error::{Error, Result};
 use crate::run::array::Array;
+use crate::run::real::integer_range;
 use crate::tensor::{DType, Number};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,10 +45,9 @@ impl Ranges<'_> {
 
 /// The least and the greatest integer of a dtype.
 fn levels(dtype: DType) -> Result<(f32, f32)> {
-    let count = 256f64.powi(dtype.width().unwrap_or(0) as i32);
+    let (least, greatest) = integer_range(dtype);
     match dtype.number() {
-        Number::Signed => Ok(((-count / 2.0) as f32, (count / 2.0 - 1.0) as f32)),
-        Number::Unsigned => Ok((0.0, (count - 1.0) as f32)),
+        Number::Signed | Number::Unsigned => Ok((least as f32, greatest as f32)),
         _ => Err(unsupported_dtype(dtype)),
     }
 }

@@ -22,6 +22,12 @@ impl Ragged {
         Self::nested(values, vec![splits])
     }
 
+    /// For kernels that index `values` by its rows.
+    pub fn of_vector(values: Array, splits: Vec<usize>) -> Result<Self> {
+        values.dims_of_rank::<1>()?;
+        Self::new(values, splits)
+    }
+
     pub fn nested(values: Array, levels: Vec<Vec<usize>>) -> Result<Self> {
         let mut count = values.dims().first().copied().filter(|_| !levels.is_empty());
         for splits in levels.iter().rev() {

@@ -4,12 +4,12 @@
 
 use num_traits::Float;
 
-use super::binary::{self, Binary, Loop};
+use super::binary::{self, Binary};
 use super::broadcast::{broadcast_to, compute_dtype, unsupported_dtype};
 use super::layout::marked_axes;
 use super::unary::{self, Unary};
 use crate::error::{Error, Result};
-use crate::run::array::{Array, Layout, Scalar, for_each_row};
+use crate::run::array::{Array, Complex64, Layout, Scalar, for_each_row};
 use crate::tensor::{DType, Number};
 
 /// A row is reduced into this many partial results, which are then combined in pairs. That is fast, and it keeps the
@@ -17,20 +17,6 @@ use crate::tensor::{DType, Number};
 const PARTIALS: usize = 256;
 /// Down a column there are no partial results, so more `f32` terms than this are added in double precision.
 const MAX_SINGLE_TERMS: usize = 1 << 14;
-
-/// Evaluates `$body` with `$each` as the function's loop for the compute type `$wide`.
-macro_rules! with_loop {
-    ($function:expr, $wide:expr, |$each:ident| $body:expr) => {
-        match $wide {
-            DType::Float32 => $function.single.map(|$each| $body),
-            DType::Float64 => $function.double.map(|$each| $body),
-            DType::Int64 => $function.signed.map(|$each| $body),
-            DType::Uint64 => $function.unsigned.map(|$each| $body),
-            _ => $function.complex.map(|$each| $body),
-        }
-        .unwrap_or_else(|| Err(unsupported_dtype($wide)))
-    };
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reduction {
@@ -82,32 +68,45 @@ pub fn reduce(array: Array, reduction: Reduction, axes: &[i64], keeps_dims: bool
     };
     let array = array.cast(wide)?;
     let mut result = broadcast_to(reduction.identity(dtype)?.cast(wide)?, &kept)?;
-    with_loop!(reduction.function(), wide, |each| fold(&mut result, &array, each))?;
+    let function = reduction.function();
+    match (wide, function.single) {
+        (DType::Float32, Some(each)) => {
+            fold(result.slice_mut::<f32>()?, array.slice()?, [&kept, array.dims()], 1, &each)
+        }
+        _ => {
+            let (each, width) = function.on_bytes(wide)?;
+            fold(result.bytes_mut()?, array.bytes(), [&kept, array.dims()], width, &*each);
+        }
+    }
     if reduction == Reduction::Mean && (terms > 0 || dtype.number() == Number::Float) {
         result = binary::DIVIDE.apply(result, Array::scalar(terms as i64)?.cast(wide)?)?;
     }
     result.cast(dtype)?.reshaped(if keeps_dims { &kept } else { &left })
 }
 
-fn fold<T: Scalar>(result: &mut Array, array: &Array, each: Loop<T>) -> Result<()> {
-    let layouts = [&Layout::broadcast(result.dims(), array.rank()), &Layout::dense(array.dims())];
-    let (out, values, mut partials) = (result.slice_mut::<T>()?, array.slice::<T>()?, [T::default(); PARTIALS]);
-    for_each_row(array.dims(), layouts, &mut |[to, from], length, [stride, _]| {
-        let row = &values[from..from + length];
+/// `dims` are those of `out` and of `values`, in which an element takes `width` items.
+fn fold<T: Scalar>(out: &mut [T], values: &[T], dims: [&[usize]; 2], width: usize, each: &dyn Fn(&mut [T], &[T])) {
+    let layouts = [&Layout::broadcast(dims[0], dims[1].len()), &Layout::dense(dims[1])];
+    // Its type is the widest, so that it is aligned for all.
+    let mut room = [Complex64::ZERO; PARTIALS];
+    let partials = &mut bytemuck::cast_slice_mut::<_, T>(&mut room)[..PARTIALS * width];
+    for_each_row(dims[1], layouts, &mut |[to, from], length, [stride, _]| {
+        let (out, row) = (&mut out[to * width..], &values[from * width..][..length * width]);
         if stride != 0 {
-            return each(&mut out[to..to + length], row);
+            return each(&mut out[..row.len()], row);
         }
         let mut count = length.min(PARTIALS);
-        partials[..count].copy_from_slice(&row[..count]);
-        row[count..].chunks(PARTIALS).for_each(|chunk| each(&mut partials[..chunk.len()], chunk));
+        let (first, rest) = row.split_at(count * width);
+        partials[..first.len()].copy_from_slice(first);
+        rest.chunks(PARTIALS * width).for_each(|chunk| each(&mut partials[..chunk.len()], chunk));
         while count > 1 {
-            let (kept, folded) = partials[..count].split_at_mut(count.div_ceil(2));
+            let half = count.div_ceil(2);
+            let (kept, folded) = partials[..count * width].split_at_mut(half * width);
             each(&mut kept[..folded.len()], folded);
-            count = kept.len();
+            count = half;
         }
-        each(&mut out[to..=to], &partials);
+        each(&mut out[..width], partials);
     });
-    Ok(())
 }
 
 /// Combines runs of `length` elements of `source` into `target`. Each pair says where a run starts in the two.
@@ -121,51 +120,34 @@ pub fn combine_runs(
     let (dtype, wide) = (target.dtype(), compute_dtype(target.dtype())?);
     source.require_dtype(dtype)?;
     let (mut target, source) = (target.cast(wide)?, source.cast(wide)?);
-    with_loop!(function, wide, |each| combine_each(&mut target, &source, length, starts, each))?;
-    target.cast(dtype)
-}
-
-fn combine_each<T: Scalar>(
-    target: &mut Array,
-    source: &Array,
-    length: usize,
-    starts: &mut dyn Iterator<Item = (usize, usize)>,
-    each: Loop<T>,
-) -> Result<()> {
-    let (out, values) = (target.slice_mut::<T>()?, source.slice::<T>()?);
-    for (to, from) in starts {
-        let runs = out.get_mut(to..to + length).zip(values.get(from..from + length));
+    let (each, width) = function.on_bytes(wide)?;
+    let (out, values, run) =
+        (target.bytes_mut()?, source.bytes(), |start: usize| start * width..(start + length) * width);
+    for (to, from) in starts.filter(|_| length > 0) {
+        let runs = out.get_mut(run(to)).zip(values.get(run(from)));
         runs.map(|(out, run)| each(out, run)).ok_or_else(|| Error::new("the updates do not suit the indices"))?;
     }
-    Ok(())
+    target.cast(dtype)
 }
 
 /// Running totals along an axis. An `exclusive` total leaves its own element out.
 pub fn cumulate(array: Array, reduction: Reduction, axis: i64, exclusive: bool, reverse: bool) -> Result<Array> {
-    let (dtype, wide, around) = (array.dtype(), compute_dtype(array.dtype())?, array.around(array.axis(axis)?));
-    let (mut array, start) = (array.cast(wide)?, reduction.identity(dtype)?.cast(wide)?);
-    with_loop!(reduction.function(), wide, |each| scan(&mut array, &start, around, [exclusive, reverse], each))?;
-    array.cast(dtype)
-}
-
-fn scan<T: Scalar>(
-    array: &mut Array,
-    start: &Array,
-    [_, size, inner]: [usize; 3],
-    [exclusive, reverse]: [bool; 2],
-    each: Loop<T>,
-) -> Result<()> {
-    let start = start.slice::<T>()?[0];
-    for plane in array.slice_mut::<T>()?.chunks_exact_mut((size * inner).max(1)) {
-        let (mut totals, mut before) = (vec![start; inner], vec![start; inner]);
+    let (dtype, wide, [_, size, inner]) =
+        (array.dtype(), compute_dtype(array.dtype())?, array.around(array.axis(axis)?));
+    let (mut array, (each, width)) = (array.cast(wide)?, reduction.function().on_bytes(wide)?);
+    let start = broadcast_to(reduction.identity(dtype)?.cast(wide)?, &[inner])?;
+    let (mut totals, start, length) = (start.clone(), start.bytes(), inner * width);
+    let (totals, mut before) = (totals.bytes_mut()?, start.to_vec());
+    for plane in array.bytes_mut()?.chunks_exact_mut((size * length).max(1)) {
+        totals.copy_from_slice(start);
         for step in 0..size {
-            let row = &mut plane[if reverse { size - 1 - step } else { step } * inner..][..inner];
-            before.copy_from_slice(&totals);
-            each(&mut totals, row);
-            row.copy_from_slice(if exclusive { &before } else { &totals });
+            let row = &mut plane[if reverse { size - 1 - step } else { step } * length..][..length];
+            before.copy_from_slice(totals);
+            each(totals, row);
+            row.copy_from_slice(if exclusive { &before } else { totals });
         }
     }
-    Ok(())
+    array.cast(dtype)
 }
 
 /// Along the last axis.

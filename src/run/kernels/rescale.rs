@@ -1,10 +1,10 @@
 //! From the sums of a quantised layer to the levels of its output.
 
-use rayon::prelude::*;
-
-use super::fixed_point::{Levels, Multiplier, TASK_ELEMENTS, bytes_of};
+use super::fixed_point::{Levels, Multiplier, sign_flip};
+use super::parallel::{TASK_ELEMENTS, in_parts};
 use crate::error::{Error, Result};
 use crate::run::array::Array;
+use crate::run::memory;
 
 /// The channels' factors are repeated to this length, so that the loop over them is a long one.
 const MIN_PERIOD: usize = 256;
@@ -45,7 +45,7 @@ impl Rescaling {
 
     /// Whether it takes 32-bit sums to bytes.
     pub fn is_narrow(&self) -> bool {
-        self.output.dtype.width() == Some(1) && self.rounding != Rounding::Wide
+        sign_flip(self.output.dtype).is_some() && self.rounding != Rounding::Wide
     }
 
     fn scale(&self, sum: i64, (factor, multiplier): (f64, Multiplier)) -> i64 {
@@ -57,7 +57,8 @@ impl Rescaling {
     }
 
     fn biases(&self, channels: usize, bias: Option<&Array>) -> Result<Vec<i64>> {
-        let biases = bias.map_or(Ok(vec![0; channels].into()), Array::integers)?;
+        memory::require_room(channels, size_of::<i64>())?;
+        let biases = bias.map_or_else(|| Ok(vec![0; channels].into()), Array::integers)?;
         if biases.len() != channels || ![1, channels].contains(&self.factors.len()) {
             return Err(Error::damaged(format!("its bias or its scales do not suit {channels} channels")));
         }
@@ -78,7 +79,7 @@ impl Rescaling {
         let channels = sums.last_dims::<1>()?.1[0].max(1);
         if self.is_narrow() {
             let mut levels = Array::zeros(self.output.dtype, sums.dims())?;
-            self.period(channels, bias)?.rescale_in_parallel(&sums.to()?, bytes_of(&mut levels)?);
+            self.period(channels, bias)?.rescale_in_parallel(&sums.to()?, levels.bytes_mut()?)?;
             return Ok(levels);
         }
         let (mut totals, biases) = (sums.to::<i64>()?.into_owned(), self.biases(channels, bias)?);
@@ -90,9 +91,12 @@ impl Rescaling {
 }
 
 impl Period<'_> {
-    pub fn rescale_in_parallel(&self, sums: &[i32], out: &mut [u8]) {
+    pub fn rescale_in_parallel(&self, sums: &[i32], out: &mut [u8]) -> Result<()> {
         let task = TASK_ELEMENTS.next_multiple_of(self.biases.len());
-        out.par_chunks_mut(task).zip(sums.par_chunks(task)).for_each(|(out, sums)| self.rescale(sums, out));
+        in_parts(out, task, &|index, out, _| {
+            self.rescale(&sums[index * task..][..out.len()], out);
+            Ok(())
+        })
     }
 
     /// The sums start at the first channel.

@@ -109,6 +109,9 @@ fn resample(images: &Array, axis: usize, new: usize, taps: &dyn Fn(usize) -> Tap
     let ([outer, old, inner], mut dims) = (images.around(axis), images.dims().to_vec());
     dims[axis] = new;
     let (source, mut out) = (images.to::<f32>()?, memory::zeros::<f32>(&dims)?);
+    if out.is_empty() {
+        return Array::new(&dims, out);
+    }
     for index in 0..new {
         for (from, weight) in taps(index) {
             for line in 0..outer {

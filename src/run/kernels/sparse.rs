@@ -2,7 +2,8 @@
 
 use super::broadcast::broadcast_to;
 use super::gather::rows;
-use super::layout::concat;
+use super::layout::{concat, inverse};
+use super::order;
 use crate::error::{Error, Result};
 use crate::run::array::{Array, resolve_axis};
 use crate::run::memory;
@@ -56,9 +57,7 @@ impl Sparse {
 
     /// In row-major order.
     pub fn sorted(&self) -> Result<Self> {
-        let mut order: Vec<_> = (0..self.values.count()).collect();
-        order.sort_by_key(|&entry| self.position(entry));
-        self.keep(&order)
+        self.keep(&order::by(self.values.count(), &|one, other| self.position(one).cmp(self.position(other))))
     }
 
     /// Gives each row with no value the `default` at its start. Also returns which rows were empty, and where each
@@ -72,13 +71,11 @@ impl Sparse {
         }
         let total = self.positions.len() / self.dims.len();
         self.values = concat(vec![self.values, broadcast_to(default, &[total - count])?], 0)?;
-        let (mut order, mut places) = ((0..total).collect::<Vec<_>>(), vec![0; total]);
-        order.sort_by_key(|&entry| self.position(entry)[0]);
-        order.iter().enumerate().for_each(|(place, &entry)| places[entry] = place);
+        let order = order::by(total, &|one, other| self.position(one)[0].cmp(&self.position(other)[0]));
         Ok((
             self.keep(&order)?,
             Array::of_flags(&self.dims[..1], is_empty)?,
-            Array::of_sizes(DType::Int64, &places[..count])?,
+            Array::of_sizes(DType::Int64, &inverse(&order)?[..count])?,
         ))
     }
 

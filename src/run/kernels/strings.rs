@@ -26,7 +26,9 @@ impl Collector {
     }
 
     pub fn push_joined(&mut self, parts: &[&[u8]], separator: &[u8]) -> Result<()> {
-        self.reserve(parts.iter().fold(0, |sum: usize, part| sum.saturating_add(part.len() + separator.len())))?;
+        // An empty part counts too, so that the limit bounds the work.
+        let length = |part: &[u8]| (part.len() + separator.len()).max(1);
+        self.reserve(parts.iter().fold(0, |sum: usize, part| sum.saturating_add(length(part))))?;
         self.strings.push(parts.join(separator).into());
         Ok(())
     }

@@ -5,6 +5,7 @@ use hashbrown::HashMap;
 
 use super::broadcast::broadcast_to;
 use super::convert::parse_numbers;
+use super::order;
 use crate::error::{Error, Result};
 use crate::run::array::Array;
 use crate::run::memory::{self, Charge};
@@ -69,12 +70,12 @@ impl Table {
 
     /// The keys and their values, in the order in which they were inserted.
     pub fn contents(&self) -> Result<[Array; 2]> {
-        let mut entries: Vec<_> = self.places.iter().collect();
-        entries.sort_unstable_by_key(|entry| entry.1);
-        let (dims, spelled) = ([entries.len()], entries.into_iter().map(|entry| entry.0.clone()));
+        let entries: Vec<_> = self.places.iter().collect();
+        let order = order::by(entries.len(), &|one, other| entries[one].1.cmp(entries[other].1));
+        let (dims, spelled) = ([entries.len()], order.into_iter().map(|at| entries[at].0.clone()));
         let keys = match self.key_dtype {
             DType::String => Array::of_strings(&dims, spelled.collect())?,
-            dtype => Array::of_bytes(dtype, &dims, &spelled.flatten().collect::<Vec<_>>())?,
+            dtype => Array::of_bytes(dtype, &dims, &spelled.collect::<Vec<_>>().concat())?,
         };
         let values = self.find(&keys, Array::zeros(self.value_dtype, &[])?)?;
         Ok([keys, values])

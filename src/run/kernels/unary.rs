@@ -1,9 +1,9 @@
 //! Element-wise functions of one array.
 
 use num_traits::Float;
-use rayon::prelude::*;
 
 use super::broadcast::{compute_dtype, unsupported_dtype};
+use super::parallel::{TASK_ELEMENTS, in_parts};
 use crate::error::Result;
 use crate::run::array::{Array, Complex64, Scalar};
 use crate::tensor::{DType, Number};
@@ -130,11 +130,18 @@ impl Unary {
     }
 
     /// The result is in the array's buffer where it can be.
+    #[inline(never)]
     pub fn apply(&self, array: Array) -> Result<Array> {
         let (dtype, wide) = (array.dtype(), compute_dtype(array.dtype())?);
         let (mut array, lacking) = (array.cast(wide)?, || unsupported_dtype(dtype));
         match wide {
-            DType::Float32 => in_parts(self.single.ok_or_else(lacking)?, array.slice_mut()?),
+            DType::Float32 => {
+                let function = self.single.ok_or_else(lacking)?;
+                in_parts(array.slice_mut()?, TASK_ELEMENTS, &|_, part, _| {
+                    function(part);
+                    Ok(())
+                })?;
+            }
             DType::Float64 => self.double.ok_or_else(lacking)?(array.slice_mut()?),
             DType::Int64 => self.signed.ok_or_else(lacking)?(array.slice_mut()?),
             DType::Uint64 => self.unsigned.ok_or_else(lacking)?(array.slice_mut()?),
@@ -144,27 +151,25 @@ impl Unary {
     }
 }
 
-/// The cores share a large array.
-fn in_parts(function: fn(&mut [f32]), values: &mut [f32]) {
-    const PART: usize = 1 << 15;
-    if values.len() > PART { values.par_chunks_mut(PART).for_each(function) } else { function(values) }
-}
-
 /// For a function of floats that has parameters. It is computed in double precision.
 pub fn map_reals(array: Array, function: impl Fn(f64) -> f64) -> Result<Array> {
-    let dtype = array.dtype();
-    match dtype.number() {
-        Number::Float if dtype == DType::Float64 => map_in::<f64>(array, function),
-        Number::Float => map_in::<f32>(array.cast(DType::Float32)?, function)?.cast(dtype),
-        _ => Err(unsupported_dtype(dtype)),
-    }
+    let in_singles = |values: &mut [f32]| values.iter_mut().for_each(|value| *value = function((*value).into()) as f32);
+    map_floats(array, &in_singles, &function)
 }
 
-fn map_in<T: Scalar>(mut array: Array, function: impl Fn(f64) -> f64) -> Result<Array> {
-    for value in array.slice_mut::<T>()? {
-        *value = T::from_real(function(value.real()));
+/// Only float32 is common enough for each function to have a loop of its own.
+#[inline(never)]
+fn map_floats(array: Array, in_singles: &dyn Fn(&mut [f32]), function: &dyn Fn(f64) -> f64) -> Result<Array> {
+    let dtype = array.dtype();
+    if dtype.number() != Number::Float {
+        return Err(unsupported_dtype(dtype));
     }
-    Ok(array)
+    let mut array = array.cast(if dtype == DType::Float64 { dtype } else { DType::Float32 })?;
+    match dtype {
+        DType::Float64 => array.slice_mut::<f64>()?.iter_mut().for_each(|value| *value = function(*value)),
+        _ => in_singles(array.slice_mut()?),
+    }
+    array.cast(dtype)
 }
 
 pub fn leaky_relu(array: Array, alpha: f32) -> Result<Array> {

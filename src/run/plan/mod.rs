@@ -8,6 +8,7 @@ mod steps;
 
 pub(super) use program::{Action, Program, Read, Step};
 
+use super::kernels::order;
 use super::memory;
 use crate::analysis::Analysis;
 use crate::error::{Error, Hint, Result};
@@ -103,21 +104,21 @@ impl<'a> Plan<'a> {
 
     /// A clause for each kind of obstacle, such as `Qr: the op is not supported (2 nodes: a, b)`.
     pub fn describe_obstacles(&self) -> Vec<String> {
-        let mut kinds = std::collections::BTreeMap::<String, Vec<&str>>::new();
-        for obstacle in &self.obstacles {
-            let (kind, node) = match obstacle {
-                Obstacle::Unfed(tensor) => ("an input is not fed".to_owned(), self.model.instance(tensor.instance)),
-                Obstacle::Refused(instance, error) => {
-                    let node = self.model.instance(*instance);
-                    (format!("{}: {}", node.op(), error.cause), node)
-                }
-            };
-            kinds.entry(kind).or_default().push(node.name());
-        }
-        let line = |(kind, nodes): (String, Vec<&str>)| match nodes[..] {
-            [only] => format!("{kind} ({only})"),
-            _ => format!("{kind} ({}: {})", counted(nodes.len(), "node"), first_few(&nodes, nodes.len())),
+        let describe = |obstacle: &Obstacle| match obstacle {
+            Obstacle::Unfed(tensor) => ("an input is not fed".to_owned(), self.model.instance(tensor.instance).name()),
+            Obstacle::Refused(instance, error) => {
+                let node = self.model.instance(*instance);
+                (format!("{}: {}", node.op(), error.cause), node.name())
+            }
         };
-        kinds.into_iter().map(line).collect()
+        let all: Vec<_> = self.obstacles.iter().map(describe).collect();
+        let line = |alike: &[usize]| match (&all[alike[0]], alike.len()) {
+            ((kind, only), 1) => format!("{kind} ({only})"),
+            ((kind, _), count) => {
+                format!("{kind} ({}: {})", counted(count, "node"), first_few(alike.iter().map(|&at| all[at].1), count))
+            }
+        };
+        let order = order::by(all.len(), &|one, other| all[one].0.cmp(&all[other].0));
+        order.chunk_by(|&one, &other| all[one].0 == all[other].0).map(line).collect()
     }
 }

@@ -1,8 +1,6 @@
 //! Turning the needed nodes into steps.
 
-use std::collections::BTreeSet;
-
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::needs::{Needs, Wiring, function_of, ignored_inputs, in_call, input_of, result_of, wiring};
 use super::program::{Action, Program, Read, Step, Write};
@@ -100,7 +98,7 @@ impl<'a> Planner<'a> {
     /// Execution order, with each streamed weight just before its first use.
     fn order(&self, graph: &'a Graph) -> Vec<Node<'a>> {
         let is_held_back = |node: &Node<'_>| node.edges().is_empty() && self.streamed(*node).is_some();
-        let mut held: BTreeSet<_> = graph.nodes_of(Trait::Constant).filter(is_held_back).map(Node::id).collect();
+        let mut held: HashSet<_> = graph.nodes_of(Trait::Constant).filter(is_held_back).map(Node::id).collect();
         let others: Vec<_> = graph.sorted_nodes().filter(|node| !held.contains(&node.id())).collect();
         if held.is_empty() {
             return others;
@@ -110,7 +108,7 @@ impl<'a> Planner<'a> {
             order.extend(node.sources().filter(|source| held.remove(&source.id())));
             order.push(node);
         }
-        order.extend(held.into_iter().map(|id| graph.node(id)));
+        order.extend(graph.nodes_of(Trait::Constant).filter(|node| held.contains(&node.id())));
         order
     }
 

@@ -2,10 +2,17 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use bytes::Bytes;
+
 use super::recorded::{Case, cases};
 use crate::analysis::Analysis;
+use crate::error::ErrorKind;
 use crate::model::Node;
-use crate::run::{Array, Limits, Options, Plan, Request, in_main};
+use crate::run::kernels::audio::Mfcc;
+use crate::run::kernels::ragged::Ragged;
+use crate::run::kernels::strings::NGrams;
+use crate::run::kernels::{gather, layout};
+use crate::run::{Array, Limits, Options, Plan, Request, in_main, memory};
 use crate::tensor::DType;
 
 const LIMITS: Limits = Limits { memory: 1 << 20, iterations: 50 };
@@ -17,6 +24,10 @@ fn misfits(array: &Array) -> Vec<Array> {
     let with_last = |size: usize| [&dims[..dims.len().saturating_sub(1)], &[size]].concat();
     let shapes = [vec![], vec![0], vec![2, 0, 3], with_last(0), with_last(1), with_last(7), [dims, &[2]].concat()];
     let mut misfits: Vec<_> = shapes.iter().filter_map(|dims| Array::zeros(dtype, dims).ok()).collect();
+    // Empty, but with rows to index, or with an axis that is too long to loop over.
+    let hollow = [[dims, &[0]].concat(), [&[0], dims.get(1..).unwrap_or_default()].concat()];
+    let long = (1..dims.len()).map(|axis| [&[0], &dims[1..axis], &[1 << 19], &dims[axis + 1..]].concat());
+    misfits.extend(hollow.into_iter().chain(long).filter_map(|dims| Array::zeros(dtype, &dims).ok()));
     let filled = |value: i64| Array::new(dims, vec![value; array.count()]).and_then(|array| array.cast(dtype));
     let extremes = [0, 1, -1, -7, 9, i32::MAX.into(), i32::MIN.into(), i64::MAX, i64::MIN];
     misfits.extend(extremes.into_iter().filter_map(|value| filled(value).ok()));
@@ -72,6 +83,30 @@ fn fault_with_damage(case: &Case) -> Option<String> {
 fn no_input_makes_a_kernel_panic() {
     let faults: Vec<_> = cases().iter().filter_map(fault_with_misfits).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn the_limit_on_memory_bounds_work_on_shared_and_empty_values() {
+    let text = |length| Array::of_strings(&[1], vec![vec![b'a'; length].into()]).unwrap();
+    let grams = NGrams {
+        widths: vec![20_000],
+        separator: Bytes::new(),
+        left_pad: Bytes::new(),
+        right_pad: Bytes::new(),
+        pad_width: None,
+        keeps_short_rows: false,
+    };
+    let mfcc = Mfcc { limits: [20.0, 4000.0], bands: 20_000, coefficients: 20_000 };
+    let errors = memory::limited(LIMITS.memory, || {
+        [
+            layout::tile(&text(10_000), &[10_000]).err(),
+            gather::rows(&text(10_000), &[0; 10_000]).err(),
+            grams.of(&Ragged::new(text(1), vec![0, 1]).unwrap()).err(),
+            mfcc.apply(&Array::zeros(DType::Float32, &[1, 1, 9]).unwrap(), 16_000.0).err(),
+            Array::zeros(DType::Float32, &[0, 1 << 30]).err(),
+        ]
+    });
+    assert_eq!(errors.map(|error| error.map(|error| error.kind)), [Some(ErrorKind::OverLimit); 5]);
 }
 
 #[test]

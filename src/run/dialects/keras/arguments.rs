@@ -8,11 +8,13 @@ use super::layer::{Compute, LayerSite, is_float, single, valid};
 use super::operand::{Operand, promoted};
 use crate::error::Result;
 use crate::run::array::Array;
-use crate::run::kernel::unsupported;
+use crate::run::kernel::{Boxed, unsupported};
 use crate::tensor::DType;
 
 pub const FIRST: &[&str] = &["arg0", "x", "x1"];
 pub const SECOND: &[&str] = &["arg1", "y", "x2", "other", "b"];
+
+type WithOthers = Box<dyn Fn(Array, &[Array]) -> Result<Array> + Send + Sync>;
 
 /// It notes which are read, so that one that would be ignored is refused.
 pub struct Arguments<'a> {
@@ -21,28 +23,34 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
+    #[inline(never)]
     pub fn of(layer: LayerSite<'a>) -> Self {
         Self { layer, read: RefCell::new(vec!["name"]) }
     }
 
+    #[inline(never)]
     pub fn get(&self, keys: &[&'static str]) -> &'a Value {
         self.read.borrow_mut().extend(keys);
         self.layer.call.setting(keys)
     }
 
+    #[inline(never)]
     pub fn flag(&self, keys: &[&'static str]) -> bool {
         keys.iter().filter(|&&key| *self.get(&[key]) == true).count() > 0
     }
 
+    #[inline(never)]
     pub fn int(&self, keys: &[&'static str]) -> Result<Option<i64>> {
         let value = self.get(keys);
         if value.is_null() { Ok(None) } else { valid(keys[0], value.as_i64()).map(Some) }
     }
 
+    #[inline(never)]
     pub fn optional(&self, keys: &[&'static str]) -> Result<Option<Operand>> {
         Some(self.get(keys)).filter(|value| !value.is_null()).map(Operand::new).transpose()
     }
 
+    #[inline(never)]
     pub fn operand(&self, keys: &[&'static str]) -> Result<Operand> {
         valid(keys[0], self.optional(keys)?)
     }
@@ -73,6 +81,11 @@ impl<'a> Arguments<'a> {
         others: Vec<Operand>,
         compute: impl Fn(Array, &[Array]) -> Result<Array> + Send + Sync + 'static,
     ) -> Result<Compute> {
+        self.boxed_unary(others, Box::new(compute))
+    }
+
+    #[inline(never)]
+    fn boxed_unary(&self, others: Vec<Operand>, compute: WithOthers) -> Result<Compute> {
         let first = self.operand(FIRST)?;
         self.require_all_read()?;
         single(move |given| {
@@ -87,6 +100,11 @@ impl<'a> Arguments<'a> {
         operands: Vec<Operand>,
         compute: impl Fn(Vec<Array>) -> Result<Array> + Send + Sync + 'static,
     ) -> Result<Compute> {
+        self.boxed_common(operands, Box::new(compute))
+    }
+
+    #[inline(never)]
+    fn boxed_common(&self, operands: Vec<Operand>, compute: Boxed<Vec<Array>, Array>) -> Result<Compute> {
         self.require_all_read()?;
         single(move |given| Ok(compute(promoted(&operands, &given.inputs)?)?.into()))
     }

@@ -10,6 +10,7 @@ use crate::ops::Scoring;
 use crate::run::array::Array;
 use crate::run::kernel::unsupported;
 use crate::run::kernels::binary::{ADD, AND, LESS_EQUAL, MULTIPLY};
+use crate::run::kernels::generate;
 use crate::run::kernels::layout::{self, expand_dims};
 use crate::run::kernels::matmul::matmul;
 use crate::run::kernels::reduce::{Reduction, reduce};
@@ -183,9 +184,7 @@ impl Lowered {
         let shares = self.softmax(scores.reshaped(&score_dims)?, aligned, attended.len())?;
         let mixed =
             matmul(&shares.clone().reshaped(&flat_dims)?, &shared(value)?, [false; 2])?.reshaped(&output_dims)?;
-        let mut inverse: Vec<_> = (0..order.len()).collect();
-        inverse.sort_by_key(|&at| order[at]);
-        Ok((self.project(heads, given, 3, layout::transpose(mixed, &inverse)?, 2)?, shares))
+        Ok((self.project(heads, given, 3, layout::transpose(mixed, &layout::inverse(&order)?)?, 2)?, shares))
     }
 
     /// Sums over the last `axes` of the input, which are the first of the kernel.
@@ -205,6 +204,6 @@ impl Lowered {
 }
 
 fn causal_mask(queries: usize, keys: usize) -> Result<Array> {
-    let steps = |count: usize| Array::vector((0..count as i64).collect());
+    let steps = |count: usize| generate::counted(count, |step| step as i64);
     LESS_EQUAL.apply(steps(keys)?, expand_dims(steps(queries)?, 1)?)
 }

@@ -34,10 +34,10 @@ pub fn op_layer(layer: LayerSite<'_>) -> Result<Compute> {
     Ok(Box::new(move |_, given| {
         let arrays = operands.iter().map(|operand| operand.resolve(&given.inputs)).collect::<Result<Vec<_>>>()?;
         let outputs = match &kernel {
-            Kernel::Pure(compute) => compute(Inputs(arrays.into_iter().map(Some).collect()))?,
+            Kernel::Pure(compute) => compute(Inputs::of(arrays))?,
             Kernel::General(_) | Kernel::Forward => arrays,
         };
-        Ok(outputs.into_iter().map(Value::Array).collect())
+        Ok(Value::of_arrays(outputs))
     }))
 }
 

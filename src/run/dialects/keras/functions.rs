@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::operation::{Activation, Einsum};
 use crate::ops::Family;
 use crate::run::array::Array;
-use crate::run::kernel::unsupported;
+use crate::run::kernel::{Boxed, unsupported};
 use crate::run::kernels::binary::{self, Binary};
 use crate::run::kernels::reduce::{Reduction, cumulate, reduce};
 use crate::run::kernels::unary::{self, Unary};
@@ -112,11 +112,7 @@ fn of_two(layer: LayerSite<'_>, function: Binary) -> Result<Compute> {
     arguments.common(arguments.pair()?, move |pair| function.fold(pair))
 }
 
-fn with_pair(
-    layer: LayerSite<'_>,
-    function: Binary,
-    prepare: impl Fn(Array) -> Result<Array> + Send + Sync + 'static,
-) -> Result<Compute> {
+fn with_pair(layer: LayerSite<'_>, function: Binary, prepare: Boxed<Array, Array>) -> Result<Compute> {
     let arguments = Arguments::of(layer);
     arguments
         .common(arguments.pair()?, move |pair| function.fold(pair.into_iter().map(&prepare).collect::<Result<_>>()?))
@@ -125,14 +121,15 @@ fn with_pair(
 /// TensorFlow divides wide integers in double precision.
 fn quotient(layer: LayerSite<'_>, function: Binary) -> Result<Compute> {
     let is_keras_3 = layer.is_keras_3();
-    with_pair(layer, function, move |x| {
+    let to_float = move |x: Array| {
         let is_single = is_keras_3 || x.dtype().width() < Some(4);
         as_float(x, if is_single { DType::Float32 } else { DType::Float64 })
-    })
+    };
+    with_pair(layer, function, Box::new(to_float))
 }
 
 fn logical(layer: LayerSite<'_>, function: Binary) -> Result<Compute> {
-    with_pair(layer, function, |x| x.cast(DType::Bool))
+    with_pair(layer, function, Box::new(|x| x.cast(DType::Bool)))
 }
 
 fn clip(layer: LayerSite<'_>) -> Result<Compute> {

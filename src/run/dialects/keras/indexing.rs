@@ -12,6 +12,7 @@ use crate::run::kernel::unsupported;
 use crate::run::kernels::resize::{self, Grid};
 use crate::run::kernels::slicing::{self, Masks};
 use crate::run::kernels::{broadcast, gather, layout};
+use crate::run::value;
 use crate::tensor::DType;
 
 pub const TABLE: Table = &[
@@ -73,7 +74,7 @@ fn several(
 ) -> Result<Compute> {
     let first = arguments.operand(FIRST)?;
     arguments.require_all_read()?;
-    Ok(Box::new(move |_, given| Ok(compute(first.resolve(&given.inputs)?)?.into_iter().map(Into::into).collect())))
+    Ok(Box::new(move |_, given| compute(first.resolve(&given.inputs)?).map(value::Value::of_arrays)))
 }
 
 /// Python's `x[...]`, with slices, integers, `...` and `None`.

@@ -8,7 +8,7 @@ use std::ops::{Deref, Range};
 use crate::error::{Error, Result};
 use crate::operation::KerasCall;
 use crate::run::array::Array;
-use crate::run::kernel::{Context, Inputs, Operands, Site, unsupported};
+use crate::run::kernel::{Boxed, Context, Inputs, Operands, Site, unsupported};
 use crate::run::kernels::broadcast::select;
 use crate::run::value::Value;
 use crate::tensor::{DType, Number};
@@ -34,6 +34,7 @@ impl<'a> Deref for LayerSite<'a> {
 
 impl LayerSite<'_> {
     /// The dtype in which it computes with floats.
+    #[inline(never)]
     pub fn dtype(self) -> DType {
         self.site.node.output(0).dtype().filter(|&dtype| is_float(dtype)).unwrap_or(DType::Float32)
     }
@@ -60,13 +61,18 @@ impl LayerSite<'_> {
         }
     }
 
+    #[inline(never)]
     pub fn count(self, key: &str) -> Result<usize> {
         valid(key, self.setting(&[key]).as_u64().filter(|&count| count < 1 << 31).map(|count| count as usize))
     }
 }
 
 pub fn valid<T>(key: &str, value: Option<T>) -> Result<T> {
-    value.ok_or_else(|| Error::unsupported(format!("its setting {key} is missing, or of a kind that is not supported")))
+    #[inline(never)]
+    fn invalid(key: &str) -> Error {
+        Error::unsupported(format!("its setting {key} is missing, or of a kind that is not supported"))
+    }
+    value.ok_or_else(|| invalid(key))
 }
 
 pub fn stored<T>(weight: Option<T>) -> Result<T> {
@@ -94,11 +100,13 @@ impl Given {
     }
 
     /// A mask that is passed as an argument counts before the one that came with the input.
+    #[inline(never)]
     pub fn mask_or(&self, argument: Option<usize>, position: usize) -> Result<Option<Array>> {
         let passed = argument.map(|argument| self.inputs.get(argument)?.clone().cast(DType::Bool)).transpose()?;
         Ok(passed.or_else(|| self.mask(position)))
     }
 
+    #[inline(never)]
     pub fn get_as(&self, position: usize, dtype: DType) -> Result<Array> {
         self.inputs.get(position)?.clone().cast(dtype)
     }
@@ -113,12 +121,20 @@ pub fn masked(array: Array, mask: Option<Array>) -> Value {
 
 /// For a layer with one output.
 pub fn single(compute: impl Fn(Given) -> Result<Value> + Send + Sync + 'static) -> Result<Compute> {
-    Ok(Box::new(move |_, given| Ok(vec![compute(given)?])))
+    #[inline(never)]
+    fn boxed(compute: Boxed<Given, Value>) -> Result<Compute> {
+        Ok(Box::new(move |_, given| Ok(vec![compute(given)?])))
+    }
+    boxed(Box::new(compute))
 }
 
 /// For a function of the first input that drops its mask.
 pub fn of_input(change: impl Fn(Array) -> Result<Array> + Send + Sync + 'static) -> Result<Compute> {
-    single(move |mut given| change(given.inputs.take(0)?).map(Value::Array))
+    #[inline(never)]
+    fn boxed(change: Boxed<Array, Array>) -> Result<Compute> {
+        single(move |mut given| change(given.inputs.take(0)?).map(Value::Array))
+    }
+    boxed(Box::new(change))
 }
 
 /// A mask with axes of size 1 after its own, so that it broadcasts to a tensor of this rank.

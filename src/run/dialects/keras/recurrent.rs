@@ -3,16 +3,16 @@
 use super::layer::{Compute, Given, LayerSite, Table, masked, stored, widened};
 use super::merging::combine;
 use crate::error::{Error, Result};
-use crate::operation::{Activation, Cell, CellWeights, Conv, Directions, Kind, Layout, Operation, Padding, Recurrent};
+use crate::operation::{Cell, CellWeights, Conv, Directions, Kind, Layout, Operation, Padding, Recurrent};
 use crate::operation::{FilterLayout, Window, describe_keras};
 use crate::ops::{CellKind, ConvKind};
 use crate::run::array::Array;
 use crate::run::dialects::described;
 use crate::run::kernel::{Context, Inputs, unsupported};
-use crate::run::kernels::activation::{self, activate};
+use crate::run::kernels::activation;
 use crate::run::kernels::binary::{ADD, MULTIPLY, SUBTRACT};
 use crate::run::kernels::broadcast::select;
-use crate::run::kernels::layout::{self, split_evenly};
+use crate::run::kernels::layout::{self, equal_parts, split_evenly};
 use crate::run::kernels::matmul::matmul;
 use crate::run::value::Value;
 use crate::tensor::DType;
@@ -58,7 +58,6 @@ fn recurrent(layer: LayerSite<'_>) -> Result<Compute> {
         return unsupported("its cell");
     };
     let inner = if description.backward.is_some() { layer.wrapped(&layer.call.config["layer"]) } else { layer.call };
-
     let inner = LayerSite { call: inner, ..layer };
     if inner.real(&["dropout"]) > Some(0.0) || inner.real(&["recurrent_dropout"]) > Some(0.0) {
         layer.refuse_settings(&["training"])?;
@@ -130,7 +129,7 @@ impl Recipe {
         let kernel = |part| self.cudnn_gates.into_iter().try_fold(whole(part)?, from_cudnn);
         let kernels = [kernel(&self.parts[0])?, kernel(&self.parts[1])?];
         let biases = match (!self.parts[2].is_empty()).then(|| whole(&self.parts[2])).transpose()? {
-            Some(both) if self.resets_after || self.cudnn_gates.is_some() => gates::<2>(&both, 0)?.map(Some),
+            Some(both) if self.resets_after || self.cudnn_gates.is_some() => equal_parts::<2>(&both, 0)?.map(Some),
             bias => [bias, None],
         };
         let mut split_kernel = Vec::new();
@@ -163,14 +162,6 @@ fn convolutions(layer: LayerSite<'_>, window: &Window) -> Result<[Operation; 2]>
     Ok([window.clone(), of_state].map(|window| Kind::Conv(Conv { window, filter: Some(1), ..conv.clone() }).into()))
 }
 
-fn gates<const N: usize>(array: &Array, axis: i64) -> Result<[Array; N]> {
-    split_evenly(array, axis, N)?.try_into().map_err(|_| Error::new(format!("{array} does not hold {N} gates")))
-}
-
-fn apply(activation: &Option<Activation>, array: Array) -> Result<Array> {
-    activation.iter().try_fold(array, |array, activation| activate(activation, array))
-}
-
 impl Loaded<'_> {
     /// Side 0 is the input, and side 1 the last output.
     fn project(&self, side: usize, array: &Array) -> Result<Array> {
@@ -194,12 +185,15 @@ impl Loaded<'_> {
             let (_, [units, _]) = self.kernels[1].last_dims()?;
             *states = vec![Array::zeros(driven.dtype(), &[positions, &[units]].concat())?; self.state_count()];
         }
-        let (gate, squash) = (|it| apply(&cell.gate_activation, it), |it| apply(&cell.activation, it));
+        let (gate, squash) = (
+            |it| activation::optional(cell.gate_activation.as_ref(), it),
+            |it| activation::optional(cell.activation.as_ref(), it),
+        );
         let last = &states[0];
         match cell.kind {
             CellKind::Simple | CellKind::Svdf => Ok(vec![squash(ADD.apply(driven, self.project(1, last)?)?)?]),
             CellKind::Lstm => {
-                let [input, forget, candidate, output] = gates(&ADD.apply(driven, self.project(1, last)?)?, -1)?;
+                let [input, forget, candidate, output] = equal_parts(&ADD.apply(driven, self.project(1, last)?)?, -1)?;
                 let kept = MULTIPLY.apply(gate(forget)?, states[1].clone())?;
                 let memory = ADD.apply(kept, MULTIPLY.apply(gate(input)?, squash(candidate)?)?)?;
                 Ok(vec![MULTIPLY.apply(gate(output)?, squash(memory.clone())?)?, memory])
@@ -209,17 +203,17 @@ impl Loaded<'_> {
     }
 
     fn gru(&self, driven: &Array, last: &Array) -> Result<Array> {
-        let (cell, [update, reset, candidate]) = (&self.recipe.cell, gates(driven, -1)?);
-        let gate = |driven, recalled| apply(&cell.gate_activation, ADD.apply(driven, recalled)?);
+        let (cell, [update, reset, candidate]) = (&self.recipe.cell, equal_parts(driven, -1)?);
+        let gate = |driven, recalled| activation::optional(cell.gate_activation.as_ref(), ADD.apply(driven, recalled)?);
         let (update, recalled) = if let [of_gates, of_candidate] = &self.split_kernel[..] {
-            let [for_update, for_reset] = gates(&matmul(last, of_gates, [false; 2])?, -1)?;
+            let [for_update, for_reset] = equal_parts(&matmul(last, of_gates, [false; 2])?, -1)?;
             let after_reset = MULTIPLY.apply(gate(reset, for_reset)?, last.clone())?;
             (gate(update, for_update)?, matmul(&after_reset, of_candidate, [false; 2])?)
         } else {
-            let [for_update, for_reset, for_candidate] = gates(&self.project(1, last)?, -1)?;
+            let [for_update, for_reset, for_candidate] = equal_parts(&self.project(1, last)?, -1)?;
             (gate(update, for_update)?, MULTIPLY.apply(gate(reset, for_reset)?, for_candidate)?)
         };
-        let candidate = apply(&cell.activation, ADD.apply(candidate, recalled)?)?;
+        let candidate = activation::optional(cell.activation.as_ref(), ADD.apply(candidate, recalled)?)?;
         ADD.apply(MULTIPLY.apply(update, SUBTRACT.apply(last.clone(), candidate.clone())?)?, candidate)
     }
 }

@@ -31,8 +31,8 @@ pub fn at_each_step(layer: LayerSite<'_>, inner: Compute) -> Result<Compute> {
     Ok(Box::new(move |run, mut given: Given| {
         let (leading, mask) = (batch_and_steps(given.inputs.get(0)?)?, given.mask_or(argument, 0)?);
         for &position in positions.iter().chain(&argument) {
-            given.masks[position] = given.mask(position).map(joined).transpose()?;
             given.inputs.0[position] = Some(joined(given.inputs.take(position)?)?);
+            given.masks[position] = given.mask(position).map(joined).transpose()?;
         }
         let apart = |array: Array| {
             let dims = [&leading[..], array.dims().get(1..).unwrap_or_default()].concat();

@@ -118,10 +118,7 @@ fn bitcast(array: &Array, dtype: DType) -> Result<Array> {
 }
 
 fn invert_permutation(inputs: Inputs) -> Result<Array> {
-    let order = inputs.sizes(0)?;
-    let mut inverse: Vec<_> = (0..order.len()).collect();
-    inverse.sort_by_key(|&at| order[at]);
-    Array::of_sizes(inputs.get(0)?.dtype(), &inverse)
+    Array::of_sizes(inputs.get(0)?.dtype(), &layout::inverse(&inputs.sizes(0)?)?)
 }
 
 fn reverse_flagged(inputs: Inputs) -> Result<Array> {

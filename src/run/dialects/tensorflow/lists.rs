@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::run::array::Array;
-use crate::run::kernel::{Inputs, Kernel, Row, Site, general, row};
+use crate::run::kernel::{Change, Inputs, Kernel, Row, Site, general, row, with_state};
 use crate::run::kernels::list::List;
 use crate::run::value::{Resource, Value};
 use crate::tensor::{DType, Shape};
@@ -122,19 +122,28 @@ fn new_list(site: &Site<'_>, shape_position: usize, fill: fn(&mut List, &Inputs)
 
 /// A loop hands its list on from turn to turn, so it is nearly always changed in place.
 fn change_list(change: impl Fn(&mut List, Inputs) -> Result<Option<Array>> + Send + Sync + 'static) -> Result<Kernel> {
-    general(move |_, mut inputs| {
-        let mut list =
-            Arc::try_unwrap(inputs.value(0)?.into_variant::<List>()?).or_else(|shared| shared.duplicate())?;
-        let taken = change(&mut list, inputs.into_inputs()?)?;
-        Ok([Value::variant(list)].into_iter().chain(taken.map(Value::Array)).collect())
-    })
+    #[inline(never)]
+    fn boxed(change: Change<List, Option<Array>>) -> Result<Kernel> {
+        general(move |_, mut inputs| {
+            let mut list =
+                Arc::try_unwrap(inputs.value(0)?.into_variant::<List>()?).or_else(|shared| shared.duplicate())?;
+            let taken = change(&mut list, inputs.into_inputs()?)?;
+            Ok([Value::variant(list)].into_iter().chain(taken.map(Value::Array)).collect())
+        })
+    }
+    boxed(Box::new(change))
 }
 
 fn read_list(read: impl Fn(&List, Inputs) -> Result<Vec<Array>> + Send + Sync + 'static) -> Result<Kernel> {
-    general(move |_, mut inputs| {
-        let list = inputs.value(0)?.into_variant::<List>()?;
-        Ok(read(&list, inputs.into_inputs()?)?.into_iter().map(Value::Array).collect())
-    })
+    type Read = Box<dyn Fn(&List, Inputs) -> Result<Vec<Array>> + Send + Sync>;
+    #[inline(never)]
+    fn boxed(read: Read) -> Result<Kernel> {
+        general(move |_, mut inputs| {
+            let list = inputs.value(0)?.into_variant::<List>()?;
+            read(&list, inputs.into_inputs()?).map(Value::of_arrays)
+        })
+    }
+    boxed(Box::new(read))
 }
 
 struct TensorArray {
@@ -159,7 +168,7 @@ fn tensor_array(site: &Site<'_>) -> Result<Kernel> {
 }
 
 fn use_array(work: impl Fn(&mut TensorArray, Inputs) -> Result<Vec<Array>> + Send + Sync + 'static) -> Result<Kernel> {
-    general(move |_, inputs| inputs.with_resource(&work))
+    with_state(Box::new(work))
 }
 
 fn write_array(write: fn(&mut TensorArray, &Inputs) -> Result<()>) -> Result<Kernel> {

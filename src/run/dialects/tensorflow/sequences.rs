@@ -36,10 +36,6 @@ fn project(x: Array, state: Array, kernel: &Array, bias: &Array) -> Result<Array
     ADD.apply(matmul(&layout::concat(vec![x, state], 1)?, kernel, [false; 2])?, bias.clone())
 }
 
-fn gates<const N: usize>(sums: &Array) -> Result<[Array; N]> {
-    Inputs(layout::split_evenly(sums, 1, N)?.into_iter().map(Some).collect()).first()
-}
-
 struct Lstm {
     /// Only the ops that have one keep the forget gate third, after the candidate.
     forget_bias: Option<f32>,
@@ -56,7 +52,7 @@ impl Lstm {
     /// The input gate, the state, the forget and output gates, the candidate, the squashed state, and the output.
     fn step(&self, x: Array, state: Array, output: Array, weights: &[Array; 5]) -> Result<[Array; 7]> {
         let [kernel, peep_input, peep_forget, peep_output, bias] = weights;
-        let [input, mut forget, mut candidate, out] = gates(&project(x, output, kernel, bias)?)?;
+        let [input, mut forget, mut candidate, out] = layout::equal_parts(&project(x, output, kernel, bias)?, 1)?;
         if let Some(forget_bias) = self.forget_bias {
             (forget, candidate) = (unary::map_reals(candidate, |sum| sum + f64::from(forget_bias))?, forget);
         }
@@ -99,7 +95,8 @@ impl Lstm {
 /// The reset and update gates, the candidate, and the output.
 fn gru_step(inputs: Inputs) -> Result<Vec<Array>> {
     let [x, state, gate_kernel, kernel, gate_bias, bias] = inputs.first()?;
-    let [reset, update] = gates(&SIGMOID.apply(project(x.clone(), state.clone(), &gate_kernel, &gate_bias)?)?)?;
+    let gates = SIGMOID.apply(project(x.clone(), state.clone(), &gate_kernel, &gate_bias)?)?;
+    let [reset, update] = layout::equal_parts(&gates, 1)?;
     let candidate = TANH.apply(project(x, MULTIPLY.apply(state.clone(), reset.clone())?, &kernel, &bias)?)?;
     let kept = MULTIPLY.apply(SUBTRACT.apply(state, candidate.clone())?, update.clone())?;
     Ok(vec![reset, update, candidate.clone(), ADD.apply(kept, candidate)?])

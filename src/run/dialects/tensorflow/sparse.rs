@@ -9,6 +9,7 @@ use crate::run::kernels::reduce::Reduction;
 use crate::run::kernels::segment::{self, Empty};
 use crate::run::kernels::sparse::{self, Sparse};
 use crate::run::kernels::{binary, broadcast, gather, generate, layout};
+use crate::run::memory;
 use crate::tensor::DType;
 
 pub const ROWS: &[Row] = &[
@@ -192,6 +193,7 @@ fn ranges(inputs: Inputs) -> Result<Ragged> {
     let bounds: [Array; 3] = inputs.first()?;
     let dims = bounds.iter().try_fold(vec![1], |dims, bound| broadcast::common_dims(&dims, bound.dims()))?;
     let [count] = dims[..] else { return Err(Error::new("the bounds of the ranges are no vectors")) };
+    memory::require_room(count, memory::ARRAY_BYTES)?;
     let mut rows = vec![Array::zeros(bounds[0].dtype(), &[0])?];
     for index in 0..count {
         let [start, limit, step] =

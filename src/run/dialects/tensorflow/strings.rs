@@ -168,7 +168,7 @@ fn n_grams(site: &Site<'_>) -> Result<Kernel> {
         if words.count() == 0 {
             return Ok(vec![words, Array::zeros(splits.dtype(), splits.dims())?]);
         }
-        let made = grams.of(&Ragged::new(words, splits.sizes()?)?)?;
+        let made = grams.of(&Ragged::of_vector(words, splits.sizes()?)?)?;
         Ok([vec![made.values.clone()], made.splits(splits.dtype())?].concat())
     })
 }
@@ -225,7 +225,7 @@ fn encode_unicode(site: &Site<'_>) -> Result<Kernel> {
     site.choice("output_encoding", &[("UTF-8", ())])?;
     let replacement = replacement(site)?;
     one(move |mut inputs| {
-        let (rows, mut texts) = (Ragged::new(inputs.take(0)?, inputs.sizes(1)?)?, Collector::default());
+        let (rows, mut texts) = (Ragged::of_vector(inputs.take(0)?, inputs.sizes(1)?)?, Collector::default());
         let letter = |&code: &i32| {
             char::from_u32(code as u32).map(|letter| Ok(Some(letter))).unwrap_or_else(|| replacement.clone())
         };

@@ -9,7 +9,7 @@ use crate::error::{Error, Hint, Result};
 use crate::model::Node;
 use crate::ops::Trait;
 use crate::run::array::Array;
-use crate::run::kernel::{Inputs, Kernel, Row, Site, general, row, state_name, unsupported};
+use crate::run::kernel::{Inputs, Kernel, Row, Site, general, row, state_name, unsupported, with_state};
 use crate::run::kernels::table::{self, Field, Table};
 use crate::run::value::{Resource, Value};
 use crate::source::{Member, Place};
@@ -82,7 +82,7 @@ fn new_table(site: &Site<'_>) -> Result<Kernel> {
 }
 
 fn use_table(work: impl Fn(&mut State, Inputs) -> Result<Vec<Array>> + Send + Sync + 'static) -> Result<Kernel> {
-    general(move |_, inputs| inputs.with_resource(&work))
+    with_state(Box::new(work))
 }
 
 fn fill_from_asset(site: &Site<'_>) -> Result<Kernel> {

@@ -4,7 +4,7 @@ use super::indexing::{masks, require_checked_indices, selection};
 use super::random::BLOCKS_FOR_EACH;
 use crate::error::{Error, Result};
 use crate::run::array::Array;
-use crate::run::kernel::{Inputs, Kernel, Row, Site, general, row, state_name};
+use crate::run::kernel::{Inputs, Kernel, Row, Site, general, row, state_name, with_state};
 use crate::run::kernels::binary::{self, Binary};
 use crate::run::kernels::gather::{self, Places};
 use crate::run::value::{Resource, Value, Variable};
@@ -13,9 +13,7 @@ pub const ROWS: &[Row] = &[
     row("VarHandleOp", |site| variable(site, Value::Resource)),
     row("Variable VariableV2", |site| variable(site, Value::Reference)),
     row("VarIsInitializedOp IsVariableInitialized", |_| {
-        general(|_, inputs| {
-            inputs.with_resource(&|it: &mut Variable, _| Ok(vec![Array::of_flags(&[], [it.0.is_ok()])?]))
-        })
+        with_state(Box::new(|it: &mut Variable, _| Ok(vec![Array::of_flags(&[], [it.0.is_ok()])?])))
     }),
     row("ReadVariableOp", |_| read(|value, _| Ok(value))),
     row("VariableShape", |site| {
@@ -42,7 +40,7 @@ pub const ROWS: &[Row] = &[
             selection(&inputs, masks)?.write(inputs.take(0)?, inputs.take(4)?)
         })
     }),
-    row("RngReadAndSkip", |_| general(|_, inputs| inputs.with_resource(&advance_generator))),
+    row("RngReadAndSkip", |_| with_state(Box::new(advance_generator))),
 ];
 
 /// One with no stored value is no obstacle, since the graph may assign it before reading it.
@@ -57,22 +55,26 @@ fn variable(site: &Site<'_>, handle: fn(Resource) -> Value) -> Result<Kernel> {
 }
 
 fn read(compute: impl Fn(Array, Inputs) -> Result<Array> + Send + Sync + 'static) -> Result<Kernel> {
-    general(move |_, inputs| {
-        inputs.with_resource(&|it: &mut Variable, inputs| Ok(vec![compute(it.0.clone()?, inputs)?]))
-    })
+    with_state(Box::new(move |it: &mut Variable, inputs| Ok(vec![compute(it.0.clone()?, inputs)?])))
 }
 
 /// Sets the variable at the first input to a function of its value and the inputs, and gives a reference to it.
 fn write(change: impl Fn(Result<Array>, Inputs) -> Result<Array> + Send + Sync + 'static) -> Result<Kernel> {
-    general(move |_, mut inputs| {
-        let (resource, inputs) = (inputs.resource(0)?, inputs.into_inputs()?);
-        resource.with(|variable: &mut Variable| {
-            // Taking the value out lets the change reuse its buffer.
-            let old = std::mem::replace(&mut variable.0, Err(Error::new("an earlier write to the variable failed")));
-            change(old, inputs).map(|new| variable.0 = Ok(new))
-        })?;
-        Ok(vec![Value::Reference(resource)])
-    })
+    type Write = Box<dyn Fn(Result<Array>, Inputs) -> Result<Array> + Send + Sync>;
+    #[inline(never)]
+    fn boxed(change: Write) -> Result<Kernel> {
+        general(move |_, mut inputs| {
+            let (resource, inputs) = (inputs.resource(0)?, inputs.into_inputs()?);
+            resource.with(|variable: &mut Variable| {
+                // Taking the value out lets the change reuse its buffer.
+                let old =
+                    std::mem::replace(&mut variable.0, Err(Error::new("an earlier write to the variable failed")));
+                change(old, inputs).map(|new| variable.0 = Ok(new))
+            })?;
+            Ok(vec![Value::Reference(resource)])
+        })
+    }
+    boxed(Box::new(change))
 }
 
 fn scatter(

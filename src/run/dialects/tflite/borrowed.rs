@@ -11,6 +11,7 @@ use crate::run::kernel::{Inputs, Kernel, Site, many};
 use crate::tensor::DType;
 
 /// The kernel of a TensorFlow op that takes the same inputs. Options have the names of its attributes.
+#[inline(never)]
 pub fn like(site: &Site<'_>, op: &str) -> Result<Kernel> {
     like_with(site, op, Vec::new())
 }
@@ -35,11 +36,17 @@ pub fn around(
     before: impl Fn(&mut Inputs) -> Result<()> + Send + Sync + 'static,
     after: impl Fn(usize, Array) -> Result<Array> + Send + Sync + 'static,
 ) -> Result<Kernel> {
-    let Kernel::Pure(compute) = kernel else { return Err(Error::internal("its kernel has state")) };
-    many(move |mut inputs| {
-        before(&mut inputs)?;
-        compute(inputs)?.into_iter().enumerate().map(|(port, output)| after(port, output)).collect()
-    })
+    type Before = Box<dyn Fn(&mut Inputs) -> Result<()> + Send + Sync>;
+    type After = Box<dyn Fn(usize, Array) -> Result<Array> + Send + Sync>;
+    #[inline(never)]
+    fn boxed(kernel: Kernel, before: Before, after: After) -> Result<Kernel> {
+        let Kernel::Pure(compute) = kernel else { return Err(Error::internal("its kernel has state")) };
+        many(move |mut inputs| {
+            before(&mut inputs)?;
+            compute(inputs)?.into_iter().enumerate().map(|(port, output)| after(port, output)).collect()
+        })
+    }
+    boxed(kernel, Box::new(before), Box::new(after))
 }
 
 /// Casts each output to the dtype that the file states.

@@ -6,14 +6,14 @@ use crate::model::Output;
 use crate::operation::Activation;
 use crate::run::array::Array;
 use crate::run::kernel::{Inputs, Kernel, Site, one, unsupported};
-use crate::run::kernels::activation::{self, activate};
+use crate::run::kernels::activation;
 use crate::run::kernels::fixed_point::{Levels, dequantize};
-use crate::tensor::{DType, Number, Quantization};
+use crate::run::real::applying;
+use crate::tensor::{DType, Quantization};
 
 /// Converters leave scales on floats too, which mean nothing.
 pub fn quantization(tensor: Output<'_>) -> Option<&Quantization> {
-    let is_integer = matches!(tensor.dtype()?.number(), Number::Signed | Number::Unsigned);
-    tensor.quantization().filter(|it| is_integer && it.scales.iter().any(|&scale| scale != 0.0))
+    applying(tensor.quantization(), tensor.dtype()?)
 }
 
 /// `None` if the tensor is not quantised.
@@ -70,7 +70,7 @@ pub fn in_reals(site: &Site<'_>, kernel: Kernel) -> Result<Kernel> {
         Ok(())
     };
     around(kernel, before, move |_, result| {
-        let result = fused.iter().try_fold(result, |result, fused| activate(fused, result))?;
+        let result = activation::optional(fused.as_ref(), result)?;
         output.map_or(Ok(result.clone()), |levels| levels.quantize(&result))
     })
 }

@@ -9,7 +9,7 @@ use crate::ops::CellKind;
 use crate::run::array::Array;
 use crate::run::dialects::described::describe;
 use crate::run::kernel::{Inputs, Kernel, Row, Site, general, row, unsupported};
-use crate::run::kernels::activation::{self, activate};
+use crate::run::kernels::activation;
 use crate::run::kernels::binary::{ADD, MULTIPLY};
 use crate::run::kernels::broadcast::broadcast_to;
 use crate::run::kernels::fixed_point::round_to_own_range;
@@ -52,7 +52,7 @@ fn recurrent(site: &Site<'_>) -> Result<Kernel> {
         };
         let states = run.resource(&name, &|| Resource::new(first.clone()));
         let outputs = states.with(|states: &mut Vec<Array>| sweep(&layer, inputs.get(layer.input)?, states, &step))?;
-        Ok(outputs.into_iter().map(Value::Array).collect())
+        Ok(Value::of_arrays(outputs))
     })
 }
 
@@ -152,7 +152,7 @@ fn required(gates: &[Option<Gate>], index: usize) -> Result<&Gate> {
 }
 
 fn activated(cell: &Cell, array: Array) -> Result<Array> {
-    cell.activation.iter().try_fold(array, |array, activation| activate(activation, array))
+    activation::optional(cell.activation.as_ref(), array)
 }
 
 fn clipped(array: Array, limit: Option<f64>) -> Result<Array> {
