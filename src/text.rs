@@ -73,6 +73,11 @@ pub fn path_operand(path: &Path) -> String {
     if text.starts_with('-') && text != "-" { format!("./{text}") } else { text.into_owned() }
 }
 
+/// The most that a letter adds to the width of a text. A variation selector has none, but may widen the one before it.
+pub fn most_columns(letter: char) -> usize {
+    if matches!(letter, '\u{fe00}'..='\u{fe0f}') { 1 } else { letter.width().unwrap_or(1) }
+}
+
 /// Fits `text` into `width` columns by dropping its middle: the end of a name says the most.
 pub fn elide_middle(text: &str, width: usize) -> Cow<'_, str> {
     if text.width() <= width {
@@ -87,7 +92,7 @@ pub fn elide_middle(text: &str, width: usize) -> Cow<'_, str> {
 fn bytes_that_fit(letters: impl Iterator<Item = char>, width: usize) -> usize {
     let mut used = 0;
     let fits = |letter: &char| {
-        used += letter.width().unwrap_or(1);
+        used += most_columns(*letter);
         used <= width
     };
     letters.take_while(fits).map(char::len_utf8).sum()

@@ -145,7 +145,7 @@ impl Canvas<'_> {
         let mark = card.undrawn.iter().find(fits).or(card.undrawn.last()).map_or("", String::as_str);
         let room = (inside - 2).saturating_sub(if mark.is_empty() { 0 } else { mark.width() + 1 });
         let name = elide_middle(&card.name, room);
-        let name = format!(" {name}{:1$}", "", inside - 1 - name.width());
+        let name = format!(" {name}{:1$}", "", (inside - 1).saturating_sub(name.width()));
         self.text(
             (x + 1, y + 1),
             &name,

@@ -6,12 +6,12 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::pane::split_top;
 use super::shorten::shortened_among;
 use crate::tensor::{DType, Shape};
-use crate::text::{elide_middle, escape};
+use crate::text::{elide_middle, escape, most_columns};
 use crate::tui::theme;
 
 /// Bars of each height.
@@ -47,7 +47,7 @@ pub fn cut_short(text: &str, width: usize) -> String {
     }
     let mut used = 1;
     let fits = |letter: &char| {
-        used += letter.width().unwrap_or(1);
+        used += most_columns(*letter);
         used <= width
     };
     let start: String = text.chars().take_while(fits).collect();
@@ -77,7 +77,7 @@ pub fn wrap(text: &str, width: usize) -> Vec<Range<usize>> {
     let (mut lines, mut start, mut used) = (Vec::new(), 0, 0);
     let (mut after_space, mut after_slash) = (0, 0);
     for (at, letter) in text.char_indices() {
-        let columns = letter.width().unwrap_or(1);
+        let columns = most_columns(letter);
         if used + columns > width && at > start && (letter != ' ' || used > width) {
             let near = |end: &usize| *end > start + (at - start) / 3;
             let end = [after_space, after_slash].into_iter().find(near).unwrap_or(at);
@@ -214,6 +214,17 @@ mod tests {
         assert_eq!(wrapped("日本語abc", 4), ["日本", "語ab", "c"]);
         assert_eq!(wrapped("ab", 0), ["a", "b"]);
         assert_eq!(wrapped("", 5), [""]);
+    }
+
+    #[test]
+    fn letters_that_are_wider_together_than_apart_are_kept_to_the_width() {
+        let name = "\u{2764}\u{fe0f}#\u{fe0f}\u{20e3}名".repeat(12);
+        for width in 2..50 {
+            let cut =
+                [cut_short(&name, width), elide_middle(&name, width).into_owned(), shortened_among(&name, width, &[])];
+            let mut all = cut.iter().map(String::as_str).chain(wrapped(&name, width));
+            assert_eq!(all.find(|text| text.width() > width), None, "{width}");
+        }
     }
 
     #[test]

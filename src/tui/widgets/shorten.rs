@@ -7,9 +7,9 @@
 
 use std::ops::Range;
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
-use crate::text::escape;
+use crate::text::{escape, most_columns};
 
 /// Each round tells the name from one more kind of neighbour.
 const MOST_ROUNDS: usize = 4;
@@ -110,7 +110,7 @@ impl<'a> Cut<'a> {
         // It splits a hidden run in two, shortens one, or was the whole of one.
         let is_hidden = |at: Option<usize>| usize::from(at.and_then(|at| self.is_shown.get(at)) == Some(&false));
         let ellipses = is_hidden(index.checked_sub(1)) + is_hidden(Some(index + 1));
-        let Some(left) = (self.room + 1).checked_sub(self.letters[index].width().unwrap_or(1) + ellipses) else {
+        let Some(left) = (self.room + 1).checked_sub(most_columns(self.letters[index]) + ellipses) else {
             return false;
         };
         (self.room, self.is_shown[index]) = (left, true);

@@ -3,10 +3,10 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::line::{put, span};
-use crate::text::is_unprintable;
+use crate::text::{is_unprintable, most_columns};
 use crate::tui::action::Edit;
 use crate::tui::theme;
 
@@ -62,7 +62,7 @@ impl TextInput {
         let (before, after) = self.text.split_at(self.cursor);
         let mut room = usize::from(area.width).saturating_sub(prompt.width() + 2);
         let fits = |(_, letter): &(usize, char)| {
-            room.checked_sub(letter.width().unwrap_or(1)).inspect(|&left| room = left).is_some()
+            room.checked_sub(most_columns(*letter)).inspect(|&left| room = left).is_some()
         };
         let start = before.char_indices().rev().take_while(fits).last().map_or(before.len(), |(at, _)| at);
         let (under, after) = after.split_at(after.chars().next().map_or(0, char::len_utf8));

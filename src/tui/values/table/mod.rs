@@ -241,6 +241,7 @@ impl View for Table {
         let words = match action {
             Action::Accept if self.is_typing => "keep",
             Action::Accept => self.selected()?.1.node.map(|_| usual)?,
+            Action::ViewValues | Action::CopyKey => self.selected().map(|_| usual)?,
             Action::Values(Command::ListAll) if self.all => "parameters",
             _ => usual,
         };
