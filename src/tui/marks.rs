@@ -42,6 +42,10 @@ pub fn clear(state: &mut State) -> Effect {
     Effect::say(format!("Cleared {}.", counted(std::mem::take(&mut state.marked).len(), "mark")))
 }
 
+pub fn can_mark(tensor: OutputRef, state: &State) -> bool {
+    markable(tensor, state).is_ok()
+}
+
 /// Freezing inlines the calls, so it can end a graph inside a TensorFlow function, where nothing can be fetched.
 fn markable(tensor: OutputRef, state: &State) -> Result<OutputRef, &'static str> {
     let model = state.model();

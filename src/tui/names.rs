@@ -4,6 +4,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::action::Action;
 use super::layers::LayerRef;
+use super::marks::can_mark;
 use super::state::{State, Subject};
 use super::view::{Effect, Tone};
 use crate::model::{MAIN, Output, OutputRef, ScopeKind};
@@ -75,12 +76,13 @@ pub fn copy_verb<'a>(usual: &'a str, state: &State) -> &'a str {
 }
 
 /// A script would use whatever a picker prints, so that is only ever a name that can be fetched.
-fn copy_from_function(action: Action, name: &str, outside: Option<OutputRef>, state: &State) -> Effect {
+fn copy_from_function(action: Action, name: &str, tensor: OutputRef, state: &State) -> Effect {
     const CAUSE: &str = "It is inside a function, so it cannot be fetched by name.";
-    match (outside.map(|outside| state.model().output(outside)), state.picking) {
+    match (state.fetchable(tensor).map(|outside| state.model().output(outside)), state.picking) {
         (Some(outside), true) => copy_node(action, outside, state),
         (Some(outside), false) => Effect::copy_with_note(name, format!("{CAUSE} Fetch {} instead.", outside.label())),
         (None, true) => Effect::Say(Tone::Warning, format!("{CAUSE} Pick an output of the call, or another tensor.")),
+        (None, false) if !can_mark(tensor, state) => Effect::copy_with_note(name, CAUSE),
         (None, false) => Effect::copy_with_note(name, format!("{CAUSE} m, then s, freezes a graph that ends there.")),
     }
 }
@@ -93,7 +95,7 @@ fn copy_node(action: Action, output: Output<'_>, state: &State) -> Effect {
     if fetchable.is_none() && state.picking && state.ready().interface.is_none() {
         Effect::Wait
     } else if fetchable != Some(output.key()) {
-        copy_from_function(action, &name, fetchable, state)
+        copy_from_function(action, &name, output.key(), state)
     } else if wants_tensor && ports == 0 {
         Effect::copy_with_note(&name, "The node has no output, so this is the node's name.")
     } else if wants_tensor && output.name().is_empty() {
@@ -138,7 +140,9 @@ fn tensorflow_tip(subject: Subject, state: &State) -> String {
         Subject::Node(output) | Subject::Layer(LayerRef { output, .. }) => {
             let (node, port) = (state.model().node(output.node), output.port);
             let name = elide_middle(node.name().rsplit('/').next().unwrap_or_default(), TIP_NAME_WIDTH);
-            if node.graph().id() != MAIN {
+            if node.graph().id() != MAIN && !can_mark(output, state) {
+                "Inside a function: it cannot be fetched by name.".to_owned()
+            } else if node.graph().id() != MAIN {
                 "Inside a function: it cannot be fetched by name. m, then s, freezes up to it.".to_owned()
             } else if node.ports().is_empty() {
                 format!("{name} has no output, so it has no :0. It is run by its node name.")

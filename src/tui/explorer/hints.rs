@@ -2,14 +2,13 @@
 
 use super::running::suspect_hint;
 use super::{Explorer, Focus, has_graph};
-use crate::model::MAIN;
 use crate::ops::Dialect;
 use crate::text::counted;
 use crate::tui::action::Action;
 use crate::tui::outline::Tab;
 use crate::tui::search::Search;
 use crate::tui::state::{State, Subject};
-use crate::tui::{live, names, values};
+use crate::tui::{live, marks, names, values};
 
 impl Explorer {
     /// The footer's words for a key, given those of the keymap. `None` leaves out a key that does not apply now.
@@ -52,6 +51,7 @@ impl Explorer {
             (Action::Cancel, _) if self.search_is_top => "cancel",
             (Action::Cancel | Action::Help, _) => usual,
             (Action::Quit, _) | (_, None) | (Action::Mark, Some(Subject::Scope(_))) => return None,
+            (Action::Mark, Some(Subject::Node(tensor))) if !marks::can_mark(tensor, state) => return None,
             (Action::CopyTensor, Some(subject)) => return names::copy_hint(subject, usual, state),
             (Action::Accept, Some(Subject::Node(_))) if state.picking => "pick",
             _ => usual,
@@ -62,9 +62,7 @@ impl Explorer {
     fn applies(&self, action: Action, state: &State) -> bool {
         let (model, target) = (state.model(), self.target(state));
         match action {
-            Action::Mark => target
-                .output(model)
-                .is_some_and(|output| output.node.graph == MAIN || model.dialect() == Dialect::TensorFlow),
+            Action::Mark => target.output(model).is_some_and(|output| marks::can_mark(output, state)),
             Action::CopyTensorList => !state.marked.is_empty(),
             Action::ZoomPane => self.is_zoomed,
             Action::MainInput => state.node().is_some_and(|node| node.input(0).is_some()),

@@ -133,8 +133,15 @@ fn a_tensor_inside_a_function_is_marked_and_frozen() {
              ret { key: "b" value: "head:softmax:0" } }
            function { signature { name: "unused" } node_def { name: "idle" op: "Tanh" } } }"#,
     ));
-    explorer.go_to("idle").keys("m").shows("an uncalled function");
-    explorer.go_to("features").keys("m").shows("s freezes up to 1 mark");
+    explorer
+        .go_to("idle")
+        .lacks("m mark")
+        .lacks("then s")
+        .keys("y")
+        .lacks("then s")
+        .keys("m")
+        .shows("an uncalled function");
+    explorer.go_to("features").shows("m, then s").keys("m").shows("s freezes up to 1 mark");
     explorer.keys("s").shows("--outputs features").shows("2 nodes kept").lacks("Softmax");
 }
 
