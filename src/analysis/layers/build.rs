@@ -6,7 +6,7 @@ use super::blocks::{self, Block};
 use super::flow::{Depth, Extent, Flow, StepId, passed_on};
 use super::grouping::{self, Group};
 use super::idioms::Idioms;
-use super::kinds::Kinds;
+use super::kinds::{Kinds, is_arithmetic};
 use super::layer::{Layer, LayerId};
 use super::parts::Part;
 use super::records::Records;
@@ -171,6 +171,7 @@ impl<'a> Builder<'a> {
                 .fold(MultiplyAdds::default(), MultiplyAdds::plus),
             nodes,
             is_output: self.fetched.contains_key(&id),
+            is_arithmetic: steps.len() == 1 && is_arithmetic(flow.steps[main].node),
             part: described.part,
             inside: inside::extent(analysis, flow, steps, &self.exits[id], described.is_abridged).map(Box::new),
         }

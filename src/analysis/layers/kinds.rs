@@ -314,6 +314,11 @@ fn operator(node: Node<'_>) -> Option<Operator> {
     }
 }
 
+pub fn is_arithmetic(node: Node<'_>) -> bool {
+    use Operator::{Add, Divide, Multiply, Subtract};
+    matches!(operation::family(node), Some(Family::Arithmetic(Add | Subtract | Multiply | Divide)))
+}
+
 fn nonlinearity(node: Node<'_>) -> Option<Nonlinearity> {
     if let Some(Family::Activation(nonlinearity)) = node.family() { Some(nonlinearity) } else { None }
 }
@@ -359,7 +364,7 @@ impl Layer {
     /// Whether a converter may fold the layer after it into its weights and its bias.
     pub fn could_take_in(&self, next: &Self) -> bool {
         let is_linear = self.part == Part::Product && self.main_words().count() == 1;
-        is_linear && next.inputs.len() == 1 && next.main_words().next().is_none()
+        is_linear && next.inputs.len() == 1 && (next.is_arithmetic || next.main_words().next().is_none())
     }
 }
 

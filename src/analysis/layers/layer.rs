@@ -33,6 +33,8 @@ pub struct Layer {
     pub parameters: u64,
     pub multiply_adds: MultiplyAdds,
     pub is_output: bool,
+    /// It is one addition, subtraction, multiplication or division.
+    pub is_arithmetic: bool,
     /// The most telling part of what it does.
     pub(super) part: Part,
     /// What lies inside, if it can be opened.

@@ -195,7 +195,7 @@ mod tests {
         let layers = || Network::of(&testing::open("tests/fixtures/layers/keras3")).layers;
         let (ours, mut theirs) = (layers(), layers());
         assert_eq!([&ours[1].name, &ours[2].kind], ["stem_conv", "BN"]);
-        theirs[2].kind = their_third.into();
+        (theirs[2].kind, theirs[2].is_arithmetic) = (their_third.into(), their_third == "Add");
         theirs.iter_mut().for_each(|layer| layer.name.insert_str(0, "model/"));
         let sketch = |factor: f32| Sketch::of(&Array::vector(vec![-factor, 0.0, factor]).unwrap()).ok();
         let sides = [(&ours, factors[0]), (&theirs, factors[1])]
@@ -209,6 +209,8 @@ mod tests {
         assert_eq!(partners_with("Bias", [[9.0, 1.0, 3.0], [9.0, 3.0, 3.0]]), [Some(0), None, Some(2)]);
         // A scale near 1 leaves the two convolutions alike, but not the same.
         assert_eq!(partners_with("Bias", [[9.0, 1.0, 1.1], [9.0, 1.1, 1.1]]), [Some(0), None, Some(2)]);
+        // Keras has a layer for adding a constant, which is a bias in any other format.
+        assert_eq!(partners_with("Add", [[9.0, 1.0, 3.0], [9.0, 3.0, 3.0]]), [Some(0), None, Some(2)]);
         assert_eq!(partners_with("ReLU", [[9.0, 1.0, 3.0], [9.0, 3.0, 0.1]]), [Some(0), Some(2), None]);
     }
 
