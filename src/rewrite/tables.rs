@@ -8,7 +8,12 @@ use crate::model::{Model, Node, NodeId};
 use crate::ops::Trait;
 
 /// A table can be filled from a lookup in another. Real models go one or two deep.
-const MAX_ROUNDS: usize = 16;
+pub const MAX_DEPTH: usize = 16;
+
+pub fn too_deep() -> Error {
+    Error::over_limit(format!("lookup tables are filled from each other more than {MAX_DEPTH} deep"))
+        .advise("Choose outputs that need fewer of them.")
+}
 
 /// The consumers of a table that have the trait `filler`, or that pass it straight to one in a function.
 pub fn fillers<'a>(model: &'a Model, table: Node<'a>, filler: Trait) -> impl Iterator<Item = Node<'a>> {
@@ -38,7 +43,8 @@ pub fn keep_initializers(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
     let is_intact = |draft: &Draft<'_>, node: Node<'_>| draft.op(node.id()) == node.op();
     let available = fillers.of_tables(&|node| is_intact(draft, node));
     let stored = fillers.of_tables(&|_| true);
-    for _ in 0..MAX_ROUNDS {
+    // The last round only finds that nothing is left.
+    for _ in 0..=MAX_DEPTH {
         let kept = fillers.of_tables(&|node| draft.is_kept(node.id()) && is_intact(draft, node));
         let mut empty = draft.kept_of(Trait::FixedTable);
         empty.retain(|&id| !draft.is_added(id) && kept[id].is_none() && stored[id].is_some());
@@ -54,5 +60,5 @@ pub fn keep_initializers(model: &Model, draft: &mut Draft<'_>, roots: &[NodeId])
         }
         draft.keep_needed(&[roots, &added].concat());
     }
-    Err(Error::over_limit(format!("lookup tables are filled from each other more than {MAX_ROUNDS} deep")))
+    Err(too_deep())
 }

@@ -1,6 +1,6 @@
 //! Lookup tables are state, but not variables: a checkpoint does not fill them, an initialiser does.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::retype::refusal;
 use crate::analysis::Analysis;
@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::model::{Instance, InstanceOutput, Node, NodeId};
 use crate::ops::{Trait, names};
 use crate::rewrite::draft::{Draft, Link, LinkKind};
-use crate::rewrite::tables::{fillers, initializer};
+use crate::rewrite::tables::{MAX_DEPTH, fillers, initializer, too_deep};
 use crate::run::{self, Plan};
 use crate::tensor::DType;
 use crate::text::{counted, first_few};
@@ -24,54 +24,71 @@ pub fn fill_on_first_use<'a>(
     let asked_for = draft
         .graph
         .upstream(roots.iter().copied().filter(|&id| !draft.is_added(id) && draft.graph.node(id).is(Trait::NoOp)));
-    for id in draft.kept_of(Trait::Table) {
-        let Some(table) = draft.origin(id).filter(|table| table.is(Trait::FixedTable)) else {
-            return Err(refusal(
-                draft,
-                id,
-                "is a lookup table whose contents can change, and are not part of the graph",
-            ));
-        };
-        let initializer = initializer(model, table).filter(|_| !draft.is_added(id));
-        if initializer.is_some_and(|node| roots.contains(&node.id()) || asked_for[node.id()]) {
-            continue;
+    let mut seen = HashSet::new();
+    // A filler brings in what it needs, which can be a lookup in another table.
+    for round in 0.. {
+        for id in draft.kept_of(Trait::Table).into_iter().filter(|id| !seen.contains(id)) {
+            let Some(table) = draft.origin(id).filter(|table| table.is(Trait::FixedTable)) else {
+                let reason = "is a lookup table whose contents can change, and are not part of the graph";
+                return Err(refusal(draft, id, reason));
+            };
+            let initializer = initializer(model, table).filter(|_| !draft.is_added(id));
+            if !initializer.is_some_and(|node| roots.contains(&node.id()) || asked_for[node.id()]) {
+                filled.insert(id, filler_of(analysis, draft, id, table, initializer)?);
+            }
         }
-        let own = fillers(model, table, Trait::FillsTableFromTensors).next().filter(|_| initializer.is_some());
-        let filler = match own {
-            Some(filler) => filler.id(),
-            None => add_filler(analysis, draft, id, table).map_err(|error| {
-                let reason = format!("is a lookup table whose contents cannot be read: {}", error.cause);
-                let run_it = |node: Node<'_>| {
-                    format!(
-                        "Do without the lookup, or add {} to the outputs and run it once after loading.",
-                        node.name()
-                    )
-                };
-                let advice: Vec<_> = error.advice.into_iter().chain(initializer.map(run_it)).collect();
-                let refused = refusal(draft, id, &reason);
-                if advice.is_empty() { refused } else { refused.advise(advice.join(" ")) }
-            })?,
-        };
-        filled.insert(id, filler);
-    }
-    if filled.is_empty() {
-        return Ok(None);
-    }
-    for id in draft.kept().collect::<Vec<_>>() {
-        let mut awaited: Vec<_> = draft.inputs(id).filter_map(|link| filled.get(&link.source()?).copied()).collect();
-        awaited.sort_unstable();
-        awaited.dedup();
-        if !awaited.is_empty() && !awaited.contains(&id) {
-            let waits = awaited.into_iter().map(|filler| Link::new(filler, LinkKind::Control));
-            draft.set_links(id, draft.links(id).iter().copied().chain(waits).collect::<Vec<_>>());
+        if filled.is_empty() {
+            return Ok(None);
         }
+        let new: Vec<_> = draft.kept().filter(|&id| seen.insert(id)).collect();
+        if new.is_empty() {
+            break;
+        }
+        if round > MAX_DEPTH {
+            return Err(too_deep());
+        }
+        new.into_iter().for_each(|id| wait_for_fillers(draft, id, &filled));
+        draft.keep_needed(roots);
     }
-    draft.keep_needed(roots);
     let mut tables: Vec<_> = filled.into_keys().collect();
     tables.sort_unstable();
     draft.require_resolved_names()?;
     let names = first_few(tables.iter().map(|&id| draft.name(id)), tables.len());
     Ok(Some(format!("{} will be filled from constants on first use: {names}", counted(tables.len(), "lookup table"))))
+}
+
+fn wait_for_fillers(draft: &mut Draft<'_>, id: NodeId, filled: &HashMap<NodeId, NodeId>) {
+    let mut awaited: Vec<_> = draft.inputs(id).filter_map(|link| filled.get(&link.source()?).copied()).collect();
+    awaited.retain(|&filler| filler != id);
+    awaited.sort_unstable();
+    awaited.dedup();
+    if !awaited.is_empty() {
+        let waits = awaited.into_iter().map(|filler| Link::new(filler, LinkKind::Control));
+        draft.set_links(id, draft.links(id).iter().copied().chain(waits).collect::<Vec<_>>());
+    }
+}
+
+/// The graph's own node if it fills the table from tensors, or else a new one.
+fn filler_of<'a>(
+    analysis: &'a Analysis,
+    draft: &mut Draft<'a>,
+    id: NodeId,
+    table: Node<'a>,
+    initializer: Option<Node<'a>>,
+) -> Result<NodeId> {
+    let own = fillers(analysis.model(), table, Trait::FillsTableFromTensors).next().filter(|_| initializer.is_some());
+    match own {
+        Some(filler) => Ok(filler.id()),
+        None => add_filler(analysis, draft, id, table).map_err(|error| {
+            let reason = format!("is a lookup table whose contents cannot be read: {}", error.cause);
+            let run_it = |node: Node<'_>| {
+                format!("Do without the lookup, or add {} to the outputs and run it once after loading.", node.name())
+            };
+            let advice: Vec<_> = error.advice.into_iter().chain(initializer.map(run_it)).collect();
+            let refused = refusal(draft, id, &reason);
+            if advice.is_empty() { refused } else { refused.advise(advice.join(" ")) }
+        }),
+    }
 }
 
 /// Runs what a loader would to fill the table, from an asset or in a function, and adds a node that puts the same in.

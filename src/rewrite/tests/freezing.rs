@@ -125,3 +125,31 @@ fn a_node_that_makes_way_for_one_key_does_not_take_another() {
         "x Placeholder; x_1 Placeholder; x_2 Const; y_1 PartitionedCall x x_1 x_2; y Identity y_1"
     );
 }
+
+/// `y` looks up a table whose values are looked up in another, `depth` tables in all.
+fn chained_tables(depth: usize) -> String {
+    let level = |at: usize| {
+        let values = if at == 1 { "k".to_owned() } else { format!("found{}", at - 1) };
+        format!(
+            "t{at} HashTableV2; fill{at} LookupTableImportV2 t{at} k {values}; found{at} LookupTableFindV2 t{at} k k;"
+        )
+    };
+    graph(&format!("k Const; {} y Add found{depth} found1", (1..=depth).map(level).collect::<String>()))
+        // A lookup of unknown type might pass its table on.
+        .replace("key: 'T'", "key: 'Tout'")
+}
+
+#[test]
+fn chained_tables_are_each_filled_before_their_lookup() {
+    // `y` needs the first table too, so the others are 16 deep.
+    let text = chained_tables(17);
+    let frozen = outline(&text, &freezing());
+    let extracted = outline(&text, &request(Operation::Extract, "y"));
+    for at in 1..=17 {
+        assert!(frozen.contains(&format!("found{at} LookupTableFindV2 t{at} k k ^fill{at};")), "{frozen}");
+        assert!(extracted.contains(&format!("fill{at} LookupTableImportV2")), "{extracted}");
+    }
+    for operation in [Operation::Freeze, Operation::Extract] {
+        assert!(refusal(&chained_tables(18), &request(operation, "y")).contains("more than 16 deep"));
+    }
+}
