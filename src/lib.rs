@@ -8,6 +8,8 @@ mod progress;
 mod signals;
 mod text;
 
+mod heap;
+
 mod source;
 
 mod proto;

@@ -10,6 +10,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::error::{Error, Hint, Result};
+use crate::heap;
 use crate::text::byte_size;
 
 pub const DEFAULT_LIMIT: u64 = 4 << 30;
@@ -119,7 +120,7 @@ pub fn count(dims: &[usize]) -> Result<usize> {
 pub fn filled<T: Clone>(dims: &[usize], value: T) -> Result<Vec<T>> {
     let count = count(dims)?;
     require_room(count, size_of::<T>())?;
-    Ok(vec![value; count])
+    heap::filled(count, value)
 }
 
 pub fn zeros<T: Clone + Default>(dims: &[usize]) -> Result<Vec<T>> {
@@ -131,7 +132,7 @@ pub fn zeros<T: Clone + Default>(dims: &[usize]) -> Result<Vec<T>> {
 pub fn with_room<T>(dims: &[usize]) -> Result<Vec<T>> {
     let count = count(dims)?;
     require_room(count, size_of::<T>())?;
-    Ok(Vec::with_capacity(count))
+    heap::with_room(count)
 }
 
 #[cfg(test)]

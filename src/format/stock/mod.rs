@@ -9,6 +9,7 @@ use bytes::Bytes;
 use prost::Message;
 
 use crate::error::{Error, Result};
+use crate::heap;
 use crate::limits::MAX_MESSAGE_BYTES;
 use crate::model::{Format, Graph, Model, Node, Signature, index_graph_def};
 use crate::ops::names;
@@ -96,7 +97,7 @@ fn proto_of(tensor: &Tensor) -> Result<TensorProto> {
         let string = |element| if let Element::String(string) = element { Some(string) } else { None };
         return Ok(TensorProto { string_val: values.iter().filter_map(string).collect(), ..head });
     }
-    let mut content = Vec::with_capacity(tensor.byte_size() as usize);
+    let mut content = heap::with_room(tensor.byte_size() as usize)?;
     values.for_each_chunk(|chunk| {
         content.extend_from_slice(chunk);
         Ok(())

@@ -2,6 +2,7 @@
 
 use super::flatbuffer::Table;
 use crate::error::{Error, Result};
+use crate::heap;
 use crate::limits::max_densified_bytes;
 use crate::tensor::{damaged, element_count};
 use crate::text::byte_size;
@@ -54,7 +55,7 @@ impl Sparsity {
             return Ok(Vec::new());
         }
         let places = self.places(dims, stored.len() / width).filter(|places| places.len() <= stored.len() / width);
-        let mut dense = vec![0; size as usize];
+        let mut dense = heap::filled(size as usize, 0)?;
         for (place, value) in places.ok_or_else(misfit)?.into_iter().zip(stored.chunks_exact(width)) {
             let start = usize::try_from(place).ok().and_then(|place| place.checked_mul(width));
             start.and_then(|start| dense.get_mut(start..)?.get_mut(..width)).ok_or_else(misfit)?.copy_from_slice(value);

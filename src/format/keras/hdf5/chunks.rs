@@ -6,6 +6,7 @@ use super::chunk_index::{Chunk, ChunkIndex};
 use super::cursor::{Cursor, File, damaged, unsupported};
 use super::datatype::byte_count;
 use crate::error::{Error, Result};
+use crate::heap;
 use crate::limits::max_inflated_bytes;
 use crate::text::byte_size;
 
@@ -42,7 +43,7 @@ impl Chunks {
         if expanded / MAX_RATIO > stored {
             return Err(damaged("dataset"));
         }
-        let mut whole = vec![0; byte_count(dims, element_size) as usize];
+        let mut whole = heap::filled(byte_count(dims, element_size) as usize, 0)?;
         for chunk in chunks {
             let block = self.unfilter(&chunk, chunk_size, element_size)?;
             self.place(&block, &chunk.origin, &mut whole, dims, element_size);
@@ -51,17 +52,20 @@ impl Chunks {
     }
 
     fn unfilter(&self, chunk: &Chunk<'_>, size: u64, element_size: usize) -> Result<Vec<u8>> {
-        let mut bytes = chunk.stored.to_vec();
+        let mut bytes = heap::with_room(chunk.stored.len())?;
+        bytes.extend_from_slice(chunk.stored);
         for (_, &filter) in self.filters.iter().enumerate().rev().filter(|(bit, _)| chunk.skipped >> bit & 1 == 0) {
             match filter {
                 DEFLATE => {
-                    let mut inflated = Vec::new();
+                    let mut inflated = heap::with_room(size as usize + 8)?;
                     let mut decoder = flate2::bufread::ZlibDecoder::new(&bytes[..]).take(size + 8);
                     decoder.read_to_end(&mut inflated).map_err(|_| damaged("compressed chunk"))?;
                     bytes = inflated;
                 }
                 SHUFFLE => {
-                    let (planes, count) = (bytes.clone(), bytes.len() / element_size);
+                    let (count, planes) = (bytes.len() / element_size, bytes);
+                    bytes = heap::with_room(planes.len())?;
+                    bytes.extend_from_slice(&planes);
                     for (index, byte) in bytes.iter_mut().enumerate().take(count * element_size) {
                         *byte = planes[index % element_size * count + index / element_size];
                     }
