@@ -4,7 +4,7 @@
     scripts/check_limits.py target/release/tftui [--large] [--verbose] [--keep FOLDER] [LIMIT ...]
 
 Within a limit the answer must be right. Past it, the exit status must be 2, and the error must name the cause and the
-file, or for a run or a rewrite the part of the model at fault. No run may end in a signal, a panic or a timeout, or
+file, and for a run or a rewrite the part of the model at fault. No run may end in a signal, a panic or a timeout, or
 leave a file behind. The caps only guard against hangs, and measure nothing.
 """
 
@@ -47,7 +47,7 @@ def message_size(trial: Trial) -> None:
     trial.gives("nodes at.pb --json", f'"shape":[{2 * GIB - 1 - head}]')
     trial.refuses("nodes past.pb", "2 GiB")
     trial.refuses("nodes far.pb", "2 GiB")
-    trial.refuses("extract at.pb --outputs w --rename w=a_longer_name -o out.pb", "2 GiB", about="the result")
+    trial.refuses("extract at.pb --outputs w --rename w=a_longer_name -o out.pb", "2 GiB", "the result")
 
 
 @large
@@ -55,7 +55,7 @@ def stream_size(trial: Trial) -> None:
     head = tar_member("model.pbtxt", MODEL)
     files.write_with_zeros(trial.folder / "at.tar", head, 4 * GIB - len(head))
     trial.gives("io - --json", ITS_OUTPUT, stdin="at.tar", memory=9 * GIB)
-    trial.refuses("io -", "more than 4", about="-:", stdin="/dev/zero", memory=9 * GIB)
+    trial.refuses("io -", "more than 4", file="-:", stdin="/dev/zero", memory=9 * GIB)
 
 
 @limit
@@ -76,7 +76,7 @@ def binary_nesting(trial: Trial) -> None:
     for depth in (101, 100_000):
         trial.gives(f"check {depth}.pb", "limit of 100", status=1)
         trial.gives(f"node {depth}.pb y", "NoOp")
-        trial.refuses(f"convert {depth}.pb -o out.pbtxt", "more than 100 deep", about="messages")
+        trial.refuses(f"convert {depth}.pb -o out.pbtxt", "more than 100 deep", "messages")
 
 
 @limit
@@ -86,7 +86,7 @@ def checkpoint_slices(trial: Trial) -> None:
         trial.write(f"{count}.index", index)
         trial.write(f"{count}.data-00000-of-00001", data)
     trial.gives("tensor 20000.index w --slice 19998: --json", "[19998.0,19999.0]")
-    trial.refuses("tensor 20001.index w", "slices", about="20001")
+    trial.refuses("tensor 20001.index w", "slices", file="20001")
 
 
 @limit
@@ -129,7 +129,7 @@ def archive_links(trial: Trial) -> None:
     links = b"".join(tar_header(str(index + 1), link=str(index)) for index in range(17))
     trial.write("links.tar", tar_member("0", MODEL) + links + tar_header("loop", link="loop") + TAR_END)
     trial.gives("io links.tar/16 --json", ITS_OUTPUT)
-    trial.refuses("io links.tar/17", "link")
+    trial.refuses("io links.tar/17", "more than 16 links")
     trial.refuses("io links.tar/loop", "link")
 
 
@@ -166,7 +166,7 @@ def sparse_expansion(trial: Trial) -> None:
         trial.gives(f"tensor at.tflite w --slice {stored - 1}:{stored + 1} --json", "[7.0,0.0]")
         trial.refuses(f"tensor {trial.write('past.tflite', files.sparse_tflite(size + 1, stored))} w", "limit")
     trial.refuses(f"tensor {trial.write('far.tflite', files.sparse_tflite(2 * GIB - 1, 2))} w", "limit")
-    trial.refuses("run far.tflite", "limit", about="(w)")
+    trial.refuses("run far.tflite", "limit", "(w)")
 
 
 LAYER = {"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [None, 11], "dtype": "float32"}}
@@ -213,9 +213,9 @@ def labels(trial: Trial) -> None:
     trial.write("model.pbtxt", graphs.placeholder("x", 1, 3) + graphs.node("y", "Softmax", "x", T=graphs.FLOAT))
     run, names = "run model.pbtxt --input x=[[0,9,0]] --top 1 --labels", "ant\nbee\ncat\n"
     trial.gives(f"{run} {trial.write('at.txt', names.ljust(8 * MIB))}", "bee")
-    trial.refuses(f"{run} {trial.write('past.txt', names.ljust(8 * MIB + 1))}", "over 8", about="past.txt")
+    trial.refuses(f"{run} {trial.write('past.txt', names.ljust(8 * MIB + 1))}", "over 8", file="past.txt")
     label_map = 'item { id: 1 name: "bee" } item { id: 2000000000 name: "cat" }'
-    trial.refuses(f"{run} {trial.write('map.pbtxt', label_map)}", "too high", about="map.pbtxt")
+    trial.refuses(f"{run} {trial.write('map.pbtxt', label_map)}", "too high", file="map.pbtxt")
 
 
 @limit
@@ -226,7 +226,7 @@ def repeats(trial: Trial) -> None:
     for name in ("past.pbtxt", "far.pbtxt"):
         trial.refuses(f"tensor {name} w -o out.npy", "100,000,000")
         trial.refuses(f"tensor {name} w --json", "100,000,000")
-        trial.refuses(f"weights {name} --all -o out.npz", "100,000,000", about="w:")
+        trial.refuses(f"weights {name} --all -o out.npz", "100,000,000", "w:")
         trial.gives(f"weights {name} --all --stats --json", '"mean":7.0')
 
 
@@ -277,7 +277,7 @@ def call_depth(trial: Trial) -> None:
     trial.write("recursion.pbtxt", graphs.calls(2, recursive=True))
     trial.gives("run 64.pbtxt --input x=[1,2] --json", "[2.0,4.0]")
     for name, cause in [("65.pbtxt", "deep"), ("10000.pbtxt", "deep"), ("recursion.pbtxt", "calls itself")]:
-        trial.refuses(f"run {name}", cause, about="PartitionedCall")
+        trial.refuses(f"run {name}", cause, "PartitionedCall")
         trial.gives(f"layers {name}")
     # Freezing leaves the deeper calls as calls.
     for depth in (100, 101):
@@ -292,9 +292,9 @@ def inlining(trial: Trial) -> None:
     trial.gives(f"freeze {trial.write('7.pbtxt', graphs.calls(7, twice=True))} -o 7.pb")
     trial.gives("run 7.pb --input x=[0,1] --json", "[0.0,1.8446744")
     trial.write("30.pbtxt", graphs.calls(30, twice=True))
-    trial.refuses("freeze 30.pbtxt -o out.pb", "far more nodes", about="the calls to f")
+    trial.refuses("freeze 30.pbtxt -o out.pb", "far more nodes", "the calls to f")
     trial.refuses("layers 30.pbtxt", "far more nodes")
-    trial.refuses("run 30.pbtxt", "expand", about="calls")
+    trial.refuses("run 30.pbtxt", "expand", "calls")
     trial.gives("summary 30.pbtxt")
     trial.gives("check 30.pbtxt")
 
@@ -303,30 +303,29 @@ def inlining(trial: Trial) -> None:
 def pruning(trial: Trial) -> None:
     trial.gives(f"prune {trial.write('700.pbtxt', graphs.guarded_check(700))} -o 700.pb")
     trial.gives("run 700.pb --input x=[1,-2] --json", "[700.0,1400.0]")
-    trial.refuses(
-        f"prune {trial.write('5000.pbtxt', graphs.guarded_check(5000))} -o out.pb", "far more edges", about="check"
-    )
+    trial.refuses(f"prune {trial.write('5000.pbtxt', graphs.guarded_check(5000))} -o out.pb", "far more edges", "check")
 
 
 @limit
 def table_depth(trial: Trial) -> None:
     for depth in (2, 16, 17):
         trial.write(f"{depth}.pbtxt", graphs.tables(depth))
-    for command in ("extract 2", "freeze 2", "extract 16"):
+    for command in ("extract 2", "freeze 2", "extract 16", "freeze 16"):
         result = f"{command.replace(' ', '')}.pb"
         trial.gives(f"{command}.pbtxt --outputs y -o {result}")
         trial.gives(f"run {result} --outputs y --json", '"values":[1]')
-    trial.refuses("extract 17.pbtxt --outputs y -o out.pb", "more than 16 deep", about="lookup tables")
+    for command in ("extract", "freeze"):
+        trial.refuses(f"{command} 17.pbtxt --outputs y -o out.pb", "more than 16 deep", "lookup tables")
 
 
 @limit
 def run_memory(trial: Trial) -> None:
     trial.write("64MiB.pbtxt", graphs.largest_of_fill(16, MIB))
     trial.gives("run 64MiB.pbtxt --max-memory 65 --json", "7.0", memory=160 * MIB)
-    trial.refuses("run 64MiB.pbtxt --max-memory 63", "--max-memory", about="fill")
-    trial.refuses(f"run {trial.write('4GiB.pbtxt', graphs.largest_of_fill(1025, MIB))}", "limit is 4", about="fill")
-    trial.refuses(f"run {trial.write('overflow.pbtxt', graphs.largest_of_fill(*[GIB] * 4))}", "too large", about="fill")
-    trial.refuses(f"run {trial.write('input.pbtxt', graphs.negation(1025, MIB))}", "limit is 4", about="x:0")
+    trial.refuses("run 64MiB.pbtxt --max-memory 63", "--max-memory", "fill")
+    trial.refuses(f"run {trial.write('4GiB.pbtxt', graphs.largest_of_fill(1025, MIB))}", "limit is 4", "fill")
+    trial.refuses(f"run {trial.write('overflow.pbtxt', graphs.largest_of_fill(*[GIB] * 4))}", "too large", "fill")
+    trial.refuses(f"run {trial.write('input.pbtxt', graphs.negation(1025, MIB))}", "limit is 4", "x:0")
 
 
 @large
@@ -337,22 +336,22 @@ def default_run_memory(trial: Trial) -> None:
 @limit
 def run_axes(trial: Trial) -> None:
     trial.gives(f"run {trial.write('254.pbtxt', graphs.largest_of_fill(*[1] * 254))} --json", "7.0")
-    trial.refuses(f"run {trial.write('255.pbtxt', graphs.largest_of_fill(*[1] * 255))}", "255 axes", about="fill")
+    trial.refuses(f"run {trial.write('255.pbtxt', graphs.largest_of_fill(*[1] * 255))}", "255 axes", "fill")
 
 
 @limit
 def loop_turns(trial: Trial) -> None:
     trial.gives(f"run {trial.write('at.pbtxt', graphs.loops(1_000_000))} --json", "1000000")
-    trial.refuses(f"run {trial.write('past.pbtxt', graphs.loops(1_000_001))}", "1,000,000 turns", about="loops")
+    trial.refuses(f"run {trial.write('past.pbtxt', graphs.loops(1_000_001))}", "1,000,000 turns", "loops")
     trial.gives(f"run {trial.write('77.pbtxt', graphs.loops(77))} --max-iterations 77 --json", "77")
-    trial.refuses("run 77.pbtxt --max-iterations 76", "76 turns", "--max-iterations", about="loops")
+    trial.refuses("run 77.pbtxt --max-iterations 76", "76 turns", "--max-iterations", "loops")
 
 
 @limit
 def loop_depth(trial: Trial) -> None:
     trial.gives(f"run {trial.write('32.pbtxt', graphs.loops(77, 32))} --json", "77")
     for depth in (33, 2000):
-        trial.refuses(f"run {trial.write(f'{depth}.pbtxt', graphs.loops(77, depth))}", "too deeply", about="loop33")
+        trial.refuses(f"run {trial.write(f'{depth}.pbtxt', graphs.loops(77, depth))}", "32 deep", "loop33")
     trial.gives("layers 2000.pbtxt")
 
 
@@ -360,18 +359,18 @@ def loop_depth(trial: Trial) -> None:
 def image_size(trial: Trial) -> None:
     run = f"run {trial.write('model.pbtxt', graphs.negation(1, 2, 2, 3))} --json --input"
     trial.gives(f"{run} {trial.write('at.png', files.black_png(8192, 8192))}", "[1,2,2,3]", memory=2 * GIB)
-    trial.refuses(f"{run} {trial.write('past.png', files.black_png(8192, 8193))}", "512", about="past.png")
-    trial.refuses(f"{run} {trial.write('far.png', files.black_png(30_000, 30_000))}", "512", about="far.png")
+    trial.refuses(f"{run} {trial.write('past.png', files.black_png(8192, 8193))}", "512", file="past.png")
+    trial.refuses(f"{run} {trial.write('far.png', files.black_png(30_000, 30_000))}", "512", file="far.png")
     trial.write("small.png", files.black_png(2, 2))
     trial.write("huge.pbtxt", graphs.negation(1, 7000, 7000, 3))
-    trial.refuses("run huge.pbtxt --input small.png", "too large", about="small.png")
+    trial.refuses("run huge.pbtxt --input small.png", "too large", file="small.png")
 
 
 @limit
 def input_nesting(trial: Trial) -> None:
     run, deep = f"run {trial.write('model.pbtxt', MODEL)}", "[" * 50_000 + "]" * 50_000
-    trial.refuses(f"{run} --input {trial.write('deep.json', deep)}", about="deep.json")
-    trial.refuses(f"{run} --input_exprs x={deep}", about="input x")
+    trial.refuses(f"{run} --input {trial.write('deep.json', deep)}", file="deep.json")
+    trial.refuses(f"{run} --input_exprs x={deep}", file="input x")
 
 
 @limit
@@ -419,12 +418,14 @@ def archive_folders(trial: Trial) -> None:
 def small_machine(trial: Trial) -> None:
     """Each of these is within tftui's limits, but not within the cap."""
     size, memory = WITHIN_EXPANSION, 256 * MIB
-    trial.refuses("io -", "memory", about="-:", stdin="/dev/zero", memory=memory)
+    trial.refuses("io -", "memory", file="-:", stdin="/dev/zero", memory=memory)
     trial.write("model.pb.gz", files.gzip_with_zeros(files.zeros_graph(size * MIB), size))
     trial.refuses("io model.pb.gz", "memory", memory=memory)
     trial.refuses(f"tensor {trial.write('model.h5', files.hdf5_with_zeros(size))} 0", "memory", memory=memory)
+    trial.write("sparse.tflite", files.sparse_tflite(100_000_000, 100_000))
+    trial.refuses("tensor sparse.tflite w", "memory", memory=memory)
     trial.write("fill.pbtxt", graphs.largest_of_fill(512, MIB))
-    trial.refuses("run fill.pbtxt", "memory", about="fill", memory=memory)
+    trial.refuses("run fill.pbtxt", "memory", "fill", memory=memory)
 
 
 def main() -> None:

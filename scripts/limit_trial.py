@@ -32,9 +32,9 @@ class Trial:
         """The command prints each wanted text, on either stream."""
         self.judge(command, wanted, status, memory, stdin)
 
-    def refuses(self, command: str, *wanted: str, about: str = "", memory: int = MEMORY, stdin: str = "") -> None:
-        """The error has each wanted text, and names what it is `about`, which by default is the model."""
-        self.judge(command, (about or command.split()[1], *wanted), 2, memory, stdin)
+    def refuses(self, command: str, *wanted: str, file: str = "", memory: int = MEMORY, stdin: str = "") -> None:
+        """The error has each wanted text, and names the `file` at fault, which by default is the model."""
+        self.judge(command, (file or command.split()[1], *wanted), 2, memory, stdin)
 
     def judge(self, command: str, wanted: tuple[str, ...], status: int, memory: int, stdin: str) -> None:
         self.cases += 1

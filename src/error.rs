@@ -14,6 +14,8 @@ pub struct Error {
     /// Whole sentences, which hold in a command and in the explorer alike.
     pub advice: Option<String>,
     pub hints: Vec<Hint>,
+    /// Whether [`Error::in_file`] has put a path before the cause.
+    pub names_file: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +66,7 @@ const FETCH_AGAIN: &str = "Copy or download it again.";
 
 impl Error {
     fn of(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self { kind, cause: cause.into(), advice: None, hints: Vec::new() }
+        Self { kind, cause: cause.into(), advice: None, hints: Vec::new(), names_file: false }
     }
 
     /// An error of the kind [`ErrorKind::Request`]. A fault of the file has a constructor of its own.
@@ -128,7 +130,8 @@ impl Error {
         Self { cause: format!("{subject}: {}", self.cause), ..self }
     }
 
-    pub fn in_file(self, path: &Path) -> Self {
+    pub fn in_file(mut self, path: &Path) -> Self {
+        self.names_file = true;
         self.about(path.display())
     }
 
@@ -144,7 +147,7 @@ impl Error {
             }
             StorageFull | QuotaExceeded => Self::over_limit(cause).advise("Free some space, or choose another disk."),
             FileTooLarge => Self::over_limit(cause).advise("Raise `ulimit -f`, or choose another disk."),
-            OutOfMemory => Self::over_limit(cause),
+            OutOfMemory => Self::over_limit(cause).advise("Free some memory, or use a machine that has more."),
             _ => Self::internal(cause),
         };
         error.in_file(path)

@@ -20,6 +20,29 @@ pub fn model(text: &str) -> Model {
     model
 }
 
+/// Text in which `y` calls a function on `x`, of shape `[2]`, that calls the next `times` over, `depth` functions in
+/// all. The last has `last` as its op, which may be the name of a function such as `f1`.
+pub fn nested_calls(depth: usize, times: usize, last: &str) -> String {
+    let function = |level: usize| {
+        let op = if level < depth { format!("f{}", level + 1) } else { last.to_owned() };
+        let input = |at: usize| if at == 0 { "x".to_owned() } else { format!("n{}:y:0", at - 1) };
+        let float = "attr { key: 'T' value { type: DT_FLOAT } }";
+        let node = |at| format!("node_def {{ name: 'n{at}' op: '{op}' input: '{}' {float} }}", input(at));
+        format!(
+            "function {{ signature {{ name: 'f{level}' input_arg {{ name: 'x' type: DT_FLOAT }}
+                output_arg {{ name: 'y' type: DT_FLOAT }} }} {} ret {{ key: 'y' value: '{}' }} }}",
+            (0..times).map(node).collect::<String>(),
+            input(times)
+        )
+    };
+    format!(
+        "node {{ name: 'x' op: 'Placeholder' attr {{ key: 'dtype' value {{ type: DT_FLOAT }} }}
+            attr {{ key: 'shape' value {{ shape {{ dim {{ size: 2 }} }} }} }} }}
+        node {{ name: 'y' op: 'f1' input: 'x' }} library {{ {} }}",
+        (1..=depth).map(function).collect::<String>()
+    )
+}
+
 pub fn analysis(text: &str) -> Analysis {
     Analysis::new(model(text))
 }

@@ -110,7 +110,7 @@ pub fn main() -> ExitCode {
         Ok(Status::Fine) if !model_args::shapes_conflict() => ExitCode::SUCCESS,
         Ok(_) => ExitCode::from(1),
         Err(error) => {
-            out::error(&error);
+            out::error(&model_args::naming_model(error));
             ExitCode::from(2)
         }
     }

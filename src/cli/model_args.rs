@@ -8,13 +8,13 @@ use super::out;
 use super::progress::while_unpacking;
 use crate::analysis::Analysis;
 use crate::analysis::shapes::InputShape;
-use crate::error::{Hint, Result};
+use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::format::watch::Watch;
 use crate::format::{self, OpenOptions};
 use crate::model::Model;
 
-/// The files of every model that the command has opened.
-static OPENED: Mutex<Vec<Watch>> = Mutex::new(Vec::new());
+/// The path and the files of every model that the command has opened.
+static OPENED: Mutex<Vec<(PathBuf, Watch)>> = Mutex::new(Vec::new());
 static SHAPES_CONFLICT: AtomicBool = AtomicBool::new(false);
 
 #[derive(clap::Args, Clone, Default)]
@@ -101,7 +101,8 @@ impl ModelArgs {
 /// the exit.
 pub fn watched(analysis: Analysis) -> &'static Analysis {
     if let Ok(mut opened) = OPENED.lock() {
-        opened.push(Watch::new(&analysis.model().origin));
+        let origin = &analysis.model().origin;
+        opened.push((origin.path.clone(), Watch::new(origin)));
     }
     Box::leak(Box::new(analysis))
 }
@@ -121,5 +122,14 @@ pub fn shapes_conflict() -> bool {
 /// Fails if a model's file was overwritten while the command ran, since the answer may then mix two versions.
 pub fn confirm_unchanged() -> Result<()> {
     let Ok(opened) = OPENED.lock() else { return Ok(()) };
-    opened.iter().try_for_each(Watch::require_unchanged)
+    opened.iter().try_for_each(|(_, watch)| watch.require_unchanged())
+}
+
+/// Runs and rewrites know of nodes, but not of files. So the error of a limit gets the model's path here, unless it is
+/// about another file or there are two models.
+pub fn naming_model(error: Error) -> Error {
+    match OPENED.lock().as_deref().map(Vec::as_slice) {
+        Ok([(path, _)]) if error.kind == ErrorKind::OverLimit && !error.names_file => error.in_file(path),
+        _ => error,
+    }
 }

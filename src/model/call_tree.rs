@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use super::ids::id_type;
 use super::{Graph, GraphId, Id, MAIN, Model, Node, NodeId, NodeRef};
+use crate::error::{Error, Result};
 use crate::limits::max_structure_bytes;
 use crate::ops::{Dialect, Trait};
 
@@ -114,6 +115,23 @@ impl CallTree {
         CallId::range(made.start + start..made.start + end)
     }
 
+    /// Fails with the reason if the node runs a function that is in the file, but its call was left closed.
+    pub fn require_open(&self, model: &Model, caller: Instance) -> Result<()> {
+        let (node, is_deepest) = (model.node(self.stored(caller)), self.calls[caller.call].depth == MAX_DEPTH);
+        if !(is_deepest || self.is_cut_short) || !runs_functions(node, model.function(node.op()).is_some()) {
+            return Ok(());
+        }
+        let Some((.., callee)) = sites_of(model, node).nth(self.made_by(caller).len()) else { return Ok(()) };
+        let mut running = self.callers(caller.call).chain([caller]);
+        Err(Error::over_limit(if running.any(|outer| self.calls[outer.call].graph == callee) {
+            "its function calls itself".to_owned()
+        } else if is_deepest {
+            format!("calls are nested more than {MAX_DEPTH} deep")
+        } else {
+            "the calls expand to far more nodes than the file holds".to_owned()
+        }))
+    }
+
     /// The nodes whose calls lead to this one, the innermost first.
     pub fn callers(&self, call: CallId) -> impl Iterator<Item = Instance> {
         std::iter::successors(self.calls[call].caller, |caller| self.calls[caller.call].caller)
@@ -130,21 +148,23 @@ fn call_sites(model: &Model, graph: &Graph) -> Vec<CallSite> {
         return Vec::new();
     }
     let names_function: Vec<bool> = graph.op_names().map(|op| model.function(op).is_some()).collect();
-    let runs_functions = |node: &Node<'_>| match graph.dialect() {
+    let callers = graph.listed_nodes().filter(|&node| runs_functions(node, names_function[node.op_index()]));
+    callers.flat_map(|node| sites_of(model, node)).collect()
+}
+
+fn runs_functions(node: Node<'_>, op_is_function: bool) -> bool {
+    match node.graph().dialect() {
         // A dataset names functions too, but runs them in its own time.
-        Dialect::TensorFlow => {
-            node.is_any(&[Trait::Call, Trait::Branch, Trait::Loop]) || names_function[node.op_index()]
-        }
+        Dialect::TensorFlow => node.is_any(&[Trait::Call, Trait::Branch, Trait::Loop]) || op_is_function,
         Dialect::Tflite | Dialect::Keras | Dialect::Checkpoint => true,
-    };
-    let mut sites = Vec::new();
-    for node in graph.listed_nodes().filter(runs_functions) {
-        // Attributes that start with `_` are hints, such as the name of a gradient's function.
-        let callees = model.callees(node).into_iter();
-        let run = callees.filter(|callee| callee.attr.as_ref().is_none_or(|attr| !attr.starts_with('_')));
-        sites.extend(run.filter_map(|callee| Some((node.id(), callee.attr, callee.graph?.id()))));
     }
-    sites
+}
+
+fn sites_of<'a>(model: &'a Model, node: Node<'a>) -> impl Iterator<Item = CallSite> {
+    // Attributes that start with `_` are hints, such as the name of a gradient's function.
+    let callees = model.callees(node).into_iter();
+    let run = callees.filter(|callee| callee.attr.as_ref().is_none_or(|attr| !attr.starts_with('_')));
+    run.filter_map(move |callee| Some((node.id(), callee.attr, callee.graph?.id())))
 }
 
 impl Model {

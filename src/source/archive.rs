@@ -85,7 +85,8 @@ impl Archive {
             if let Some(Item::Link(target)) = self.items.get(&resolved) {
                 links += 1;
                 if links > MAX_LINKS {
-                    return Err(bad_link("it is a link that leads in a circle", path));
+                    let cause = format!("it is a link that leads through more than {MAX_LINKS} links, or in a circle");
+                    return Err(bad_link(&cause, path));
                 }
                 resolved.pop();
                 pending.extend(target.components().rev());

@@ -195,7 +195,8 @@ impl<'a> Engine<'a> {
     /// `None` if the call is not followed.
     pub fn run_for(&mut self, caller: Node<'_>, callee: &Graph, arguments: Vec<Fact>) -> Option<RunId> {
         let is_modest = callee.function()?.results.len() <= FREE_RESULTS + caller.encoded().len();
-        if self.active[callee.id()] || self.depth >= MAX_DEPTH || !is_modest {
+        // The depth counts the outermost graph too, so it is that of the call to be made.
+        if self.active[callee.id()] || self.depth > MAX_DEPTH || !is_modest {
             self.unfollowed.push(callee.id());
             return None;
         }

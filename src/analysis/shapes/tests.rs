@@ -285,3 +285,9 @@ fn a_gated_linear_unit_halves_the_last_axis() {
     let analysis = Analysis::new(crate::format::open(&folder.path().join("m.json"), &Default::default()).unwrap());
     assert_eq!(["d", "a"].map(|name| shape(&analysis, None, name)), ["[?, 6]", "[?, 3]"]);
 }
+
+#[test]
+fn chained_calls_are_followed_40_deep() {
+    let shape_at = |depth| shape(&analyse(&[testing::nested_calls(depth, 1, "Neg")], &[]), None, "y");
+    assert_eq!([40, 41].map(shape_at), ["[2]", "?"]);
+}

@@ -8,7 +8,7 @@ use crate::tensor::DType;
 
 pub fn call(site: &Site<'_>) -> Result<Kernel> {
     let [(_, callee)] = site.callees[..] else {
-        return Err(Error::new("its function is not in the file, or calls itself"));
+        return Err(Error::new("its function is not in the file"));
     };
     general(move |run, inputs| run.call(callee, arguments(inputs, 0)?))
 }

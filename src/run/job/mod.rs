@@ -73,7 +73,7 @@ impl<'a> Job<'a> {
                 .advise("Open the graph that they belong to.")
                 .in_file(&model.origin.path));
         }
-        let chosen = signature.map(|key| signature_named(model, key)).transpose()?;
+        let chosen = signature.map(|key| model.require_signature(key)).transpose()?;
         let signature = chosen.or_else(|| default_signature(model));
         let mut job = Self { analysis, signature, outputs: Vec::new(), feeds: Vec::new() };
         let keyed = job.keyed(|signature| &signature.outputs);
@@ -122,12 +122,6 @@ impl<'a> Job<'a> {
     pub fn arrays(&self) -> Vec<Array> {
         self.feeds.iter().map(|feed| feed.1.array.clone()).collect()
     }
-}
-
-fn signature_named<'a>(model: &'a Model, key: &str) -> Result<&'a Signature> {
-    let keys = model.signatures.iter().map(|signature| signature.key.as_str());
-    let found = model.signatures.iter().find(|signature| signature.key == key);
-    found.ok_or_else(|| Error::new(format!("no signature is named {key}")).suggest(key, keys))
 }
 
 /// In TFLite, unless another is chosen, the one of the first subgraph, which an interpreter runs by default.

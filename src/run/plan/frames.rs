@@ -82,7 +82,10 @@ impl Frames {
             let frame = step.reads().map(|slot| read_in[slot]).max_by_key(|&frame| list[frame].depth).unwrap_or(0);
             let (readers, home) = match &step.action {
                 Action::Enter { .. } if list[frame].depth == MAX_DEPTH => {
-                    return Err((step.instance, Error::new("its loops are nested too deeply")));
+                    return Err((
+                        step.instance,
+                        Error::over_limit(format!("its loops are nested more than {MAX_DEPTH} deep")),
+                    ));
                 }
                 Action::Enter { frame: name, is_constant } => {
                     let inner = *named.entry((frame, name)).or_insert_with(|| {

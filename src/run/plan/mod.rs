@@ -11,7 +11,7 @@ pub(super) use program::{Action, Program, Read, Step};
 use super::kernels::order;
 use super::memory;
 use crate::analysis::Analysis;
-use crate::error::{Error, Hint, Result};
+use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::model::{Instance, InstanceOutput, Model, ROOT};
 use crate::text::{counted, first_few};
 use needs::Needs;
@@ -98,6 +98,10 @@ impl<'a> Plan<'a> {
             {
                 error.hints.extend(hints);
             }
+        }
+        let is_limit = |it: &Obstacle| matches!(it, Obstacle::Refused(_, error) if error.kind == ErrorKind::OverLimit);
+        if self.obstacles.iter().any(is_limit) {
+            error.kind = ErrorKind::OverLimit;
         }
         Err(error.hint(Hint::KeepGoing))
     }

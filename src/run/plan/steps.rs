@@ -168,6 +168,7 @@ impl<'a> Planner<'a> {
         if let Some(action) = control_flow(node) {
             return Ok(action);
         }
+        tree.require_open(self.model, instance)?;
         let plan = |call| (tree.call(call).attr.as_deref(), Callee(self.plan(needs, call)));
         let callees = tree.made_by(instance).map(plan).collect();
         let needed = computed.map(|tensor| tensor.port).collect();

@@ -147,3 +147,15 @@ fn every_signature_of_a_tflite_model_is_planned() {
         assert!(plan.obstacles().iter().any(|it| matches!(it, Obstacle::Unfed(input) if input.instance.call == call)));
     }
 }
+
+#[test]
+fn chained_calls_are_refused_for_their_true_cause() {
+    let obstacles = |depth, times, last| {
+        let analysis = testing::analysis(&testing::nested_calls(depth, times, last));
+        plan(&analysis, &["x"], &["y"]).describe_obstacles().join("; ")
+    };
+    assert_eq!(obstacles(64, 1, "Neg"), "");
+    assert_eq!(obstacles(65, 1, "Neg"), "f65: calls are nested more than 64 deep (n0)");
+    assert_eq!(obstacles(2, 1, "f1"), "f1: its function calls itself (n0)");
+    assert!(obstacles(30, 2, "Neg").contains("the calls expand to far more nodes"));
+}
