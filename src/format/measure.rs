@@ -5,15 +5,13 @@
 //! so they are counted only in a message that is long enough to overdraw the budget with them. That spares most files a
 //! second walk through every node.
 
-use std::cell::Cell;
-
 use bytes::Bytes;
 
 use super::budget::{Budget, EDGE_BYTES, NODE_BYTES};
 use super::detect::Container;
 use crate::error::Result;
 use crate::limits::MAX_TEXT_DEPTH;
-use crate::model::{IndexedGraphs, index_admitted};
+use crate::model::{IndexedGraphs, Part, index_admitted};
 use crate::proto::numbers::{FUNCTION_NODE, FUNCTION_SIGNATURE, GRAPH_NODE, LIBRARY_FUNCTION, NODE_INPUT};
 use crate::proto::schema::{self, Kind, MessageType};
 use crate::proto::wire::{self, FieldValue};
@@ -28,18 +26,18 @@ const SHORTEST_FIELD: usize = 2;
 const MOST_OWED: usize = 1 << 16;
 
 pub fn graph(container: Container, message: &[u8], budget: &Budget) -> Result<()> {
-    let meter = Meter::new(message, budget);
+    let mut meter = Meter::new(message, budget);
     meter.container(container.schema(), message)?;
     meter.settle()
 }
 
-/// Indexes a GraphDef, and pays for each field just before it is read. Measuring first would take a walk of its own,
+/// Indexes a GraphDef, and pays for each field just before it is kept. Measuring first would take a walk of its own,
 /// which waits for memory at every node.
 pub fn index(graph_def: &Bytes, budget: &Budget) -> Result<IndexedGraphs> {
-    let meter = Meter::new(graph_def, budget);
-    let indexed = index_admitted(graph_def, Vec::new(), |number, payload| match number {
-        GRAPH_NODE => meter.node(payload).is_ok(),
-        _ => meter.field(&schema::GRAPH_DEF, number, payload).is_ok(),
+    let mut meter = Meter::new(graph_def, budget);
+    let indexed = index_admitted(graph_def, Vec::new(), &mut |part| match part {
+        Part::Node { encoded, inputs } => meter.node_with(encoded, || inputs).is_ok(),
+        Part::Other { number, payload } => meter.field(&schema::GRAPH_DEF, number, payload).is_ok(),
     });
     meter.settle().map(|()| indexed)
 }
@@ -61,19 +59,19 @@ fn could_overdraw(message: &[u8], budget: &Budget) -> bool {
 struct Meter<'a> {
     budget: &'a Budget,
     counts_small_items: bool,
-    owed: Cell<usize>,
+    owed: usize,
 }
 
 impl<'a> Meter<'a> {
     fn new(message: &[u8], budget: &'a Budget) -> Self {
-        Self { budget, counts_small_items: could_overdraw(message, budget), owed: Cell::new(0) }
+        Self { budget, counts_small_items: could_overdraw(message, budget), owed: 0 }
     }
 
-    fn settle(&self) -> Result<()> {
-        self.budget.spend(self.owed.take())
+    fn settle(&mut self) -> Result<()> {
+        self.budget.spend(std::mem::take(&mut self.owed))
     }
 
-    fn container(&self, of_type: &MessageType, message: &[u8]) -> Result<()> {
+    fn container(&mut self, of_type: &MessageType, message: &[u8]) -> Result<()> {
         for (number, value) in wire::values_so_far(message) {
             let FieldValue::Bytes(payload) = value else { continue };
             self.field(of_type, number, payload)?;
@@ -81,7 +79,7 @@ impl<'a> Meter<'a> {
         Ok(())
     }
 
-    fn field(&self, of_type: &MessageType, number: u32, payload: &[u8]) -> Result<()> {
+    fn field(&mut self, of_type: &MessageType, number: u32, payload: &[u8]) -> Result<()> {
         match message_type(of_type, number) {
             Some(inner) if std::ptr::eq(inner, &schema::NODE_DEF) => self.node(payload),
             Some(inner) if std::ptr::eq(inner, &schema::FUNCTION_DEF_LIBRARY) => {
@@ -96,7 +94,7 @@ impl<'a> Meter<'a> {
         }
     }
 
-    fn function(&self, function: &[u8]) -> Result<()> {
+    fn function(&mut self, function: &[u8]) -> Result<()> {
         self.budget.spend(FUNCTION_BYTES)?;
         for field in wire::fields(function) {
             let Some(payload) = field.bytes() else { continue };
@@ -112,16 +110,20 @@ impl<'a> Meter<'a> {
         Ok(())
     }
 
+    fn node(&mut self, node: &[u8]) -> Result<()> {
+        self.node_with(node, || wire::repeated(node, NODE_INPUT).count())
+    }
+
     /// Attributes are decoded for one node at a time, so they count only where one node could hold too many.
-    fn node(&self, node: &[u8]) -> Result<()> {
+    fn node_with(&mut self, node: &[u8], inputs: impl FnOnce() -> usize) -> Result<()> {
         let items = match self.counts_small_items {
             false => 0,
             true if could_overdraw(node, self.budget) => count_items(Some(&schema::NODE_DEF), node, 0),
-            true => wire::repeated(node, NODE_INPUT).count(),
+            true => inputs(),
         };
         let own = if node.len() < SHORTEST_NODE { ENTRY_BYTES } else { NODE_BYTES };
-        self.owed.set(items.saturating_mul(EDGE_BYTES).saturating_add(own + self.owed.get()));
-        if self.owed.get() > MOST_OWED { self.settle() } else { Ok(()) }
+        self.owed = items.saturating_mul(EDGE_BYTES).saturating_add(own + self.owed);
+        if self.owed > MOST_OWED { self.settle() } else { Ok(()) }
     }
 
     fn entry(&self, of_type: Option<&MessageType>, entry: &[u8]) -> Result<()> {

@@ -30,7 +30,7 @@ impl Graph {
         let mut graph = Self::named(dialect, id, name);
         graph.listed_bytes = graph.push_specs(listed, true).into();
         graph.implied_bytes = graph.push_specs(implied, false).into();
-        graph.index_names();
+        graph.index_names(Vec::new());
         graph
     }
 

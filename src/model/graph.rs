@@ -7,16 +7,12 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
-use rayon::prelude::*;
 
 use super::records::Records;
 use super::{Declared, GraphId, Id, NodeId};
 use crate::ops::{Dialect, Op, Trait};
 use crate::proto::OpDef;
 use crate::tensor::Tensor;
-
-/// Below this many nodes, starting threads costs more than it saves.
-pub(super) const PARALLEL_NODES: usize = 20_000;
 
 /// *Listed* nodes are those that the file lists. *Implied* ones follow them and stand for things that are browsed
 /// like nodes but are not counted as such: a function's arguments, a checkpoint's keys, a layer's weights.
@@ -41,7 +37,7 @@ pub struct Graph {
     pub(super) consumers: OnceLock<Consumers>,
     pub(super) order: OnceLock<Order>,
     op_ids: HashMap<String, u32>,
-    hasher: DefaultHashBuilder,
+    pub(super) hasher: DefaultHashBuilder,
     by_name: HashTable<NodeId>,
     duplicates: Vec<NodeId>,
 }
@@ -157,15 +153,7 @@ impl Graph {
 
     /// The first node with exactly this name.
     pub fn find(&self, name: &str) -> Option<Node<'_>> {
-        self.find_hashed(name, self.hash(name)).map(|id| self.node(id))
-    }
-
-    pub(super) fn hash(&self, name: &str) -> u64 {
-        self.hasher.hash_one(name)
-    }
-
-    pub(super) fn find_hashed(&self, name: &str, hash: u64) -> Option<NodeId> {
-        self.by_name.find(hash, |&id| self.node(id).name() == name).copied()
+        self.by_name.find(self.hasher.hash_one(name), |&id| self.node(id).name() == name).map(|&id| self.node(id))
     }
 
     /// Listed nodes whose name an earlier node has too.
@@ -213,26 +201,27 @@ impl Graph {
 
     /// Adds a node, whose edges are to follow those of the one before. All listed nodes come before the first implied one.
     pub(super) fn push(&mut self, name: &str, op: &str, bytes: Range<u32>, edge_count: u32, listed: bool) {
-        let op = self.op_ids.get(op).copied().unwrap_or_else(|| {
-            self.op_ids.insert(op.to_owned(), self.ops.len() as u32);
-            self.ops.push(InternedOp { name: op.to_owned(), entry: self.dialect.op(op), def: None, listed_count: 0 });
-            self.ops.len() as u32 - 1
-        });
+        let op = self.intern(op);
         self.ops[op as usize].listed_count += usize::from(listed);
         self.listed += usize::from(listed);
         self.names.push_str(name);
         self.records.push(op, bytes, name.len() as u32, edge_count);
     }
 
-    /// Makes the names findable, once every node is there, and returns their hashes.
-    pub(super) fn index_names(&mut self) -> Vec<u64> {
+    /// The position of an op in [`Graph::op_names`].
+    pub(super) fn intern(&mut self, op: &str) -> u32 {
+        self.op_ids.get(op).copied().unwrap_or_else(|| {
+            self.op_ids.insert(op.to_owned(), self.ops.len() as u32);
+            self.ops.push(InternedOp { name: op.to_owned(), entry: self.dialect.op(op), def: None, listed_count: 0 });
+            self.ops.len() as u32 - 1
+        })
+    }
+
+    /// Makes the names findable, once every node is there. `hashes` has those of the first names, or none.
+    pub(super) fn index_names(&mut self, mut hashes: Vec<u64>) {
         let name = |id: NodeId| &self.names[self.records.name(id)];
         // With the hashing done first, the processor can wait for several slots of the table at once.
-        let hash = |index: usize| self.hasher.hash_one(name(NodeId::new(index)));
-        let hashes: Vec<u64> = match self.records.len() {
-            count @ ..PARALLEL_NODES => (0..count).map(hash).collect(),
-            count => (0..count).into_par_iter().map(hash).collect(),
-        };
+        hashes.extend(NodeId::range(hashes.len()..self.records.len()).map(|id| self.hasher.hash_one(name(id))));
         self.by_name = HashTable::with_capacity(hashes.len());
         for (id, &hash) in NodeId::range(0..hashes.len()).zip(&hashes) {
             let is_same = |&other: &NodeId| hashes[other] == hash && name(other) == name(id);
@@ -242,6 +231,5 @@ impl Graph {
                 Entry::Occupied(_) => {}
             }
         }
-        hashes
     }
 }

@@ -1,7 +1,6 @@
-//! Indexing an encoded GraphDef: one walk for names and ops, one for edges. Attributes stay encoded.
+//! Indexing an encoded GraphDef: its nodes' names, ops and edges, and its functions. Attributes stay encoded.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -9,19 +8,20 @@ use hashbrown::HashMap;
 use prost::Message;
 use rayon::prelude::*;
 
-use super::graph::PARALLEL_NODES;
 use super::node::map_value;
+use super::stretch::{NodeList, Stretch};
 use super::{Edge, Function, FunctionResult, Graph, GraphId, Id, MAIN, NodeId, NodeSpec, Reference};
 use crate::ops::Dialect;
 use crate::proto::numbers::{
     FUNCTION_ARG_ATTR, FUNCTION_ATTR, FUNCTION_CONTROL_RET, FUNCTION_NODE, FUNCTION_RET, FUNCTION_SIGNATURE,
-    GRAPH_LIBRARY, GRAPH_NODE, GRAPH_VERSIONS, LIBRARY_FUNCTION, NODE_INPUT, NODE_NAME, NODE_OP,
+    GRAPH_LIBRARY, GRAPH_NODE, GRAPH_VERSIONS, LIBRARY_FUNCTION, NODE_INPUT,
 };
 use crate::proto::wire::{self, Fault};
 use crate::proto::{ArgAttrs, AttrValue, OpDef, VersionDef, ops};
 use crate::tensor::{DType, Shape};
 use crate::text::counted;
 
+/// Nodes are connected in batches of this many, in parallel when there are several.
 const BATCH: usize = 8192;
 
 pub struct IndexedGraphs {
@@ -30,52 +30,63 @@ pub struct IndexedGraphs {
     pub partial: Option<String>,
 }
 
+/// A field of a GraphDef, before anything is kept of it.
+pub enum Part<'a> {
+    Node { encoded: &'a [u8], inputs: usize },
+    Other { number: u32, payload: &'a [u8] },
+}
+
+type Admit<'a> = &'a mut (dyn FnMut(Part<'_>) -> bool + Send);
 type OpDefs = HashMap<String, Arc<OpDef>>;
+
+/// A graph whose nodes have been read, though not all of their inputs have been found.
+struct Unconnected {
+    graph: Graph,
+    /// Of the listed nodes' names.
+    hashes: Vec<u64>,
+    /// The nodes whose edges are still blank.
+    open: Vec<NodeId>,
+}
 
 /// Indexes a GraphDef of less than 4 GiB. `custom_ops` describes ops that stock TensorFlow may lack.
 pub fn index_graph_def(encoded: &Bytes, custom_ops: Vec<OpDef>) -> IndexedGraphs {
-    index_admitted(encoded, custom_ops, |_, _| true)
+    index_admitted(encoded, custom_ops, &mut |_| true)
 }
 
-/// The same, up to the first field that `admit` refuses, given its number and its payload.
-pub fn index_admitted(
-    encoded: &Bytes,
-    custom_ops: Vec<OpDef>,
-    mut admit: impl FnMut(u32, &[u8]) -> bool,
-) -> IndexedGraphs {
-    let mut main = Graph::named(Dialect::TensorFlow, MAIN, "");
-    main.listed_bytes = encoded.clone();
-    let (mut libraries, mut damaged) = (Vec::new(), false);
-    let mut walk = wire::fields(encoded);
-    for field in walk.by_ref() {
-        match (field.number, field.bytes()) {
-            (number, Some(payload)) if !admit(number, payload) => damaged = true,
-            (GRAPH_NODE, Some(node)) => damaged = main.push_encoded(node).is_none(),
-            (GRAPH_LIBRARY, Some(library)) => libraries.push(library),
-            (GRAPH_VERSIONS, Some(versions)) => {
-                main.producer = VersionDef::decode(versions).unwrap_or_default().producer
+/// The same, up to the first part that `admit` refuses.
+pub fn index_admitted(encoded: &Bytes, custom_ops: Vec<OpDef>, admit: Admit<'_>) -> IndexedGraphs {
+    let mut main = Unconnected::new(MAIN, "", encoded.clone());
+    let (mut libraries, mut fault) = (Vec::new(), None);
+    main.node_list(encoded).read(&mut |stretch| {
+        let is_admitted = admits(&stretch, encoded, admit);
+        if is_admitted {
+            for field in &stretch.others {
+                match (field.number, field.bytes()) {
+                    (GRAPH_LIBRARY, Some(library)) => libraries.push(library),
+                    (GRAPH_VERSIONS, Some(versions)) => {
+                        main.graph.producer = VersionDef::decode(versions).unwrap_or_default().producer
+                    }
+                    _ => {}
+                }
             }
-            (GRAPH_NODE, None) => damaged = true,
-            _ => {}
+            main.append(&stretch);
         }
-        if damaged {
-            break;
-        }
-    }
-    let cut = matches!(walk.fault(), Some(Fault::Cut { .. }));
-    damaged |= walk.fault() == Some(Fault::Malformed);
-    if let Some(Fault::Cut { number: GRAPH_LIBRARY, present }) = walk.fault()
-        && admit(GRAPH_LIBRARY, present)
+        fault = if is_admitted { stretch.fault } else { Some(Fault::Malformed) };
+        is_admitted
+    });
+    let (cut, mut damaged) = (matches!(fault, Some(Fault::Cut { .. })), fault == Some(Fault::Malformed));
+    if let Some(Fault::Cut { number: GRAPH_LIBRARY, present }) = fault
+        && admit(Part::Other { number: GRAPH_LIBRARY, payload: present })
     {
         libraries.push(present);
     }
 
-    let mut graphs = vec![main];
+    let (producer, mut graphs) = (main.graph.producer, vec![main]);
     for library in libraries {
         let mut walk = wire::fields(library);
         for function in walk.by_ref().filter(|field| field.number == LIBRARY_FUNCTION).filter_map(|field| field.bytes())
         {
-            let graph = read_function(GraphId::new(graphs.len()), encoded.slice_ref(function), graphs[MAIN].producer);
+            let graph = read_function(GraphId::new(graphs.len()), encoded.slice_ref(function), producer);
             damaged |= graph.is_none();
             graphs.extend(graph);
         }
@@ -83,9 +94,9 @@ pub fn index_admitted(
     }
 
     let custom = custom_ops.into_iter().filter(|op| ops::stock(&op.name).is_none()).map(Arc::new);
-    let signatures = graphs.iter().rev().filter_map(|graph| Some(graph.function()?.signature.clone()));
+    let signatures = graphs.iter().rev().filter_map(|read| Some(read.graph.function()?.signature.clone()));
     let op_defs: OpDefs = custom.chain(signatures).map(|def| (def.name.clone(), def)).collect();
-    graphs.iter_mut().for_each(|graph| graph.connect(&op_defs));
+    let graphs: Vec<_> = graphs.into_iter().map(|graph| graph.connect(&op_defs)).collect();
 
     let read = || format!("{} and {}", counted(graphs[MAIN].listed, "node"), counted(graphs.len() - 1, "function"));
     let partial = match (cut, damaged) {
@@ -96,21 +107,34 @@ pub fn index_admitted(
     IndexedGraphs { graphs, partial }
 }
 
-fn read_function(id: GraphId, encoded: Bytes, producer: i32) -> Option<Graph> {
+fn admits(stretch: &Stretch<'_>, message: &[u8], admit: Admit<'_>) -> bool {
+    let nodes = stretch.nodes.iter().map(|node| Part::Node {
+        encoded: &message[node.bytes.start as usize..node.bytes.end as usize],
+        inputs: node.inputs as usize,
+    });
+    let others = stretch.others.iter();
+    let others = others.map(|field| Part::Other { number: field.number, payload: field.bytes().unwrap_or_default() });
+    nodes.chain(others).all(admit)
+}
+
+fn read_function(id: GraphId, encoded: Bytes, producer: i32) -> Option<Unconnected> {
     let signature = OpDef::decode(encoded.slice_ref(wire::single(&encoded, FUNCTION_SIGNATURE)?)).ok()?;
-    let mut graph = Graph::named(Dialect::TensorFlow, id, &signature.name);
-    (graph.listed_bytes, graph.producer) = (encoded.clone(), producer);
-    let mut walk = wire::fields(&encoded);
-    for field in walk.by_ref().filter(|field| field.number == FUNCTION_NODE) {
-        graph.push_encoded(field.bytes()?)?;
-    }
-    if walk.fault().is_some() {
+    let (mut read, mut is_whole) = (Unconnected::new(id, &signature.name, encoded.clone()), true);
+    read.node_list(&encoded).read(&mut |stretch| {
+        read.append(&stretch);
+        is_whole = stretch.fault.is_none();
+        true
+    });
+    if !is_whole {
         return None;
     }
+    let graph = &mut read.graph;
+    graph.producer = producer;
     graph.implied_bytes = graph.push_specs(argument_nodes(&signature, &encoded), false).into();
     let arguments = NodeId::range(graph.listed..graph.node_count()).collect();
     let (results, control_results) = (Vec::new(), Vec::new());
-    Some(graph.with_function(Function { signature: Arc::new(signature), arguments, results, control_results }))
+    graph.function = Some(Function { signature: Arc::new(signature), arguments, results, control_results });
+    Some(read)
 }
 
 fn argument_nodes(signature: &OpDef, function: &[u8]) -> Vec<NodeSpec> {
@@ -145,58 +169,68 @@ fn string_map(message: &[u8], number: u32) -> BTreeMap<&[u8], &[u8]> {
     wire::repeated(message, number).map(|entry| (part(entry, 1), part(entry, 2))).collect()
 }
 
-impl Graph {
-    /// `node` must lie within `listed_bytes`. Fails if it is not a NodeDef.
-    fn push_encoded(&mut self, node: &[u8]) -> Option<()> {
-        let (mut name, mut op, mut inputs) = (&[][..], &[][..], 0);
-        let mut walk = wire::fields(node);
-        for field in walk.by_ref() {
-            match field.number {
-                NODE_NAME => name = field.bytes()?,
-                NODE_OP => op = field.bytes()?,
-                NODE_INPUT => inputs += u32::from(field.bytes().is_some()),
-                _ => {}
-            }
-        }
-        let (name, op) = (wire::text(name)?, wire::text(op)?);
-        let start = (node.as_ptr().addr() - self.listed_bytes.as_ptr().addr()) as u32;
-        walk.fault().is_none().then(|| self.push(name, op, start..start + node.len() as u32, inputs, true))
+impl Unconnected {
+    fn new(id: GraphId, name: &str, encoded: Bytes) -> Self {
+        let mut graph = Graph::named(Dialect::TensorFlow, id, name);
+        graph.listed_bytes = encoded;
+        Self { graph, hashes: Vec::new(), open: Vec::new() }
     }
 
-    fn connect(&mut self, op_defs: &OpDefs) {
-        let hashes = self.index_names();
-        for op in &mut self.ops {
+    fn node_list<'a>(&self, message: &'a [u8]) -> NodeList<'a> {
+        let is_main = self.graph.id == MAIN;
+        let field = if is_main { GRAPH_NODE } else { FUNCTION_NODE };
+        NodeList { message, field, has_plain_inputs: is_main, hasher: self.graph.hasher.clone() }
+    }
+
+    fn append(&mut self, stretch: &Stretch<'_>) {
+        let graph = &mut self.graph;
+        let ops: Vec<_> = stretch.ops.iter().map(|op| graph.intern(op)).collect();
+        let (first, mut edges) = (NodeId::new(graph.node_count()), stretch.edges.iter());
+        let moved = |edge: &Edge| Edge::new(edge.source().map(|source| source.after(first)), edge.port());
+        for node in &stretch.nodes {
+            if node.is_connected {
+                graph.edges.extend(edges.by_ref().take(node.inputs as usize).map(moved));
+            } else {
+                self.open.push(NodeId::new(graph.node_count()));
+                graph.edges.extend(std::iter::repeat_n(Edge::new(None, None), node.inputs as usize));
+            }
+            graph.ops[ops[node.op as usize] as usize].listed_count += 1;
+            graph.records.push(ops[node.op as usize], node.bytes.clone(), node.name_length, node.inputs);
+        }
+        graph.listed += stretch.nodes.len();
+        graph.names.push_str(&stretch.names);
+        self.hashes.extend(&stretch.hashes);
+    }
+
+    fn connect(self, op_defs: &OpDefs) -> Graph {
+        let Self { mut graph, hashes, mut open } = self;
+        graph.index_names(hashes);
+        for op in &mut graph.ops {
             op.def = op_defs.get(&op.name).or_else(|| ops::stock(&op.name)).cloned();
         }
-        let batch = |start: usize| self.resolve_all(start..self.listed.min(start + BATCH), &hashes);
-        let batches: Vec<_> = match self.listed < PARALLEL_NODES {
-            true => (0..self.listed).step_by(BATCH).map(batch).collect(),
-            false => (0..self.listed).into_par_iter().step_by(BATCH).map(batch).collect(),
+        // Of nodes that share a name, only the whole table knows the first.
+        if !graph.duplicates().is_empty() {
+            open = NodeId::range(0..graph.listed).collect();
+        }
+        let batches = match open.len() <= BATCH {
+            true => vec![graph.resolve_all(&open)],
+            false => open.par_chunks(BATCH).map(|batch| graph.resolve_all(batch)).collect(),
         };
-        self.edges = batches.concat();
-        self.connect_results();
+        let places = open.iter().flat_map(|&id| graph.records.edges(id));
+        places.zip(batches.into_iter().flatten()).for_each(|(place, edge)| graph.edges[place] = edge);
+        graph.connect_results();
+        graph
     }
+}
 
+impl Graph {
     /// The edges of some listed nodes.
-    fn resolve_all(&self, nodes: Range<usize>, hashes: &[u64]) -> Vec<Edge> {
-        let mut edges = Vec::with_capacity(NodeId::range(nodes.clone()).map(|id| self.records.edges(id).len()).sum());
-        // Most inputs lie just before their consumer, and this small table stays in the cache, unlike the whole one.
-        let mut recent = vec![NodeId::new(u32::MAX as usize); nodes.len().next_power_of_two()];
-        let mask = recent.len() - 1;
-        for id in NodeId::range(nodes) {
-            let find = |name: &str| {
-                let hash = self.hash(name);
-                let near = recent[hash as usize & mask];
-                let is_near = hashes.get(near.index()) == Some(&hash) && self.node(near).name() == name;
-                if is_near { Some(near) } else { self.find_hashed(name, hash) }
-            };
+    fn resolve_all(&self, nodes: &[NodeId]) -> Vec<Edge> {
+        let mut edges = Vec::new();
+        for &id in nodes {
             // Stopping at the last input leaves the attributes after it unread.
-            let inputs = wire::repeated(self.node(id).encoded(), NODE_INPUT).take(self.records.edges(id).len());
-            edges.extend(inputs.map(|input| self.resolve(input, find)));
-            // Of nodes that share a name, only the whole table knows the first.
-            if self.duplicates().is_empty() {
-                recent[hashes[id] as usize & mask] = id;
-            }
+            let mut inputs = wire::repeated(self.node(id).encoded(), NODE_INPUT);
+            edges.extend(self.records.edges(id).map(|_| self.resolve(inputs.next().unwrap_or_default())));
         }
         edges
     }
@@ -205,8 +239,7 @@ impl Graph {
         let Some(function) = &self.function else { return };
         let returned = string_map(&self.listed_bytes, FUNCTION_RET);
         let results = function.signature.output_arg.iter().map(|output| {
-            let resolve = |input: &&[u8]| self.resolve(input, |name| Some(self.find(name)?.id()));
-            let edge = returned.get(output.name.as_bytes()).map_or(Edge::new(None, Some(0)), resolve);
+            let edge = returned.get(output.name.as_bytes()).map_or(Edge::new(None, Some(0)), |input| self.resolve(input));
             FunctionResult { name: output.name.clone(), edge }
         });
         let results = results.collect();
@@ -217,14 +250,13 @@ impl Graph {
         }
     }
 
-    fn resolve(&self, input: &[u8], find: impl Fn(&str) -> Option<NodeId>) -> Edge {
+    fn resolve(&self, input: &[u8]) -> Edge {
         let Some(input) = wire::text(input) else { return Edge::new(None, Some(0)) };
         if self.function.is_some() && !input.starts_with('^') {
             return self.resolve_in_function(input).unwrap_or(Edge::new(None, Some(0)));
         }
         let reference = Reference::parse(input);
-        let port = (!reference.control).then_some(reference.port.unwrap_or(0));
-        Edge::new(find(reference.node), port)
+        reference.edge(self.find(reference.node).map(|node| node.id()))
     }
 
     /// In a function an input is `argument` or `node:output:index`.

@@ -1,6 +1,7 @@
 //! Finding a node by a name as a file stores it or as a person types it.
 
 use super::{Graph, Model, Node, Output, Signature};
+use super::{Edge, Graph, Model, Node, NodeId, Output};
 use crate::error::{Error, Hint, Result};
 use crate::text::first_few;
 
@@ -23,6 +24,11 @@ impl<'a> Reference<'a> {
             port: ported.map(|parts| parts.1),
             control: name.len() < text.len(),
         }
+    }
+
+    /// As an input, given the node that it names.
+    pub(super) fn edge(self, source: Option<NodeId>) -> Edge {
+        Edge::new(source, (!self.control).then_some(self.port.unwrap_or(0)))
     }
 }
 

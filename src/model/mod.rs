@@ -19,6 +19,7 @@ mod records;
 mod scopes;
 mod settings;
 mod signature;
+mod stretch;
 mod weight;
 
 use std::collections::BTreeMap;
@@ -34,7 +35,7 @@ pub use declared::{Declared, DeclaredOutput};
 pub use format::{Envelope, Format};
 pub use graph::{Edge, Function, FunctionResult, Graph, Node};
 pub use ids::{GraphId, Id, MAIN, NodeId, NodeRef, OutputRef, WeightId};
-pub use index::{IndexedGraphs, index_admitted, index_graph_def};
+pub use index::{IndexedGraphs, Part, index_admitted, index_graph_def};
 pub use lookup::Reference;
 pub use nest::{Literal, Nest};
 pub use node::Output;
