@@ -84,23 +84,37 @@ impl<'a> Node<'a> {
 
     fn ports_by_signature(self) -> Option<Vec<Port>> {
         let mut ports = Vec::new();
+        self.for_each_port_run(&mut |port, count| ports.extend(std::iter::repeat_n(port, count)))?;
+        Some(ports)
+    }
+
+    /// One of [`Node::ports_by_signature`], without listing the thousands that a `Split` may have.
+    fn port_by_signature(self, position: usize) -> Option<Port> {
+        let (mut found, mut start) = (None, 0);
+        self.for_each_port_run(&mut |port, count| {
+            found = found.or((position < start + count).then_some(port));
+            start += count;
+        })?;
+        found
+    }
+
+    /// Gives each port with how many times over it comes. Fails if the signature does not tell them all.
+    fn for_each_port_run(self, visit: &mut dyn FnMut(Port, usize)) -> Option<()> {
+        let mut total = 0;
         for arg in &self.op_def()?.output_arg {
-            let port = |code: i32| Port { dtype: DType::from_code(code), is_ref: arg.is_ref };
-            if arg.type_list_attr.is_empty() {
-                let code = if arg.type_attr.is_empty() {
-                    Some(arg.r#type)
-                } else {
-                    self.attr(&arg.type_attr).and_then(|attr| attr.type_code())
-                };
-                ports.extend(std::iter::repeat_n(port(code.unwrap_or(0)), self.arg_count(arg)?));
+            let mut run = |code: i32, count: usize| {
+                total += count;
+                (total <= MAX_PORTS).then(|| visit(Port { dtype: DType::from_code(code), is_ref: arg.is_ref }, count))
+            };
+            if !arg.type_list_attr.is_empty() {
+                self.attr_list(&arg.type_list_attr)?.r#type.into_iter().try_for_each(|code| run(code, 1))?;
+            } else if arg.type_attr.is_empty() {
+                run(arg.r#type, self.arg_count(arg)?)?;
             } else {
-                ports.extend(self.attr_list(&arg.type_list_attr)?.r#type.into_iter().map(port));
-            }
-            if ports.len() > MAX_PORTS {
-                return None;
+                run(self.attr(&arg.type_attr).and_then(|attr| attr.type_code()).unwrap_or(0), self.arg_count(arg)?)?;
             }
         }
-        Some(ports)
+        Some(())
     }
 
     fn arg_count(self, arg: &ArgDef) -> Option<usize> {
@@ -138,7 +152,7 @@ impl Output<'_> {
         match self.node.declared() {
             Some(declared) => declared.outputs.get(self.port)?.dtype,
             // Counting the ports of an unknown op would visit every consumer, only to find no dtype.
-            None => self.node.ports_by_signature()?.get(self.port)?.dtype,
+            None => self.node.port_by_signature(self.port)?.dtype,
         }
     }
 
