@@ -1,10 +1,12 @@
 //! The masked CRC-32C of checkpoints and record files.
 
+use crate::tensor::checksum;
+
 const MASK: u32 = 0xa282_ead8;
 
 /// The checksum of `bytes`, as files store it.
 pub fn masked(bytes: &[u8]) -> u32 {
-    mask(crc32c::crc32c(bytes))
+    mask(checksum::of(bytes))
 }
 
 /// A plain CRC-32C, as files store it.

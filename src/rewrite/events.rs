@@ -12,6 +12,7 @@ use crate::format::text::print::Sink;
 use crate::limits::MAX_MESSAGE_BYTES;
 use crate::progress::Progress;
 use crate::proto::wire::{self, WireType};
+use crate::tensor::checksum;
 
 const WALL_TIME: u32 = 1;
 const FILE_VERSION: u32 = 3;
@@ -36,9 +37,9 @@ fn record(
 ) -> Result<()> {
     let total = (head.len() as u64 + length).to_le_bytes();
     sink(&[&total[..], &crc::masked(&total).to_le_bytes(), head].concat())?;
-    let mut checksum = crc32c::crc32c(head);
+    let mut checksum = checksum::of(head);
     payload(&mut |bytes| {
-        checksum = crc32c::crc32c_append(checksum, bytes);
+        checksum = checksum::append(checksum, bytes);
         sink(bytes)
     })?;
     sink(&crc::mask(checksum).to_le_bytes())

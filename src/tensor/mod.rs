@@ -1,7 +1,7 @@
 //! Dtypes, shapes, and lazy views of stored values.
 
 mod bundles;
-mod checksum;
+pub mod checksum;
 mod dequantize;
 mod dtype;
 mod element;

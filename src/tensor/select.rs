@@ -205,7 +205,10 @@ mod tests {
 
     #[test]
     fn a_block_fails_the_checksum_of_what_it_is_cut_from() {
-        let storage = Storage::Dense { bytes: vec![1, 2, 3, 4].into(), checksum: Some(crc32c::crc32c(&[1, 9, 3, 4])) };
+        let storage = Storage::Dense {
+            bytes: vec![1, 2, 3, 4].into(),
+            checksum: Some(crate::tensor::checksum::of(&[1, 9, 3, 4])),
+        };
         let values = Values::new(DType::Uint8, vec![4], storage).unwrap();
         assert!(values.block(&[0], &[2]).unwrap().verify().is_err());
         assert!(values.slice(":2").unwrap().verify().is_ok());

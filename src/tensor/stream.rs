@@ -23,7 +23,7 @@ impl Values {
     /// Reads all stored bytes that have a checksum, and compares. A slice of such bytes has none.
     pub fn verify(&self) -> Result<()> {
         match self.storage() {
-            Storage::Dense { bytes, checksum: Some(stored) } => compare_checksums(checksum::append(0, bytes), *stored),
+            Storage::Dense { bytes, checksum: Some(stored) } => compare_checksums(checksum::of(bytes), *stored),
             Storage::Pieces(pieces) => pieces.iter().try_for_each(|piece| piece.values.verify()),
             Storage::View(view) => view.verify(),
             Storage::Dense { .. } | Storage::Leading(_) | Storage::Strings(_) => Ok(()),

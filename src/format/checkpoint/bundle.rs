@@ -15,7 +15,7 @@ use crate::format::crc;
 use crate::proto::{BundleEntryProto, BundleHeaderProto};
 use crate::source::gzip::Content;
 use crate::source::{self, Entry, Member};
-use crate::tensor::{DType, Storage, Tensor, element_count, split_strings};
+use crate::tensor::{DType, Storage, Tensor, checksum, element_count, split_strings};
 
 /// Between the lengths of a tensor's strings and the strings themselves.
 const LENGTHS_CHECKSUM_BYTES: usize = 4;
@@ -162,7 +162,7 @@ fn checked_strings(stored: &Bytes, dims: &[u64], checksum: u32) -> Result<Vec<By
         lengths.extend(&length.to_le_bytes()[..if length > u32::MAX.into() { 8 } else { 4 }]);
     }
     let after_lengths = stored.len() - strings.iter().map(Bytes::len).sum::<usize>() - LENGTHS_CHECKSUM_BYTES;
-    if !crc::agree(crc32c::crc32c_append(crc32c::crc32c(&lengths), &stored[after_lengths..]), checksum) {
+    if !crc::agree(checksum::append(checksum::of(&lengths), &stored[after_lengths..]), checksum) {
         return Err(damaged("the stored strings fail their checksum"));
     }
     Ok(strings)

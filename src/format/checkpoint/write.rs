@@ -13,7 +13,7 @@ use crate::format::detect::TABLE_MAGIC;
 use crate::format::text::print::Sink;
 use crate::proto::tensor_slice_proto::Extent;
 use crate::proto::{BundleEntryProto, BundleHeaderProto, TensorSliceProto, VersionDef, wire};
-use crate::tensor::{DType, Element, Piece, Shape, Storage, Tensor, Values};
+use crate::tensor::{DType, Element, Piece, Shape, Storage, Tensor, Values, checksum};
 
 pub const INDEX_SUFFIX: &str = ".index";
 pub const DATA_SUFFIX: &str = ".data-00000-of-00001";
@@ -67,7 +67,7 @@ impl BundleWriter {
             _ => {
                 let mut checksum = 0;
                 values.for_each_chunk(|chunk| {
-                    checksum = crc32c::crc32c_append(checksum, chunk);
+                    checksum = checksum::append(checksum, chunk);
                     data(chunk)
                 })?;
                 Ok(checksum)
@@ -121,14 +121,14 @@ fn put_strings(values: &Values, data: &mut Sink<'_>) -> Result<u32> {
     let (mut checksum, mut varint) = (0, Vec::new());
     for length in strings().map(|string| string.len() as u64) {
         let width = if length > u32::MAX.into() { 8 } else { 4 };
-        checksum = crc32c::crc32c_append(checksum, &length.to_le_bytes()[..width]);
+        checksum = checksum::append(checksum, &length.to_le_bytes()[..width]);
         varint.clear();
         wire::put_varint(&mut varint, length);
         data(&varint)?;
     }
     let of_lengths = Bytes::copy_from_slice(&crc::mask(checksum).to_le_bytes());
     for bytes in std::iter::once(of_lengths).chain(strings()) {
-        checksum = crc32c::crc32c_append(checksum, &bytes);
+        checksum = checksum::append(checksum, &bytes);
         data(&bytes)?;
     }
     Ok(checksum)

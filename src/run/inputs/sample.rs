@@ -12,7 +12,7 @@ use crate::run::array::Array;
 use crate::run::kernels::random::Philox;
 use crate::run::memory;
 use crate::run::real::integer_range;
-use crate::tensor::{DType, Number};
+use crate::tensor::{DType, Number, checksum};
 
 /// For an image of open size. Networks halve it up to five times.
 const IMAGE_SIDE: usize = 224;
@@ -39,7 +39,7 @@ impl Fill {
 pub fn make(fill: Fill, dims: Option<&[usize]>, expected: &Expected, seed: u64) -> Result<Reading> {
     let dims = dims.map_or_else(|| chosen_dims(expected), <[usize]>::to_vec);
     // Inputs of one shape get different values.
-    let stream = expected.names.first().map_or(0, |name| crc32c::crc32c(name.as_bytes()));
+    let stream = expected.names.first().map_or(0, |name| checksum::of(name.as_bytes()));
     let mut random = Philox::seeded(seed, stream.into());
     let (array, what) = match (fill, expected.dtype) {
         (Fill::Zeros, DType::String) => (Array::zeros(DType::String, &dims)?, "empty strings".to_owned()),

@@ -53,8 +53,8 @@ impl Values {
             let tasks: Vec<_> = steps(batch, TASK_BYTES / width).collect();
             let each = tasks.par_iter().map(|task| self.tally_range(task.clone(), empty, checksum.is_some(), progress));
             for (task, (part, crc)) in tasks.iter().zip(each.collect::<Result<Vec<_>>>()?) {
-                let length = ((task.end - task.start) * width) as usize;
-                computed = Some(computed.map_or(crc, |before| crc32c::crc32c_combine(before, crc, length)));
+                let length = (task.end - task.start) * width;
+                computed = Some(computed.map_or(crc, |before| checksum::join(before, crc, length)));
                 total = total.merge(part);
             }
         }

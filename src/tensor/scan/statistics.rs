@@ -178,7 +178,7 @@ mod tests {
             let storage = Storage::Dense { bytes: bytes.clone(), checksum: Some(checksum) };
             Values::new(DType::Int64, vec![bytes.len() as u64 / 8], storage)?.statistics(&Progress::default())
         };
-        assert!(outcome(crc32c::crc32c(&bytes)).is_ok());
+        assert!(outcome(crate::tensor::checksum::of(&bytes)).is_ok());
         assert!(outcome(7).unwrap_err().cause.contains("checksum"));
     }
 
