@@ -12,7 +12,7 @@ use super::detect::Container;
 use crate::error::Result;
 use crate::limits::MAX_TEXT_DEPTH;
 use crate::model::{IndexedGraphs, Part, index_admitted};
-use crate::proto::numbers::{FUNCTION_NODE, FUNCTION_SIGNATURE, GRAPH_NODE, LIBRARY_FUNCTION, NODE_INPUT};
+use crate::proto::numbers::{FUNCTION_NODE, FUNCTION_SIGNATURE, LIBRARY_FUNCTION, NODE_INPUT};
 use crate::proto::schema::{self, Kind, MessageType};
 use crate::proto::wire::{self, FieldValue};
 

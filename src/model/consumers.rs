@@ -34,13 +34,22 @@ impl Consumers {
     }
 }
 
+impl Graph {
+    /// Builds what [`Node::uses`] needs, if that has not been done.
+    pub fn index_uses(&self) {
+        self.consumers.get_or_init(|| Consumers::of(self));
+    }
+}
+
 impl<'a> Node<'a> {
     /// Every edge that leaves this node, in the file order of the consumers.
+    #[inline]
     pub fn uses(self) -> impl DoubleEndedIterator<Item = Use<'a>> + ExactSizeIterator + Clone {
         let Consumers { starts, uses } = self.graph.consumers.get_or_init(|| Consumers::of(self.graph));
         uses[starts[self.id] as usize..starts[self.id.index() + 1] as usize].iter().map(move |&(consumer, slot)| {
-            let (consumer, slot) = (self.graph.node(consumer), slot as usize);
-            Use { consumer, slot, port: consumer.edges()[slot].port() }
+            // With nothing here that can panic, the look-up is compiled away where the port is not used.
+            let edge = self.graph.records.edge(consumer, slot).and_then(|edge| self.graph.edges.get(edge));
+            Use { consumer: self.graph.node(consumer), slot: slot as usize, port: edge.and_then(|edge| edge.port()) }
         })
     }
 

@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use hashbrown::hash_table::Entry;
-use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+use hashbrown::{DefaultHashBuilder, HashMap};
 
+use super::name_table::NameTable;
 use super::records::Records;
 use super::{Declared, GraphId, Id, NodeId};
 use crate::ops::{Dialect, Op, Trait};
@@ -38,7 +38,7 @@ pub struct Graph {
     pub(super) order: OnceLock<Order>,
     op_ids: HashMap<String, u32>,
     pub(super) hasher: DefaultHashBuilder,
-    by_name: HashTable<NodeId>,
+    by_name: NameTable,
     duplicates: Vec<NodeId>,
 }
 
@@ -153,7 +153,7 @@ impl Graph {
 
     /// The first node with exactly this name.
     pub fn find(&self, name: &str) -> Option<Node<'_>> {
-        self.by_name.find(self.hasher.hash_one(name), |&id| self.node(id).name() == name).map(|&id| self.node(id))
+        self.by_name.find(self.hasher.hash_one(name), |id| self.node(id).name() == name).map(|id| self.node(id))
     }
 
     /// Listed nodes whose name an earlier node has too.
@@ -220,16 +220,8 @@ impl Graph {
     /// Makes the names findable, once every node is there. `hashes` has those of the first names, or none.
     pub(super) fn index_names(&mut self, mut hashes: Vec<u64>) {
         let name = |id: NodeId| &self.names[self.records.name(id)];
-        // With the hashing done first, the processor can wait for several slots of the table at once.
         hashes.extend(NodeId::range(hashes.len()..self.records.len()).map(|id| self.hasher.hash_one(name(id))));
-        self.by_name = HashTable::with_capacity(hashes.len());
-        for (id, &hash) in NodeId::range(0..hashes.len()).zip(&hashes) {
-            let is_same = |&other: &NodeId| hashes[other] == hash && name(other) == name(id);
-            match self.by_name.entry(hash, is_same, |&other| hashes[other]) {
-                Entry::Vacant(slot) => drop(slot.insert(id)),
-                Entry::Occupied(_) if id.index() < self.listed => self.duplicates.push(id),
-                Entry::Occupied(_) => {}
-            }
-        }
+        (self.by_name, self.duplicates) = NameTable::new(&hashes, &|a, b| name(a) == name(b));
+        self.duplicates.retain(|id| id.index() < self.listed);
     }
 }

@@ -18,11 +18,14 @@ use crate::proto::numbers::{
 };
 use crate::proto::wire::{self, Fault};
 use crate::proto::{ArgAttrs, AttrValue, OpDef, VersionDef, ops};
+use crate::signals::release_free_heap;
 use crate::tensor::{DType, Shape};
 use crate::text::counted;
 
 /// Nodes are connected in batches of this many, in parallel when there are several.
 const BATCH: usize = 8192;
+/// From this many nodes, the threads that read them leave megabytes behind.
+const LARGE_NODES: usize = 100_000;
 
 pub struct IndexedGraphs {
     pub graphs: Vec<Graph>,
@@ -219,6 +222,9 @@ impl Unconnected {
         let places = open.iter().flat_map(|&id| graph.records.edges(id));
         places.zip(batches.into_iter().flatten()).for_each(|(place, edge)| graph.edges[place] = edge);
         graph.connect_results();
+        if graph.listed >= LARGE_NODES {
+            release_free_heap();
+        }
         graph
     }
 }
@@ -239,7 +245,8 @@ impl Graph {
         let Some(function) = &self.function else { return };
         let returned = string_map(&self.listed_bytes, FUNCTION_RET);
         let results = function.signature.output_arg.iter().map(|output| {
-            let edge = returned.get(output.name.as_bytes()).map_or(Edge::new(None, Some(0)), |input| self.resolve(input));
+            let edge =
+                returned.get(output.name.as_bytes()).map_or(Edge::new(None, Some(0)), |input| self.resolve(input));
             FunctionResult { name: output.name.clone(), edge }
         });
         let results = results.collect();

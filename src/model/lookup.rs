@@ -1,7 +1,6 @@
 //! Finding a node by a name as a file stores it or as a person types it.
 
-use super::{Graph, Model, Node, Output, Signature};
-use super::{Edge, Graph, Model, Node, NodeId, Output};
+use super::{Edge, Graph, Model, Node, NodeId, Output, Signature};
 use crate::error::{Error, Hint, Result};
 use crate::text::first_few;
 

@@ -10,6 +10,7 @@ mod graph;
 pub mod ids;
 mod index;
 mod lookup;
+mod name_table;
 mod nest;
 mod node;
 mod order;

@@ -165,6 +165,7 @@ impl<'a> Node<'a> {
     }
 
     /// The node behind each data or control input.
+    #[inline]
     pub fn sources(self) -> impl Iterator<Item = Node<'a>> + Clone {
         self.edges().iter().filter_map(move |edge| Some(self.graph.node(edge.source()?)))
     }
@@ -274,8 +275,9 @@ impl<'a> Node<'a> {
         named
     }
 
+    #[inline]
     pub(super) fn declared(self) -> Option<&'a Declared> {
-        self.graph.declared.get(&self.id)
+        if self.graph.declared.is_empty() { None } else { self.graph.declared.get(&self.id) }
     }
 
     fn buffer(self) -> &'a Bytes {

@@ -23,6 +23,7 @@ impl Records {
         self.ops.len()
     }
 
+    #[inline]
     pub fn push(&mut self, op: u32, bytes: Range<u32>, name_length: u32, edge_count: u32) {
         self.name_starts.push(self.name_starts[self.len()] + name_length);
         self.edge_starts.push(self.edge_starts[self.len()] + edge_count);
@@ -44,6 +45,11 @@ impl Records {
     #[inline]
     pub fn name(&self, node: NodeId) -> Range<usize> {
         self.name_starts[node] as usize..self.name_starts[node.index() + 1] as usize
+    }
+
+    #[inline]
+    pub fn edge(&self, node: NodeId, slot: u32) -> Option<usize> {
+        Some(*self.edge_starts.get(node.index())? as usize + slot as usize)
     }
 
     #[inline]

@@ -16,7 +16,7 @@ use crate::proto::wire::{self, Fault, Field};
 /// A stretch is the fields that start within this many bytes.
 const STRETCH_BYTES: usize = 512 << 10;
 /// How many stretches are read ahead at most, which bounds the memory that has not been paid for.
-const MOST_AHEAD: usize = 16;
+const MOST_AHEAD: usize = 8;
 /// With fewer nodes to a stretch the bytes are mostly weights, which a guess would fetch from the disk in vain.
 const DENSE_NODES: usize = 256;
 /// How far a guess looks for a node, and how many in a row convince it.
@@ -104,7 +104,8 @@ impl<'a> NodeList<'a> {
             let mut parts = wire::fields(field.bytes().unwrap_or_default()).map(|part| part.number);
             field.number == self.field && parts.next() == Some(NODE_NAME) && parts.next() == Some(NODE_OP)
         };
-        let starts_nodes = |&at: &usize| wire::fields(&self.message[at..]).take_while(is_node).nth(GUESS_NODES - 1).is_some();
+        let starts_nodes =
+            |&at: &usize| wire::fields(&self.message[at..]).take_while(is_node).nth(GUESS_NODES - 1).is_some();
         let start = (index * STRETCH_BYTES..self.end_of(index)).take(GUESS_BYTES).find(starts_nodes)?;
         Some(self.stretch(start..self.end_of(index)))
     }
@@ -189,5 +190,81 @@ impl<'a, 'b> Reader<'a, 'b> {
         let (source, name) = self.recent[self.slot(self.list.hasher.hash_one(reference.node))];
         // An empty slot has an empty name.
         (name == reference.node && !name.is_empty()).then(|| self.stretch.edges.push(reference.edge(Some(source))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use prost::Message;
+
+    use crate::model::{Edge, IndexedGraphs, MAIN, NodeId, index_graph_def};
+    use crate::proto::numbers::{GRAPH_NODE, NODE_DEVICE};
+    use crate::proto::{NodeDef, wire};
+
+    const COUNT: usize = 120_000;
+
+    fn node(name: usize, inputs: &[String]) -> Vec<u8> {
+        NodeDef {
+            name: format!("n{name}"),
+            op: format!("Op{}", name % 7),
+            input: inputs.to_vec(),
+            ..NodeDef::default()
+        }
+        .encode_to_vec()
+    }
+
+    fn graph(nodes: impl Iterator<Item = Vec<u8>>) -> Vec<u8> {
+        let mut graph = Vec::new();
+        nodes.for_each(|node| wire::put_bytes(&mut graph, GRAPH_NODE, &node));
+        graph
+    }
+
+    /// Most take a near input. Some also take a far one, which may come later in the file.
+    fn sources(index: usize) -> Vec<usize> {
+        [index.saturating_sub(1)].into_iter().chain(index.is_multiple_of(5).then_some(index * 7919 % COUNT)).collect()
+    }
+
+    /// Each node holds, as a string, what looks like further nodes. So most guesses start inside one.
+    fn with_decoys() -> Vec<u8> {
+        let decoy = graph((0..4).map(|_| node(0, &[])));
+        graph((0..COUNT).map(|index| {
+            let inputs: Vec<_> = sources(index).iter().map(|source| format!("n{source}:{}", index % 3)).collect();
+            let mut encoded = node(index, &inputs);
+            wire::put_bytes(&mut encoded, NODE_DEVICE, if index < COUNT / 2 { &decoy } else { b"" });
+            encoded
+        }))
+    }
+
+    #[test]
+    fn a_large_graph_reads_as_it_was_written_whether_guesses_are_right_or_wrong() {
+        let IndexedGraphs { graphs, partial } = index_graph_def(&with_decoys().into(), Vec::new());
+        assert_eq!((graphs[MAIN].node_count(), partial), (COUNT, None));
+        for (index, node) in graphs[MAIN].nodes().enumerate() {
+            assert_eq!((node.name(), node.op()), (&*format!("n{index}"), &*format!("Op{}", index % 7)));
+            let edge = |source| Edge::new(Some(NodeId::new(source)), Some(index % 3));
+            assert_eq!(node.edges(), Vec::from_iter(sources(index).into_iter().map(edge)));
+            assert_eq!(graphs[MAIN].find(node.name()).map(|found| found.id()), Some(node.id()));
+        }
+    }
+
+    #[test]
+    fn damage_ends_the_graph_though_later_stretches_are_whole() {
+        let before = graph((0..COUNT).map(|index| node(index, &[])));
+        let damaged = [&before[..], b"\x17", &before].concat();
+        for (bytes, count, word) in
+            [(damaged, COUNT, "damaged"), (before[..before.len() - 1].to_vec(), COUNT - 1, "cut")]
+        {
+            let IndexedGraphs { graphs, partial } = index_graph_def(&bytes.into(), Vec::new());
+            assert_eq!(graphs[MAIN].node_count(), count);
+            assert!(partial.unwrap().contains(word));
+        }
+    }
+
+    #[test]
+    fn an_input_is_the_first_node_of_its_name_and_not_the_nearest() {
+        let nodes = (0..COUNT).map(|index| node(index, &[])).chain([node(3, &[]), node(COUNT, &["^n3".to_owned()])]);
+        let IndexedGraphs { graphs, .. } = index_graph_def(&graph(nodes).into(), Vec::new());
+        assert_eq!(graphs[MAIN].duplicates(), [NodeId::new(COUNT)]);
+        assert_eq!(graphs[MAIN].node(NodeId::new(COUNT + 1)).edges(), [Edge::new(Some(NodeId::new(3)), None)]);
     }
 }

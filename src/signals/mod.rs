@@ -5,12 +5,14 @@
 //! answered on the spot, which `truncation` does.
 
 mod hooks;
+mod pages;
 mod truncation;
 #[cfg(unix)]
 mod unix;
 
 pub use hooks::{Hook, Moment, uninterrupted};
-pub use truncation::{Guarded, release_pages, survive_truncation, truncation_faults};
+pub use pages::{release_free_heap, release_pages};
+pub use truncation::{Guarded, survive_truncation, truncation_faults};
 #[cfg(unix)]
 pub use unix::{install, suspend};
 

@@ -10,9 +10,6 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use memmap2::Mmap;
 
-/// For fewer bytes, the system call costs more than the memory is worth.
-const LEAST_RELEASED: usize = 64 << 10;
-
 static SURVIVES: AtomicBool = AtomicBool::new(false);
 static FAULTS: AtomicUsize = AtomicUsize::new(0);
 static FIRST_SLOT: Slot = Slot::free();
@@ -42,25 +39,13 @@ impl Slot {
     }
 }
 
-fn is_ours(address: usize) -> bool {
+pub(super) fn is_ours(address: usize) -> bool {
     let mut slots = std::iter::successors(Some(&FIRST_SLOT), |slot| slot.next.get().map(Box::as_ref));
     slots.any(|slot| {
         let (start, length) = (slot.start.load(SeqCst), slot.length.load(SeqCst));
         // Reading the start again shows that the length is that of the same mapping.
         address.wrapping_sub(start) < length && start != 0 && slot.start.load(SeqCst) == start
     })
-}
-
-/// If `bytes` are part of a mapped file, takes their pages out of this process's memory. They stay in the page cache, and
-/// come back when they are read again.
-pub fn release_pages(bytes: &[u8]) {
-    #[cfg(unix)]
-    if bytes.len() >= LEAST_RELEASED && is_ours(bytes.as_ptr().addr()) {
-        let start = bytes.as_ptr().map_addr(|address| address & !(rustix::param::page_size() - 1));
-        let length = bytes.as_ptr_range().end.addr() - start.addr();
-        // SAFETY: the range lies in a read-only mapping of a file, which `bytes` keeps alive. Its content does not change.
-        unsafe { libc::madvise(start.cast_mut().cast(), length, libc::MADV_DONTNEED) };
-    }
 }
 
 /// A mapping of a file that the handler knows as one of ours.
