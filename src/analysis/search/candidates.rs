@@ -9,7 +9,7 @@ use super::hit::{Hit, Reason, Results};
 use super::matching::{Matcher, OpMatch};
 use super::query::Query;
 use super::rank::{Rank, Tier};
-use super::scan::{self, Match};
+use super::scan::{self, Among, Match, Matches};
 use super::vocabulary::{Purpose, Wish, is_filler};
 use super::{advice, ends, exact, scopes, slip};
 use crate::analysis::Analysis;
@@ -60,7 +60,7 @@ impl<'a> Candidates<'a> {
 
     /// `matches` need no slip forgiven, and `wished` is what the query's word for a purpose stands for. The steps that
     /// guess at what was meant come last, since they depend on what the others found.
-    pub fn gather(&mut self, matches: &[Match], wished: Vec<(OutputRef, Reason)>, cancel: &AtomicBool) -> Option<()> {
+    pub fn gather(&mut self, matches: &Matches, wished: Vec<(OutputRef, Reason)>, cancel: &AtomicBool) -> Option<()> {
         self.add_exact(exact::as_written(self.analysis, self.query, &self.filter));
         let is_exact = !self.found.is_empty();
         self.add_matches(matches, Matcher::strict(&self.query.words));
@@ -72,7 +72,8 @@ impl<'a> Candidates<'a> {
             (self.found, self.left_out) = (Vec::new(), 0);
         }
         if !is_exact && self.may_have_slipped(holders) {
-            self.add_near_matches(if self.lacking.is_some() { &[] } else { matches }, holders, cancel)?;
+            let strict = if self.lacking.is_some() { &Matches::default() } else { matches };
+            self.add_near_matches(strict, holders, cancel)?;
         }
         self.add_wished(wished, holders);
         if !is_exact {
@@ -82,6 +83,17 @@ impl<'a> Candidates<'a> {
             self.add_exact(exact::among_words(self.analysis, self.query, &self.filter));
         }
         Some(())
+    }
+
+    /// The same without the guesses, which would need every match.
+    pub fn gather_some(&mut self, matches: &Matches, wished: Vec<(OutputRef, Reason)>) {
+        self.add_exact(exact::as_written(self.analysis, self.query, &self.filter));
+        self.add_matches(matches, Matcher::strict(&self.query.words));
+        self.add_wished(wished, self.count_holders());
+    }
+
+    pub fn has_any(&self) -> bool {
+        !self.found.is_empty()
     }
 
     fn model(&self) -> &Model {
@@ -94,9 +106,9 @@ impl<'a> Candidates<'a> {
     }
 
     /// The best of `matches`, with the inputs, outputs and scopes that match in the same way.
-    fn add_matches(&mut self, matches: &[Match], matcher: Matcher<'_>) {
-        let (model, best) = (self.analysis.model(), scan::best(matches, self.limit.max(RESCORED)));
-        self.left_out += matches.len() - best.len();
+    fn add_matches(&mut self, matches: &Matches, matcher: Matcher<'_>) {
+        let (model, best) = (self.analysis.model(), matches.best(self.limit.max(RESCORED)));
+        self.left_out += matches.count() - best.len();
         let mut found =
             if self.query.words.is_empty() { Vec::new() } else { ends::matching(model, &self.ends, matcher) };
         found.retain(|(_, hit)| self.filter.admits(model.node(hit.node)));
@@ -139,16 +151,16 @@ impl<'a> Candidates<'a> {
         holders < ENOUGH_MATCHES && self.query.words.iter().any(|word| word.len() >= shortest)
     }
 
-    fn add_near_matches(&mut self, strict: &[Match], holders: usize, cancel: &AtomicBool) -> Option<()> {
+    fn add_near_matches(&mut self, strict: &Matches, holders: usize, cancel: &AtomicBool) -> Option<()> {
         let (model, matcher) = (self.analysis.model(), Matcher::forgiving(&self.query.words));
-        let mut near = scan::matches(model, matcher, &self.filter, None, cancel)?;
-        if holders == 0 && !near.is_empty() && self.are_chance(strict, &near) {
+        let mut near = scan::matches(model, matcher, &self.filter, Among::ALL, cancel)?;
+        if holders == 0 && near.count() > 0 && self.are_chance(strict, &near) {
             (self.found, self.left_out) = (Vec::new(), 0);
         } else {
-            let known: HashSet<_> = strict.iter().map(|found| found.node).collect();
-            near.retain(|found| !known.contains(&found.node));
+            let known: HashSet<_> = strict.nodes().collect();
+            near.retain(|node| !known.contains(&node));
         }
-        scan::add_standings(&mut near, self.analysis);
+        near.add_standings(self.analysis);
         self.add_matches(&near, matcher);
         Some(())
     }
@@ -156,14 +168,14 @@ impl<'a> Candidates<'a> {
     /// Long names have the letters of almost any word somewhere: `kernle` is in `kernel/Momentum`. That is chance
     /// unless they lie close together, or abbreviate the name as `wread` does `weights/read`. Swapped or doubled
     /// letters are a surer sign than an abbreviation is.
-    fn are_chance(&self, scattered: &[Match], near: &[Match]) -> bool {
+    fn are_chance(&self, scattered: &Matches, near: &Matches) -> bool {
         let (words, name) = (&self.query.words, |found: &Match| self.model().node(found.node).name());
-        let is_fumbled = scan::best(near, FEW).iter().any(|found| Matcher::forgiving(words).finds_fumbled(name(found)));
+        let is_fumbled = near.best(FEW).iter().any(|found| Matcher::forgiving(words).finds_fumbled(name(found)));
         let is_meant = |found: &Match| {
             usize::from(found.rank.looseness) <= words.len()
                 || !is_fumbled && Matcher::strict(words).abbreviates(name(found))
         };
-        !scan::best(scattered, FEW).iter().any(is_meant)
+        !scattered.best(FEW).iter().any(is_meant)
     }
 
     /// Whether the query is better taken as a name. `less` is no slip of `loss` if a name holds it, and neither

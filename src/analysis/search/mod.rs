@@ -31,22 +31,26 @@ use std::sync::atomic::AtomicBool;
 use super::Analysis;
 use super::parallel::beside;
 use crate::error::Result;
-use crate::model::{OutputRef, ScopeTree};
+use crate::model::{Graph, OutputRef, ScopeTree};
 use candidates::Candidates;
 pub use filter::Direction;
-use filter::Filter;
+use filter::{Filter, Filters};
 pub use hit::{Hit, Reason, Results};
 use matching::Matcher;
 pub use query::Query;
-use scan::Match;
+use scan::{Among, Matches};
 use vocabulary::Purpose;
+
+/// Matching this many nodes takes longer than a frame, so a preview comes first.
+const PREVIEWED_FROM: usize = 100_000;
+const PREVIEW_NODES: usize = 30_000;
 
 /// Remembers the last matches, so that typing one more letter searches only those. Use one per model.
 #[derive(Default)]
 pub struct Searcher {
     /// With a tree, its scopes are results too.
     tree: Option<Arc<ScopeTree>>,
-    last: Option<(Query, Arc<Vec<Match>>)>,
+    last: Option<(Query, Arc<Matches>)>,
     landmarks: Vec<(Purpose, Vec<(OutputRef, Reason)>)>,
 }
 
@@ -74,7 +78,7 @@ impl Searcher {
             Err(error) => return Some(Err(error)),
         };
         let matches = self.strict_matches(analysis, query, &filter, cancel)?;
-        let wished = query.wish.as_ref().map(|wish| self.landmarks(wish.purpose, analysis)).unwrap_or_default();
+        let wished = self.wished(analysis, query);
         let mut candidates = Candidates::new(analysis, query, filter, self.tree.as_deref(), limit);
         candidates.gather(&matches, wished, cancel)?;
         match (candidates.into_results(), query.without_fillers()) {
@@ -83,25 +87,57 @@ impl Searcher {
         }
     }
 
+    /// The best among the first nodes, to show while a long search runs. `None` if there are none or it will be short.
+    pub fn preview(
+        &mut self,
+        analysis: &Analysis,
+        query: &Query,
+        limit: usize,
+        cancel: &AtomicBool,
+    ) -> Option<Results> {
+        let (model, earlier) = (analysis.model(), self.earlier(query));
+        let count = earlier.map_or_else(|| model.graphs().iter().map(Graph::node_count).sum(), Matches::count);
+        // Filters and the roles take walks of their own, beside which the scan is short.
+        let is_slow_anyway = query.filters != Filters::default() || query.with_settings().is_some();
+        if count < PREVIEWED_FROM || is_slow_anyway || analysis.ready().interface.is_none() {
+            return None;
+        }
+        let filter = query.filters.resolve(analysis).ok()?;
+        let among = Among { earlier, most: PREVIEW_NODES };
+        let mut matches = scan::matches(model, Matcher::strict(&query.words), &filter, among, cancel)?;
+        matches.add_standings(analysis);
+        let wished = self.wished(analysis, query);
+        let mut candidates = Candidates::new(analysis, query, filter, self.tree.as_deref(), limit);
+        candidates.gather_some(&matches, wished);
+        candidates.has_any().then(|| candidates.into_results())
+    }
+
+    /// The last matches, if `query` can have no others.
+    fn earlier(&self, query: &Query) -> Option<&Matches> {
+        self.last.as_ref().filter(|(last, _)| query.narrows(last)).map(|(_, matches)| &**matches)
+    }
+
     fn strict_matches(
         &mut self,
         analysis: &Analysis,
         query: &Query,
         filter: &Filter,
         cancel: &AtomicBool,
-    ) -> Option<Arc<Vec<Match>>> {
-        let earlier = self.last.as_ref().filter(|(last, _)| query.narrows(last)).map(|(_, matches)| &matches[..]);
-        let scan = || scan::matches(analysis.model(), Matcher::strict(&query.words), filter, earlier, cancel);
+    ) -> Option<Arc<Matches>> {
+        let among = Among { earlier: self.earlier(query), ..Among::ALL };
+        let scan = || scan::matches(analysis.model(), Matcher::strict(&query.words), filter, among, cancel);
         // The names can be matched while the roles are still being worked out.
         let mut matches = match analysis.ready().interface {
             Some(_) => scan(),
             None => beside(|| _ = analysis.interface(), scan),
         }?;
-        scan::add_standings(&mut matches, analysis);
+        matches.add_standings(analysis);
         Some(self.last.insert((query.clone(), Arc::new(matches))).1.clone())
     }
 
-    fn landmarks(&mut self, purpose: Purpose, analysis: &Analysis) -> Vec<(OutputRef, Reason)> {
+    /// The tensors that the query's word for a purpose stands for.
+    fn wished(&mut self, analysis: &Analysis, query: &Query) -> Vec<(OutputRef, Reason)> {
+        let Some(purpose) = query.wish.as_ref().map(|wish| wish.purpose) else { return Vec::new() };
         if let Some((_, known)) = self.landmarks.iter().find(|known| known.0 == purpose) {
             return known.clone();
         }

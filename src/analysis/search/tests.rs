@@ -264,3 +264,19 @@ fn a_tflite_tensor_is_found_by_its_index() {
         assert!(found_in_network("small.tflite.gz", text)[0].1.contains("image"), "{text}");
     }
 }
+
+#[test]
+fn a_long_search_has_a_preview_with_the_exact_name_and_a_short_one_has_none() {
+    let nodes = (0..PREVIEWED_FROM).map(|index| format!("node {{ name: 'n{index}' op: 'NoOp' }}"));
+    let analysis = testing::analysis(&(nodes.collect::<String>() + "node { name: 'n' op: 'NoOp' }"));
+    let (mut searcher, cancel) = (Searcher::default(), AtomicBool::new(false));
+    analysis.interface();
+    let preview = searcher.preview(&analysis, &Query::parse("n"), 3, &cancel).unwrap();
+    let names: Vec<_> = preview.hits.iter().map(|hit| analysis.model().node(hit.node).name()).collect();
+    assert_eq!(names, ["n", "n0", "n1"]);
+
+    let whole = searcher.search(&analysis, &Query::parse("n"), 3, &cancel).unwrap().unwrap();
+    assert_eq!(whole.total, PREVIEWED_FROM + 1);
+    searcher.search(&analysis, &Query::parse("n777"), 3, &cancel);
+    assert!(searcher.preview(&analysis, &Query::parse("n7777"), 3, &cancel).is_none());
+}

@@ -22,6 +22,8 @@ use crate::text::{elide_middle, escape, grouped};
 
 /// Nobody scrolls further than this: they type another letter.
 const LIMIT: usize = 2000;
+/// Enough to fill the pane until the whole answer comes.
+const PREVIEW_LIMIT: usize = 100;
 /// Of the earlier queries, under an empty search bar.
 const SHOWN_QUERIES: usize = 5;
 const EXAMPLE_WIDTH: usize = 15;
@@ -42,13 +44,20 @@ pub const EXAMPLES: &[(&str, &str)] = &[
 /// Keeps a search to one side of a node.
 pub type Reach = (Direction, NodeRef);
 
+struct Answer {
+    query: Query,
+    results: Result<Results>,
+    /// It has only the first results, and the rest are on their way.
+    is_preview: bool,
+}
+
 pub struct Search {
     input: TextInput,
     reach: Option<Reach>,
     searcher: Arc<Mutex<Searcher>>,
-    job: Job<(Query, Result<Results>)>,
+    job: Job<Answer>,
     /// The last answer, which stays on screen until the next one comes.
-    shown: Option<(Query, Result<Results>)>,
+    shown: Option<Answer>,
     list: List,
     /// How many earlier queries have been recalled since the last edit.
     recalled: usize,
@@ -88,9 +97,14 @@ impl Search {
         let (analysis, searcher) = (state.analysis.clone(), self.searcher.clone());
         self.job.start(&state.workers, move |job| {
             let mut searcher = searcher.lock().unwrap_or_else(PoisonError::into_inner);
-            let results =
-                (!job.is_cancelled()).then(|| searcher.search(&analysis, &query, LIMIT, job.cancelled()))??;
-            Some((query, results))
+            if job.is_cancelled() {
+                return None;
+            }
+            if let Some(first) = searcher.preview(&analysis, &query, PREVIEW_LIMIT, job.cancelled()) {
+                job.report(Answer { query: query.clone(), results: Ok(first), is_preview: true });
+            }
+            let results = searcher.search(&analysis, &query, LIMIT, job.cancelled())?;
+            Some(Answer { query, results, is_preview: false })
         });
     }
 
@@ -110,8 +124,10 @@ impl Search {
     }
 
     pub fn poll(&mut self) {
-        if let Some(answer) = self.job.take() {
-            self.job.cancel();
+        if let Some(answer) = self.job.latest() {
+            if !answer.is_preview {
+                self.job.cancel();
+            }
             self.shown = Some(answer);
             self.list.act(Action::First, 0);
         }
@@ -183,7 +199,7 @@ impl Search {
         self.input.draw(row_area(inside), screen, "/", "a name, an op, or what you want");
         let below = Rect { y: inside.y + inside.height.min(1), height: inside.height.saturating_sub(1), ..inside };
         let width = row_area(below).width.into();
-        let lines = match &self.shown {
+        let lines = match self.shown.as_ref().map(|shown| (&shown.query, &shown.results)) {
             Some((query, Ok(results))) if !results.hits.is_empty() => {
                 let line = |row, width| rows::line(&results.hits, row, query, width, state);
                 let advice = paragraph(&results.advice.join(" "), width, theme::WARNING).split_off(1);
@@ -205,16 +221,16 @@ impl Search {
 
     fn hits(&self) -> &[Hit] {
         match &self.shown {
-            Some((_, Ok(results))) => &results.hits,
+            Some(Answer { results: Ok(results), .. }) => &results.hits,
             _ => &[],
         }
     }
 
     fn count(&self) -> String {
         match &self.shown {
-            None if !self.is_current() => "searching…".to_owned(),
-            Some((_, Ok(results))) if results.hits.is_empty() => "no match".to_owned(),
-            Some((_, Ok(results))) => {
+            None | Some(Answer { is_preview: true, .. }) if !self.is_current() => "searching…".to_owned(),
+            Some(Answer { results: Ok(results), .. }) if results.hits.is_empty() => "no match".to_owned(),
+            Some(Answer { results: Ok(results), .. }) => {
                 format!("{} of {}", grouped(self.list.cursor as u64 + 1), grouped(results.total as u64))
             }
             _ => String::new(),
