@@ -39,7 +39,7 @@ use layers::Network;
 use parameters::Parameters;
 use roles::Roles;
 use serving::Serving;
-use shapes::{GivenShapes, Shapes};
+use shapes::{EndShapes, GivenShapes, Shapes};
 use traced::Traced;
 use variables::Variables;
 
@@ -56,6 +56,7 @@ pub struct Analysis {
     parameters: OnceLock<Parameters>,
     interface: OnceLock<Interface>,
     shapes: OnceLock<Shapes>,
+    end_shapes: OnceLock<Option<EndShapes>>,
     layers: OnceLock<Network>,
     stock: OnceLock<Result<Box<Self>>>,
     guide: OnceLock<Guide>,
@@ -86,6 +87,7 @@ impl Analysis {
             parameters: OnceLock::new(),
             interface: OnceLock::new(),
             shapes: OnceLock::new(),
+            end_shapes: OnceLock::new(),
             layers: OnceLock::new(),
             stock: OnceLock::new(),
             guide: OnceLock::new(),

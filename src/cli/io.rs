@@ -92,7 +92,7 @@ struct KeyRow<'a> {
 
 pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let analysis = args.model.open()?;
-    let (interface, _) = analysis.interface_and_shapes();
+    let interface = analysis.interface_with_shapes();
     match args.json {
         true => out.json(&answer(analysis))?,
         false => {
@@ -128,7 +128,7 @@ impl<'a> EndRow<'a> {
     fn of(analysis: &'a Analysis, end: &'a End) -> Self {
         let output = analysis.model().output(end.tensor);
         Self {
-            tensor: Tensor::of(output, analysis.shapes()),
+            tensor: tensor_of(analysis, end),
             reason: &end.reason,
             main: end.is_main,
             index: output.index(),
@@ -157,6 +157,11 @@ impl<'a> KeyRow<'a> {
             producer: producer_of(model, tensor).filter(|_| is_output).map(Producer::of),
         }
     }
+}
+
+fn tensor_of(analysis: &Analysis, end: &End) -> Tensor {
+    let output = analysis.model().output(end.tensor);
+    Tensor { name: output.name(), dtype: output.dtype(), shape: analysis.shape_of_end(end.tensor) }
 }
 
 fn producer_of<'a>(model: &'a Model, tensor: &SignatureTensor) -> Option<Output<'a>> {
@@ -236,7 +241,7 @@ impl Sections<'_> {
         self.title(title)?;
         let row = |end: &End| {
             let output = analysis.model().output(end.tensor);
-            [output.label(), Tensor::of(output, analysis.shapes()).type_text(), end.reason.clone()]
+            [output.label(), tensor_of(analysis, end).type_text(), end.reason.clone()]
         };
         self.out.table("  ", [PLAIN, TYPE, DIM], ends.iter().map(row))
     }

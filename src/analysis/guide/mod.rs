@@ -109,5 +109,5 @@ impl Entry {
 /// The size of an output's last axis, if that is known.
 pub fn class_count(analysis: &Analysis, output: Output<'_>) -> Option<usize> {
     let last = |shape: crate::tensor::Shape| usize::try_from(*shape.dims()?.last()?).ok();
-    last(output.stored_shape()).or_else(|| last(analysis.shapes().of(output.key())))
+    last(output.stored_shape()).or_else(|| last(analysis.shape_of_end(output.key())))
 }

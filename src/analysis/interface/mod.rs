@@ -11,6 +11,7 @@ pub use end::End;
 pub use feeds::{inputs_for, signature_with};
 pub use warnings::about_missing_inputs;
 
+use super::parallel::{MANY_NODES, pair};
 use super::roles::Roles;
 use crate::model::{Model, Output, OutputRef};
 
@@ -35,9 +36,12 @@ impl Interface {
         }
         let mut interface = Self { outputs, ..Self::default() };
         interface.inputs = inputs_for(model, interface.main_outputs(), model.main_signature());
-        interface.warnings =
-            warnings::all(model, roles, &interface.inputs, &interface.main_outputs().collect::<Vec<_>>());
-        interface.training_inputs = feeds::others(model, roles, &mut interface.inputs);
+        let (needed, outputs) = (interface.inputs.clone(), Vec::from_iter(interface.main_outputs()));
+        (interface.warnings, interface.training_inputs) = pair(
+            model.main().node_count() >= MANY_NODES,
+            || warnings::all(model, roles, &needed, &outputs),
+            || feeds::others(model, roles, &mut interface.inputs),
+        );
         interface
     }
 

@@ -93,8 +93,8 @@ struct Search<'a, 'b> {
 /// In file order. None lies inside a loop, where nothing can be fetched.
 pub fn find<'a>(model: &Model, flow: &Flow<'a>, layers: &LayerOps<'a>) -> Vec<Candidate<'a>> {
     let search = Search { flow, layers, collected: hints::collected_nodes(model, flow.graph) };
-    let fetchable = flow.graph.listed_nodes().filter(|&node| flow.is_unassigned(node) && !flow.has(node, IN_LOOP));
-    fetchable.filter_map(|node| Some(search.candidate(node, search.evidence(node)?))).collect()
+    let is_fetchable = |node: Node<'_>| flow.is_unassigned(node) && !flow.has(node, IN_LOOP) && !node.is_implied();
+    flow.pick(|node| is_fetchable(node).then(|| Some(search.candidate(node, search.evidence(node)?)))?)
 }
 
 /// Whether the node is part of a result, as opposed to the training around it.

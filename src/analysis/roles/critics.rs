@@ -17,23 +17,27 @@ use crate::model::{Node, NodeId};
 /// A set of differentiations, one bit for each. After 64 of them, bits are shared.
 type Passes = u64;
 
-struct Gradients {
-    /// For each weight, the differentiations that use it.
-    using: HashMap<NodeId, Passes>,
+/// What the gradients and the optimizers alone tell.
+pub struct Backward {
+    /// For each of their nodes, the differentiations that it belongs to or takes from.
+    passes: Vec<Passes>,
     /// For each variable, those that change it.
     training: HashMap<NodeId, Passes>,
-    /// For each differentiation, the others that lack some of the data that it uses.
-    narrower: [Passes; Passes::BITS as usize],
     /// Those that change any variable, unlike that of a saliency map.
     effective: Passes,
 }
 
-/// Marks the critics and what follows them. `seeds` are the nodes with which the differentiations start.
-pub fn mark<'a>(flow: &mut Flow<'a>, layers: &[WeightUse<'a>], seeds: &[Node<'a>]) {
-    if seeds.len() < 2 {
-        return;
-    }
-    let gradients = Gradients::trace(flow, layers, seeds);
+struct Gradients {
+    backward: Backward,
+    /// For each weight, the differentiations that use it.
+    using: HashMap<NodeId, Passes>,
+    /// For each differentiation, the others that lack some of the data that it uses.
+    narrower: [Passes; Passes::BITS as usize],
+}
+
+/// Marks the critics and what follows them.
+pub fn mark<'a>(flow: &mut Flow<'a>, layers: &[WeightUse<'a>], backward: Backward) {
+    let Some(gradients) = Gradients::trace(flow, layers, backward) else { return };
     let generating = layers.iter().fold(0, |all, layer| all | gradients.only_passing(layer));
     let (generators, others): (Vec<_>, Vec<_>) =
         layers.iter().copied().partition(|layer| gradients.training(layer) & generating != 0);
@@ -72,7 +76,21 @@ fn cycles<'a>(flow: &Flow<'a>, generators: &[WeightUse<'a>], critics: &[WeightUs
     again.iter().filter(|layer| first.contains(&layer.weight.id())).map(|layer| layer.node).collect()
 }
 
-/// For each node of the gradients and the optimizers, the differentiations that it belongs to or takes from.
+impl Backward {
+    /// `seeds` are the nodes with which the differentiations start. `None` if there are too few for a critic.
+    pub fn trace<'a>(flow: &Flow<'a>, seeds: &[Node<'a>]) -> Option<Self> {
+        let passes = (seeds.len() >= 2).then(|| backward_passes(flow, seeds))?;
+        let (mut training, mut effective) = (HashMap::new(), 0);
+        for update in flow.all(Kind::Update).chain(flow.all(Kind::Write)) {
+            if let Some(variable) = written_variable(flow, update) {
+                *training.entry(variable.id()).or_default() |= passes[update.id()];
+                effective |= passes[update.id()];
+            }
+        }
+        Some(Self { passes, training, effective })
+    }
+}
+
 fn backward_passes<'a>(flow: &Flow<'a>, seeds: &[Node<'a>]) -> Vec<Passes> {
     let mut passes: Vec<Passes> = vec![0; flow.graph.node_count()];
     let mut pending: Vec<_> = (0..).zip(seeds).map(|(index, &seed)| (seed, 1 << (index % Passes::BITS))).collect();
@@ -102,51 +120,49 @@ fn passes_using(flow: &Flow<'_>, passes: &[Passes], node: Node<'_>) -> Passes {
 }
 
 impl Gradients {
-    fn trace<'a>(flow: &Flow<'a>, layers: &[WeightUse<'a>], seeds: &[Node<'a>]) -> Self {
-        let passes = backward_passes(flow, seeds);
-        let mut gradients = Self {
-            using: HashMap::new(),
-            training: HashMap::new(),
-            narrower: [0; Passes::BITS as usize],
-            effective: 0,
-        };
-        for update in flow.all(Kind::Update).chain(flow.all(Kind::Write)) {
-            if let Some(variable) = written_variable(flow, update) {
-                *gradients.training.entry(variable.id()).or_default() |= passes[update.id()];
-                gradients.effective |= passes[update.id()];
-            }
-        }
+    /// `None` if each differentiation trains all that it passes, which leaves no room for a critic.
+    fn trace<'a>(flow: &Flow<'a>, layers: &[WeightUse<'a>], backward: Backward) -> Option<Self> {
+        let mut gradients = Self { backward, using: HashMap::new(), narrower: [0; Passes::BITS as usize] };
+        let passes = &gradients.backward.passes;
         let mut seen = HashSet::new();
         for layer in layers {
             let using = gradients.using.entry(layer.weight.id()).or_default();
             if seen.insert(layer.operand.id()) {
-                *using |= passes_using(flow, &passes, layer.operand);
+                *using |= passes_using(flow, passes, layer.operand);
             }
         }
+        if layers.iter().all(|layer| gradients.passing(layer) == 0) {
+            return None;
+        }
         for node in flow.graph.nodes().filter(|&node| flow.has(node, FED | RANDOM) && !is_backward(flow, node)) {
-            let using = passes_using(flow, &passes, node);
+            let using = passes_using(flow, passes, node);
             each(using).for_each(|pass| gradients.narrower[pass] |= !using);
         }
-        gradients
+        Some(gradients)
     }
 
     fn training(&self, layer: &WeightUse<'_>) -> Passes {
-        self.training.get(&layer.weight.id()).copied().unwrap_or_default()
+        self.backward.training.get(&layer.weight.id()).copied().unwrap_or_default()
     }
 
     fn training_any(&self, layers: &[WeightUse<'_>]) -> Passes {
         layers.iter().fold(0, |all, layer| all | self.training(layer))
     }
 
-    /// The differentiations that pass a layer's weight without training it. Those of the same loss as trains it do
-    /// not count, unless the name says otherwise: that is one network with two learning rates.
+    /// The differentiations that pass a layer's weight without training it.
+    fn passing(&self, layer: &WeightUse<'_>) -> Passes {
+        self.using[&layer.weight.id()] & self.backward.effective & !self.training(layer)
+    }
+
+    /// The same without those of the loss that trains it, unless the name says otherwise: that is one network with two
+    /// learning rates.
     fn only_passing(&self, layer: &WeightUse<'_>) -> Passes {
-        let training = self.training(layer);
-        let of_other_losses = match training != 0 && hints::is_named_as_critic(layer.weight) {
+        let (training, passing) = (self.training(layer), self.passing(layer));
+        let of_other_losses = match passing != 0 && training != 0 && hints::is_named_as_critic(layer.weight) {
             true => Passes::MAX,
             false => each(training).fold(0, |all, pass| all | self.narrower[pass]),
         };
-        self.using[&layer.weight.id()] & self.effective & !training & of_other_losses
+        passing & of_other_losses
     }
 }
 

@@ -2,7 +2,11 @@
 
 use super::kind::{Kind, Kinds};
 use super::role::Role;
-use crate::model::{Graph, Node, NodeId, Output, Use};
+use crate::analysis::parallel::{MANY_NODES, in_halves, pair};
+use crate::model::{Graph, Id, Node, NodeId, Output, Use};
+
+/// From this many nodes, reading their names or attributes takes much longer than starting a thread.
+const MANY_TO_READ: usize = 2000;
 
 /// Facts about a node, as bits.
 pub type Marks = u32;
@@ -63,6 +67,11 @@ pub struct Flow<'a> {
 
 impl<'a> Flow<'a> {
     pub fn new(graph: &'a Graph) -> Self {
+        let sorted_with_kinds = || (graph.sorted_nodes(), Self::of_kinds(graph)).1;
+        pair(graph.node_count() >= MANY_NODES, || graph.index_uses(), sorted_with_kinds).1
+    }
+
+    fn of_kinds(graph: &'a Graph) -> Self {
         let (by_op, mut kinds) = (Kinds::new(graph), Vec::with_capacity(graph.node_count()));
         let mut by_kind = vec![Vec::new(); Kind::Other as usize + 1];
         for node in graph.nodes() {
@@ -73,24 +82,29 @@ impl<'a> Flow<'a> {
         Self { graph, trains: false, marks: vec![0; kinds.len()], roles: vec![None; kinds.len()], kinds, by_kind }
     }
 
+    #[inline]
     pub fn kind(&self, node: Node<'_>) -> Kind {
         self.kinds[node.id()]
     }
 
+    #[inline]
     pub fn role(&self, node: Node<'_>) -> Option<Role> {
         self.roles[node.id()]
     }
 
     /// Whether it has no role yet.
+    #[inline]
     pub fn is_unassigned(&self, node: Node<'_>) -> bool {
         self.role(node).is_none()
     }
 
     /// Whether it has any of `marks`.
+    #[inline]
     pub fn has(&self, node: Node<'_>, marks: Marks) -> bool {
         self.marks[node.id()] & marks != 0
     }
 
+    #[inline]
     pub fn mark(&mut self, node: Node<'_>, marks: Marks) {
         self.marks[node.id()] |= marks;
     }
@@ -113,7 +127,25 @@ impl<'a> Flow<'a> {
         kinds.iter().flat_map(|&kind| self.all(kind)).filter(|&node| self.is_unassigned(node) && test(node)).collect()
     }
 
+    /// The same on two cores, for a test that reads names or attributes.
+    pub fn unassigned_by_reading(&self, kinds: &[Kind], test: &(dyn Fn(Node<'a>) -> bool + Sync)) -> Vec<Node<'a>> {
+        let nodes = self.unassigned(kinds, |_| true);
+        in_halves(nodes.len(), MANY_TO_READ, &|part| nodes[part].iter().copied().filter(|&node| test(node)).collect())
+    }
+
+    /// What `pick` makes of each node that it takes, in file order. A large graph is shared between two cores.
+    pub fn pick<T: Send>(&self, pick: impl Fn(Node<'a>) -> Option<T> + Sync) -> Vec<T> {
+        let of_part = |part| NodeId::range(part).filter_map(|id| pick(self.graph.node(id))).collect();
+        in_halves(self.graph.node_count(), MANY_NODES, &of_part)
+    }
+
+    /// The nodes that pass `test`, as [`Flow::pick`] finds them.
+    pub fn select(&self, test: impl Fn(Node<'a>) -> bool + Sync) -> Vec<Node<'a>> {
+        self.pick(|node| test(node).then_some(node))
+    }
+
     /// Whether an edge passes on values, and not just a shape, a condition, running statistics or an order of work.
+    #[inline]
     fn carries_value(&self, source: NodeId, port: Option<usize>, consumer: NodeId, slot: usize) -> bool {
         let Some(port) = port else { return false };
         match self.kinds[consumer] {
@@ -125,6 +157,7 @@ impl<'a> Flow<'a> {
         }
     }
 
+    #[inline]
     pub fn value_inputs(&self, node: Node<'a>) -> impl Iterator<Item = Node<'a>> + Clone + use<'a, '_> {
         node.edges().iter().enumerate().filter_map(move |(slot, edge)| {
             let source = edge.source()?;
@@ -132,16 +165,19 @@ impl<'a> Flow<'a> {
         })
     }
 
+    #[inline]
     pub fn is_value_use(&self, node: Node<'_>, used: &Use<'_>) -> bool {
         self.carries_value(node.id(), used.port, used.consumer.id(), used.slot)
     }
 
     /// The uses of a node's values, other than by gradients.
+    #[inline]
     pub fn value_uses(&self, node: Node<'a>) -> impl Iterator<Item = Use<'a>> + Clone + use<'a, '_> {
         node.uses()
             .filter(move |used| self.role(used.consumer) != Some(Role::Gradient) && self.is_value_use(node, used))
     }
 
+    #[inline]
     pub fn value_users(&self, node: Node<'a>) -> impl Iterator<Item = Node<'a>> + Clone + use<'a, '_> {
         self.value_uses(node).map(|used| used.consumer)
     }

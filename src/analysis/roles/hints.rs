@@ -46,7 +46,12 @@ const LOSS_WORDS: &[&str] = &["loss", "cost", "entropy", "xent", "objective", "e
 
 /// Whether one of the node's scopes is `scope`, perhaps with a number: `save_1/Assign` is in `save`.
 pub fn in_scope(node: Node<'_>, scope: &str) -> bool {
-    node.name().contains(scope) && node.name().rsplit('/').skip(1).any(|part| unnumbered(part) == scope)
+    let is_number = |rest: &[u8]| rest.iter().skip_while(|&&letter| letter == b'_').all(u8::is_ascii_digit);
+    let (name, mut start) = (node.name().as_bytes(), 0);
+    memchr::memchr_iter(b'/', name).any(|end| {
+        let part = &name[std::mem::replace(&mut start, end + 1)..end];
+        part.strip_prefix(scope.as_bytes()).is_some_and(is_number)
+    })
 }
 
 /// Whether a person chose the last part of the name, which is otherwise the op's, as in `strided_slice_1`.
@@ -109,18 +114,19 @@ fn is_made_by_cond(node: Node<'_>) -> bool {
     matches!(own_name(node), "pred_id" | "switch_t" | "switch_f")
 }
 
-fn words(name: &str) -> impl Iterator<Item = &str> {
-    name.split(|letter: char| !letter.is_ascii_alphabetic())
+fn words(name: &str) -> impl Iterator<Item = &[u8]> {
+    name.as_bytes().split(|letter| !letter.is_ascii_alphabetic()).filter(|word| !word.is_empty())
 }
 
 /// Whether a word of the name begins with one of `stems`.
 fn says(name: &str, stems: &[&str]) -> bool {
-    let begins = |word: &str, stem: &str| word.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem));
-    words(name).any(|word| stems.iter().any(|stem| begins(word, stem)))
+    let begins =
+        |word: &[u8], stem: &[u8]| word.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem));
+    words(name).any(|word| stems.iter().any(|stem| begins(word, stem.as_bytes())))
 }
 
 fn says_exactly(name: &str, wanted: &[&str]) -> bool {
-    words(name).any(|word| wanted.iter().any(|wanted| word.eq_ignore_ascii_case(wanted)))
+    words(name).any(|word| wanted.iter().any(|wanted| word.eq_ignore_ascii_case(wanted.as_bytes())))
 }
 
 /// The nodes that the model's author put in short collections of their own, which is how TF1 code finds them again.
@@ -135,7 +141,8 @@ pub fn collected_nodes(model: &Model, graph: &Graph) -> HashSet<NodeId> {
 }
 
 fn own_name(node: Node<'_>) -> &str {
-    node.name().rsplit('/').next().unwrap_or_default()
+    let name = node.name();
+    &name[memchr::memrchr(b'/', name.as_bytes()).map_or(0, |slash| slash + 1)..]
 }
 
 fn unnumbered(part: &str) -> &str {

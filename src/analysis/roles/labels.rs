@@ -27,8 +27,8 @@ struct Destinations {
 pub fn first_users<'a>(flow: &Flow<'a>, comparisons: &[Comparison<'a>]) -> Vec<Vec<Node<'a>>> {
     let mut feeds = Vec::new();
     let is_feature = |feed| flow.kind(feed) == Kind::Feed && flow.has(feed, FEATURE);
-    let may_be_label = |feed| flow.has(feed, FED) && !is_setting(flow, feed) && !is_feature(feed);
-    for feed in flow.unassigned(&[Kind::Feed, Kind::Batch], may_be_label) {
+    let may_be_label = |feed| flow.has(feed, FED) && !is_feature(feed) && !is_setting(flow, feed);
+    for feed in flow.unassigned_by_reading(&[Kind::Feed, Kind::Batch], &may_be_label) {
         let mut uses: Vec<_> = flow.value_uses(feed).collect();
         uses.sort_by_key(|used| used.port);
         let users = |of_port: &[Use<'a>]| of_port.iter().map(|used| used.consumer).collect::<Vec<_>>();
@@ -50,7 +50,8 @@ pub fn is_setting(flow: &Flow<'_>, node: Node<'_>) -> bool {
 impl Destinations {
     fn of<'a>(flow: &Flow<'a>, comparisons: &[Comparison<'a>]) -> Self {
         let is_unlearned = |node: Node<'a>| flow.is_unassigned(node) && !flow.has(node, LEARNED | HIDDEN);
-        let outer = flow.graph.nodes().filter(|&node| flow.has(node, LEARNED) && !flow.has(node, HIDDEN));
+        let outer = flow.select(|node| flow.has(node, LEARNED) && !flow.has(node, HIDDEN));
+        let outer = outer.iter().copied();
         let with_variable: Vec<_> = outer.clone().filter(|&node| flow.has(node, APPLIES_VARIABLE)).collect();
         let with_prediction: Vec<_> =
             outer.filter(|&node| flow.value_inputs(node).any(|input| flow.has(input, AFTER_LAYER))).collect();

@@ -4,16 +4,16 @@
 
 use hashbrown::HashMap;
 
-use super::critics;
+use super::critics::{self, Backward};
 use super::flow::{AFTER_LAYER, APPLIES_VARIABLE, CRITIC, FEATURE, FED, Flow, HIDDEN, IN_LOOP, LEARNED, PIPED, RANDOM};
 use super::hints;
 use super::kind::{Kind, is_embedded_input};
 use super::mode_inputs::ModeInput;
 use super::role::Role;
+use super::slots::Slots;
 use super::weights::{self, WeightUse};
+use crate::analysis::parallel::{MANY_NODES, pair};
 use crate::model::{Model, Node, NodeId};
-
-const NONE: u32 = u32::MAX;
 
 /// Each neighbour of a node may ask about its inputs, so the answers are kept for a node that has more than these.
 const FEW_INPUTS: usize = 16;
@@ -39,7 +39,7 @@ pub struct LayerOps<'a> {
     /// The nodes of the tail, each after its inputs.
     pub tail: Vec<Node<'a>>,
     /// For each node, the layer that it most directly continues.
-    origins: Vec<u32>,
+    origins: Slots<usize>,
     /// For each node, how many nodes lie between it and the last use of a weight.
     hops: Vec<u8>,
     /// [`LayerOps::main_input`] and [`LayerOps::joins_layers`] of the nodes that have many inputs.
@@ -51,22 +51,23 @@ impl<'a> LayerOps<'a> {
     pub fn find(model: &Model, flow: &mut Flow<'a>, seeds: &[Node<'a>]) -> Self {
         mark_sources(model, flow);
         mark_loops(flow);
-        let mut order: Vec<_> = flow.graph.sorted_nodes().filter(|&node| flow.is_unassigned(node)).collect();
-        let uses = weights::uses(model, flow, &order);
+        let is_large = flow.graph.node_count() >= MANY_NODES;
+        let (backward, (uses, lesser_uses)) =
+            pair(is_large, || Backward::trace(flow, seeds), || weights::uses(model, flow));
+        lesser_uses.iter().for_each(|&node| flow.mark(node, APPLIES_VARIABLE));
         flow.mark_downstream(uses.iter().map(|used| used.node).collect(), AFTER_LAYER | LEARNED);
-        flow.mark_downstream(order.iter().copied().filter(|&node| flow.has(node, APPLIES_VARIABLE)).collect(), LEARNED);
-        critics::mark(flow, &uses, seeds);
+        flow.mark_downstream(lesser_uses, LEARNED);
+        backward.into_iter().for_each(|backward| critics::mark(flow, &uses, backward));
         mark_hidden(flow, &uses);
 
-        let count = flow.graph.node_count();
         let mut layers = Self {
             all: Vec::with_capacity(uses.len()),
             tail: Vec::new(),
-            origins: vec![NONE; count],
-            hops: vec![0; count],
+            origins: Slots::new(flow.graph),
+            hops: vec![0; flow.graph.node_count()],
             wide: HashMap::new(),
         };
-        order.retain(|&node| flow.has(node, AFTER_LAYER));
+        let mut order: Vec<_> = flow.graph.sorted_nodes().filter(|&node| flow.has(node, AFTER_LAYER)).collect();
         layers.link(flow, &order, &uses);
         let wide = order.iter().filter(|node| node.edges().len() > FEW_INPUTS);
         layers.wide =
@@ -76,7 +77,7 @@ impl<'a> LayerOps<'a> {
     }
 
     pub fn origin_index(&self, node: Node<'_>) -> Option<usize> {
-        Some(self.origins[node.id()]).filter(|&index| index != NONE).map(|index| index as usize)
+        self.origins.get(node.id())
     }
 
     pub fn origin(&self, node: Node<'_>) -> Option<&LayerOp<'a>> {
@@ -138,12 +139,12 @@ impl<'a> LayerOps<'a> {
                 // A fixed filter or change of colour space only goes on with what a variable has made.
                 let is_filter = !used.is_trained && flow.kind(used.weight) == Kind::Constant;
                 if !(is_filter && before.is_some_and(|before| flow.kind(before.used.weight) == Kind::Variable)) {
-                    self.origins[node.id()] = self.all.len() as u32 - 1;
+                    self.origins.set(node.id(), Some(self.all.len() - 1));
                     continue;
                 }
             }
             if let (Some(input), Some(previous)) = (input, previous) {
-                self.origins[node.id()] = previous as u32;
+                self.origins.set(node.id(), Some(previous));
                 self.hops[node.id()] =
                     if flow.has(node, APPLIES_VARIABLE) { 0 } else { self.hops(input).saturating_add(1) };
             }
@@ -154,7 +155,8 @@ impl<'a> LayerOps<'a> {
 fn mark_sources(model: &Model, flow: &mut Flow<'_>) {
     // A sampled loss looks up weights by label, which must not be taken for a layer.
     flow.claim(flow.unassigned(&[Kind::Sampler], |_| true), Role::Loss, Flow::is_value_use);
-    let mut feeds = flow.unassigned(&[Kind::Feed, Kind::Batch], |feed| ModeInput::of(model, feed).is_none());
+    let mut feeds =
+        flow.unassigned_by_reading(&[Kind::Feed, Kind::Batch], &|feed| ModeInput::of(model, feed).is_none());
     if !flow.contains(Kind::Feed) {
         feeds.extend(flow.unassigned(&[Kind::Constant], is_embedded_input));
     }

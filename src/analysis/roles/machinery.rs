@@ -12,8 +12,7 @@ const MAX_NESTING: usize = 16;
 
 /// Returns the node with which each differentiation starts.
 pub fn claim<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {
-    let ends: Vec<_> = flow.graph.listed_nodes().filter(|node| node.uses().len() == 0).collect();
-    let savers = [flow.unassigned(&[Kind::Saver], |_| true), in_scope(flow, &ends, "save")].concat();
+    let savers = [flow.unassigned(&[Kind::Saver], |_| true), loose_ends_in(flow, "save")].concat();
     flow.claim(savers, Role::Saver, |_, _, _| true);
     flow.claim(flow.unassigned(&[Kind::Summary], |_| true), Role::Summary, |_, _, used| used.port.is_some());
     flow.claim(flow.unassigned(&[Kind::Pipeline], |_| true), Role::InputPipeline, |_, _, _| false);
@@ -29,7 +28,7 @@ pub fn claim<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {
         written_variable(flow, update).into_iter().for_each(|variable| flow.mark(variable, TRAINED));
     }
     flow.claim(updates, Role::Optimizer, |_, _, _| true);
-    flow.claim(in_scope(flow, &ends, "gradients"), Role::Gradient, |_, _, _| false);
+    flow.claim(loose_ends_in(flow, "gradients"), Role::Gradient, |_, _, _| false);
     flow.trains = flow.contains(Kind::Variable)
         && flow.roles.iter().any(|role| matches!(role, Some(Role::Gradient | Role::Optimizer)));
     seeds
@@ -42,12 +41,13 @@ pub fn written_variable<'a>(flow: &Flow<'a>, write: Node<'a>) -> Option<Node<'a>
 }
 
 /// Loose ends that the structure does not explain, but whose scope does.
-fn in_scope<'a>(flow: &Flow<'a>, ends: &[Node<'a>], scope: &str) -> Vec<Node<'a>> {
-    ends.iter().copied().filter(|&node| flow.is_unassigned(node) && hints::in_scope(node, scope)).collect()
+fn loose_ends_in<'a>(flow: &Flow<'a>, scope: &str) -> Vec<Node<'a>> {
+    let is_loose = |node: Node<'_>| flow.is_unassigned(node) && node.uses().len() == 0 && !node.is_implied();
+    flow.select(|node| is_loose(node) && hints::in_scope(node, scope))
 }
 
 fn claim_gradients<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {
-    let mut seeds = flow.unassigned(&[Kind::Fill], |fill| is_gradient_seed(flow, fill));
+    let mut seeds = flow.unassigned_by_reading(&[Kind::Fill], &|fill| is_gradient_seed(flow, fill));
     // Where the scopes have their usual names, ones outside them are somebody's `ones_like`.
     if seeds.iter().any(|&seed| is_in_gradients(seed)) {
         seeds.retain(|&seed| is_in_gradients(seed));
@@ -81,8 +81,9 @@ fn claim_gradients<'a>(flow: &mut Flow<'a>) -> Vec<Node<'a>> {
     seeds
 }
 
-fn top_scope(node: Node<'_>) -> &str {
-    node.name().split_once('/').map_or("", |parts| parts.0)
+fn top_scope(node: Node<'_>) -> &[u8] {
+    let name = node.name().as_bytes();
+    &name[..memchr::memchr(b'/', name).unwrap_or(0)]
 }
 
 /// Whether the node lies directly in a scope that `tf.gradients` made.

@@ -26,6 +26,7 @@ mod predictions;
 mod remainder;
 mod role;
 mod sinks;
+mod slots;
 mod standing;
 mod weights;
 

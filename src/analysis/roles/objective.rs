@@ -78,7 +78,8 @@ fn is_after_model(flow: &Flow<'_>, node: Node<'_>) -> bool {
 
 /// The first rule.
 fn scoring_ops<'a>(flow: &Flow<'a>, labels: &[Vec<Node<'a>>]) -> Vec<Node<'a>> {
-    let mut sums = flow.unassigned(&[Kind::Reduce], |node| is_after_model(flow, node) && sums_over_batch(flow, node));
+    let mut sums =
+        flow.unassigned_by_reading(&[Kind::Reduce], &|node| is_after_model(flow, node) && sums_over_batch(flow, node));
     if !flow.trains && !sums.is_empty() {
         // An inference graph may average its result too. That is a score only if it needs labels.
         let labelled = flow.downstream(&labels.concat());
@@ -106,8 +107,8 @@ fn sums_over_batch<'a>(flow: &Flow<'a>, reduction: Node<'a>) -> bool {
 fn mark_before_scores<'a>(flow: &mut Flow<'a>, scores: &[Node<'a>]) {
     let mut ends = scores.to_vec();
     if flow.trains || flow.contains(Kind::Sampler) || flow.graph.function().is_some() {
-        let data = flow.graph.nodes().filter(|&node| flow.is_unassigned(node) && flow.has(node, FED | AFTER_LAYER));
-        ends.extend(data.filter(|&node| gives_values_to_training(flow, node)));
+        let is_data = |node| flow.is_unassigned(node) && flow.has(node, FED | AFTER_LAYER);
+        ends.extend(flow.select(|node| is_data(node) && gives_values_to_training(flow, node)));
     }
     flow.mark_upstream(ends, BEFORE_SCORE, |flow, node| flow.is_unassigned(node));
 }

@@ -22,6 +22,7 @@ use super::flow::{
 use super::kind::Kind;
 use super::layer_ops::LayerOps;
 use super::role::Role;
+use super::slots::Slots;
 use super::{hints, labels};
 use crate::model::{Node, NodeId};
 use crate::ops::Trait;
@@ -73,7 +74,7 @@ struct Tail<'a, 'b> {
     flow: &'b Flow<'a>,
     layers: &'b LayerOps<'a>,
     /// For each node of the graph that is in the tail and no score, its position there.
-    positions: Vec<Option<u32>>,
+    positions: Slots<usize>,
     /// For each `NextIteration`, the `Exit` by which its last value leaves the loop.
     exits: HashMap<NodeId, Node<'a>>,
     outlooks: Vec<Outlook>,
@@ -163,11 +164,11 @@ impl<'a, 'b> Tail<'a, 'b> {
         let exits = flow.all(Kind::Exit).filter_map(|exit| Some((flow.loop_result(exit)?.id(), exit))).collect();
         let nothing =
             Outlook { goal: Goal::Nothing, post_dominator: None, ends_in_sum: false, end: None, completed_end: None };
-        let positions = vec![None; flow.graph.node_count()];
+        let positions = Slots::new(flow.graph);
         let mut tail = Self { flow, layers, positions, exits, outlooks: vec![nothing; layers.tail.len()] };
         for (position, &node) in layers.tail.iter().enumerate().rev().filter(|(_, node)| flow.is_unassigned(**node)) {
             tail.outlooks[position] = tail.outlook(node).unwrap_or(nothing);
-            tail.positions[node.id()] = Some(position as u32);
+            tail.positions.set(node.id(), Some(position));
         }
         tail
     }
@@ -181,8 +182,12 @@ impl<'a, 'b> Tail<'a, 'b> {
             .iter()
             .filter(|layer| layer.used.is_trained || self.flow.kind(layer.used.weight) == Kind::Variable);
         let last_layers = may_predict.map(|layer| layer.used.node).filter(|&node| self.layers.is_layer(node));
-        let positions = last_layers.filter_map(|layer| self.positions[layer.id()]);
+        let positions = last_layers.filter_map(|layer| self.position(layer));
         positions.map(|position| self.node(self.outlooks[position as usize].end.unwrap_or(position))).collect()
+    }
+
+    fn position(&self, node: Node<'_>) -> Option<u32> {
+        self.positions.get(node.id()).map(|position| position as u32)
     }
 
     fn node(&self, position: u32) -> Node<'a> {
@@ -199,7 +204,7 @@ impl<'a, 'b> Tail<'a, 'b> {
     }
 
     fn goal_through(&self, user: Node<'a>) -> Goal {
-        match (self.flow.role(user), self.positions[user.id()]) {
+        match (self.flow.role(user), self.position(user)) {
             (Some(Role::Loss), _) if self.compares(user) => Goal::ComparisonInLoss,
             (Some(Role::Loss | Role::Optimizer), _) => Goal::Loss,
             (Some(Role::Metric), _) => Goal::Metric,
@@ -219,7 +224,7 @@ impl<'a, 'b> Tail<'a, 'b> {
     fn outlook(&self, node: Node<'a>) -> Option<Outlook> {
         let goal = self.users(node).map(|user| self.goal_through(user)).min()?;
         let followed = self.users(node).filter(|&user| self.goal_through(user) == goal);
-        let meeting = followed.clone().map(|user| self.positions[user.id()]).reduce(|a, b| self.meeting(a?, b?));
+        let meeting = followed.clone().map(|user| self.position(user)).reduce(|a, b| self.meeting(a?, b?));
         let Some(next) = meeting.flatten() else {
             let ends_in_sum =
                 followed.clone().all(|user| self.flow.kind(user) == Kind::Reduce && self.flow.is_score(user));

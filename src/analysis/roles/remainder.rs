@@ -21,10 +21,9 @@ pub fn assign<'a>(flow: &mut Flow<'a>, results: Vec<Node<'a>>) -> Vec<Role> {
     }
     claim_writes(flow);
 
-    let unassigned: Vec<_> = flow.graph.sorted_nodes().filter(|&node| flow.is_unassigned(node)).collect();
     // A loop's body is used by an earlier node, so it needs a second pass.
     for _ in 0..1 + usize::from(flow.contains(Kind::NextIteration)) {
-        for &node in unassigned.iter().rev() {
+        for node in flow.graph.sorted_nodes().rev() {
             if flow.is_unassigned(node) {
                 let served = node.uses().filter_map(|used| flow.role(used.consumer)).min();
                 // That a variable is initialised and saved says nothing about what it is for.
@@ -33,8 +32,7 @@ pub fn assign<'a>(flow: &mut Flow<'a>, results: Vec<Node<'a>>) -> Vec<Role> {
             }
         }
     }
-    let mut loose = unassigned;
-    loose.retain(|&node| flow.is_unassigned(node));
+    let loose: Vec<_> = flow.graph.sorted_nodes().filter(|&node| flow.is_unassigned(node)).collect();
     for &node in &loose {
         flow.roles[node.id()] = node.sources().filter_map(|source| flow.role(source)).max();
     }

@@ -19,8 +19,7 @@ const MAX_STEPS_FROM_SUM: usize = 4;
 
 /// Marks the sinks that may be results, and what they depend on.
 pub fn mark<'a>(flow: &mut Flow<'a>, layers: &LayerOps<'a>) {
-    let data = flow.graph.listed_nodes().filter(|&node| flow.has(node, FED | AFTER_LAYER));
-    let mut sinks: Vec<_> = data.filter(|&node| is_sink(flow, node)).collect();
+    let mut sinks = flow.select(|node| flow.has(node, FED | AFTER_LAYER) && !node.is_implied() && is_sink(flow, node));
     if sinks.iter().any(|&sink| is_function_result(flow, sink)) {
         // AutoGraph leaves the range and the bounds of a loop behind, as integers that no weight has touched.
         let is_count = |sink: Node<'_>| matches!(sink.output(0).dtype(), Some(DType::Int32 | DType::Int64));

@@ -3,10 +3,11 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::calls;
-use super::flow::{APPLIES_VARIABLE, FED, Flow, IN_LOOP, RANDOM, TRAINED};
+use super::flow::{FED, Flow, IN_LOOP, RANDOM, TRAINED};
 use super::kind::{Kind, is_block};
 use super::machinery::written_variable;
 use super::role::Role;
+use super::slots::Slots;
 use crate::model::{Model, Node, NodeId};
 use crate::ops::Trait;
 
@@ -31,7 +32,7 @@ pub struct WeightUse<'a> {
 /// What is known while the nodes are read in order.
 struct Survey<'a> {
     /// For each node that carries no data, the variable or constant that it is made from.
-    made_from: Vec<Option<NodeId>>,
+    made_from: Slots<NodeId>,
     is_data: Vec<bool>,
     /// Matrix products, convolutions and calls, each with its weight.
     products: Vec<(Node<'a>, Node<'a>)>,
@@ -41,22 +42,21 @@ struct Survey<'a> {
     differentiated: HashSet<NodeId>,
 }
 
-/// The layers, in `order`. Lesser uses of variables are marked, and stand in for layers in a model that has none.
-pub fn uses<'a>(model: &Model, flow: &mut Flow<'a>, order: &[Node<'a>]) -> Vec<WeightUse<'a>> {
-    let count = flow.graph.node_count();
+/// The layers, each after its inputs. Then the lesser uses of variables, which stand in for layers in a model that has none.
+pub fn uses<'a>(model: &Model, flow: &Flow<'a>) -> (Vec<WeightUse<'a>>, Vec<Node<'a>>) {
     let mut survey = Survey {
-        made_from: vec![None; count],
-        is_data: vec![false; count],
+        made_from: Slots::new(flow.graph),
+        is_data: vec![false; flow.graph.node_count()],
         products: Vec::new(),
         lesser_uses: Vec::new(),
         differentiated: HashSet::new(),
     };
-    order.iter().for_each(|&node| survey.read(model, flow, node));
-    survey.lesser_uses.iter().for_each(|&(node, _)| flow.mark(node, APPLIES_VARIABLE));
+    flow.graph.sorted_nodes().filter(|&node| flow.is_unassigned(node)).for_each(|node| survey.read(model, flow, node));
 
     let originals = originals(flow);
     let loops = flow.all(Kind::Enter).chain(flow.all(Kind::Call).filter(|call| call.is(Trait::Loop)));
-    let looped: HashSet<_> = loops.flat_map(Node::sources).filter_map(|input| survey.made_from[input.id()]).collect();
+    let looped: HashSet<_> =
+        loops.flat_map(Node::sources).filter_map(|input| survey.made_from.get(input.id())).collect();
     let only_decayed = survey.only_decayed(flow);
     let describe = |&(node, weight): &(Node<'a>, Node<'a>)| {
         let original = originals.get(&weight.id()).copied();
@@ -71,13 +71,13 @@ pub fn uses<'a>(model: &Model, flow: &mut Flow<'a>, order: &[Node<'a>]) -> Vec<W
     if !uses.iter().any(|used| used.is_trained) {
         uses.iter_mut().for_each(|used| used.is_trained = true);
     }
-    uses
+    (uses, survey.lesser_uses.iter().map(|found| found.0).collect())
 }
 
 impl<'a> Survey<'a> {
     fn read(&mut self, model: &Model, flow: &Flow<'a>, node: Node<'a>) {
         let kind = flow.kind(node);
-        let weights = flow.value_inputs(node).filter_map(|input| self.made_from[input.id()]);
+        let weights = flow.value_inputs(node).filter_map(|input| self.made_from.get(input.id()));
         let weight = weights
             .map(|id| flow.graph.node(id))
             .min_by_key(|&weight| (!flow.has(weight, TRAINED), flow.kind(weight) != Kind::Variable));
@@ -88,9 +88,9 @@ impl<'a> Survey<'a> {
         self.is_data[node.id()] = is_data && kind != Kind::Write;
         match (kind, variable) {
             (Kind::Write | Kind::Reduce | Kind::Loss, _) => {}
-            (Kind::Variable | Kind::Constant, _) if !is_data => self.made_from[node.id()] = Some(node.id()),
+            (Kind::Variable | Kind::Constant, _) if !is_data => self.made_from.set(node.id(), Some(node.id())),
             _ if !is_data => {
-                self.made_from[node.id()] = weight.map(Node::id);
+                self.made_from.set(node.id(), weight.map(Node::id));
                 let differentiated = variable.filter(|&of| !flow.has(of, TRAINED) && flow.is_differentiated(node));
                 self.differentiated.extend(differentiated.map(Node::id));
             }
@@ -107,19 +107,19 @@ impl<'a> Survey<'a> {
 
     /// Data may also be drawn at random, as for a generator, or be stored in the graph.
     fn takes_unfed_data(&self, flow: &Flow<'a>, product: Node<'a>) -> bool {
-        flow.value_inputs(product).any(|input| match self.made_from[input.id()] {
+        flow.value_inputs(product).any(|input| match self.made_from.get(input.id()) {
             None => flow.has(input, RANDOM),
             Some(id) => flow.kind(flow.graph.node(id)) != Kind::Variable && product.edges().len() == 2,
         })
     }
 
     fn operand(&self, node: Node<'a>, weight: Node<'a>) -> Node<'a> {
-        node.sources().find(|input| self.made_from[input.id()] == Some(weight.id())).unwrap_or(weight)
+        node.sources().find(|input| self.made_from.get(input.id()) == Some(weight.id())).unwrap_or(weight)
     }
 
     /// The variables that an optimizer changes only because weight decay covers every variable, used or not.
     fn only_decayed(&self, flow: &Flow<'a>) -> HashSet<NodeId> {
-        let weights_of = |node: Node<'a>| self.made_from[node.input(0)?.node.id()];
+        let weights_of = |node: Node<'a>| self.made_from.get(node.input(0)?.node.id());
         let penalties = flow.all(Kind::Loss).chain(flow.all(Kind::Magnitude));
         let mut decayed: HashSet<_> = penalties.filter_map(weights_of).collect();
         if decayed.is_empty() || !flow.trains {
@@ -127,8 +127,8 @@ impl<'a> Survey<'a> {
         }
         // A sampled loss reaches its weights by looking rows up.
         flow.all(Kind::Gather).filter_map(weights_of).for_each(|weight| _ = decayed.remove(&weight));
-        let data = flow.graph.nodes().filter(|&node| self.is_data[node.id()] && flow.is_differentiated(node));
-        let in_loss = flow.upstream(&data.collect::<Vec<_>>(), |_| true);
+        let data = flow.select(|node| self.is_data[node.id()] && flow.is_differentiated(node));
+        let in_loss = flow.upstream(&data, |_| true);
         let mut seen = HashSet::new();
         for &(node, weight) in self.products.iter().chain(&self.lesser_uses) {
             let operand = self.operand(node, weight);

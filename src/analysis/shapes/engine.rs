@@ -58,6 +58,8 @@ pub struct Engine<'a> {
     pub model: &'a Model,
     pub trust: Trust,
     pub runs: Vec<Run>,
+    /// For each node of the main graph, whether to walk it. `None` walks all.
+    pub part: Option<&'a [bool]>,
     given: HashMap<NodeRef, Vec<(usize, Shape)>>,
     graphs: Vec<Option<Arc<GraphShapes>>>,
     /// Graphs that are being walked, so that a call of one is recursion.
@@ -103,6 +105,13 @@ pub fn infer(model: &Model, given: &GivenShapes) -> Inferred {
     Inferred { graphs, calls, conflicts }
 }
 
+/// The main graph's shapes at the nodes of `part`, which must include their sources.
+pub fn infer_part(model: &Model, part: &[bool]) -> Arc<GraphShapes> {
+    let mut engine = Engine { part: Some(part), ..Engine::new(model, &GivenShapes::new()) };
+    let main = engine.run(model.main(), Vec::new());
+    engine.runs[main].shapes.clone()
+}
+
 /// Follows the call tree through the runs. A call that was not followed has what holds in all calls of its function.
 fn by_call(model: &Model, runs: &[Run], main: RunId, graphs: &[Arc<GraphShapes>]) -> Vec<Arc<GraphShapes>> {
     let (mut found, mut shapes) = (Vec::<Option<RunId>>::new(), Vec::new());
@@ -140,6 +149,7 @@ impl<'a> Engine<'a> {
             model,
             trust: trust(model, shapes),
             runs: Vec::new(),
+            part: None,
             given,
             graphs: model.graphs().iter().map(|_| None).collect(),
             active: vec![false; count],

@@ -6,6 +6,7 @@
 mod call_site;
 mod conflict;
 mod cost;
+mod ends;
 mod engine;
 mod fact;
 mod frames;
@@ -21,6 +22,7 @@ mod walk;
 use std::sync::Arc;
 
 pub use cost::MultiplyAdds;
+pub(super) use ends::EndShapes;
 pub use engine::GivenShapes;
 pub use given::{InputShape, inputs_named};
 pub use import::conflicts as import_conflicts;

@@ -53,6 +53,7 @@ pub fn walk(engine: &mut Engine<'_>, graph: &Graph, arguments: &[Fact]) -> Run {
         passed.unify(&Fact::from(&graph.node(node).output(0).stored_shape())).is_some()
     };
     let trust = if arguments.iter().all(is_as_declared) { engine.trust } else { Trust::Ranks };
+    let part = engine.part.filter(|_| graph.id() == MAIN);
     let (mut carried, mut round) = (HashMap::new(), 0);
     loop {
         let outputs = vec![engine.share(Outputs::default()); graph.node_count()];
@@ -68,7 +69,8 @@ pub fn walk(engine: &mut Engine<'_>, graph: &Graph, arguments: &[Fact]) -> Run {
             conflicts: Vec::new(),
             callees: Callees::new(),
         };
-        graph.sorted_nodes().for_each(|node| pass.visit(engine, node));
+        let walked = graph.sorted_nodes().filter(|node| part.is_none_or(|part| part[node.id()]));
+        walked.for_each(|node| pass.visit(engine, node));
         let unsettled = pass.unsettled_loops();
         round += 1;
         match round {
