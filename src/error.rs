@@ -1,13 +1,18 @@
 //! The one error type: what went wrong, and what the user can do about it.
 
+use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::{fmt, io};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// It is one pointer, since every `?` compiles to a copy of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
 /// The cause and the advice may quote a model's strings, so whoever shows them escapes them first.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
+pub struct Details {
     pub kind: ErrorKind,
     /// A lower-case clause with no full stop, so that context can be put before it.
     pub cause: String,
@@ -64,9 +69,25 @@ pub enum Hint {
 
 const FETCH_AGAIN: &str = "Copy or download it again.";
 
+impl Deref for Error {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl DerefMut for Error {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
 impl Error {
+    #[cold]
+    #[inline(never)]
     fn of(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self { kind, cause: cause.into(), advice: None, hints: Vec::new(), names_file: false }
+        Self(Box::new(Details { kind, cause: cause.into(), advice: None, hints: Vec::new(), names_file: false }))
     }
 
     /// An error of the kind [`ErrorKind::Request`]. A fault of the file has a constructor of its own.
@@ -103,8 +124,9 @@ impl Error {
         Self::of(ErrorKind::Stopped, "stopped")
     }
 
-    pub fn advise(self, advice: impl Into<String>) -> Self {
-        Self { advice: Some(advice.into()), ..self }
+    pub fn advise(mut self, advice: impl Into<String>) -> Self {
+        self.advice = Some(advice.into());
+        self
     }
 
     pub fn hint(mut self, hint: Hint) -> Self {
@@ -126,8 +148,9 @@ impl Error {
     }
 
     /// Puts the thing that failed (a node, a tensor, an option) before the cause.
-    pub fn about(self, subject: impl fmt::Display) -> Self {
-        Self { cause: format!("{subject}: {}", self.cause), ..self }
+    pub fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.cause = format!("{subject}: {}", self.cause);
+        self
     }
 
     pub fn in_file(mut self, path: &Path) -> Self {

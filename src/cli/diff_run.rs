@@ -39,8 +39,8 @@ fn job_for<'a>(own: &'a Analysis, other: &Analysis, args: &FeedArgs) -> Result<J
 fn blame(analysis: &Analysis, error: Error) -> Error {
     let path = &analysis.model().origin.path;
     // Only `run` can go on past an obstacle.
-    let hints = error.hints.iter().copied().filter(|&hint| hint != crate::error::Hint::KeepGoing).collect();
-    let error = Error { hints, ..error };
+    let mut error = error;
+    error.hints.retain(|&hint| hint != crate::error::Hint::KeepGoing);
     if error.cause.starts_with(&*path.to_string_lossy()) { error } else { error.in_file(path) }
 }
 

@@ -190,7 +190,7 @@ impl<'a> Trial<'_, 'a> {
         outcome.fetched.into_iter().collect::<Result<_>>().map_err(|error| {
             let obstacle = || {
                 let clause = plan.describe_obstacles().into_iter().next()?;
-                Some(Error { hints: plan.require_runnable().err()?.hints, ..Error::unsupported(clause) })
+                Some(plan.require_runnable().err()?.hints.iter().copied().fold(Error::unsupported(clause), Error::hint))
             };
             outcome.failures.into_iter().next().or_else(obstacle).unwrap_or(error)
         })

@@ -124,7 +124,7 @@ impl Allowance {
 }
 
 fn no_room(error: io::Error) -> Error {
-    let cause = Error::io(&std::env::temp_dir(), &error).cause;
+    let cause = Error::io(&std::env::temp_dir(), &error).cause.clone();
     Error::over_limit(format!("it cannot be unpacked into {cause}")).advise("Set TMPDIR to a folder with room for it.")
 }
 

@@ -53,7 +53,7 @@ fn other_constants(model: &Model, stored: &[Entry], findings: &mut Vec<Finding>)
         let finding = match value {
             Some(Ok(tensor)) if is_opaque(tensor.dtype) => None,
             Some(Ok(tensor)) => tensor.values().err().map(|error| damaged(&error)),
-            Some(Err(error)) => Some(Finding::error("damaged_value", error.cause)),
+            Some(Err(error)) => Some(Finding::error("damaged_value", &error.cause)),
             // That is a missing attribute, which has its own finding.
             None => None,
         };

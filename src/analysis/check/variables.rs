@@ -26,7 +26,7 @@ pub(super) fn check(analysis: &Analysis, untrained: &[Entry], findings: &mut Vec
         };
         if let Err(error) = variable.restored(model, binding) {
             let kind = if binding.weight.is_some() { "mismatch" } else { "missing_value" };
-            findings.push(Finding::error(kind, error.cause).at(model.node(variable.node)));
+            findings.push(Finding::error(kind, &error.cause).at(model.node(variable.node)));
         }
     }
     findings.extend(untrained.filter(|variable| is_whole && variable.binding.is_none()).map(|variable| {

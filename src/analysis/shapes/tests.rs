@@ -216,7 +216,7 @@ fn no_rule_panics_on_inputs_and_attributes_that_make_no_sense() {
 
 #[test]
 fn input_shapes_are_read_as_people_write_them() {
-    let read = |text: &str| text.parse::<InputShape>().map_err(|error| error.cause);
+    let read = |text: &str| text.parse::<InputShape>().map_err(|error| error.cause.clone());
     for spelling in ["x=[?, 2]", "x=(None, 2)", "x=-1x2"] {
         assert_eq!(read(spelling), read("x=?,2"));
     }

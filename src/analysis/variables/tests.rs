@@ -27,7 +27,7 @@ fn assert_variables(analysis: &Analysis, expected: &serde_json::Value) {
 }
 
 fn why_not(analysis: &Analysis, name: &str) -> String {
-    value(analysis, name).tensor.err().unwrap().cause
+    value(analysis, name).tensor.err().unwrap().cause.clone()
 }
 
 #[test]

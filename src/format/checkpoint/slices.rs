@@ -109,6 +109,7 @@ mod tests {
                 .err()
                 .unwrap()
                 .cause
+                .clone()
         };
         assert!(refusal(vec![0, 1, 0]).contains("overlap"));
         assert!(refusal((0..=MAX_SLICES as i64).collect()).contains("limit"));

@@ -119,7 +119,7 @@ mod tests {
     use super::*;
 
     fn cause(bytes: &[u8]) -> String {
-        kind(bytes).unwrap_err().cause
+        kind(bytes).unwrap_err().cause.clone()
     }
 
     #[test]

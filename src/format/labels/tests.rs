@@ -69,7 +69,7 @@ fn a_line_too_many_is_never_dropped_to_fit() {
 
 #[test]
 fn what_cannot_be_labels_says_why() {
-    let cause = |text: &str| LabelFile::parse(text.as_bytes()).unwrap_err().cause;
+    let cause = |text: &str| LabelFile::parse(text.as_bytes()).unwrap_err().cause.clone();
     assert_eq!(cause("0 cat\n0 dog"), "class 0 is both cat and dog");
     assert_eq!(cause(" \n"), "it names no class");
     assert!(cause("[\"cat\",\n\"do").contains("not valid JSON"));

@@ -87,7 +87,9 @@ fn any_part_of_a_saved_model_leads_to_it_and_the_highest_version_wins() {
 fn unrelated_models_are_listed() {
     let folder = folder(&[("a.pb", GRAPH), ("b.pbtxt", GRAPH), ("notes.txt", b"hello")]);
     assert!(locate(folder.path()).unwrap_err().cause.ends_with("the folder holds 2 models: a.pb, b.pbtxt"));
-    assert!(locate(&folder.path().join("a.bp")).unwrap_err().advice.unwrap().starts_with("The closest are a.pb"));
+    assert!(
+        locate(&folder.path().join("a.bp")).unwrap_err().advice.as_ref().unwrap().starts_with("The closest are a.pb")
+    );
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn graph(text: &str) -> (GraphDef, Translation) {
 }
 
 fn fault(text: &str) -> String {
-    translate(text.as_bytes(), &schema::GRAPH_DEF).err().unwrap().cause
+    translate(text.as_bytes(), &schema::GRAPH_DEF).err().unwrap().cause.clone()
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn filler_of<'a>(
             let run_it = |node: Node<'_>| {
                 format!("Do without the lookup, or add {} to the outputs and run it once after loading.", node.name())
             };
-            let advice: Vec<_> = error.advice.into_iter().chain(initializer.map(run_it)).collect();
+            let advice: Vec<_> = error.advice.iter().cloned().chain(initializer.map(run_it)).collect();
             let refused = refusal(draft, id, &reason);
             if advice.is_empty() { refused } else { refused.advise(advice.join(" ")) }
         }),

@@ -93,10 +93,10 @@ impl<'a> Plan<'a> {
         }
         let mut error = Error::unsupported(format!("the model cannot run: {}", self.describe_obstacles().join("; ")));
         for obstacle in &self.obstacles {
-            if let Obstacle::Refused(_, Error { hints, .. }) = obstacle
-                && !hints.iter().all(|hint| error.hints.contains(hint))
+            if let Obstacle::Refused(_, refusal) = obstacle
+                && !refusal.hints.iter().all(|hint| error.hints.contains(hint))
             {
-                error.hints.extend(hints);
+                error.hints.extend(&refusal.hints);
             }
         }
         let is_limit = |it: &Obstacle| matches!(it, Obstacle::Refused(_, error) if error.kind == ErrorKind::OverLimit);

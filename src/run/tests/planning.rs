@@ -56,7 +56,7 @@ fn every_obstacle_is_named_before_computing_and_the_rest_can_run() {
     let analysis = testing::analysis(&(INPUT.to_owned() + &nodes.concat()));
     assert!(matches!(plan(&analysis, &[], &["d"]).obstacles(), [Obstacle::Unfed(_)]));
     let plan = plan(&analysis, &["x"], &["c", "d"]);
-    let cause = plan.run(&three(), Options::default()).err().unwrap().cause;
+    let cause = plan.run(&three(), Options::default()).err().unwrap().cause.clone();
     assert!(
         ["Qr: the op is not supported (a)", "runs Python", "reads files"].iter().all(|part| cause.contains(part)),
         "{cause}"

@@ -125,7 +125,7 @@ fn is_near(ours: &Value, theirs: &Value, slack: f64) -> bool {
 #[test]
 fn kernels_give_what_the_real_runtimes_gave() {
     let cases = cases();
-    let fault = |case: &Case| case.difference().unwrap_or_else(|error| Some(error.cause));
+    let fault = |case: &Case| case.difference().unwrap_or_else(|error| Some(error.cause.clone()));
     let faults: Vec<_> = cases.iter().filter_map(|case| Some(format!("{}: {}", case.name, fault(case)?))).collect();
     assert!(cases.len() > 50 && faults.is_empty(), "{}", faults.join("\n"));
 }

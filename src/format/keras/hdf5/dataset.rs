@@ -78,8 +78,11 @@ impl Layout {
             Self::Contiguous { address: NOWHERE, .. } => return Err(Error::damaged("its values were never written")),
             Self::Contiguous { address, size } => {
                 let stored = file.at(*address).and_then(|mut cursor| cursor.take(*size));
-                let lost = "its values lie past the end of the file".to_owned();
-                file.bytes.slice_ref(stored.map_err(|error| Error { cause: lost, ..error })?)
+                let lost = |mut error: Error| {
+                    error.cause = "its values lie past the end of the file".to_owned();
+                    error
+                };
+                file.bytes.slice_ref(stored.map_err(lost)?)
             }
             Self::Chunked(chunks) => chunks.assemble(file, dims, element_size)?.into(),
         };
