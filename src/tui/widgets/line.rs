@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::pane::split_top;
+use super::area::split_top;
 use super::shorten::shortened_among;
 use crate::tensor::{DType, Shape};
 use crate::text::{elide_middle, escape, most_columns};
