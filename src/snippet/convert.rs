@@ -7,7 +7,7 @@ use super::paths::is_pattern;
 use super::quote;
 use super::template::{joined, render};
 use crate::error::{Error, Result};
-use crate::model::{Envelope, Output};
+use crate::model::{Envelope, MAIN, Output};
 use crate::ops::{Dialect, Trait};
 
 /// What a converter is given. The strings are shell words.
@@ -21,6 +21,12 @@ pub fn to_onnx(call: &Call<'_>) -> Result<String> {
     if call.model.dialect() == Dialect::Tflite {
         if call.model.origin.unpacked {
             return Err(Error::new("tf2onnx does not read compressed files").advise("Unpack it with gunzip first."));
+        }
+        if call.outputs.iter().any(|output| output.node.graph().id() != MAIN) {
+            return Err(Error::new(
+                "tf2onnx converts only the first subgraph of a TFLite model, which lacks these outputs",
+            )
+            .advise("Convert the model that this file was made from."));
         }
         let outputs = call.is_chosen.then(|| flag("--outputs", call.outputs.iter().map(|it| it.name()))).transpose()?;
         return Ok(command(

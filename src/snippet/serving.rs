@@ -10,6 +10,7 @@ use super::sample::Filling;
 use super::template::{joined, render};
 use crate::error::{Error, Result};
 use crate::model::{Envelope, Signature};
+use crate::ops::Dialect;
 use crate::tensor::{DType, Number};
 
 /// A larger sample is built by a few lines of Python, and not written out.
@@ -17,7 +18,9 @@ const MOST_WRITTEN: u64 = 64;
 
 pub fn request(call: &Call<'_>) -> Result<String> {
     if !call.model.origin.is_in(Envelope::SavedModel) {
-        return Err(call.unsuitable("TensorFlow Serving loads only SavedModels"));
+        let refusal = call.unsuitable("TensorFlow Serving loads only SavedModels");
+        let can_export = call.model.dialect() == Dialect::TensorFlow;
+        return Err(if can_export { refusal.advise("`tftui export` makes one of it.") } else { refusal });
     }
     let signature = call.signature.filter(|_| !call.needs_inlining()).ok_or_else(|| match call.is_chosen {
         true => Error::new("TensorFlow Serving gives only the outputs of a signature, and no signature has these"),

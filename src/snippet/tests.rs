@@ -218,3 +218,13 @@ fn nested_inputs_are_written_as_they_nest() {
     let written = "{\n    \"p\": [\n        a,  # note\n        b,  # note\n    ],\n    \"q\": c,  # note\n}";
     assert_eq!([2, 3, 4].map(|count| literals::nested(&nest, leaves(count))), [None, Some(written.to_owned()), None]);
 }
+
+#[test]
+fn a_tflite_signature_that_tf2onnx_would_leave_out_is_refused() {
+    let analysis = testing::open("tests/fixtures/tflite/signatures.tflite");
+    for signature in &analysis.model().signatures {
+        let is_first = signature.outputs[0].output.unwrap().node.graph == crate::model::MAIN;
+        let request = Request { signature: Some(signature.key.clone()), ..Request::default() };
+        assert_eq!(write(&analysis, Target::Tf2onnx, &request).is_ok(), is_first, "{}", signature.key);
+    }
+}
