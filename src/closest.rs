@@ -2,6 +2,8 @@
 
 use std::collections::BinaryHeap;
 
+use crate::sorting::Arrange;
+
 /// Edit distance is slow, so only this many names, chosen by a cheap measure, are compared by it.
 const SHORTLIST: usize = 400;
 /// Names are compared by their ends, which say the most and bound the cost.
@@ -30,7 +32,7 @@ fn closest_of<'a>(typed: &str, names: &mut dyn Iterator<Item = &'a str>) -> Vec<
     }
     let mut ranked: Vec<_> =
         shortlist.into_iter().map(|(_, name)| (distance(&typed, &name.to_lowercase()), name)).collect();
-    ranked.sort();
+    ranked.arrange();
     ranked.dedup();
     ranked.into_iter().take(3).map(|(_, name)| name).collect()
 }

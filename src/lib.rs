@@ -1,6 +1,8 @@
 //! A terminal explorer for TensorFlow models. This crate is the `tftui` program; its only public item is [`main`].
 
 // In dependency order: a module imports only from those above it.
+mod sorting;
+
 mod closest;
 mod error;
 mod limits;

@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::error::Result;
 use crate::model::Node;
 use crate::proto::{Attr, AttrList, AttrValue, NameAttrList, TensorProto, schema};
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Element, Shape, Tensor};
 
 /// How many elements of a tensor attribute are shown in place. `tftui tensor` and the viewer give them all.
@@ -50,7 +51,7 @@ pub fn attributes(node: Node<'_>) -> Vec<Attribute> {
     }
     let mut all: Vec<_> =
         all.into_iter().map(|(name, (value, is_default))| Attribute { name, value, is_default }).collect();
-    all.sort_by_key(|attribute| attribute.name.starts_with('_'));
+    all.arrange_by_key(|attribute| attribute.name.starts_with('_'));
     all
 }
 

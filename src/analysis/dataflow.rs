@@ -8,6 +8,7 @@ use super::Analysis;
 use super::layers::LayerId;
 use crate::model::{Graph, GraphId, NodeRef, OutputRef};
 use crate::ops::Trait;
+use crate::sorting::Arrange;
 use crate::tensor::DType;
 
 /// What one box stands for.
@@ -121,7 +122,7 @@ impl Dataflow {
     pub fn links(&self, node: NodeRef, side: Side, with_training: bool) -> Vec<Link> {
         let mut links = self.gather(node, side);
         links.retain(|link| with_training || !link.only_for_training);
-        links.sort_by_key(|link| link.only_for_training);
+        links.arrange_by_key(|link| link.only_for_training);
         links
     }
 

@@ -9,6 +9,7 @@ use super::parameters::{Entry, stored_tensors};
 use crate::error::Result;
 use crate::model::{Model, OBJECT_KEY_SUFFIX, natural_order};
 use crate::progress::Progress;
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Statistics, Tensor};
 
 /// A tensor's statistics, none if its elements are not real numbers, or why it cannot be read.
@@ -92,9 +93,9 @@ impl Inventory {
             _ => -1.0,
         };
         match order {
-            Order::Size => indices.sort_by_key(|&index| Reverse(self.sizes[index])),
-            Order::Name => indices.sort_by(|&a, &b| natural_order(name(&self.entries[a]), name(&self.entries[b]))),
-            Order::Magnitude => indices.sort_by(|&a, &b| magnitude(b).total_cmp(&magnitude(a))),
+            Order::Size => indices.arrange_by_key(|&index| Reverse(self.sizes[index])),
+            Order::Name => indices.arrange_by(|&a, &b| natural_order(name(&self.entries[a]), name(&self.entries[b]))),
+            Order::Magnitude => indices.arrange_by(|&a, &b| magnitude(b).total_cmp(&magnitude(a))),
         }
     }
 }

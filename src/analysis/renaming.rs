@@ -11,6 +11,7 @@ use super::Analysis;
 use super::variables::{Route, Variable};
 use crate::format::checkpoint::{OBJECT_GRAPH_KEY, Objects};
 use crate::model::{Model, OBJECT_KEY_SUFFIX, WeightSource};
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Shape};
 use crate::text::first_few;
 
@@ -247,7 +248,7 @@ impl Renaming {
             *counts.entry(change).or_default() += 1;
         }
         let mut changes: Vec<_> = counts.into_iter().collect();
-        changes.sort_by_key(|change| std::cmp::Reverse(change.1));
+        changes.arrange_by_key(|change| std::cmp::Reverse(change.1));
         first_few(changes.iter().map(|change| &change.0), changes.len())
     }
 }

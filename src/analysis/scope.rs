@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 
 use crate::model::{MAIN, Model, NodeRef, OutputRef, ScopeId, ScopeKind, ScopeTree};
 use crate::ops::Trait;
+use crate::sorting::Arrange;
 
 /// How many nodes are looked at between two checks for cancellation.
 const BATCH: usize = 4096;
@@ -41,7 +42,7 @@ pub fn scope_facts(model: &Model, tree: &ScopeTree, id: ScopeId, cancelled: impl
         tensors.dedup();
     }
     facts.ops = ops.into_iter().filter(|op| op.1 > 0).map(|(op, count)| (op.to_owned(), count)).collect();
-    facts.ops.sort_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(&b.0)));
+    facts.ops.arrange_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(&b.0)));
     if scope.kind == ScopeKind::Graph && scope.graph() != MAIN {
         let name = scope.path(model);
         let mention = memchr::memmem::Finder::new(name);

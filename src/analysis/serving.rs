@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use super::trace::plain_callee;
 use crate::model::{Graph, GraphId, MAIN, Model, Node, NodeId};
 use crate::ops::{Dialect, Trait};
+use crate::sorting::Arrange;
 
 pub struct Serving {
     /// The function that holds most of the model.
@@ -53,7 +54,7 @@ impl Serving {
         let nodes = model.functions().iter().filter(|graph| self.runs(graph.id())).flat_map(Graph::listed_nodes);
         nodes.filter(|&node| computes(model, node)).for_each(|node| *counts.entry(node.op()).or_default() += 1);
         let mut counts: Vec<_> = counts.into_iter().collect();
-        counts.sort_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0)));
+        counts.arrange_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0)));
         counts
     }
 }

@@ -1,6 +1,7 @@
 //! Faults in how a graph is put together. A model opens despite them, with a warning.
 
 use crate::model::{Graph, Model, NodeId, NodeRef, Refusal};
+use crate::sorting::Arrange;
 use crate::text::{counted, first_few};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +61,7 @@ pub fn warnings(model: &Model) -> Vec<String> {
     let lines = kinds.into_iter().filter_map(|(kind, noun, rest)| {
         let mut subjects: Vec<_> =
             faults.iter().filter(|fault| fault.kind == kind).map(|fault| &fault.subject).collect();
-        subjects.sort();
+        subjects.arrange();
         subjects.dedup();
         let count = subjects.len();
         (count > 0).then(|| format!("{} {rest}: {}", counted(count, noun), first_few(subjects, count)))

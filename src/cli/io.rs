@@ -15,6 +15,7 @@ use crate::analysis::trace::trace;
 use crate::error::Result;
 use crate::model::{Model, Output, Signature, SignatureTensor};
 use crate::ops::Dialect;
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Element, Shape};
 use crate::text::grouped;
 
@@ -190,7 +191,7 @@ fn print(out: &mut Out, analysis: &Analysis, all: bool) -> Result<()> {
     }
     let mut signatures: Vec<_> = model.signatures.iter().collect();
     let main = model.main_signature();
-    signatures.sort_by_key(|&signature| !main.is_some_and(|main| std::ptr::eq(main, signature)));
+    signatures.arrange_by_key(|&signature| !main.is_some_and(|main| std::ptr::eq(main, signature)));
     signatures.into_iter().try_for_each(|signature| sections.signature(model, signature))?;
     if !has_lists {
         let stated = model.main_signature().into_iter().flat_map(|main| &main.inputs).flat_map(SignatureTensor::parts);

@@ -10,6 +10,7 @@ use crate::analysis::layers::{Layer, Network};
 use crate::analysis::shapes::MultiplyAdds;
 use crate::error::{Error, Result};
 use crate::model::{MAIN, Model};
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Shape};
 use crate::text::{counted, first_few, grouped};
 
@@ -59,8 +60,8 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
     let network = network_of(analysis).map_err(|error| error.in_file(&model.origin.path))?;
     let mut layers: Vec<_> = network.layers.iter().collect();
     match args.sort {
-        Some(Sort::Parameters) => layers.sort_by_key(|layer| std::cmp::Reverse(layer.parameters)),
-        Some(Sort::Cost) => layers.sort_by_key(|layer| std::cmp::Reverse(layer.multiply_adds.for_one_example())),
+        Some(Sort::Parameters) => layers.arrange_by_key(|layer| std::cmp::Reverse(layer.parameters)),
+        Some(Sort::Cost) => layers.arrange_by_key(|layer| std::cmp::Reverse(layer.multiply_adds.for_one_example())),
         None => {}
     }
     if args.json {

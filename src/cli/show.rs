@@ -12,6 +12,7 @@ use crate::format::each_meta_graph;
 use crate::model::{MAIN, MetaGraph, Model};
 use crate::proto::tensor_info::Encoding;
 use crate::proto::{SignatureDef, TensorInfo};
+use crate::sorting::Arrange;
 use crate::tensor::Shape;
 
 /// Print a SavedModel's tag sets and signatures, as `saved_model_cli show` does
@@ -62,9 +63,9 @@ pub fn run(args: Args, out: &mut Out) -> Result<Status> {
         lines.extend(args.list_ops.then(|| "--list_ops must be paired with a tag-set or with --all.".to_owned()));
         lines.push("The given SavedModel contains the following tag-sets:".to_owned());
         let mut tag_sets = meta.tag_sets.clone();
-        tag_sets.sort();
+        tag_sets.arrange();
         for mut tags in tag_sets {
-            tags.sort();
+            tags.arrange();
             lines.push(python_repr(&tags.join(", ")));
         }
     }

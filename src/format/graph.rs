@@ -14,6 +14,7 @@ use crate::model::{Graph, IndexedGraphs, MetaGraph, Model, Origin, Signature, Si
 use crate::proto::tensor_info::Encoding;
 use crate::proto::wire::{self, Fault};
 use crate::proto::{MetaGraphDef, MetaInfoDef, OpDef, SignatureDef, TensorInfo, TensorProto};
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Shape, Tensor};
 use crate::text::{byte_size, first_few};
 
@@ -107,7 +108,7 @@ fn of_meta_graphs(meta_graphs: Vec<Bytes>, mut origin: Origin, tags: Option<&[St
 /// Every meta graph in the file of `model`, without values and in the order of their tags. The file is not read again.
 pub fn each_meta_graph(model: &Model) -> impl Iterator<Item = Model> {
     let mut all: Vec<_> = model.meta.iter().flat_map(|meta| meta.tag_sets.iter().zip(&meta.all_encoded)).collect();
-    all.sort_by_key(|&(tags, _)| tags);
+    all.arrange_by_key(|&(tags, _)| tags);
     let origin = Origin::of(model.origin.format, model.origin.member().clone());
     all.into_iter().map(move |(_, encoded)| of_meta_graph(encoded, origin.clone()))
 }

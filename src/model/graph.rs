@@ -12,6 +12,7 @@ use super::records::Records;
 use super::{Declared, GraphId, Id, NodeId};
 use crate::ops::{Dialect, Op, Trait};
 use crate::proto::OpDef;
+use crate::sorting::Arrange;
 use crate::tensor::Tensor;
 
 /// *Listed* nodes are those that the file lists. *Implied* ones follow them and stand for things that are browsed
@@ -170,7 +171,7 @@ impl Graph {
     pub fn op_counts(&self) -> Vec<(&str, usize)> {
         let listed = self.ops.iter().filter(|op| op.listed_count > 0);
         let mut counts: Vec<_> = listed.map(|op| (op.name.as_str(), op.listed_count)).collect();
-        counts.sort_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0)));
+        counts.arrange_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0)));
         counts
     }
 

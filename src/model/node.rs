@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::ops::{Dialect, Family, Op, Trait};
 use crate::proto::numbers::{LIST_FUNC, NODE_ATTR, NODE_DEVICE, NODE_INPUT, VALUE_FUNC, VALUE_LIST, VALUE_TENSOR};
 use crate::proto::{Attr, AttrList, AttrValue, OpDef, wire};
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Quantization, Shape, Tensor};
 
 /// A tensor in the graph. The port comes from the file, so the node may have no such output.
@@ -271,7 +272,7 @@ impl<'a> Node<'a> {
             let (attr, value) = (String::from_utf8_lossy(attr), AttrValue::decode(value).unwrap_or_default());
             named.extend(value.function_names().map(|name| (attr.to_string(), name.to_owned())));
         }
-        named.sort_by(|a, b| a.0.cmp(&b.0));
+        named.arrange_by(|a, b| a.0.cmp(&b.0));
         named
     }
 

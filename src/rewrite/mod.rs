@@ -83,7 +83,7 @@ pub fn require_graph(model: &Model) -> Result<()> {
             )
         }
         (Dialect::Tflite | Dialect::Keras, _) => Error::unsupported(format!("this {} file holds no TensorFlow graph to rewrite", origin.format.title())).advise(
-            "On this file, the explorer, io, weights, tensor, check, diff and snippet work. To freeze, prune or convert the model, use its SavedModel.",
+            "On this file, every command works that only reads it. To freeze, prune or convert the model, use its SavedModel.",
         ),
     };
     Err(refusal.in_file(&origin.path))

@@ -3,6 +3,7 @@
 use super::draft::{Draft, Link, LinkKind, OUTPUT_SHAPES};
 use crate::model::NodeId;
 use crate::ops::{Trait, names};
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Values};
 
 impl<'a> Draft<'a> {
@@ -27,7 +28,7 @@ impl<'a> Draft<'a> {
         for input in self.inputs(id).collect::<Vec<_>>() {
             anchors.extend(self.anchors(input));
         }
-        anchors.sort_by_key(|link| link.source());
+        anchors.arrange_by_key(|link| link.source());
         anchors.dedup_by_key(|link| link.source());
         anchors
     }

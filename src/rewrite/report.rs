@@ -11,6 +11,7 @@ use crate::analysis::check::tables::Fillers;
 use crate::model::{Graph, Model, NodeId};
 use crate::ops::Trait;
 use crate::proto::tensor_info::Encoding;
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Shape};
 use crate::text::{byte_size, counted, first_few, grouped, shell_word};
 
@@ -186,7 +187,7 @@ impl Report {
         let mut counts: Vec<_> = graph.op_names().map(|op| (op, 0)).collect();
         self.removed.iter().for_each(|&id| counts[graph.node(id).op_index()].1 += 1);
         counts.retain(|count| count.1 > 0);
-        counts.sort_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0)));
+        counts.arrange_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0)));
         counts
     }
 

@@ -2,10 +2,10 @@
 
 use super::array::Array;
 use super::job::{Job, output_of};
-use super::kernels::order;
 use crate::analysis::guide::Classes;
 use crate::format::files;
 use crate::model::InstanceOutput;
+use crate::sorting::order_by;
 use crate::tensor::{DType, Number};
 
 /// A row of scores for each example.
@@ -46,7 +46,7 @@ impl Scores {
 
 /// The classes with the highest scores, the best first.
 pub fn top(row: &[f64], count: usize) -> Vec<usize> {
-    let mut classes = order::by(row.len(), &|one, other| row[other].total_cmp(&row[one]));
+    let mut classes = order_by(row.len(), &|one, other| row[other].total_cmp(&row[one]));
     classes.truncate(count);
     classes
 }

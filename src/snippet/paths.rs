@@ -8,6 +8,7 @@ use std::path::Path;
 
 use super::quote;
 use super::template::render;
+use crate::sorting::Arrange;
 
 pub fn is_pattern(path: impl AsRef<OsStr>) -> bool {
     let is_special = |&byte: &u8| b"[*?".contains(&byte) || (byte == b'\\' && !cfg!(windows));
@@ -58,7 +59,7 @@ impl PythonPath {
 /// The imports from Python's own library, each once, with a blank line after them.
 pub fn import_lines<'a>(imports: impl IntoIterator<Item = &'a str>) -> String {
     let mut lines: Vec<_> = imports.into_iter().collect();
-    lines.sort_by_key(|line| (line.starts_with("from"), *line));
+    lines.arrange_by_key(|line| (line.starts_with("from"), *line));
     lines.dedup();
     lines.iter().flat_map(|line| [line, "\n"]).chain((!lines.is_empty()).then_some("\n")).collect()
 }

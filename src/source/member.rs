@@ -10,6 +10,7 @@ use bytes::Bytes;
 
 use super::spill::Allowance;
 use crate::error::Result;
+use crate::sorting::Arrange;
 
 /// How many folders deep an archive may wrap its content.
 const MAX_WRAPPERS: usize = 16;
@@ -138,7 +139,7 @@ impl Member {
     /// What a folder holds, in order of name.
     pub fn list(&self) -> Result<Vec<Self>> {
         let mut names = self.source.list(&self.path)?;
-        names.sort();
+        names.arrange();
         Ok(names.into_iter().map(|name| self.join(name)).collect())
     }
 

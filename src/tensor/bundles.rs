@@ -8,6 +8,7 @@ use zip::{CompressionMethod, ZipWriter};
 
 use super::{DType, Npy};
 use crate::progress::Progress;
+use crate::sorting::Arrange;
 
 pub fn write_npz(arrays: &[(impl AsRef<str>, Npy)], file: &mut dyn Write, progress: &Progress) -> io::Result<()> {
     let mut archive = ZipWriter::new_stream(file);
@@ -47,7 +48,7 @@ pub fn safetensors_dtype(dtype: DType) -> Option<&'static str> {
 pub fn write_safetensors(arrays: &[(String, Npy)], file: &mut dyn Write, progress: &Progress) -> io::Result<()> {
     // With the widest elements first, every array is aligned for a reader that maps the file.
     let mut arrays: Vec<_> = arrays.iter().collect();
-    arrays.sort_by_key(|(_, array)| std::cmp::Reverse(array.dtype().width()));
+    arrays.arrange_by_key(|(_, array)| std::cmp::Reverse(array.dtype().width()));
     let (mut header, mut end) = (Map::new(), 0);
     for (name, array) in &arrays {
         let offsets = [end, end + array.data_size()];

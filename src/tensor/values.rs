@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use super::{DType, Element, Shape};
 use crate::error::{Error, Result};
+use crate::sorting::Arrange;
 use crate::text::grouped;
 
 /// The most repeats of a fill that are printed or saved.
@@ -235,7 +236,7 @@ fn tile(pieces: &mut [Piece], dtype: DType, dims: &[u64], count: u64) -> bool {
             && (0..dims.len())
                 .all(|axis| origin[axis].checked_add(values.dims[axis]).is_some_and(|end| end <= dims[axis]))
     };
-    pieces.sort_by(|a, b| a.origin.cmp(&b.origin));
+    pieces.arrange_by(|a, b| a.origin.cmp(&b.origin));
     let overlaps_a_later_one = |(index, piece): (usize, &Piece)| {
         let first_axis_end = piece.origin.first().map(|start| start + piece.values.dims[0]);
         let mut near = pieces[index + 1..]

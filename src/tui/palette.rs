@@ -11,6 +11,7 @@ use super::state::State;
 use super::theme;
 use super::view::{Effect, View};
 use super::widgets::{Columns, List, TextInput, cut_short, popup, put, row_area, span, split_top};
+use crate::sorting::Arrange;
 
 const WIDTH: usize = 96;
 const HEIGHT: usize = 12;
@@ -38,7 +39,7 @@ impl Palette {
         let is_offered = |binding: &&Binding| binding.context != Context::Typing && binding.action != Action::Palette;
         let mut matches: Vec<_> = BINDINGS.iter().filter(is_offered).collect();
         matches.retain(|binding| holds_all(&format!("{} {} {}", binding.hint, binding.help, binding.context.title())));
-        matches.sort_by_key(|binding| {
+        matches.arrange_by_key(|binding| {
             let is_named = holds_all(binding.hint) || binding.help.to_lowercase().starts_with(typed.trim());
             (self.key_for(binding).is_none(), !is_named, !holds_all(binding.help))
         });

@@ -24,6 +24,7 @@ use crate::error::Result;
 use crate::model::{Origin, Refusal, WeightSource};
 use crate::ops::Dialect;
 use crate::progress::Progress;
+use crate::sorting::Arrange;
 pub use finding::{Finding, Severity, tally};
 
 /// A check that is ready to run. It reads every stored value.
@@ -62,7 +63,7 @@ impl<'a> Check<'a> {
         findings.extend(conflicts.map(|conflict| Finding::error("input_shape", conflict)));
         values::check(model, &self.stored, progress, &mut findings);
         progress.advance(0)?;
-        findings.sort_by_key(|finding| finding.severity);
+        findings.arrange_by_key(|finding| finding.severity);
         Ok(findings)
     }
 }

@@ -13,6 +13,7 @@ use super::reach::{Reached, called, functions_with, signature_outputs};
 use crate::model::{Envelope, Graph, Model, Node, NodeId};
 use crate::ops::Trait;
 use crate::proto::ops;
+use crate::sorting::Arrange;
 use crate::tensor::DType;
 
 const FILLERS: &[Trait] = &[Trait::FillsTableFromTensors, Trait::FillsTableFromOutside];
@@ -69,7 +70,7 @@ impl<'a> Fillers<'a> {
         let mut nodes: Vec<_> =
             model.main().listed_nodes().filter(|&node| may_fill(model, node) || calls_filler(node)).collect();
         // The likeliest come first: a filler itself, then a call that nothing takes a result from.
-        nodes.sort_by_key(|node| (!node.is_any(FILLERS), node.uses().any(|used| used.port.is_some())));
+        nodes.arrange_by_key(|node| (!node.is_any(FILLERS), node.uses().any(|used| used.port.is_some())));
         let functions = model.functions().iter().filter(|function| filling[function.id()]);
         let opened = functions.flat_map(|function| function.nodes_of(Trait::FixedTable));
         Self { main: model.main(), nodes, opened_in_functions: opened.filter_map(shared_name).collect() }

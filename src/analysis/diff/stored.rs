@@ -11,6 +11,7 @@ use crate::error::{Error, Hint};
 use crate::format::checkpoint::{OBJECT_GRAPH_KEY, Objects};
 use crate::model::{Graph, Id, MAIN, Model, Node, NodeRef, WeightId, WeightKind, WeightSource};
 use crate::ops::Dialect;
+use crate::sorting::Arrange;
 use crate::tensor::Tensor;
 
 /// Up to this size, comparing two nodes' bytes is the quickest way to find them equal.
@@ -160,7 +161,7 @@ fn join_transposed(matching: &mut Matching, ours: &[Stored], theirs: &[Stored]) 
         for (one, weight) in old.into_iter().filter_map(|at| Some((at, Weight::of(&ours[at].tensor)?))) {
             candidates.extend(new.iter().filter_map(|other| Some((weight.likeness(&other.1)?, one, other))));
         }
-        candidates.sort_by(|one, other| one.0.0.total_cmp(&other.0.0));
+        candidates.arrange_by(|one, other| one.0.0.total_cmp(&other.0.0));
         for ((_, axes), one, (other, weight)) in candidates {
             let dims = &ours[one].tensor.dims;
             if matching.join(one, *other) && (axes.len() > 1 || *dims != theirs[*other].tensor.dims) {

@@ -10,6 +10,7 @@ use crate::analysis::Analysis;
 use crate::model::card::{Colours, Scaling, TensorCard};
 use crate::model::{Node, Output};
 use crate::ops::Trait;
+use crate::sorting::Arrange;
 use crate::tensor::DType;
 use crate::text::grouped;
 
@@ -69,7 +70,7 @@ impl Feeding {
         for parser in prelude::readers(analysis.model(), input, Trait::ParsesExamples) {
             all.extend(features::of_parser(analysis, parser).into_iter().flatten().map(|feature| (feature, parser)));
         }
-        all.sort_by(|(one, _), (other, _)| {
+        all.arrange_by(|(one, _), (other, _)| {
             one.key.cmp(&other.key).then(other.required_count().cmp(&one.required_count()))
         });
         all.dedup_by(|(one, _), (other, _)| one.key == other.key);

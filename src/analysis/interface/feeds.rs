@@ -8,6 +8,7 @@ use super::end::End;
 use crate::analysis::roles::{Kind, Kinds, ModeInput, Role, Roles, has_chosen_name, is_embedded_input};
 use crate::model::{MAIN, Model, Node, Output, OutputRef, Signature};
 use crate::ops::Trait;
+use crate::sorting::Arrange;
 use crate::tensor::DType;
 
 /// An author names a pipeline's batch with one or two `Identity` nodes, never with a long chain.
@@ -58,7 +59,7 @@ pub fn inputs_for(
             _ => {}
         }
     }
-    inputs.sort_by_key(|end| (end.switch.is_some(), !end.is_main));
+    inputs.arrange_by_key(|end| (end.switch.is_some(), !end.is_main));
     inputs
 }
 

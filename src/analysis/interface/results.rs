@@ -7,6 +7,7 @@ use crate::analysis::roles::{Evidence, Head, Roles, Standing, has_chosen_name};
 use crate::analysis::trace::trace;
 use crate::model::{MAIN, Model, Output, Signature};
 use crate::ops::Trait;
+use crate::sorting::Arrange;
 
 /// Tracing an output can take as long as the graph is deep, so only the first ones are traced.
 const MOST_TRACED: usize = 64;
@@ -42,7 +43,7 @@ fn of_signatures(model: &Model) -> Vec<End> {
     };
     let mut outputs = model.main_signature().map(|main| of_signature(main, true)).unwrap_or_default();
     if (2..=MOST_TRACED).contains(&outputs.len()) {
-        outputs.sort_by_cached_key(|end| is_constant(trace(model, model.output(end.tensor))));
+        outputs.arrange_by_key(|end| is_constant(trace(model, model.output(end.tensor))));
     }
     if !outputs.is_empty() {
         outputs.extend(model.signatures.iter().flat_map(|signature| of_signature(signature, false)));

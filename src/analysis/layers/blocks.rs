@@ -14,6 +14,7 @@ use hashbrown::DefaultHashBuilder;
 use super::layer::{Layer, LayerId};
 use super::parts::Part;
 use crate::analysis::shapes::MultiplyAdds;
+use crate::sorting::Arrange;
 
 /// How far back a join looks for the fork where its branches began.
 const MAX_BRANCH_STEPS: usize = 256;
@@ -84,7 +85,7 @@ pub fn find(layers: &[Layer]) -> Vec<Block> {
     // Branches go by the name of their join, as Inception's go by `mixed3`.
     groups.extend(branching.into_iter().map(|range| (range.clone(), chains[range.end - 1].name.clone())));
     // Outer groups first. Of equal ones the named stays.
-    groups.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+    groups.arrange_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
     groups.dedup_by(|later, earlier| later.0 == earlier.0);
     nest(chains, groups, layers)
 }

@@ -9,6 +9,7 @@ use super::flow::{Depth, Flow, StepId, the_only};
 use super::parts::Part;
 use crate::model::Node;
 use crate::ops::{Family, Nonlinearity};
+use crate::sorting::Arrange;
 
 /// Batch norm under a `cond`, the largest diamond in common use, has about twenty nodes that carry data.
 const MAX_DIAMOND: usize = 48;
@@ -63,7 +64,7 @@ impl Idioms {
         let Some(mut steps) = steps.filter(|steps| steps.iter().all(|&step| self.of_step[step].is_none())) else {
             return;
         };
-        steps.sort();
+        steps.arrange();
         steps.dedup();
         steps.iter().for_each(|&step| self.of_step[step] = Some(self.all.len() as u32));
         self.all.push(Idiom { kind, steps });

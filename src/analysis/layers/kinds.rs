@@ -13,6 +13,7 @@ use crate::analysis::pattern::Pattern::{self, Any};
 use crate::model::{InstanceOutput, Node};
 use crate::operation::{self, Kind};
 use crate::ops::{Family, Nonlinearity, Operator, Trait};
+use crate::sorting::Arrange;
 use crate::text::counted;
 
 /// A scope such as a detector's post-processing holds dozens of ops.
@@ -88,7 +89,7 @@ impl Kinds<'_> {
         }
         if words.len() > MAX_WORDS {
             let mut parts: Vec<_> = words.iter().map(|word| word.part).collect();
-            parts.sort();
+            parts.arrange();
             words.retain(|word| word.part >= parts[parts.len() - MAX_WORDS]);
             words.truncate(MAX_WORDS - 1);
             words.push(word("…", part));

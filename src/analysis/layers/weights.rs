@@ -8,6 +8,7 @@ use crate::analysis::Analysis;
 use crate::analysis::parameters::{Entry, Fingerprint, could_be_weight, fingerprint};
 use crate::model::{GraphId, Instance, Node, NodeRef, WeightId};
 use crate::ops::Trait;
+use crate::sorting::Arrange;
 
 /// A value that many layers share is followed again for each of them up to this many nodes, to list it among their
 /// weights and to find the switches behind it. Only the first layer gets its nodes and counts its parameters.
@@ -101,8 +102,8 @@ impl<'a> Ledger<'a> {
                 }
             }
         }
-        served.steps.sort();
-        served.weights.sort();
+        served.steps.arrange();
+        served.weights.arrange();
         served.weights.dedup();
         served
     }

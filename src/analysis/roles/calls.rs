@@ -3,6 +3,7 @@
 use super::kind::Kind;
 use super::role::Role;
 use crate::model::{Graph, GraphId, Id, MAIN, Model, Node, NodeId};
+use crate::sorting::Arrange;
 
 pub struct Calls {
     /// For each graph, its nodes that call a function, with that function.
@@ -40,7 +41,7 @@ impl Calls {
     /// What each function is for, as a whole. One that is called for several ends serves the most essential.
     pub fn purposes(&self, main_roles: &[Role]) -> Vec<Role> {
         let mut pending: Vec<_> = self.made[MAIN].iter().map(|&(node, callee)| (main_roles[node], callee)).collect();
-        pending.sort_by(|a, b| b.cmp(a));
+        pending.arrange_by(|a, b| b.cmp(a));
         let mut purposes = vec![None; self.made.len()];
         while let Some((role, function)) = pending.pop() {
             if purposes[function].is_none() {

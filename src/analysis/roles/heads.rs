@@ -17,6 +17,7 @@ use super::sinks::is_sink;
 use super::standing::{self, Doubt, Group, Standing};
 use crate::model::{Model, Node, Output, OutputRef};
 use crate::ops::Trait;
+use crate::sorting::Arrange;
 
 /// A sink with more outputs than this, such as an unused `Unpack`, is listed by its first ones.
 const MAX_PORTS: usize = 64;
@@ -64,7 +65,7 @@ pub fn rank<'a>(model: &Model, flow: &Flow<'a>, layers: &LayerOps<'a>, compariso
     let mut groups = group_by_layer(layers, candidates::find(model, flow, layers));
     let mut doubts = standing::decide(flow, layers, comparisons, &mut groups);
     doubts.extend((flow.trains && groups.is_empty()).then_some(Doubt::NoClearResult));
-    groups.sort_by_key(|group| (group.standing, prominence(flow, group)));
+    groups.arrange_by_key(|group| (group.standing, prominence(flow, group)));
     let mut heads = Vec::new();
     for Entry { tier, group, candidate, .. } in merge(flow, layers, &groups) {
         heads.extend(heads_of(flow, candidate.node, candidate.evidence, groups[group].standing, tier == Tier::Main));
@@ -80,7 +81,7 @@ pub fn rank<'a>(model: &Model, flow: &Flow<'a>, layers: &LayerOps<'a>, compariso
 
 fn group_by_layer<'a>(layers: &LayerOps<'a>, mut candidates: Vec<Candidate<'a>>) -> Vec<Group<'a>> {
     let layer = |candidate: &Candidate<'_>| layers.origin_index(candidate.node);
-    candidates.sort_by_key(|candidate| (layer(candidate), candidate.preference));
+    candidates.arrange_by_key(|candidate| (layer(candidate), candidate.preference));
     let group = |members: &[Candidate<'a>]| Group {
         layer: layers.origin(members[0].node).copied(),
         members: members.to_vec(),
@@ -113,9 +114,9 @@ fn merge<'a>(flow: &Flow<'a>, layers: &LayerOps<'a>, groups: &[Group<'a>]) -> Ve
         }
     }
     let mut notable: Vec<_> = entries.iter_mut().filter(|entry| entry.tier == Tier::Notable).collect();
-    notable.sort_by_key(|entry| notability(entry.candidate));
+    notable.arrange_by_key(|entry| notability(entry.candidate));
     notable.into_iter().skip(MAX_NOTABLE).for_each(|entry| entry.tier = Tier::Rest);
-    entries.sort_by_key(|entry| {
+    entries.arrange_by_key(|entry| {
         let round = if flow.trains && entry.tier != Tier::Rest { entry.place } else { 0 };
         (entry.tier, (entry.tier == Tier::Notable).then(|| notability(entry.candidate)), round, entry.group)
     });
@@ -204,7 +205,7 @@ fn add_other_sinks(flow: &Flow<'_>, heads: &mut Vec<Head>) {
         };
         heads.extend(heads_of(flow, node, evidence, Standing::Leading, is_main));
     }
-    heads.sort_by_key(|head| !head.is_main);
+    heads.arrange_by_key(|head| !head.is_main);
 }
 
 fn heads_of<'a>(

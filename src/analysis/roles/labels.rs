@@ -11,6 +11,7 @@ use super::comparisons::Comparison;
 use super::flow::{AFTER_LAYER, APPLIES_VARIABLE, BEFORE_SOFTMAX, FEATURE, FED, Flow, HIDDEN, LEARNED};
 use super::kind::Kind;
 use crate::model::{Node, Use};
+use crate::sorting::Arrange;
 
 /// For each node, where the fed values in it are going.
 struct Destinations {
@@ -30,7 +31,7 @@ pub fn first_users<'a>(flow: &Flow<'a>, comparisons: &[Comparison<'a>]) -> Vec<V
     let may_be_label = |feed| flow.has(feed, FED) && !is_feature(feed) && !is_setting(flow, feed);
     for feed in flow.unassigned_by_reading(&[Kind::Feed, Kind::Batch], &may_be_label) {
         let mut uses: Vec<_> = flow.value_uses(feed).collect();
-        uses.sort_by_key(|used| used.port);
+        uses.arrange_by_key(|used| used.port);
         let users = |of_port: &[Use<'a>]| of_port.iter().map(|used| used.consumer).collect::<Vec<_>>();
         feeds.extend(uses.chunk_by(|a, b| a.port == b.port).map(users));
     }

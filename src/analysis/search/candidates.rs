@@ -14,6 +14,7 @@ use super::vocabulary::{Purpose, Wish, is_filler};
 use super::{advice, ends, exact, scopes, slip};
 use crate::analysis::Analysis;
 use crate::model::{Model, Node, OutputRef, ScopeTree};
+use crate::sorting::Arrange;
 
 /// Only this many of the best get the slow fuzzy score, and have their scopes looked at.
 const RESCORED: usize = 300;
@@ -196,7 +197,7 @@ impl<'a> Candidates<'a> {
         for word in self.query.words.iter().filter(|word| !is_plain(word) && !is_filler(word)) {
             let matcher = Matcher::strict(std::slice::from_ref(word));
             let rank = |tensor: OutputRef| matcher.rank(model.node(tensor.node).name(), OpMatch::default());
-            tensors.sort_by_cached_key(|(tensor, _)| rank(*tensor).is_none_or(|rank| rank.tier != Tier::Name));
+            tensors.arrange_by_key(|(tensor, _)| rank(*tensor).is_none_or(|rank| rank.tier != Tier::Name));
         }
         // No true match ever follows a near one.
         let is_near = wish.has_slip && self.found.iter().all(|(_, hit)| hit.is_near);
@@ -222,7 +223,7 @@ impl<'a> Candidates<'a> {
 
     pub fn into_results(mut self) -> Results {
         let model = self.analysis.model();
-        self.found.sort_by_key(|found| found.0);
+        self.found.arrange_by_key(|found| found.0);
         let (mut tensors, mut nodes) = (HashSet::new(), HashSet::new());
         self.found.retain(|(_, hit)| match (hit.scope, hit.port) {
             (Some(scope), _) => tensors.insert((Some(scope), None)),
@@ -251,7 +252,7 @@ impl<'a> Candidates<'a> {
         let (model, matcher) = (self.analysis.model(), Matcher::strict(&self.query.words));
         let start = self.found.partition_point(|(rank, _)| rank.tier < Tier::Scattered);
         let end = self.found.partition_point(|(rank, _)| rank.tier <= Tier::Scattered).min(RESCORED).max(start);
-        self.found[start..end].sort_by_cached_key(|(rank, hit)| {
+        self.found[start..end].arrange_by_key(|(rank, hit)| {
             // One letter left out of a name is a slip, and says more than what the node is for.
             let is_loose = rank.looseness > 1;
             (

@@ -9,6 +9,7 @@ use crate::analysis::Analysis;
 use crate::analysis::roles::Role;
 use crate::model::{MAIN, Model, Output};
 use crate::ops::Dialect;
+use crate::sorting::Arrange;
 
 /// An import prefix is a scope or two. Each one dropped costs a look-up in every graph.
 const MOST_PREFIX_SCOPES: usize = 8;
@@ -70,6 +71,6 @@ fn look_up(analysis: &Analysis, name: &str) -> Vec<Hit> {
         Some(serving) => serving.runs(hit.node.graph),
         None => outputs.iter().map_while(|end| end.producer).any(|at| at.node.graph == hit.node.graph),
     };
-    hits.sort_by_cached_key(|hit| (hit.node.graph != MAIN, !serves(hit), analysis.roles().of(hit.node) != Role::Model));
+    hits.arrange_by_key(|hit| (hit.node.graph != MAIN, !serves(hit), analysis.roles().of(hit.node) != Role::Model));
     hits
 }

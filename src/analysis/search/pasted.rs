@@ -1,6 +1,7 @@
 //! Picking the names out of pasted text: an error message, a line of code, a tensor as Python prints it.
 
 use crate::model::Reference;
+use crate::sorting::Arrange;
 
 const QUOTES: [char; 7] = ['\'', '"', '`', '‘', '’', '“', '”'];
 /// Each is looked up in every graph, and a message names its node early.
@@ -29,7 +30,7 @@ pub fn marked_names(text: &str) -> Vec<&str> {
 /// Every word that could be a name, those with a scope first, and then the longest.
 pub fn possible_names(text: &str) -> Vec<&str> {
     let mut names: Vec<_> = tokens(text).filter(|token| !is_path(token)).collect();
-    names.sort_by_key(|name| (!name.contains('/'), std::cmp::Reverse(name.len())));
+    names.arrange_by_key(|name| (!name.contains('/'), std::cmp::Reverse(name.len())));
     names.truncate(MOST_NAMES);
     names
 }

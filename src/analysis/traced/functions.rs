@@ -8,6 +8,7 @@ use crate::format::names::Names;
 use crate::model::{GraphId, Literal, Model, Nest, Output, SignatureTensor};
 use crate::proto::structured_value::Kind;
 use crate::proto::{SavedConcreteFunction, SavedObjectGraph, StructuredValue, TensorSpecProto};
+use crate::sorting::Arrange;
 use crate::tensor::Shape;
 
 /// More than anybody would choose from. Each is looked at, so this also bounds the work.
@@ -83,7 +84,7 @@ pub fn find(model: &Model) -> Vec<TracedFunction> {
         let names = spec.map_or_else(Vec::new, |spec| parameter_names(spec.fullargspec.as_ref(), spec.is_method));
         let read = |name: &String| trace(model, name, objects.concrete_functions.get(name)?, &names, &path);
         let mut traces: Vec<_> = traces.take(MAX_FUNCTIONS).filter_map(read).collect();
-        traces.sort_by_key(TracedFunction::flags_set);
+        traces.arrange_by_key(TracedFunction::flags_set);
         for (ordinal, trace) in traces.into_iter().enumerate() {
             found.push(TracedFunction { key: keys.unique(&trace.key, ordinal), ..trace });
         }

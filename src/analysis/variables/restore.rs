@@ -9,6 +9,7 @@ use hashbrown::HashMap;
 use crate::analysis::trace::plain_callee;
 use crate::model::{Graph, Model, Node, NodeRef, Output};
 use crate::ops::Trait;
+use crate::sorting::Arrange;
 use crate::tensor::{Element, Values};
 
 /// Savers put one or two `Identity` nodes between a restore and its assignment.
@@ -68,7 +69,7 @@ impl<'a> Wiring<'a> {
                     .filter(|node| !node.is(Trait::Assigns)),
             );
         }
-        steps.sort_by_key(|node| !own[node.id()]);
+        steps.arrange_by_key(|node| !own[node.id()]);
 
         let (mut chosen, mut lacking) = (HashMap::new(), Vec::new());
         for step in steps {

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::json::whole_number;
 use crate::format::settings;
 use crate::model::{Nest, Settings};
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Shape};
 
 /// What Keras 2 puts in place of a layer's name, before a value that is not a tensor.
@@ -70,7 +71,7 @@ pub fn nesting(value: &Value) -> Nest {
         Value::Array(items) => Nest::List(items.iter().map(nesting).collect()),
         Value::Object(entries) => {
             let mut entries: Vec<_> = entries.iter().map(|(key, item)| (key.clone(), nesting(item))).collect();
-            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            entries.arrange_by(|a, b| a.0.cmp(&b.0));
             Nest::Dict(entries)
         }
         _ => Nest::Opaque,
@@ -150,7 +151,7 @@ impl<'a> Arguments<'a> {
 
 fn by_key(entries: &Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
     let mut entries: Vec<_> = entries.iter().collect();
-    entries.sort_by_key(|entry| entry.0);
+    entries.arrange_by_key(|entry| entry.0);
     entries.into_iter()
 }
 

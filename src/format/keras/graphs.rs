@@ -20,6 +20,7 @@ use crate::model::{
 };
 use crate::ops::Dialect;
 use crate::proto::{Attr, NodeDef};
+use crate::sorting::Arrange;
 
 /// Settings of a nested model that its own graph shows.
 const WIRING: [&str; 4] = ["layers", "layer", "input_layers", "output_layers"];
@@ -248,7 +249,7 @@ fn keyed_signature(graph: &Graph, main: &Network<'_>, budget: &Budget) -> Result
             let at = output(graph, reference);
             tensors.push(callable::signature_tensor(graph, keys.unique(key, index), at, budget)?);
         }
-        tensors.sort_by(|a, b| a.key.cmp(&b.key));
+        tensors.arrange_by(|a, b| a.key.cmp(&b.key));
         Result::<_>::Ok(tensors)
     };
     Ok(Some(Signature {

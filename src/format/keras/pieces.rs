@@ -15,6 +15,7 @@ use crate::format::budget::Budget;
 use crate::format::detect::{Kind, sniff};
 use crate::format::json;
 use crate::model::{Format, Model, Origin};
+use crate::sorting::Arrange;
 use crate::source::gzip::Content;
 use crate::source::{self, Member};
 use crate::tensor::Tensor;
@@ -190,7 +191,7 @@ fn shards_in(map: &Member, text: &[u8]) -> Result<Vec<Member>> {
     let names = groups.flat_map(|shards| shards.as_array().map_or(std::slice::from_ref(shards), Vec::as_slice));
     let mut files =
         names.filter_map(Value::as_str).map(|name| json::file_named_by(map, name)).collect::<Result<Vec<_>>>()?;
-    files.sort_by(|a, b| a.path().cmp(b.path()));
+    files.arrange_by(|a, b| a.path().cmp(b.path()));
     files.dedup();
     Ok(files)
 }

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::{checkpoints, folder, logs, packed, saved_model};
 use crate::format::checkpoint::prefix::{Prefix, has_suffix};
 use crate::model::natural_order;
+use crate::sorting::Arrange;
 use crate::source::{self, Member};
 
 /// Levels of folders, for a search that is meant to be thorough.
@@ -57,7 +58,7 @@ pub fn models_under(top: &Member, depth: usize) -> Vec<Listed> {
         }
         pending.extend(folder.subfolders().filter(|_| level < depth).map(|inner| (inner, level + 1)));
     }
-    found.sort_by(|one, other| natural_order(&one.member.to_string(), &other.member.to_string()));
+    found.arrange_by(|one, other| natural_order(&one.member.to_string(), &other.member.to_string()));
     found
 }
 

@@ -5,6 +5,7 @@ use super::{saved_model, state};
 use crate::error::{Error, Result};
 use crate::format::checkpoint::prefix::{Prefix, has_suffix, is_data_shard, is_table};
 use crate::format::detect::{Container, Kind, sniff};
+use crate::sorting::Arrange;
 use crate::source::Member;
 
 /// The graph and checkpoint that go by a prefix, if either is there.
@@ -49,7 +50,7 @@ pub fn newest_model_in(folder: &Member) -> Option<Located> {
 pub fn prefixes_in(folder: &Member) -> Vec<Prefix> {
     let files = folder.list().unwrap_or_default().into_iter().filter(is_table_or_meta_graph);
     let mut prefixes: Vec<_> = files.map(|file| Prefix::of_file(&file)).collect();
-    prefixes.sort_by_cached_key(|prefix| (prefix.series_and_step(), prefix.path()));
+    prefixes.arrange_by_key(|prefix| (prefix.series_and_step(), prefix.path()));
     prefixes.dedup();
     prefixes
 }

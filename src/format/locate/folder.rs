@@ -8,6 +8,7 @@ use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::format::checkpoint::prefix::{Prefix, is_data_shard, series_and_step};
 use crate::format::detect::{Kind, sniff};
 use crate::format::pieces;
+use crate::sorting::Arrange;
 use crate::source::Member;
 use crate::text::first_few;
 
@@ -86,7 +87,7 @@ fn one_level_down(folder: &Member) -> Option<Result<Located>> {
     let mut found: Vec<_> =
         folder.subfolders().filter_map(|inner| Some((model_of_subfolder(&inner)?, inner))).collect();
     let passed_over = without_derived(&mut found, false, |(located, _)| Some(&located.as_ref().ok()?.file));
-    found.sort_by_key(|(_, inner)| (version(inner), series(inner)));
+    found.arrange_by_key(|(_, inner)| (version(inner), series(inner)));
     let folders: Vec<_> = found.iter().map(|(_, inner)| inner.clone()).collect();
     let versions = folders.iter().filter_map(version).count();
     if versions == 0 && folders.windows(2).any(|pair| series(&pair[0]).0 != series(&pair[1]).0) {

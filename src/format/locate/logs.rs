@@ -3,6 +3,7 @@
 use super::located::Located;
 use crate::format::detect::{Kind, sniff};
 use crate::format::events;
+use crate::sorting::Arrange;
 use crate::source::Member;
 use crate::source::gzip::Content;
 
@@ -24,7 +25,7 @@ fn is_log(file: &Member) -> bool {
 
 /// Leaves `logs` sorted. A run named `train` counts as newer than its evaluations.
 fn newest_with_graph(logs: &mut [Member]) -> Option<Located> {
-    logs.sort_by_cached_key(|log| (log.folder().name() == "train", started_at(log), log.path().to_owned()));
+    logs.arrange_by_key(|log| (log.folder().name() == "train", started_at(log), log.path().to_owned()));
     let (newest, content) = logs.iter().rev().find_map(|log| Some((log, content_with_graph(log)?)))?;
     let choice = format!("opened {newest}, the newest with a graph of {} event files", logs.len());
     let notes = Vec::from_iter((logs.len() > 1).then_some(choice));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::{checkpoints, saved_model};
 use crate::format::checkpoint::prefix::Prefix;
 use crate::model::{Format, Model, natural_order};
+use crate::sorting::Arrange;
 use crate::source::Member;
 
 #[derive(Clone, Debug, Default)]
@@ -45,7 +46,7 @@ impl Series {
     fn among(own: &Member, is_alike: impl Fn(&Member) -> bool) -> Option<Self> {
         let mut members = own.folder().list().ok()?;
         members.retain(is_alike);
-        members.sort_by(|one, other| natural_order(&one.name(), &other.name()));
+        members.arrange_by(|one, other| natural_order(&one.name(), &other.name()));
         let step =
             |member: &Member| SeriesStep { name: member.name().into(), path: member.path().into(), checkpoint: None };
         Some(Self {

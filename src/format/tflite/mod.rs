@@ -21,6 +21,7 @@ use super::budget::Budget;
 use super::callable;
 use crate::error::Result;
 use crate::model::{Ends, GraphId, Id, Model, Origin, Signature};
+use crate::sorting::Arrange;
 use file::ModelFile;
 use flatbuffer::{Table, damaged};
 use subgraph::{Constants, Subgraph};
@@ -43,7 +44,7 @@ pub fn read(bytes: Bytes, mut origin: Origin) -> Result<Model> {
     let ends = Ends { inputs: main.inputs.clone(), outputs: main.outputs.clone(), ..Ends::default() };
     let signatures = root.tables(SIGNATURES)?.into_iter().map(|table| signature(table, &subgraphs, &budget));
     let mut signatures = signatures.collect::<Result<Vec<_>>>()?;
-    signatures.sort_by(|a, b| a.key.cmp(&b.key));
+    signatures.arrange_by(|a, b| a.key.cmp(&b.key));
 
     origin.facts = facts::of(&file, root, origin.member())?;
     origin.partial = file.lost_buffers();
@@ -63,7 +64,7 @@ fn signature(table: Table<'_>, subgraphs: &[Subgraph], budget: &Budget) -> Resul
     };
     let side = |slot| {
         let mut tensors = table.tables(slot)?.into_iter().map(tensor).collect::<Result<Vec<_>>>()?;
-        tensors.sort_by(|a, b| a.key.cmp(&b.key));
+        tensors.arrange_by(|a, b| a.key.cmp(&b.key));
         Result::<_>::Ok(tensors)
     };
     Ok(Signature { key: table.text(2)?, inputs: side(0)?, outputs: side(1)? })

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::format::checkpoint::SLOT_MARKER;
 use crate::proto::{ObjectReference, TrackableObject, TrackableObjectGraph, wire};
 use crate::rewrite::patch;
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Element, Storage, Tensor};
 
 const NODES: u32 = 1;
@@ -119,7 +120,7 @@ fn move_objects(nodes: &mut Vec<TrackableObject>, moves: &BTreeMap<&str, &str>) 
     };
     let mut found: Vec<_> = moves.iter().filter_map(|(from, to)| Some((last_edge(from)?, names_along(to)))).collect();
     found.iter().for_each(|((edge, _), _)| _ = edges.remove(edge));
-    found.sort_by_key(|(_, names)| names.len());
+    found.arrange_by_key(|(_, names)| names.len());
 
     let mut added = Vec::new();
     for ((_, object), names) in found {

@@ -17,7 +17,7 @@ use hashbrown::HashMap;
 
 use super::gap::Sketch;
 use crate::analysis::layers::Layer;
-use crate::run::kernels::order;
+use crate::sorting::order_by;
 
 /// Values that are further apart than this say nothing.
 const MOST_UNLIKE: f64 = 0.05;
@@ -154,7 +154,7 @@ impl Pairing<'_> {
                 candidates.extend(measured.filter(|candidate| candidate.0 < MOST_UNLIKE));
             }
         }
-        for at in order::by(candidates.len(), &|one, other| candidates[one].0.total_cmp(&candidates[other].0)) {
+        for at in order_by(candidates.len(), &|one, other| candidates[one].0.total_cmp(&candidates[other].0)) {
             self.join(candidates[at].1);
         }
     }

@@ -4,7 +4,7 @@ use super::gap::{Gap, Sketch};
 use crate::error::Result;
 use crate::run::array::Array;
 use crate::run::job::Port;
-use crate::run::kernels::order;
+use crate::sorting::order_by;
 use crate::tensor::Number;
 
 /// The default tolerance, as a share of an output's largest value. Summing floats in another order stays within it.
@@ -47,7 +47,7 @@ pub fn pair(sides: [&[(Port, Array)]; 2], names_carry_over: bool) -> Result<(Vec
         }
     }
     let (mut free, mut partners) = (sides.map(|side| vec![true; side.len()]), vec![None; ours.len()]);
-    for at in order::by(candidates.len(), &|one, other| f64::total_cmp(&candidates[one].0, &candidates[other].0)) {
+    for at in order_by(candidates.len(), &|one, other| f64::total_cmp(&candidates[one].0, &candidates[other].0)) {
         let (_, one, other) = candidates[at];
         if free[0][one] && free[1][other] {
             (free[0][one], free[1][other], partners[one]) = (false, false, Some(other));

@@ -12,9 +12,9 @@ use crate::progress::Progress;
 use crate::run::array::Array;
 use crate::run::execute::{Computed, Limits, Observer, Options};
 use crate::run::job::{Job, Port, output_of};
-use crate::run::kernels::order;
 use crate::run::plan::Plan;
 use crate::run::real::in_real_units;
+use crate::sorting::order_by;
 
 /// Above this, a difference is the rounding of floats.
 const ROUNDING_DB: f64 = 80.0;
@@ -130,7 +130,7 @@ impl Report {
 
     pub fn worst_first(&self) -> Vec<&LayerPair> {
         let level = |at: usize| self.layers[at].gap.sqnr_db;
-        let order = order::by(self.layers.len(), &|one, other| level(one).total_cmp(&level(other)));
+        let order = order_by(self.layers.len(), &|one, other| level(one).total_cmp(&level(other)));
         order.into_iter().map(|at| &self.layers[at]).collect()
     }
 

@@ -2,10 +2,11 @@
 
 use super::binary::MULTIPLY;
 use super::unary::{self, map_reals};
-use super::{gemm, layout, order, reduce};
+use super::{gemm, layout, reduce};
 use crate::error::{Error, Result};
 use crate::operation::Activation;
 use crate::run::array::Array;
+use crate::sorting::order_by;
 use crate::tensor::DType;
 
 /// Fails for one that [`activate`] cannot apply.
@@ -72,7 +73,7 @@ pub fn optional(activation: Option<&Activation>, array: Array) -> Result<Array> 
 /// Applies a function of the last axis to several axes taken as one.
 fn along(array: Array, axes: &[i64], function: fn(Array) -> Result<Array>) -> Result<Array> {
     let marked = layout::marked_axes(&array, axes)?;
-    let order = order::by(array.rank(), &|one, other| marked[one].cmp(&marked[other]));
+    let order = order_by(array.rank(), &|one, other| marked[one].cmp(&marked[other]));
     let moved = layout::transpose(array, &order)?;
     let (dims, kept) = (moved.dims().to_vec(), marked.iter().filter(|mark| !**mark).count());
     let rows = moved.reshaped(&[dims[..kept].iter().product(), dims[kept..].iter().product()])?;

@@ -3,10 +3,10 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
-use super::order;
 use crate::error::{Error, Result};
 use crate::run::array::Array;
 use crate::run::memory;
+use crate::sorting::order_by;
 
 /// Two opposite corners, each as `y, x`.
 pub type Corners = [f32; 4];
@@ -121,7 +121,7 @@ struct Detection {
 }
 
 fn best_first(found: &[Detection]) -> Vec<Detection> {
-    let order = order::by(found.len(), &|one, other| found[other].score.total_cmp(&found[one].score));
+    let order = order_by(found.len(), &|one, other| found[other].score.total_cmp(&found[one].score));
     order.into_iter().map(|at| found[at]).collect()
 }
 

@@ -29,7 +29,6 @@ pub mod layout;
 pub mod list;
 pub mod matmul;
 pub mod norm;
-pub mod order;
 pub mod parallel;
 pub mod pattern;
 pub mod pictures;

@@ -3,10 +3,10 @@
 use super::broadcast::broadcast_to;
 use super::gather::rows;
 use super::layout::{concat, inverse};
-use super::order;
 use crate::error::{Error, Result};
 use crate::run::array::{Array, resolve_axis};
 use crate::run::memory;
+use crate::sorting::order_by;
 use crate::tensor::DType;
 
 pub struct Sparse {
@@ -57,7 +57,7 @@ impl Sparse {
 
     /// In row-major order.
     pub fn sorted(&self) -> Result<Self> {
-        self.keep(&order::by(self.values.count(), &|one, other| self.position(one).cmp(self.position(other))))
+        self.keep(&order_by(self.values.count(), &|one, other| self.position(one).cmp(self.position(other))))
     }
 
     /// Gives each row with no value the `default` at its start. Also returns which rows were empty, and where each
@@ -71,7 +71,7 @@ impl Sparse {
         }
         let total = self.positions.len() / self.dims.len();
         self.values = concat(vec![self.values, broadcast_to(default, &[total - count])?], 0)?;
-        let order = order::by(total, &|one, other| self.position(one)[0].cmp(&self.position(other)[0]));
+        let order = order_by(total, &|one, other| self.position(one)[0].cmp(&self.position(other)[0]));
         Ok((
             self.keep(&order)?,
             Array::of_flags(&self.dims[..1], is_empty)?,

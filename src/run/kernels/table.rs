@@ -5,10 +5,10 @@ use hashbrown::HashMap;
 
 use super::broadcast::broadcast_to;
 use super::convert::parse_numbers;
-use super::order;
 use crate::error::{Error, Result};
 use crate::run::array::Array;
 use crate::run::memory::{self, Charge};
+use crate::sorting::order_by;
 use crate::tensor::DType;
 
 /// About what an entry takes in the map.
@@ -71,7 +71,7 @@ impl Table {
     /// The keys and their values, in the order in which they were inserted.
     pub fn contents(&self) -> Result<[Array; 2]> {
         let entries: Vec<_> = self.places.iter().collect();
-        let order = order::by(entries.len(), &|one, other| entries[one].1.cmp(entries[other].1));
+        let order = order_by(entries.len(), &|one, other| entries[one].1.cmp(entries[other].1));
         let (dims, spelled) = ([entries.len()], order.into_iter().map(|at| entries[at].0.clone()));
         let keys = match self.key_dtype {
             DType::String => Array::of_strings(&dims, spelled.collect())?,

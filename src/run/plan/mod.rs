@@ -8,11 +8,11 @@ mod steps;
 
 pub(super) use program::{Action, Program, Read, Step};
 
-use super::kernels::order;
 use super::memory;
 use crate::analysis::Analysis;
 use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::model::{Instance, InstanceOutput, Model, ROOT};
+use crate::sorting::order_by;
 use crate::text::{counted, first_few};
 use needs::Needs;
 use steps::Planner;
@@ -122,7 +122,7 @@ impl<'a> Plan<'a> {
                 format!("{kind} ({}: {})", counted(count, "node"), first_few(alike.iter().map(|&at| all[at].1), count))
             }
         };
-        let order = order::by(all.len(), &|one, other| all[one].0.cmp(&all[other].0));
+        let order = order_by(all.len(), &|one, other| all[one].0.cmp(&all[other].0));
         order.chunk_by(|&one, &other| all[one].0 == all[other].0).map(line).collect()
     }
 }

@@ -12,6 +12,7 @@ use ratatui::text::{Line, Span};
 
 use super::preview::Preview;
 use crate::format::{Choices, Form, Listed};
+use crate::sorting::Arrange;
 use crate::text::{byte_size, counted, escape};
 use crate::tui::action::Action;
 use crate::tui::chrome::{self, Split, Status};
@@ -87,7 +88,7 @@ impl Chooser {
             Some((-scores.iter().sum::<i64>(), index, letters))
         });
         let mut scored: Vec<_> = scored.collect();
-        scored.sort();
+        scored.arrange();
         self.matches = scored.into_iter().map(|(_, index, letters)| (index, letters)).collect();
         self.list = List::default();
     }

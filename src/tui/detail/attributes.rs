@@ -6,6 +6,7 @@ use ratatui::style::Style;
 
 use crate::analysis::attrs::{ShownValue, attributes};
 use crate::model::{Node, NodeRef};
+use crate::sorting::Arrange;
 use crate::tensor::{DType, Element};
 use crate::text::escape;
 use crate::tui::job::Job;
@@ -64,7 +65,7 @@ impl Attributes {
 /// What the file sets comes before what it leaves to the op's defaults.
 fn spell(node: Node<'_>) -> Spelled {
     let mut all = attributes(node);
-    all.sort_by_key(|attribute| (attribute.name.starts_with('_'), attribute.is_default));
+    all.arrange_by_key(|attribute| (attribute.name.starts_with('_'), attribute.is_default));
     let spelled = all.into_iter().map(|attribute| {
         let (remark, style) = if attribute.is_default { (" (default)", theme::FAINT) } else { ("", theme::PLAIN) };
         (attribute.name, escape(&format!("{}{remark}", attribute.value)).into(), style)

@@ -8,6 +8,7 @@ use super::attributes;
 use super::node::{count_note, node_item};
 use super::overview::counts;
 use crate::analysis::layers::{BlockKind, LayerId};
+use crate::sorting::Arrange;
 use crate::text::{counted, grouped};
 use crate::tui::layers::{ChartId, LayerRef, amounts};
 use crate::tui::page::{Item, Page, Section};
@@ -72,7 +73,7 @@ pub fn contents(page: &mut Page, state: &State) {
             let mut kinds = HashMap::<&str, usize>::new();
             chart.layers(at.entry).iter().for_each(|layer| *kinds.entry(&layer.kind).or_default() += 1);
             let mut kinds: Vec<_> = kinds.into_iter().map(|(kind, count)| (kind.to_owned(), count)).collect();
-            kinds.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+            kinds.arrange_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
             counts(page, "Layers", &grouped(block.layers.len() as u64), kinds);
         }
     }

@@ -6,6 +6,7 @@ use super::attributes::BULKY;
 use crate::analysis::attrs::{Attribute, ShownValue, attributes};
 use crate::model::Node;
 use crate::ops::Dialect;
+use crate::sorting::Arrange;
 use crate::tui::page::Page;
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
@@ -70,7 +71,7 @@ fn defining(node: Node<'_>) -> Vec<Attribute> {
     let mut all = attributes(node);
     all.retain(|attribute| is_plain(&attribute.value) && !attribute.name.starts_with('_') && is_defining(attribute));
     all.retain(|attribute| !is_no_dilation(attribute));
-    all.sort_by_key(|attribute| place(attribute).unwrap_or(DEFINING.len()));
+    all.arrange_by_key(|attribute| place(attribute).unwrap_or(DEFINING.len()));
     all
 }
 

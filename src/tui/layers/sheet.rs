@@ -9,6 +9,7 @@ use super::chart::{Chart, EntryId};
 use super::lanes::{Lanes, Wiring};
 use crate::analysis::layers::{Block, BlockKind, LayerId};
 use crate::model::Id;
+use crate::sorting::Arrange;
 
 /// The lanes may take this share of a row, two columns each.
 const COLUMNS_PER_LANE: usize = 12;
@@ -172,7 +173,7 @@ impl Sheet {
 
 fn largest_first(chart: &Chart, which: usize) -> Vec<EntryId> {
     let mut leaves: Vec<_> = LayerId::range(0..chart.network().layers.len()).map(|layer| chart.leaf(layer)).collect();
-    leaves.sort_by_cached_key(|&leaf| Reverse(amounts(chart.block(leaf))[which]));
+    leaves.arrange_by_key(|&leaf| Reverse(amounts(chart.block(leaf))[which]));
     leaves
 }
 
@@ -187,7 +188,7 @@ fn open_at_first(chart: &Chart, height: usize) -> Vec<bool> {
     let repeats =
         blocks().filter(|&(id, kind)| rows * 2 <= height && matches!(kind, BlockKind::Repeat { .. }) && is_shown(id));
     let mut repeats: Vec<_> = repeats.map(|repeat| repeat.0).collect();
-    repeats.sort_by_key(|&id| Reverse(chart.block(id).layers.len()));
+    repeats.arrange_by_key(|&id| Reverse(chart.block(id).layers.len()));
     for id in repeats {
         let turns = &chart.block(id).children;
         if rows + turns.len() + turns[0].children.len() <= height {

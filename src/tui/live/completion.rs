@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::sorting::Arrange;
 use crate::tui::save::typed_path;
 
 /// A folder of images may hold millions, and a key must not wait for them.
@@ -18,7 +19,7 @@ pub fn complete(typed: &str) -> (String, Vec<String>) {
         is_wanted.then(|| if entry.path().is_dir() { name + "/" } else { name })
     });
     let mut names: Vec<_> = fitting.collect();
-    names.sort();
+    names.arrange();
     let common = match names.first().zip(names.last()).filter(|_| entries.len() < MOST_LISTED) {
         Some((first, last)) => first.chars().zip(last.chars()).take_while(|(a, b)| a == b).map(|it| it.0).collect(),
         None => start.to_owned(),

@@ -6,6 +6,7 @@ use crate::analysis::parameters::Entry;
 use crate::analysis::variables::StoredValue;
 use crate::error::Result;
 use crate::model::{Node, NodeRef, WeightSource};
+use crate::sorting::Arrange;
 use crate::tensor::Tensor;
 use crate::tui::state::{State, Subject};
 use crate::tui::theme;
@@ -133,6 +134,6 @@ impl NodeValues {
 fn largest_first(holders: &[NodeRef], most: usize, state: &State) -> Vec<Stored> {
     let values = holders.iter().filter_map(|&holder| state.analysis.value_of(state.model().node(holder)));
     let mut stored: Vec<_> = values.take(most).map(|value| Stored::of_value(value, state)).collect();
-    stored.sort_by_key(|stored| std::cmp::Reverse(stored.tensor.as_ref().map_or(0, Tensor::count)));
+    stored.arrange_by_key(|stored| std::cmp::Reverse(stored.tensor.as_ref().map_or(0, Tensor::count)));
     stored
 }

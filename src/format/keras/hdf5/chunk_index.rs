@@ -6,6 +6,7 @@ use super::datatype::byte_count;
 use super::{dense, group};
 use crate::error::{Error, Result};
 use crate::format::budget::Budget;
+use crate::sorting::Arrange;
 
 /// The mask of a chunk to which no filter was applied.
 const UNFILTERED: u64 = u64::MAX;
@@ -76,7 +77,7 @@ impl ChunkIndex {
         }
         budget.spend(count as usize * (size_of::<Chunk<'_>>() + 8 * dims.len()))?;
         let mut chunks = self.in_any_order(file, &grid, byte_count(&self.dims, element_size), &budget)?;
-        chunks.sort_by(|a, b| a.origin.cmp(&b.origin));
+        chunks.arrange_by(|a, b| a.origin.cmp(&b.origin));
         let is_on_grid = |chunk: &Chunk<'_>| {
             (0..dims.len())
                 .all(|axis| chunk.origin[axis] < dims[axis] && chunk.origin[axis].is_multiple_of(self.dims[axis]))

@@ -5,6 +5,7 @@ use super::dense;
 use super::header::{self, Message};
 use crate::error::Result;
 use crate::format::budget::Budget;
+use crate::sorting::Arrange;
 
 /// How a path leads to something that is not stored under it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +30,7 @@ pub fn members(file: &File, messages: &[Message<'_>], budget: &Budget) -> Result
     for link in compact.chain(dense::links(file, messages, budget)?) {
         members.push(member(link, budget)?);
     }
-    members.sort_by(|a, b| a.0.cmp(&b.0));
+    members.arrange_by(|a, b| a.0.cmp(&b.0));
     Ok(members)
 }
 

@@ -20,6 +20,7 @@ use crate::error::Result;
 use crate::format::budget::Budget;
 use crate::format::names::Names;
 use crate::model::{Weight, WeightId, WeightSource};
+use crate::sorting::Arrange;
 pub use named::OPTIMIZER;
 use placement::Placement;
 pub use placement::{Owner, Stored};
@@ -77,5 +78,5 @@ fn sort_by_layer(placements: &mut [Placement], networks: &[Network<'_>]) {
         }
     }
     let route = |(network, layer): Owner| [&routes[network][..], &[layer]].concat();
-    placements.sort_by_cached_key(|placed| (placed.kind as u8, placed.owner.is_none(), placed.owner.map(route)));
+    placements.arrange_by_key(|placed| (placed.kind as u8, placed.owner.is_none(), placed.owner.map(route)));
 }

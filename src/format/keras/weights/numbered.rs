@@ -11,6 +11,7 @@ use crate::format::keras::hdf5::{Tree, join};
 use crate::format::keras::network::Network;
 use crate::format::names::unnumbered;
 use crate::model::WeightKind;
+use crate::sorting::Arrange;
 use crate::tensor::{Number, Tensor};
 
 pub fn is_layout_of(tree: &Tree) -> bool {
@@ -21,7 +22,7 @@ pub fn place(tree: &Tree, networks: &[Network<'_>], budget: &Budget) -> Result<V
     let (claims, keras_3) = (groups::claims(tree, networks, budget)?, is_keras_3(tree, networks));
     let mut by_group: Vec<_> =
         tree.datasets.iter().map(|(path, _)| path.rsplit_once('/').unwrap_or(("", path))).zip(0..).collect();
-    by_group.sort_by_cached_key(|&((group, number), _)| (natural(group), number.len(), number));
+    by_group.arrange_by_key(|&((group, number), _)| (natural(group), number.len(), number));
     let mut placements = Vec::new();
     for members in by_group.chunk_by(|a, b| a.0.0 == b.0.0) {
         let group = members[0].0.0;

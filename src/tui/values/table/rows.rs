@@ -11,6 +11,7 @@ use crate::analysis::Analysis;
 use crate::analysis::inventory::{Inventory, Measured, Order};
 use crate::analysis::parameters::Entry;
 use crate::model::{WeightKind, WeightSource};
+use crate::sorting::Arrange;
 use crate::tensor::brief;
 use crate::text::{byte_size, elide_middle, escape};
 use crate::tui::theme;
@@ -114,7 +115,7 @@ impl Rows {
             }
         }
         columns.push((Name, room.min(self.name_width.max(6))));
-        columns.sort_by_key(|&(column, _)| column as usize);
+        columns.arrange_by_key(|&(column, _)| column as usize);
         columns
     }
 
