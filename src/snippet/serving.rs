@@ -18,9 +18,9 @@ const MOST_WRITTEN: u64 = 64;
 
 pub fn request(call: &Call<'_>) -> Result<String> {
     if !call.model.origin.is_in(Envelope::SavedModel) {
-        let refusal = call.unsuitable("TensorFlow Serving loads only SavedModels");
         let can_export = call.model.dialect() == Dialect::TensorFlow;
-        return Err(if can_export { refusal.advise("`tftui export` makes one of it.") } else { refusal });
+        let way_out = if can_export { " (`tftui export` makes one)" } else { "" };
+        return Err(call.unsuitable(&format!("TensorFlow Serving loads only SavedModels{way_out}")));
     }
     let signature = call.signature.filter(|_| !call.needs_inlining()).ok_or_else(|| match call.is_chosen {
         true => Error::new("TensorFlow Serving gives only the outputs of a signature, and no signature has these"),
