@@ -15,9 +15,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from terminal import Terminal
+from terminal import Terminal, Write
 
-RUNS, PEER_RUNS = 5, 3
+RUNS, SLOW_RUNS = 5, 3
 # For each graph, a query that matches and one that has a slip.
 SEARCHES = [
     ("nodes-100k", "matmul", "sofmtax"),
@@ -25,6 +25,8 @@ SEARCHES = [
     ("chain-1m", "n4321", "lal/n4321"),
     ("fan-100k", "n0", "lal/n4321"),
 ]
+# Below the search bar and above the footer, in a terminal of 50 rows.
+RESULT_ROWS = range(10, 45)
 Command = Sequence[str | Path]
 
 
@@ -70,50 +72,62 @@ def copy_name(command: Command) -> float:
 def peers(tftui: Path, folder: Path) -> None:
     def report(job: str, run: Callable[[Command], float], command: Command, peer: Callable[[], float]) -> None:
         memory = peak_mib(run, command)  # which also brings the files into the page cache
-        ours, theirs = median(lambda: run(command), RUNS), median(peer, PEER_RUNS)
-        print_row(job, shown(ours), shown(theirs), f"{theirs / ours:.1f}x", f"{memory:.0f} MiB")
+        # In turns, so that a slow spell of the machine falls on both.
+        pairs = [(run(command), peer()) for _ in range(RUNS)]
+        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+        ratios = theirs / ours, min(theirs / ours for ours, theirs in pairs)
+        print_row(job, shown(ours), shown(theirs), *(f"{ratio:.1f}x" for ratio in ratios), f"{memory:.0f} MiB")
 
     def beside(job: str, recipe: str, verb: str, file: str, *rest: str) -> None:
         script: Command = [sys.executable, Path(__file__).parent / "peers.py", recipe, folder / file]
         report(job, seconds, [tftui, verb, folder / file, *rest], lambda: float(output(script)))
 
-    print_row("Job", "tftui", "Peer", "Ratio", "tftui's peak memory", heading=True)
+    print_row("Job", "tftui", "Peer", "Ratio", "Least ratio", "tftui's peak memory", heading=True)
     show: Command = [Path(sys.executable).parent / "saved_model_cli", "show", "--dir", folder / "mobilenet"]
     show = [*show, "--tag_set", "serve", "--signature_def", "serving_default"]
     report("Launch to name on the clipboard", copy_name, [tftui, folder / "mobilenet"], lambda: seconds(show))
     beside("`summary`, 1 GB frozen graph", "parse", "summary", "frozen-1gb.pb")
     beside("`find`, 1M nodes", "find", "find", "nodes-1m.pb", "MatMul")
+    beside("`io`, 1M nodes", "find", "io", "nodes-1m.pb")
     beside("`summary`, 100k nodes as text", "parse_text", "summary", "nodes-100k.pbtxt")
     beside("`weights --stats`, 1 GB checkpoint", "statistics", "weights", "checkpoint/weights-1gb", "--stats")
 
 
 def archives(tftui: Path, folder: Path) -> None:
-    """The goal is at most 1.2 times what gzip takes to read the file."""
     print_row("Job", "tftui", "`gzip -dc`", "tftui's time over gzip's", heading=True)
     for name in ("resnet50.tar.gz", "frozen-1gb.tar.gz"):
         ours: Command = [tftui, "summary", folder / name]
         theirs: Command = ["gzip", "-dc", folder / name]
         seconds(ours)  # which brings the file into the page cache
-        times = [median(partial(seconds, command), PEER_RUNS) for command in (ours, theirs)]
+        times = [median(partial(seconds, command), SLOW_RUNS) for command in (ours, theirs)]
         print_row(f"`summary`, `{name}`", *map(shown, times), f"{times[0] / times[1]:.2f}")
 
 
+def first_results(writes: list[Write]) -> float:
+    """The letter itself is drawn at once, which does not count: only the rows of results do."""
+    return next((write.seconds for write in writes if write.rows() & set(RESULT_ROWS)), writes[-1].seconds)
+
+
 def explorer(tftui: Path, folder: Path) -> None:
-    print_row("Graph", "Key, median", "Key, worst", "Search, median", "Search, worst", "A slip", heading=True)
+    print_row("Graph", "A key", "First results", "All results", "A slip", heading=True)
     for file, query, slip in SEARCHES:
         terminal = Terminal([str(tftui), str(folder / f"{file}.pb")])
         terminal.respond("", quiet=5)
-        keys = [terminal.respond(key, quiet=0.3)[0] for key in "jjjjGlljjjGkkkg"]
+        keys = [terminal.respond(key, quiet=0.3) for key in "jjjjGlljjjGkkkg"]
         terminal.respond("/", quiet=0.5)
-        letters = [terminal.respond(letter, quiet=0.6)[1] for letter in query + "\x7f" + query[-1]]
-        keys += [terminal.respond(key, quiet=0.3)[0] for key in "\r\tjjGg\tjk"]
+        letters = [terminal.respond(letter, quiet=0.6) for letter in query + "\x7f" + query[-1]]
+        keys += [terminal.respond(key, quiet=0.3) for key in "\r\tjjGg\tjk"]
         # All at once, since the last letter alone may leave the results as they were, and draw only itself.
         terminal.respond("/", quiet=1)
-        mistyped = terminal.respond(slip, quiet=2)[1]
+        mistyped = terminal.respond(slip, quiet=2)[-1].seconds
         terminal.quit()
-        keys = [elapsed for elapsed in keys if elapsed]  # a key that changes nothing draws nothing
-        figures = statistics.median(keys), max(keys), statistics.median(letters), max(letters), mistyped
-        print_row(f"`{file}.pb`", *map(shown, figures))
+        columns = (
+            [writes[0].seconds for writes in keys if writes],  # a key that changes nothing draws nothing
+            [first_results(writes) for writes in letters],
+            [writes[-1].seconds for writes in letters],
+        )
+        cells = (f"{shown(statistics.median(times))} ({shown(max(times))})" for times in columns)
+        print_row(f"`{file}.pb`", *cells, shown(mistyped))
 
 
 def show_layers(command: Command, keys: str) -> float:
@@ -146,7 +160,7 @@ def scaling(tftui: Path, folder: Path) -> None:
             runs: list[Command] = [
                 [tftui, verb, file, *(word.format(file) for word in rest)] for file in (small, large)
             ]
-            times = [median(partial(seconds, run), 3) for run in runs]
+            times = [median(partial(seconds, run), SLOW_RUNS) for run in runs]
             print_row(f"`{verb}`", *map(shown, times), f"{times[1] / times[0]:.1f}")
 
 

@@ -3,14 +3,25 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
 import termios
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 PATIENCE_SECONDS = 60
+
+
+class Write(NamedTuple):
+    seconds: float
+    drawn: bytes
+
+    def rows(self) -> set[int]:
+        """The rows that the cursor was moved to, from 1."""
+        return {int(row) for row in re.findall(rb"\x1b\[(\d+);\d+H", self.drawn)}
 
 
 class Terminal:
@@ -42,13 +53,13 @@ class Terminal:
             seen += more
         return time.perf_counter() - self.started
 
-    def respond(self, keys: str, quiet: float) -> tuple[float, float]:
-        """Seconds from the keys to the first output, and to the last before `quiet` seconds of silence."""
-        start, times = time.perf_counter(), []
+    def respond(self, keys: str, quiet: float) -> list[Write]:
+        """What the keys draw before `quiet` seconds of silence."""
+        start, writes = time.perf_counter(), []
         self.type(keys)
-        while self.read(quiet):
-            times.append(time.perf_counter() - start)
-        return (times[0], times[-1]) if times else (0.0, 0.0)
+        while drawn := self.read(quiet):
+            writes.append(Write(time.perf_counter() - start, drawn))
+        return writes
 
     def quit(self) -> None:
         self.type("\x03")
