@@ -17,11 +17,13 @@ pub fn release_pages(bytes: &[u8]) {
 #[cfg(not(unix))]
 pub fn release_pages(_: &[u8]) {}
 
-/// Gives back what other threads have freed, which the allocator would keep for those threads alone.
+/// Gives back what has been freed, and from now on each large array as it is freed. glibc would keep them for the thread
+/// that made them, and the walks over a large graph run on several.
 pub fn release_free_heap() {
-    // SAFETY: it touches only memory that is free.
+    // SAFETY: both take the allocator's own locks, and touch only memory that is free.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 256 << 10);
         libc::malloc_trim(0);
     }
 }

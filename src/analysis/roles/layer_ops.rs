@@ -73,6 +73,7 @@ impl<'a> LayerOps<'a> {
         layers.wide =
             wide.map(|&node| (node.id(), (layers.main_input(flow, node), layers.joins_layers(flow, node)))).collect();
         order.retain(|&node| !flow.has(node, HIDDEN));
+        order.shrink_to_fit();
         Self { tail: order, ..layers }
     }
 
