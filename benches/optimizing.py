@@ -12,7 +12,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from compare import PEER_RUNS, RUNS, Command, median, output, peak_mib, print_row, seconds, shown
+from compare import RUNS, SLOW_RUNS, Command, median, output, peak_mib, print_row, seconds, shown
 
 
 def main() -> None:
@@ -24,7 +24,7 @@ def main() -> None:
         if not report["verified"]:
             raise RuntimeError(f"the result was not verified: {report['warnings']}")
         memory, mine = peak_mib(seconds, ours), median(partial(seconds, ours), RUNS)
-    theirs = median(lambda: float(output([*peer, "seconds"])), PEER_RUNS)
+    theirs = median(lambda: float(output([*peer, "seconds"])), SLOW_RUNS)
     print_row("Job", "tftui", "Peer", "Ratio", "tftui's peak memory", "Nodes", "Nodes after Grappler", heading=True)
     figures = shown(mine), shown(theirs), f"{theirs / mine:.1f}x", f"{memory:.0f} MiB"
     print_row("`freeze --optimize`, ResNet50", *figures, str(report["nodes"]), str(int(output([*peer, "nodes"]))))

@@ -11,7 +11,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from compare import PEER_RUNS, Command, median, output, peak_mib, print_row, seconds, shown
+from compare import SLOW_RUNS, Command, median, output, peak_mib, print_row, seconds, shown
 
 RUNS, WARM_RUNS = 9, 30
 NETWORKS = [
@@ -39,7 +39,7 @@ def main() -> None:
     print_row("Job", "tftui", "Peer", "Ratio", "tftui's peak memory", heading=True)
     memory = peak_mib(seconds, ours("mobilenet"))
     mine = median(partial(seconds, ours("mobilenet")), RUNS)
-    theirs = median(partial(seconds, peer("mobilenet", 0)), PEER_RUNS)
+    theirs = median(partial(seconds, peer("mobilenet", 0)), SLOW_RUNS)
     print_row("Launch to answer, MobileNetV2", shown(mine), shown(theirs), f"{theirs / mine:.0f}x", f"{memory:.0f} MiB")
     for job, file in NETWORKS:
         memory = peak_mib(seconds, ours(file))
