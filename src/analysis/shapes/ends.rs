@@ -6,12 +6,20 @@ use super::engine;
 use super::graph_shapes::GraphShapes;
 use crate::analysis::Analysis;
 use crate::analysis::interface::Interface;
+use crate::analysis::parallel::in_halves;
 use crate::model::{MAIN, OutputRef};
 use crate::ops::Trait;
+use crate::sorting::Arrange;
 use crate::tensor::Shape;
 
+/// So many ends mean many towers or copies of a network, which two cores can share.
+const MANY_ENDS: usize = 64;
+
 /// A node's facts follow from those of its sources, so these are what a walk of the whole graph gives.
-pub struct EndShapes {
+pub struct EndShapes(Vec<Part>);
+
+/// Some ends, and all that they depend on.
+struct Part {
     /// For each node of the main graph, whether `shapes` has it.
     is_walked: Vec<bool>,
     shapes: Arc<GraphShapes>,
@@ -21,14 +29,19 @@ impl EndShapes {
     pub(super) fn infer(analysis: &Analysis) -> Self {
         let (model, interface) = (analysis.model(), analysis.interface());
         let ends = interface.inputs.iter().chain(&interface.training_inputs).chain(&interface.outputs);
-        let nodes = ends.map(|end| end.tensor.node).filter(|end| end.graph == MAIN).map(|end| end.node);
-        let is_walked = model.main().upstream(nodes);
-        Self { shapes: engine::infer_part(model, &is_walked), is_walked }
+        let ends = ends.map(|end| end.tensor.node).filter(|end| end.graph == MAIN);
+        let mut nodes: Vec<_> = ends.map(|end| end.node).collect();
+        // Neighbours in the file share the most of what they depend on.
+        nodes.arrange();
+        Self(in_halves(nodes.len(), MANY_ENDS, &|half| {
+            let is_walked = model.main().upstream(nodes[half].iter().copied());
+            vec![Part { shapes: engine::infer_part(model, &is_walked), is_walked }]
+        }))
     }
 
     pub(super) fn of(&self, tensor: OutputRef) -> Option<Shape> {
-        let is_walked = tensor.node.graph == MAIN && self.is_walked[tensor.node.node];
-        is_walked.then(|| self.shapes.port(tensor.node.node, tensor.port).shape())
+        let part = self.0.iter().find(|part| tensor.node.graph == MAIN && part.is_walked[tensor.node.node])?;
+        Some(part.shapes.port(tensor.node.node, tensor.port).shape())
     }
 }
 
@@ -72,5 +85,24 @@ mod tests {
         assert!((10..graph.node_count() / 2).contains(&walked.len()));
         walked.iter().for_each(|(tensor, shape)| assert_eq!(*shape, analysis.shapes().of(*tensor)));
         assert_eq!(ends.of(graph.find("probabilities").unwrap().output(0).key()).unwrap().dims().unwrap().len(), 2);
+    }
+
+    #[test]
+    fn many_towers_each_keep_their_own_shape() {
+        let tower = |size: usize| {
+            let shape = format!("attr {{ key: 'shape' value {{ shape {{ dim {{ size: {size} }} }} }} }}");
+            let dtype = "attr { key: 'dtype' value { type: DT_FLOAT } }";
+            format!(
+                "node {{ name: 'x{size}' op: 'Placeholder' {dtype} {shape} }} \
+                 node {{ name: 'y{size}' op: 'Relu' input: 'x{size}' }}"
+            )
+        };
+        let analysis = testing::analysis(&(1..=MANY_ENDS).map(tower).collect::<String>());
+        let ends = EndShapes::infer(&analysis);
+        assert_eq!(ends.0.len(), 2);
+        for size in 1..=MANY_ENDS {
+            let output = analysis.model().main().find(&format!("y{size}")).unwrap().output(0).key();
+            assert_eq!(ends.of(output).unwrap().to_string(), format!("[{size}]"));
+        }
     }
 }
