@@ -11,6 +11,7 @@ leave a file behind. The caps only guard against hangs, and measure nothing.
 import argparse
 import gzip
 import json
+import random
 import sys
 import tempfile
 import time
@@ -133,6 +134,14 @@ def archive_links(trial: Trial) -> None:
     trial.refuses("io links.tar/loop", "link")
 
 
+@limit
+def archive_paths(trial: Trial) -> None:
+    for length in (4096, 4097):
+        trial.write(f"{length}.zip", files.zipped({"notes.md": b"Notes", ".pbtxt".rjust(length, "a"): MODEL}))
+    trial.gives("io 4096.zip --json", ITS_OUTPUT)
+    trial.refuses("io 4097.zip", "no model")
+
+
 # Zeros deflate a thousandfold, so 256 MiB and a hundred times the compressed size come to about 284 MiB.
 WITHIN_EXPANSION, PAST_EXPANSION = 280, 290
 
@@ -159,6 +168,16 @@ def expansion(trial: Trial) -> None:
     trial.refuses(f"io {trial.write('64GiB.pb.gz.gz', gzip.compress(bomb, 1))}", "expands")
 
 
+@large
+def expansion_ceiling(trial: Trial) -> None:
+    # With this much that cannot be compressed, a hundred times the file's size is over 4 GiB.
+    members = tar_member("model.pbtxt", MODEL) + tar_member("noise", random.Random(0).randbytes(48 * MIB))
+    for name, size in [("at.tar.gz", 4047), ("past.tar.gz", 4048)]:
+        trial.write(name, files.gzip_with_zeros(members + tar_header("zeros", size * MIB), size, TAR_END))
+    trial.gives("io at.tar.gz/model.pbtxt --json", ITS_OUTPUT)
+    trial.refuses("io past.tar.gz", "expands", "4")
+
+
 @limit
 def sparse_expansion(trial: Trial) -> None:
     for size, stored in [(4 * MIB, 2), (8_000_000, 8000)]:
@@ -167,6 +186,14 @@ def sparse_expansion(trial: Trial) -> None:
         trial.refuses(f"tensor {trial.write('past.tflite', files.sparse_tflite(size + 1, stored))} w", "limit")
     trial.refuses(f"tensor {trial.write('far.tflite', files.sparse_tflite(2 * GIB - 1, 2))} w", "limit")
     trial.refuses("run far.tflite", "limit", "(w)")
+
+
+@large
+def sparse_ceiling(trial: Trial) -> None:
+    stored = 1_100_000
+    trial.write("at.tflite", files.sparse_tflite(GIB, stored))
+    trial.gives(f"tensor at.tflite w --slice {stored - 1}:{stored + 1} --json", "[7.0,0.0]", memory=5 * GIB)
+    trial.refuses(f"tensor {trial.write('past.tflite', files.sparse_tflite(GIB + 1, stored))} w", "limit")
 
 
 LAYER = {"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [None, 11], "dtype": "float32"}}
@@ -206,6 +233,16 @@ def structure(trial: Trial) -> None:
     ]:
         trial.refuses(f"summary {trial.write(name, gzip.compress(content))}", "structure", "32")
     trial.gives(f"summary {trial.write('unpacked.pb', node * 525_000)}", "525,000")
+
+
+@large
+def structure_ceiling(trial: Trial) -> None:
+    # 2 GiB hold 33,554,432 nodes and edges.
+    first, second, edge = field(1, b"x") + field(2, b"NoOp"), field(1, b"y") + field(2, b"NoOp"), field(3, b"^x")
+    for name, count in [("at.pb", 33_554_000), ("past.pb", 33_555_000)]:
+        trial.write(name, field(1, first) + field(1, second + edge * count))
+    trial.gives("find at.pb y --json", '"name":"y"', memory=3 * GIB)
+    trial.refuses("find past.pb y", "structure", "limit is 2", memory=3 * GIB)
 
 
 @limit
@@ -258,6 +295,30 @@ def inferred_shapes(trial: Trial) -> None:
     infers("calls41.pbtxt", graphs.calls(41), None)
     infers("calls10000.pbtxt", graphs.calls(10_000), None)
     infers("recursion.pbtxt", graphs.calls(2, recursive=True), None)
+    # One more round than there are variables shows that nothing changes any more.
+    infers("rounds8.pbtxt", graphs.shifting_loop(7), [-1])
+    infers("rounds9.pbtxt", graphs.shifting_loop(8), None)
+    infers("rounds10000.pbtxt", graphs.shifting_loop(9999), None)
+
+
+@limit
+def shape_conflicts(trial: Trial) -> None:
+    # The function's few nodes count too.
+    trial.gives(f"check {trial.write('at.pbtxt', graphs.conflict_behind_a_call(49_990))}", "sizes 2 and 3")
+    trial.gives(f"check {trial.write('past.pbtxt', graphs.conflict_behind_a_call(50_001))}", without="sizes")
+
+
+@limit
+def described_inputs(trial: Trial) -> None:
+    trial.write("65.pbtxt", graphs.scaled_images(65))
+    trial.gives("io 65.pbtxt", "x064:0", "arithmetic in scaled63", without="scaled64")
+
+
+@limit
+def first_values(trial: Trial) -> None:
+    for count in (16, 17):
+        trial.write(f"{count}.pbtxt", graphs.integers("w", *range(count)))
+        trial.gives(f"node {count}.pbtxt w --json", f'"first_values":[{",".join(map(str, range(16)))}]')
 
 
 @limit
@@ -394,6 +455,15 @@ def folding(trial: Trial) -> None:
         trial.write(f"{name}.pbtxt", graph + graphs.node("y", "Max", "w", "axis", T=graphs.FLOAT))
         trial.gives(f"freeze {name}.pbtxt --optimize --outputs y -o {name}.pb", nodes)
         trial.gives(f"run {name}.pb --outputs y --json", '"values":[7.0]')
+
+
+@limit
+def folding_in_all(trial: Trial) -> None:
+    trial.write("model.pb", files.negated_weights(5, 12 * MIB))
+    trial.gives("freeze model.pb --optimize --outputs y0,y1,y2,y3,y4 -o out.pb")
+    trial.gives("summary out.pb --json", '"Neg":1}')
+    for index in range(5):
+        trial.gives(f"run out.pb --outputs y{index} --json", f'"min":{-index - 1}.0,"max":{-index - 1}.0')
 
 
 @limit

@@ -44,6 +44,22 @@ def zeros_graph(count: int) -> bytes:
     return nested([1, 5, 2, 8, 4], [b"", node, field(1, b"value"), b"", tensor], b"", count)
 
 
+def negated_weights(count: int, size: int) -> bytes:
+    """A GraphDef in which `y0` negates `size` bytes of ones, `y1` as many of twos, and so on."""
+
+    def node(name: str, op: bytes, *inputs: str, **attrs: bytes) -> bytes:
+        links = b"".join(field(3, source.encode()) for source in inputs)
+        settings = b"".join(field(5, field(1, key.encode()) + field(2, value)) for key, value in attrs.items())
+        return field(1, field(1, name.encode()) + field(2, op) + links + settings)
+
+    nodes, dtype = [], field(6, FLOAT)
+    for index in range(count):
+        tensor = field(1, FLOAT) + field(2, shape(size // 4)) + field(4, struct.pack("<f", index + 1) * (size // 4))
+        nodes += [node(f"w{index}", b"Const", dtype=dtype, value=field(8, tensor))]
+        nodes += [node(f"y{index}", b"Neg", f"w{index}", T=dtype)]
+    return b"".join(nodes)
+
+
 def write_with_zeros(path: Path, head: bytes, zeros: int) -> None:
     """The zeros are a hole, which takes no room on disk."""
     with path.open("wb") as file:

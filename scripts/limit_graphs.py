@@ -99,6 +99,20 @@ def slow_loop() -> str:
     return loops(1_000_000).replace('"AddV2" input: "loop1/body"', '"AddV2" input: "largest"') + "".join(work)
 
 
+def shifting_loop(count: int) -> str:
+    """Each of `count` variables takes the next one's value, so a longer vector takes as many rounds to reach `y`."""
+    names, frame = ["y", *(f"merge{index}" for index in range(1, count)), "longer"], 's: "loop"'
+    parts = [placeholder("start", 2), placeholder("other", 3)]
+    parts += [node("longer", "Enter", "other", T=FLOAT, frame_name=frame, is_constant="b: true")]
+    for index in range(count):
+        parts += [
+            node(f"enter{index}", "Enter", "start", T=FLOAT, frame_name=frame),
+            node(names[index], "Merge", f"enter{index}", f"next{index}", T=FLOAT, N="i: 2"),
+            node(f"next{index}", "NextIteration", names[index + 1], T=FLOAT),
+        ]
+    return "".join(parts)
+
+
 def chain(nodes: int) -> str:
     """From `x` to `y`, with `nodes` nodes in all."""
     names = ["x", *(f"n{index}" for index in range(nodes - 2)), "y"]
@@ -140,3 +154,18 @@ def tables(depth: int) -> str:
         ]
         values = found
     return integer("default", 0) + "".join(parts)
+
+
+def conflict_behind_a_call(nodes: int) -> str:
+    """`sum` adds a vector of 3 to the 2 that a call gives. The main graph has `nodes` nodes."""
+    padding = "".join(node(f"n{index}", "NoOp") for index in range(nodes - 4))
+    return padding + placeholder("other", 3) + node("sum", "AddV2", "y", "other", T=FLOAT) + calls(1)
+
+
+def scaled_images(count: int) -> str:
+    """`y` adds up `count` images, whose pixels it first divides by 255."""
+    parts = [constant("most", "DT_FLOAT", [], "float_val: 255")]
+    for index in range(count):
+        parts += [placeholder(f"x{index:03}", 1, 32, 32, 3)]
+        parts += [node(f"scaled{index}", "RealDiv", f"x{index:03}", "most", T=FLOAT)]
+    return "".join(parts) + node("y", "AddN", *(f"scaled{index}" for index in range(count)), T=FLOAT, N=f"i: {count}")

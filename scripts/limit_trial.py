@@ -28,15 +28,19 @@ class Trial:
         (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return name
 
-    def gives(self, command: str, *wanted: str, status: int = 0, memory: int = MEMORY, stdin: str = "") -> None:
-        """The command prints each wanted text, on either stream."""
-        self.judge(command, wanted, status, memory, stdin)
+    def gives(
+        self, command: str, *wanted: str, without: str = "", status: int = 0, memory: int = MEMORY, stdin: str = ""
+    ) -> None:
+        """The command prints each wanted text, on either stream, and does so `without` another."""
+        self.judge(command, wanted, status, memory, stdin, without)
 
     def refuses(self, command: str, *wanted: str, file: str = "", memory: int = MEMORY, stdin: str = "") -> None:
         """The error has each wanted text, and names the `file` at fault, which by default is the model."""
         self.judge(command, (file or command.split()[1], *wanted), 2, memory, stdin)
 
-    def judge(self, command: str, wanted: tuple[str, ...], status: int, memory: int, stdin: str) -> None:
+    def judge(
+        self, command: str, wanted: tuple[str, ...], status: int, memory: int, stdin: str, without: str = ""
+    ) -> None:
         self.cases += 1
         words, before, start = command.split(), set(self.folder.rglob("*")), time.monotonic()
         try:
@@ -49,6 +53,7 @@ class Trial:
         made = set(self.folder.rglob("*")) - before
         asked_for = {self.folder / words[words.index("-o") + 1]} if "-o" in words and status == 0 else set()
         faults = [f"does not say {text!r}" for text in wanted if text not in said]
+        faults += [f"says {without!r}"] * (without != "" and without in said)
         faults += [f"exits with {done.returncode}, not {status}"] * (done.returncode != status)
         faults += ["panics"] * ("panicked" in done.stderr)
         faults += [f"leaves {path.name} behind" for path in made - asked_for]
