@@ -20,7 +20,7 @@ from pathlib import Path
 
 import limit_files as files
 import limit_graphs as graphs
-from limit_files import GIB, MIB, TAR_END, field, tar_header, tar_member
+from limit_files import GIB, MIB, TAR_END, field, node_def, tar_header, tar_member
 from limit_trial import Trial
 
 Limit = Callable[[Trial], None]
@@ -70,7 +70,7 @@ def text_nesting(trial: Trial) -> None:
 @limit
 def binary_nesting(trial: Trial) -> None:
     for depth in (100, 101, 100_000):
-        heads = [b"", field(1, b"y") + field(2, b"NoOp"), *[field(1, b"_f"), b"", field(1, b"f")] * depth]
+        heads = [b"", node_def("y", "NoOp"), *[field(1, b"_f"), b"", field(1, b"f")] * depth]
         trial.write(f"{depth}.pb", files.nested([1, 5, *[2, 10, 2] * depth][:depth], heads[:depth], b""))
     trial.gives("check 100.pb")
     trial.gives("convert 100.pb -o 100.pbtxt")
@@ -222,12 +222,12 @@ def keras_configuration(trial: Trial) -> None:
 @limit
 def structure(trial: Trial) -> None:
     # At 64 bytes for a node or an edge, 32 MiB hold 524,288 of them.
-    node, edge = field(1, field(1, b"x") + field(2, b"NoOp")), field(3, b"^x")
+    node, edge = field(1, node_def("x", "NoOp")), field(3, b"^x")
     trial.gives(f"summary {trial.write('at.pb.gz', gzip.compress(node * 524_000))}", "524,000")
     for name, content in [
         ("past.pb.gz", node * 525_000),
         ("far.pb.gz", node * 5_000_000),
-        ("edges.pb.gz", node + field(1, field(1, b"y") + field(2, b"NoOp") + edge * 5_000_000)),
+        ("edges.pb.gz", node + field(1, node_def("y", "NoOp") + edge * 5_000_000)),
         ("text.pbtxt.gz", b'node { name: "x" op: "NoOp" }\n' * 525_000),
         ("lists.json", KERAS.replace("[null, 11]", "[" + "[]," * 300_000 + "[]]").encode()),
     ]:
@@ -238,7 +238,7 @@ def structure(trial: Trial) -> None:
 @large
 def structure_ceiling(trial: Trial) -> None:
     # 2 GiB hold 33,554,432 nodes and edges.
-    first, second, edge = field(1, b"x") + field(2, b"NoOp"), field(1, b"y") + field(2, b"NoOp"), field(3, b"^x")
+    first, second, edge = node_def("x", "NoOp"), node_def("y", "NoOp"), field(3, b"^x")
     for name, count in [("at.pb", 33_554_000), ("past.pb", 33_555_000)]:
         trial.write(name, field(1, first) + field(1, second + edge * count))
     trial.gives("find at.pb y --json", '"name":"y"', memory=3 * GIB)

@@ -28,6 +28,12 @@ def shape(*sizes: int) -> bytes:
     return b"".join(field(2, field(1, size)) for size in sizes)
 
 
+def node_def(name: str, op: str, *inputs: str, **attrs: bytes) -> bytes:
+    links = b"".join(field(3, source.encode()) for source in inputs)
+    settings = b"".join(field(5, field(1, key.encode()) + field(2, value)) for key, value in attrs.items())
+    return field(1, name.encode()) + field(2, op.encode()) + links + settings
+
+
 def nested(numbers: Sequence[int], heads: Sequence[bytes], inner: bytes, to_come: int = 0) -> bytes:
     """Messages within one another, the outermost first. Each has its head, and then the next as its last field."""
     parts, length = [inner], len(inner) + to_come
@@ -39,25 +45,19 @@ def nested(numbers: Sequence[int], heads: Sequence[bytes], inner: bytes, to_come
 
 def zeros_graph(count: int) -> bytes:
     """A GraphDef with the constant `w`, up to where its `count` bytes begin."""
-    node = field(1, b"w") + field(2, b"Const") + field(5, field(1, b"dtype") + field(2, field(6, UINT8)))
+    node = node_def("w", "Const", dtype=field(6, UINT8))
     tensor = field(1, UINT8) + field(2, shape(count))
     return nested([1, 5, 2, 8, 4], [b"", node, field(1, b"value"), b"", tensor], b"", count)
 
 
 def negated_weights(count: int, size: int) -> bytes:
     """A GraphDef in which `y0` negates `size` bytes of ones, `y1` as many of twos, and so on."""
-
-    def node(name: str, op: bytes, *inputs: str, **attrs: bytes) -> bytes:
-        links = b"".join(field(3, source.encode()) for source in inputs)
-        settings = b"".join(field(5, field(1, key.encode()) + field(2, value)) for key, value in attrs.items())
-        return field(1, field(1, name.encode()) + field(2, op) + links + settings)
-
     nodes, dtype = [], field(6, FLOAT)
     for index in range(count):
         tensor = field(1, FLOAT) + field(2, shape(size // 4)) + field(4, struct.pack("<f", index + 1) * (size // 4))
-        nodes += [node(f"w{index}", b"Const", dtype=dtype, value=field(8, tensor))]
-        nodes += [node(f"y{index}", b"Neg", f"w{index}", T=dtype)]
-    return b"".join(nodes)
+        nodes += [node_def(f"w{index}", "Const", dtype=dtype, value=field(8, tensor))]
+        nodes += [node_def(f"y{index}", "Neg", f"w{index}", T=dtype)]
+    return b"".join(field(1, node) for node in nodes)
 
 
 def write_with_zeros(path: Path, head: bytes, zeros: int) -> None:
